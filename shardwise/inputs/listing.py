@@ -30,6 +30,7 @@ class Shard(NamedTuple):
     modified: float
     number: int
     promise: Promise | None = None  # From a manifest beside it.
+    version: str = ""
 
 
 class Skipped(NamedTuple):
@@ -112,7 +113,7 @@ def find_shards(inputs: Inputs) -> Listing:
     absent = [path for path in promises.keys() - paths if any(source.would_cover(path) for _, _, source in sources)]
     return Listing(
         tuple(
-            Shard(file.path, split, file.size, file.modified, i, promises.get(file.path))
+            Shard(file.path, split, file.size, file.modified, i, promises.get(file.path), file.version)
             for i, (file, split, _) in enumerate(members)
         ),
         tuple(map(Skipped._make, sorted(skipped.items()))),

@@ -9,6 +9,7 @@ class File(NamedTuple):
     path: str
     size: int
     modified: float
+    version: str = ""  # What identifies the content, in a store where `modified` does not.
 
 
 class Backend(Protocol):
