@@ -1,6 +1,6 @@
 import pytest
 
-from shardwise import load_config
+from shardwise import Config, ShardwiseError, load_config
 from tests.support.records import example, write_shard
 from tests.support.running import ROOT, read_report, shardwise
 
@@ -52,3 +52,19 @@ def test_a_config_reads_as_people_save_and_type_it(tmp_path, encoding):
     config = load_config(str(tmp_path / "config.yaml"))
     assert config.limits.record_size == 64 << 20
     assert (config.checks["non-finite"].severity, config.checks["non-finite"].ignore) == ("off", ("no", "007", "é"))
+
+
+@pytest.mark.parametrize(
+    ("typed", "size"),
+    [("1,000MB", 10**9), (" 1.5 GiB", 3 << 29), ("200mb", 2 * 10**8), ("1_000", 1000), ("1,024", 1024), (77, 77)],
+)
+def test_sizes_are_read_whole(typed, size):
+    config = Config(rewrite={"shard_size": typed}, limits={"record_size": typed})
+    assert (config.rewrite.shard_size, config.limits.record_size) == (size, size)
+
+
+@pytest.mark.parametrize("typed", ["1,5GB", "0,500GB", "200MB each", "1e9", "1GB 500MB", "2 x 100MB", "1.2.3MB", "5M"])
+@pytest.mark.parametrize(("section", "key"), [("rewrite", "shard_size"), ("limits", "record_size")])
+def test_a_size_that_is_unclear_is_refused(typed, section, key):
+    with pytest.raises(ShardwiseError, match=key):
+        Config(**{section: {key: typed}})

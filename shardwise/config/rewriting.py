@@ -3,9 +3,9 @@
 import math
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, ByteSize, Field, NonNegativeInt, PositiveInt, field_validator, model_validator
+from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
-from shardwise.config.section import OneOrMore, Section
+from shardwise.config.section import OneOrMore, Section, Size
 
 Value = str | int | float  # YAML gives text, which is read as the feature's kind.
 Rejection = Literal["absent", "empty", "non_finite"]
@@ -45,7 +45,7 @@ class NormalizeSettings(Section):
 
 class RewriteSettings(Section):
     shards: PositiveInt | None = None
-    shard_size: Annotated[ByteSize, Field(gt=0)] | None = None
+    shard_size: Annotated[Size, Field(gt=0)] | None = None
     compression: Annotated[Literal["none", "gzip", "zlib"], _ANY_CASE] | None = None
     layout: Literal["plain", "tfx", "tfds"] = "plain"
     dataset_name: Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")] | None = None

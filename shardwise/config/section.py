@@ -1,11 +1,12 @@
 """What every part of a config shares: it is frozen, and refuses keys that it does not know."""
 
 import os
+import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
+from pydantic import BaseModel, BeforeValidator, ByteSize, ConfigDict, model_validator
 
 from shardwise.wording import storable, suggestion
 
@@ -24,6 +25,22 @@ def _as_place(value: Any) -> Any:
 
 
 Place = Annotated[str, BeforeValidator(_as_place)]  # A local or remote path.
+
+# Pydantic reads the start of a size and ignores the rest. A comma is taken only between groups of three digits.
+_SIZE = re.compile(
+    r"\s*(?P<number>[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?|\d+(?:_\d+)*(?:\.\d+)?|\.\d+)\s*(?P<unit>[a-zA-Z]*)\s*"
+)
+
+
+def _as_size(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    if not (size := _SIZE.fullmatch(value)):
+        raise ValueError(f"{value!r} is not a size. Give a number and a unit, such as 200MB or 1.5GiB")
+    return re.sub("[,_]", "", size["number"]) + size["unit"]
+
+
+Size = Annotated[ByteSize, BeforeValidator(_as_size)]
 
 
 class Section(BaseModel):

@@ -7,7 +7,7 @@ from pydantic import ByteSize, Field, PositiveInt, ValidationError, ValidatorFun
 from shardwise.config.comparing import DriftSettings, DuplicateSettings
 from shardwise.config.rewriting import NormalizeSettings, RewriteSettings
 from shardwise.config.runners import DataflowSettings, FlinkSettings
-from shardwise.config.section import OneOrMore, Place, Section, matches
+from shardwise.config.section import OneOrMore, Place, Section, Size, matches
 from shardwise.errors import ShardwiseError
 
 Severity = Literal["error", "warning", "info"]
@@ -16,7 +16,7 @@ Severity = Literal["error", "warning", "info"]
 class Limits(Section):
     """Bounds on what one file may ask of memory. Passing one is a `limit-exceeded` finding."""
 
-    record_size: Annotated[ByteSize, Field(gt=0, lt=2**31)] = ByteSize(2**30)  # Protobuf itself stops at 2 GiB.
+    record_size: Annotated[Size, Field(gt=0, lt=2**31)] = ByteSize(2**30)  # Protobuf itself stops at 2 GiB.
     feature_names: PositiveInt = 100_000
     nesting: PositiveInt = 100
 
