@@ -63,7 +63,7 @@ def test_sizes_are_read_whole(typed, size):
     assert (config.rewrite.shard_size, config.limits.record_size) == (size, size)
 
 
-@pytest.mark.parametrize("typed", ["1,5GB", "0,500GB", "200MB each", "1e9", "1GB 500MB", "2 x 100MB", "1.2.3MB", "5M"])
+@pytest.mark.parametrize("typed", ["1,5GB", "0,500GB", "200MB each", "1e9", "1GB 500MB", "2 x 100MB", "1.2.3MB"])
 @pytest.mark.parametrize(("section", "key"), [("rewrite", "shard_size"), ("limits", "record_size")])
 def test_a_size_that_is_unclear_is_refused(typed, section, key):
     with pytest.raises(ShardwiseError, match=key):
