@@ -11,7 +11,7 @@ from shardwise.config import Config
 from shardwise.errors import ShardwiseError
 from shardwise.inputs import Inputs, Listing, find_shards
 from shardwise.meter import OnProgress
-from shardwise.pipelines.job import check_writable, running
+from shardwise.pipelines.job import check_writable, claimed, running
 from shardwise.pipelines.runners import runner_for
 from shardwise.report.folder import AuditFolder
 from shardwise.report.junit import is_junit, junit_xml
@@ -43,16 +43,17 @@ def audit(
     _refuse_to_replace_inputs(folder, listing, config)
     baseline = context_for(listing, config).baseline  # A bad code or schema must not cost the earlier audit.
     runner.preflight([folder.path, *(shard.path for shard in listing.shards), *([baseline.folder] if baseline else [])])
-    check_writable(folder.path)
-    junit = _make_way_for_junit(config)
-    with running(listing.size, on_progress):
+    junit = _checked_junit_path(config)
+    with running(listing.size, on_progress), claimed(folder, runner):
+        if junit:
+            storage.at(junit).delete([junit])
         folder.clear()
         pipeline = runner.pipeline()
         _build(pipeline, listing, folder, config)
         runner.run(pipeline)
-    if not config.wait:
-        return None
-    report = load_report(folder.path)
+        if not config.wait:
+            return None
+        report = load_report(folder.path)
     if junit:
         storage.write(junit, junit_xml(report, config.fail_on))
     return report
@@ -69,7 +70,7 @@ def _refuse_to_replace_inputs(folder: AuditFolder, listing: Listing, config: Con
             raise ShardwiseError("The audit would replace its own baseline. Give each audit an --out of its own.")
 
 
-def _make_way_for_junit(config: Config) -> str | None:
+def _checked_junit_path(config: Config) -> str | None:
     """The launcher writes this one file, so that it can be beside the CI job that asked for it."""
     if not config.junit:
         return None
@@ -80,7 +81,6 @@ def _make_way_for_junit(config: Config) -> str | None:
     files = storage.at(path)
     if any(files.walk(path)) or (files.stat(path) and not is_junit(path)):
         raise ShardwiseError(f"--junit names the file to write, but {config.junit} exists and is not a JUnit report.")
-    files.delete([path])
     return path
 
 
@@ -95,4 +95,4 @@ def _build(pipeline: beam.Pipeline, listing: Listing, folder: AuditFolder, confi
         duplicates = batches | FindDuplicates(listing, config=config, scratch=folder.scratch)
     schema = dataset | InferSchema(statistics, config=config)
     verdict = shards | CheckShards(listing, dataset, statistics, duplicates, config=config)
-    _ = verdict | WriteAudit(folder.path, shards, dataset, schema)
+    _ = verdict | WriteAudit(folder, shards, dataset, schema)

@@ -2,19 +2,39 @@
 
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
 
 from shardwise import storage
 from shardwise.errors import ShardwiseError
 from shardwise.meter import Meter, OnProgress
+from shardwise.storage.workspace import Workspace
 from shardwise.transforms.progress import listening
+
+if TYPE_CHECKING:
+    from shardwise.pipelines.runners.runner import Runner
 
 
 def check_writable(folder: str) -> None:
     probe = f"{folder}/.shardwise-{uuid.uuid4().hex}"
-    try:
+    with _writing_to(folder):
         storage.write(probe, b"probe")
         storage.at(probe).delete([probe])
+
+
+@contextmanager
+def claimed(folder: Workspace, runner: "Runner") -> Iterator[None]:
+    """Keeps other runs out of the folder for as long as the runner's job lasts."""
+    with ExitStack() as held:
+        with _writing_to(folder.path):
+            held.enter_context(folder.claimed(runner.outlives_launcher, lambda: runner.has_job_running))
+        yield
+
+
+@contextmanager
+def _writing_to(folder: str) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         reason = "a file is in the way" if isinstance(error, FileExistsError | NotADirectoryError) else error.strerror
         raise ShardwiseError(f"Cannot write to {folder}: {reason or error}.") from None

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from pathlib import Path
 
 import apache_beam as beam
 
@@ -10,7 +11,7 @@ from shardwise.config import Config
 from shardwise.errors import ShardwiseError
 from shardwise.inputs import Inputs, find_shards
 from shardwise.meter import OnProgress
-from shardwise.pipelines.job import check_writable, running
+from shardwise.pipelines.job import claimed, running
 from shardwise.pipelines.runners import runner_for
 from shardwise.stored.manifest import Manifest, load_manifest
 from shardwise.transforms import PlanNormalization, ProfileShards, ReadShards, RewriteShards
@@ -49,7 +50,9 @@ def _rewrite(
     listing = find_shards(inputs)
     runner.preflight([out, *(shard.path for shard in listing.shards)])
     passes = 1 + normalizes + (config.rewrite.shuffle and not is_dry_run)
-    is_new = not storage.is_remote(out) and not os.path.exists(out)
+    new_folders = (
+        [] if storage.is_remote(out) else [path for path in (Path(out), *Path(out).parents) if not path.exists()]
+    )
     with running(passes * listing.size, on_progress):
         pipeline, plan = runner.pipeline(), None
         if normalizes:
@@ -59,16 +62,14 @@ def _rewrite(
         manifest = pipeline | rewrite
         if is_dry_run:
             _ = manifest | "HandToLauncher" >> beam.Map(_save, rewrite.folder.scratch)
-        check_writable(out)
         try:
-            runner.run(pipeline)
-            return load_manifest(rewrite.folder.scratch if is_dry_run else out) if config.wait else None
+            with claimed(rewrite.folder, runner):
+                runner.run(pipeline)
+                return load_manifest(rewrite.folder.scratch if is_dry_run else out) if config.wait else None
         finally:
-            with suppress(OSError):  # Whatever went wrong first is what the user should hear of.
-                if not runner.has_job_running:
-                    rewrite.folder.clear_scratch()
-                if is_new:
-                    storage.at(out).prune(out)
+            with suppress(OSError):  # A folder that is not empty stays.
+                for folder in new_folders:
+                    os.rmdir(folder)
 
 
 def _save(manifest: Manifest, folder: str) -> None:

@@ -57,9 +57,9 @@ class RewriteShards(beam.PTransform):
         layouts.check_splits(self._splits, settings)
         self._config = config.model_copy(update={"rewrite": settings, "beam_args": ()})  # Those may hold secrets.
         self._is_dry_run = plan is not None and config.normalize.dry_run
-        self.folder = RewriteFolder(storage.absolute(out))
+        self.folder = RewriteFolder(storage.absolute(out), may_overwrite=settings.overwrite or self._is_dry_run)
         schema = [storage.absolute(config.schema_file)] if config.schema_file else []
-        self.folder.check(listing, schema, settings.overwrite or self._is_dry_run)
+        self.folder.check(listing, schema)
         self._listing = listing
         self._plan = plan
         self._progress = Progress.current()

@@ -18,10 +18,14 @@ class WriteAudit(beam.PTransform):
     """Takes the verdict, writes every output into `out` with report.json last, and emits that file's path."""
 
     def __init__(
-        self, out: str | os.PathLike[str], shards: beam.PCollection, dataset: beam.PCollection, schema: beam.PCollection
+        self,
+        out: str | os.PathLike[str] | AuditFolder,
+        shards: beam.PCollection,
+        dataset: beam.PCollection,
+        schema: beam.PCollection,
     ) -> None:
         super().__init__()
-        self._folder = AuditFolder(storage.absolute(out))
+        self._folder = out if isinstance(out, AuditFolder) else AuditFolder(storage.absolute(out))
         self._shards = shards
         self._dataset = dataset
         self._schema = schema

@@ -9,9 +9,9 @@ from typing import NamedTuple, TypeAlias
 
 from shardwise import storage
 from shardwise.errors import ShardwiseError
+from shardwise.inputs.manifests import MANIFEST, ManifestEntry, Mismatches, read_manifests, refuse_unfinished
 from shardwise.inputs.numbering import Hole, find_holes
-from shardwise.inputs.promises import Promise, read_promises
-from shardwise.inputs.side_files import side_file_reason
+from shardwise.inputs.side_files import side_file_reason, would_list
 from shardwise.inputs.sources import Source, resolve
 from shardwise.inputs.splits import check_split_name, split_in_path
 from shardwise.wording import listed
@@ -29,7 +29,7 @@ class Shard(NamedTuple):
     size: int
     modified: float
     number: int
-    promise: Promise | None = None  # From a manifest beside it.
+    promise: ManifestEntry | None = None  # From a manifest beside it.
     version: str = ""
 
 
@@ -45,12 +45,16 @@ class Listing:
     shards: tuple[Shard, ...]
     skipped: tuple[Skipped, ...] = ()
     holes: tuple[Hole, ...] = ()
-    unkept: tuple[str, ...] = ()  # Shards that a manifest lists and that are not there, or the other way round.
+    mismatches: Mismatches = field(default_factory=Mismatches)
     sources: tuple[Source, ...] = field(default=(), repr=False)
 
     def would_list(self, path: str) -> bool:
         """Whether the same inputs would take in a new file at this path."""
-        return any(source.would_cover(path) and not side_file_reason(source.relative(path)) for source in self.sources)
+        return would_list(self.sources, path)
+
+    @property
+    def unkept(self) -> tuple[str, ...]:
+        return tuple(sorted(path for paths in self.mismatches for path in paths))
 
     @property
     def size(self) -> int:
@@ -77,7 +81,9 @@ def find_shards(inputs: Inputs) -> Listing:
     skipped = {}
     aliases = []
     sources = [(split, given, resolve(given)) for split, given in _named(inputs)]
-    manifests = [file.path for *_, source in sources for file in source.files if file.path.endswith("/manifest.json")]
+    resolved = tuple(source for *_, source in sources)
+    refuse_unfinished(resolved)
+    manifests = [file.path for source in resolved for file in source.files if file.path.endswith(f"/{MANIFEST}")]
     rejects = tuple(f"{posixpath.dirname(path)}/rejects/" for path in manifests)
     sides = [dict(_side_files(source, rejects)) for *_, source in sources]
     has_data = [len(side) < len(set(source.files)) for side, (*_, source) in zip(sides, sources, strict=True)]
@@ -106,20 +112,16 @@ def find_shards(inputs: Inputs) -> Listing:
     members = sorted(found.values(), key=lambda member: member[0])
     for file, _, _ in members:
         skipped.pop(file.path, None)
-    by_folder = read_promises(skipped)
-    promises = {path: promise for listed_there in by_folder.values() for path, promise in listed_there.items()}
-    paths = {file.path for file, _, _ in members}
-    folders = tuple(f"{folder}/" for folder in by_folder)
-    absent = [path for path in promises.keys() - paths if any(source.would_cover(path) for _, _, source in sources)]
+    entries, mismatches = read_manifests(resolved, {file.path for file, _, _ in members})
     return Listing(
         tuple(
-            Shard(file.path, split, file.size, file.modified, i, promises.get(file.path), file.version)
+            Shard(file.path, split, file.size, file.modified, i, entries.get(file.path), file.version)
             for i, (file, split, _) in enumerate(members)
         ),
         tuple(map(Skipped._make, sorted(skipped.items()))),
         tuple(find_holes(((file.path, split, source) for file, split, source in members), aliases)),
-        tuple(sorted([*absent, *(path for path in paths - promises.keys() if path.startswith(folders))])),
-        tuple(source for *_, source in sources),
+        mismatches,
+        resolved,
     )
 
 

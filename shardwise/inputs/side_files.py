@@ -1,6 +1,9 @@
 """Files that commonly sit beside shards and are not data."""
 
 import re
+from collections.abc import Iterable
+
+from shardwise.inputs.sources import Source
 
 # Matched against the path below the input's folder, with a slash in front.
 _PATTERNS = {
@@ -28,3 +31,8 @@ def side_file_reason(relative_path: str) -> str | None:
     reason = next((reason for reason, pattern in _COMPILED.items() if pattern.search(path)), None)
     # license_plates.tfrecord is data.
     return None if reason == "documentation" and _NAMED_AS_SHARD.search(path) else reason
+
+
+def would_list(sources: Iterable[Source], path: str) -> bool:
+    """Whether these inputs would take a file at this path for a shard."""
+    return any(source.would_cover(path) and not side_file_reason(source.relative(path)) for source in sources)

@@ -1,22 +1,21 @@
 """The files of an audit's output folder."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from shardwise import storage
 from shardwise.errors import ShardwiseError
+from shardwise.storage.workspace import Workspace
 from shardwise.wording import listed
 
 _VERDICT = r"report\.json|statistics/Split-[^/]+/FeatureStats\.pb|anomalies/Split-[^/]+/SchemaDiff\.pb"
 _RESULTS = rf"{_VERDICT}|report\.html|shards\.jsonl|schema/schema\.pbtxt|normalized_schema\.pbtxt|feature_spec\.py"
-_DRAFTS = r"\.shardwise/.*|((schema|(statistics|anomalies)/Split-[^/]+)/)?\.shardwise-\w+"
+_DRAFTS = r"((schema|(statistics|anomalies)/Split-[^/]+)/)?\.shardwise-\w+"
 
 
 @dataclass(frozen=True)
-class AuditFolder:
-    path: str
-
+class AuditFolder(Workspace):
     @property
     def report(self) -> str:
         return f"{self.path}/report.json"
@@ -41,10 +40,6 @@ class AuditFolder:
     def feature_spec(self) -> str:
         return f"{self.path}/feature_spec.py"
 
-    @property
-    def scratch(self) -> str:
-        return f"{self.path}/.shardwise"
-
     def statistics(self, split: str) -> str:
         return f"{self.path}/statistics/Split-{split}/FeatureStats.pb"
 
@@ -67,9 +62,16 @@ class AuditFolder:
         """Remove an earlier audit's files and no others."""
         self._remove(self._find(f"{_RESULTS}|{_DRAFTS}"))
 
-    def clear_verdict(self) -> None:
-        """Remove the report, and those files of an earlier audit that the next may not replace."""
-        self._remove(self._find(_VERDICT))
+    def make_way(self, report: str, coming: Collection[str]) -> None:
+        """Remove an earlier report, and the files that it vouched for and that are not among the `coming` ones.
+
+        An equal report stays, since it may be from an earlier attempt at the same step.
+        """
+        found = self._find(_VERDICT)
+        kept = (
+            {*coming, self.report} if self.report in found and storage.read(self.report) == report.encode() else coming
+        )
+        self._remove([path for path in found if path not in kept])
 
     def _find(self, pattern: str) -> list[str]:
         paths = (file.path for file in storage.at(self.path).walk(self.path))
@@ -83,8 +85,3 @@ class AuditFolder:
         files.delete(path for path in paths if path == self.shards)
         for folder in {path.rpartition("/")[0] for path in paths} - {self.path}:
             files.prune(folder)
-
-    def clear_scratch(self) -> None:
-        files = storage.at(self.scratch)
-        files.delete([file.path for file in files.walk(self.scratch)])
-        files.prune(self.scratch)

@@ -9,6 +9,7 @@ from tensorflow_metadata.proto.v0 import schema_pb2
 
 from shardwise import storage
 from shardwise.checks.check import Context
+from shardwise.errors import ShardwiseError
 from shardwise.profiles.dataset import DatasetProfile
 from shardwise.profiles.inventory import Entry
 from shardwise.profiles.shard import ShardProfile
@@ -64,10 +65,23 @@ def write_page(folder: AuditFolder, number: int, lines: Iterable[Line]) -> Page:
 
 
 def write_outputs(folder: AuditFolder, verdict: Verdict, schema: schema_pb2.Schema, pages: Iterable[Page]) -> None:
-    context, in_order = verdict.context, sorted(pages)
+    """Safe to run twice, even at once: the pages are removed only once the report is there."""
+    files, in_order = storage.at(folder.path), sorted(pages)
+    with folder.committing():
+        if all(files.stat(page.path) for page in in_order):
+            _write_outputs(folder, verdict, schema, in_order)
+        elif not files.stat(folder.report):
+            raise ShardwiseError(f"The scratch files in {folder.scratch} were removed while the audit ran.")
+        folder.finish()
+
+
+def _write_outputs(folder: AuditFolder, verdict: Verdict, schema: schema_pb2.Schema, in_order: list[Page]) -> None:
+    context, report = verdict.context, verdict.report.model_dump_json(indent=1)
     dataset, as_ragged = context.dataset, context.config.as_ragged
-    folder.clear_verdict()
-    _join_pages(folder, [page.path for page in in_order])
+    folder.make_way(report, {*map(folder.statistics, context.statistics), *map(folder.anomalies, context.anomalies)})
+    with storage.at(folder.path).create(folder.shards) as joined:
+        for page in in_order:
+            joined.write(storage.read(page.path))
     for split, statistics in context.statistics.items():
         storage.write(folder.statistics(split), statistics.SerializeToString())
     for split, anomalies in context.anomalies.items():
@@ -80,16 +94,4 @@ def write_outputs(folder: AuditFolder, verdict: Verdict, schema: schema_pb2.Sche
     storage.write(folder.feature_spec, spec)
     map_rows = [row for page in in_order for row in page.map_rows]
     storage.write(folder.html, html_report(verdict.report, context, survey, verdict.map_plan(), map_rows, spec))
-    storage.write(folder.report, verdict.report.model_dump_json(indent=1))
-
-
-def _join_pages(folder: AuditFolder, pages: list[str]) -> None:
-    """Safe to retry: the pages are removed only once shards.jsonl is whole."""
-    files = storage.at(folder.path)
-    if all(map(files.stat, pages)):
-        with files.create(folder.shards) as joined:
-            for page in pages:
-                joined.write(storage.read(page))
-    elif not files.stat(folder.shards):
-        raise FileNotFoundError(f"{folder.scratch} was removed while the audit ran")
-    folder.clear_scratch()
+    storage.write(folder.report, report)

@@ -1,43 +1,31 @@
 """A rewrite's output folder, which goes from one whole state to the next."""
 
-import json
 import uuid
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 
 from shardwise import storage
 from shardwise.errors import ShardwiseError
 from shardwise.inputs import Listing
 from shardwise.rewriting.cutting import Written
 from shardwise.rewriting.layouts import OUTPUT_PATHS
+from shardwise.storage.journal import Journal, replace_files
+from shardwise.storage.workspace import Workspace
 from shardwise.stored.manifest import Manifest, load_manifest
 from shardwise.wording import listed
 
+_MANIFEST = "manifest.json"
+
 
 @dataclass(frozen=True)
-class RewriteFolder:
-    """Everything is written under the hidden `scratch` first. While files are moved into place there is no manifest,
-    and a journal says which files are Shardwise's, so that a run killed at any moment can simply be run again."""
+class RewriteFolder(Workspace):
+    """Everything is written under `scratch` first, and then replaces the earlier output as a whole."""
 
-    path: str
-    run: str = field(default_factory=lambda: uuid.uuid4().hex)
+    may_overwrite: bool = True
 
-    @property
-    def scratch(self) -> str:
-        return f"{self.path}/.shardwise/{self.run}"
-
-    @property
-    def _manifest(self) -> str:
-        return f"{self.path}/manifest.json"
-
-    @property
-    def _journal(self) -> str:
-        return f"{self.path}/.shardwise/journal.json"
-
-    def check(self, listing: Listing, also_read: Iterable[str], may_overwrite: bool) -> None:
+    def check(self, listing: Listing, also_read: Iterable[str]) -> None:
         """Raises ShardwiseError if a rewrite would write among its inputs, or over a file that is not a rewrite's."""
-        files = storage.at(self.path)
-        present = {file.path[len(self.path) + 1 :] for file in files.walk(self.path)}
+        files, present = storage.at(self.path), self._sizes()
         there = {files.identity(f"{self.path}/{name}"): name for name in present}
         shards = (shard.path for shard in listing.shards)
         clashes = [path for path in shards if there and storage.at(path).identity(path) in there]
@@ -50,44 +38,47 @@ class RewriteFolder:
             raise ShardwiseError(
                 f"{self.path} is inside the input, whose next reader would get each record twice. Choose another --out."
             )
-        own = self._own_files()
-        if foreign := sorted(name for name in present - own if OUTPUT_PATHS.fullmatch(name)):
-            raise ShardwiseError(f"{self.path} has {listed(foreign)}, which no rewrite wrote. Choose another --out.")
-        if "manifest.json" in present and not may_overwrite:
-            raise ShardwiseError(f"{self.path} holds an earlier rewrite. Add --overwrite to replace it.")
+        self._replaceable(present)
 
     def commit(self, written: Sequence[Written], texts: Mapping[str, str], manifest: Manifest) -> None:
-        """Safe to retry: drafts that an earlier attempt moved are left where they are."""
-        files = storage.at(self.path)
-        old, new = self._own_files(), set(manifest.paths)
-        storage.write(self._journal, json.dumps({"format_version": 1, "paths": sorted(old | new)}))
-        files.delete([self._manifest])
-        waiting = {file.path for file in files.walk(self.scratch)}
-        files.delete([f"{self.path}/{name}" for name in old - new])
-        files.move((shard.draft, f"{self.path}/{shard.path}") for shard in written if shard.draft in waiting)
-        sizes = {file.path: file.size for file in files.walk(self.path)}
-        if lost := [shard.path for shard in written if sizes.get(f"{self.path}/{shard.path}") != shard.size]:
-            raise ShardwiseError(f"{listed(lost)} went missing from {self.path}. Is another job writing there?")
-        for name, text in texts.items():
-            storage.write(f"{self.path}/{name}", text)
-        storage.write(self._manifest, manifest.model_dump_json(indent=1))
-        files.delete([self._journal])
-        self.clear_scratch(of_all_runs=True)
-        for folder in {name.rpartition("/")[0] for name in old - new} - {""}:
-            files.prune(f"{self.path}/{folder}")
+        """Put the new output in place, or raise and leave the old one. It is safe to run twice, even at once."""
+        texts = {**texts, _MANIFEST: manifest.model_dump_json(indent=1)}
+        drafts = {shard.path: self._name(shard.draft) for shard in written}
+        with self.committing() as lock:
+            sizes = self._sizes()
+            if lost := [shard.path for shard in written if sizes.get(drafts[shard.path]) != shard.size]:
+                if _MANIFEST in sizes and load_manifest(self.path) == manifest:
+                    self.finish()
+                    return
+                raise ShardwiseError(
+                    f"The scratch files for {listed(lost)} have gone from {self.path}, so nothing was replaced."
+                    " Did another run take the folder over?"
+                )
+            old = self._replaceable(sizes)
+            attempt = self._name(f"{self.scratch}/{uuid.uuid4().hex}")
+            for name, text in texts.items():
+                drafts[name] = f"{attempt}/new/{name}"
+                storage.write(f"{self.path}/{drafts[name]}", text)
+            replace_files(self.path, old, drafts, _MANIFEST, f"{attempt}/old", lock.confirm)
+            self.finish()
 
-    def clear_scratch(self, of_all_runs: bool = False) -> None:
-        files, hidden = storage.at(self.path), f"{self.path}/.shardwise"
-        files.delete(
-            [file.path for file in files.walk(hidden if of_all_runs else self.scratch) if file.path != self._journal]
-        )
-        files.prune(hidden)
+    def _name(self, path: str) -> str:
+        return path[len(self.path) + 1 :]
 
-    def _own_files(self) -> set[str]:
-        """What earlier rewrites left. A name that no rewrite would give is never taken for one of theirs."""
-        files, names = storage.at(self.path), []
-        if files.stat(self._manifest):
-            names += ["manifest.json", *load_manifest(self.path).paths]
-        if files.stat(self._journal):
-            names += json.loads(storage.read(self._journal))["paths"]
-        return {name for name in names if OUTPUT_PATHS.fullmatch(name)}
+    def _sizes(self) -> dict[str, int]:
+        return {self._name(file.path): file.size for file in storage.at(self.path).walk(self.path)}
+
+    def _replaceable(self, present: Collection[str]) -> list[str]:
+        """The files that earlier rewrites left. Raises ShardwiseError if they must stay, or others are in the way."""
+        outputs = sorted(filter(OUTPUT_PATHS.fullmatch, present))
+        journal = Journal.read(self.path)
+        own = {_MANIFEST, *load_manifest(self.path).paths} if _MANIFEST in present else set()
+        has_output = _MANIFEST in present
+        if journal:
+            own.update(outputs if journal.paths is None else journal.paths)
+            has_output |= journal.paths is None or _MANIFEST in journal.old
+        if foreign := [name for name in outputs if name not in own]:
+            raise ShardwiseError(f"{self.path} has {listed(foreign)}, which no rewrite wrote. Choose another --out.")
+        if has_output and not self.may_overwrite:
+            raise ShardwiseError(f"{self.path} holds an earlier rewrite. Add --overwrite to replace it.")
+        return outputs

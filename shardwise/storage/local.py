@@ -3,6 +3,7 @@
 import errno
 import glob
 import os
+import shutil
 import stat
 import uuid
 from collections.abc import Iterable, Iterator
@@ -85,7 +86,14 @@ class LocalFiles:
     def move(self, moves: Iterable[tuple[str, str]]) -> None:
         for source, target in moves:
             os.makedirs(os.path.dirname(target), exist_ok=True)
-            os.replace(source, target)
+            try:
+                os.replace(source, target)
+            except OSError as error:
+                if error.errno != errno.EXDEV:
+                    raise
+                with self.open(source) as old, self.create(target) as new:  # The target is on another disk.
+                    shutil.copyfileobj(old, new)
+                os.remove(source)
 
     def delete(self, paths: Iterable[str]) -> None:
         for path in paths:

@@ -1,0 +1,133 @@
+"""Locks that work on any file system, and that a dead holder does not keep.
+
+A lock is a file with a name of its own, which its holder keeps fresh. To take one is to write it and then list the
+others: of two that try at once, at least one sees the other and withdraws. That needs only listings that show finished
+writes, which disks, Cloud Storage and S3 all give. Ages come from the store's time stamps, so clocks need not agree.
+"""
+
+import os
+import posixpath
+import random
+import socket
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Literal, NamedTuple
+
+from pydantic import BaseModel, ValidationError
+
+from shardwise import storage
+from shardwise.storage import File
+
+RENEWAL_SECONDS = 10.0
+EXPIRY_SECONDS = 120.0
+DETACHED_EXPIRY_SECONDS = 3600.0  # A cloud job can queue, start its workers and read for long before it writes a file.
+
+_TRIES = 5
+_held: set[str] = set()  # By this process.
+
+
+class Holder(BaseModel):
+    """What a lock file says. A detached lock is a cloud job's, and outlives the process that took it."""
+
+    format_version: Literal[1] = 1
+    host: str = ""
+    pid: int = 0
+    is_detached: bool = False
+
+    @staticmethod
+    def read(path: str) -> "Holder | None":
+        try:
+            return Holder.model_validate_json(storage.read(path))
+        except FileNotFoundError:
+            return None
+        except ValidationError:
+            return Holder()  # Only its age can say that it is dead.
+
+
+class Rival(NamedTuple):
+    path: str
+    holder: Holder
+
+
+class Lock:
+    """It excludes the other locks at any depth in `folder` whose names have the same extension."""
+
+    def __init__(self, folder: str, name: str, is_detached: bool = False) -> None:
+        self.path = f"{folder}/{name}"
+        self._folder = folder
+        self._files = storage.at(folder)
+        self._holder = Holder(host=socket.gethostname(), pid=os.getpid(), is_detached=is_detached)
+        self._is_over = threading.Event()
+        self._renewer = threading.Thread(target=self._renew, daemon=True)
+
+    def take(self) -> Rival | None:
+        """Take the lock, or give the live one that is in the way. Call `release` even if this raises."""
+        _held.add(self.path)
+        for tries_left in reversed(range(_TRIES)):
+            try:
+                storage.write(self.path, self._holder.model_dump_json())
+            except FileNotFoundError:  # The last holder was clearing the folder.
+                if not tries_left:
+                    raise
+                continue
+            if (rival := self._find_rival()) is None:
+                self._renewer.start()
+                return None
+            self._files.delete([self.path])
+            time.sleep(random.uniform(0, 0.3))  # The rival may have withdrawn too.
+        return rival
+
+    def confirm(self) -> None:
+        """Raises FileNotFoundError if the holder stalled for so long that it was taken for dead."""
+        storage.read(self.path)
+
+    def leave(self) -> None:
+        """Stop keeping the lock fresh."""
+        self._is_over.set()
+        if self._renewer.is_alive():
+            self._renewer.join()
+        _held.discard(self.path)
+
+    def release(self) -> None:
+        self.leave()
+        with suppress(OSError):  # A lock that stays behind is seen to be dead.
+            self._files.delete([self.path])
+
+    def _renew(self) -> None:
+        while not self._is_over.wait(RENEWAL_SECONDS):
+            with suppress(OSError):
+                if self._files.stat(self.path):
+                    storage.write(self.path, self._holder.model_dump_json())
+
+    def _find_rival(self) -> Rival | None:
+        """Dead ones are removed."""
+        found = list(self._files.walk(self._folder))
+        now = max((file.modified for file in found), default=0.0)
+        for file in found:
+            is_lock = file.path != self.path and file.path.endswith(posixpath.splitext(self.path)[1])
+            if is_lock and (holder := Holder.read(file.path)):
+                if _is_alive(file, holder, found, now):
+                    return Rival(file.path, holder)
+                self._files.delete([file.path])
+        return None
+
+
+def _is_alive(lock: File, holder: Holder, neighbours: Sequence[File], now: float) -> bool:
+    if holder.is_detached:  # Nothing renews it, so the files that its job writes beside it show that the job goes on.
+        beside = f"{posixpath.dirname(lock.path)}/"
+        return now - max(file.modified for file in neighbours if file.path.startswith(beside)) < DETACHED_EXPIRY_SECONDS
+    if holder.host == socket.gethostname() and not _is_running(holder.pid, lock.path):
+        return False
+    return now - lock.modified < EXPIRY_SECONDS
+
+
+def _is_running(pid: int, path: str) -> bool:
+    if pid == os.getpid():  # By name, since two threads may reach one folder by different links.
+        return any(held.rsplit("/", 2)[1:] == path.rsplit("/", 2)[1:] for held in _held.copy())
+    try:
+        os.kill(pid, 0)
+    except OSError as error:
+        return isinstance(error, PermissionError)
+    return True

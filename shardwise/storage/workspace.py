@@ -1,0 +1,114 @@
+"""One run's scratch files and locks, in the hidden `.shardwise/` of its output folder."""
+
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+
+from shardwise import storage
+from shardwise.errors import ShardwiseError
+from shardwise.storage import journal, locks
+from shardwise.storage.locks import Holder, Lock, Rival
+
+_RUN_LOCK = "folder.run-lock"
+_COMMIT_LOCK = ".commit-lock"
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """The run lock refuses a second job at its start. The commit lock is what keeps the output whole: it also holds
+    off a second copy of one job's last step, and pipelines that no launcher of Shardwise's runs."""
+
+    path: str  # The output folder.
+    run: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+    @property
+    def scratch(self) -> str:
+        return f"{self._hidden}/{self.run}"
+
+    @property
+    def _hidden(self) -> str:
+        return f"{self.path}/.shardwise"
+
+    @contextmanager
+    def claimed(self, is_detached: bool, has_job_running: Callable[[], bool]) -> Iterator[None]:
+        """Hold the folder for a job, clear up after dead runs, and afterwards after this one.
+
+        Raises ShardwiseError if another run is writing there. A detached job that is still running keeps the folder.
+        """
+        lock = Lock(self._hidden, f"{self.run}/{_RUN_LOCK}", is_detached)
+        is_taken = False
+        try:
+            if rival := lock.take():
+                raise ShardwiseError(_refusal(self.path, rival))
+            is_taken = True
+            with self.committing():
+                self.clear_scratch()
+            yield
+        finally:
+            if has_job_running():
+                lock.leave()
+            else:
+                self._release(lock, is_taken)
+
+    @contextmanager
+    def committing(self) -> Iterator[Lock]:
+        """Wait until nothing else is changing the output, and finish or undo any change that was cut short."""
+        lock = Lock(self._hidden, f"{self.run}/{uuid.uuid4().hex}{_COMMIT_LOCK}")
+        try:
+            while lock.take():
+                pass
+            journal.recover(self.path)
+            yield lock
+        finally:
+            lock.release()
+            self._prune()
+
+    def finish(self) -> None:
+        """For a job's last step, once its output is whole. Leftovers are no reason to fail: the next run clears them."""
+        with suppress(OSError):
+            self.clear_scratch()
+            holder = Holder.read(f"{self.scratch}/{_RUN_LOCK}")
+            if holder and holder.is_detached:
+                storage.at(self.path).delete([f"{self.scratch}/{_RUN_LOCK}"])
+
+    def clear_scratch(self) -> None:
+        """Remove this run's scratch files, and those of runs that have no lock. The caller is `committing`."""
+        files = storage.at(self.path)
+        paths = [file.path for file in files.walk(self._hidden)]
+        others = {path.removesuffix(_RUN_LOCK) for path in paths if path.endswith(_RUN_LOCK)} - {f"{self.scratch}/"}
+        if files.stat(f"{self.path}/{journal.JOURNAL}"):  # Some other run's files may be all that is left of an output.
+            paths = [path for path in paths if path.startswith(f"{self.scratch}/")]
+        files.delete(
+            [
+                path
+                for path in paths
+                if not path.startswith(tuple(others)) and not path.endswith((_RUN_LOCK, _COMMIT_LOCK))
+            ]
+        )
+
+    def _release(self, lock: Lock, is_taken: bool) -> None:
+        try:
+            # After an interrupt this waits for a commit that a worker has begun. One that begins later finds no drafts.
+            if is_taken:
+                with suppress(OSError), self.committing():  # What went wrong first is what the user should hear of.
+                    self.clear_scratch()
+        finally:
+            lock.release()
+            self._prune()
+
+    def _prune(self) -> None:
+        """Not while another run has files there, since it may have just made a folder to write in."""
+        files = storage.at(self.path)
+        with suppress(OSError):
+            files.prune(self.scratch if any(files.walk(self._hidden)) else self._hidden)
+
+
+def _refusal(folder: str, rival: Rival) -> str:
+    holder = rival.holder
+    who = "a cloud job" if holder.is_detached else f"process {holder.pid} on {holder.host or 'another machine'}"
+    minutes = (locks.DETACHED_EXPIRY_SECONDS if holder.is_detached else locks.EXPIRY_SECONDS) / 60
+    return (
+        f"Another run is writing to {folder} ({who}). Wait for it, or choose another --out."
+        f" If it has died, its lock lapses within {minutes:.0f} minutes, or you can remove {rival.path}."
+    )
