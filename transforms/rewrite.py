@@ -19,10 +19,12 @@ from shardwise.records.batch import Batch
 from shardwise.rewriting import cutting, layouts
 from shardwise.rewriting.block import REASONS, REJECTS, Block
 from shardwise.rewriting.closing import Outcome, listing_notes
+from shardwise.rewriting.damage import check_manifests
 from shardwise.rewriting.folder import RewriteFolder
 from shardwise.rewriting.ledger import Ledger
 from shardwise.rewriting.routing import route
 from shardwise.rewriting.staging import Totals
+from shardwise.stored.manifest import SkippedDamage
 from shardwise.transforms.dedupe import DropDuplicates
 from shardwise.transforms.merging import Merge
 from shardwise.transforms.profile import MergeProfiles
@@ -61,6 +63,7 @@ class RewriteShards(beam.PTransform):
         schema = [storage.absolute(config.schema_file)] if config.schema_file else []
         self.folder.check(listing, schema)
         self._listing = listing
+        self._missing = check_manifests(listing.mismatches, settings.skip_damaged)
         self._plan = plan
         self._progress = Progress.current()
 
@@ -80,7 +83,7 @@ class RewriteShards(beam.PTransform):
         )
         outputs = optional_side_input(self._profile(records))
         outcome = ledger | "Check" >> beam.Map(
-            _check, config, plans, outputs, self._splits, listing_notes(self._listing)
+            _check, config, plans, outputs, self._splits, listing_notes(self._listing), self._missing
         )
         if self._is_dry_run:
             return outcome | "Foresee" >> beam.Map(_foresee)
@@ -131,8 +134,10 @@ def _check(
     outputs: Iterable[Any],
     splits: tuple[str, ...],
     notes: tuple[str, ...],
+    missing: tuple[SkippedDamage, ...],
 ) -> Outcome:
-    outcome = Outcome(config, ledger, next(iter(plans), None), next(iter(outputs), DatasetProfile()), splits, notes)
+    output = next(iter(outputs), DatasetProfile())
+    outcome = Outcome(config, ledger, next(iter(plans), None), output, splits, notes, missing)
     outcome.check()
     return outcome
 

@@ -13,6 +13,7 @@ from shardwise.comparing.repeats import Repeats
 from shardwise.config import CheckSettings, Config, Severity
 from shardwise.config.section import matches
 from shardwise.inputs import Hole
+from shardwise.inputs.manifests import Mismatches
 from shardwise.profiles.dataset import DatasetProfile
 from shardwise.profiles.feature import FeatureProfile
 from shardwise.profiles.shard import ShardProfile
@@ -36,7 +37,7 @@ class Context:
     config: Config
     root: str = ""
     holes: tuple[Hole, ...] = ()
-    unkept: tuple[str, ...] = ()
+    mismatches: Mismatches = field(default_factory=Mismatches)
     dataset: DatasetProfile = field(default_factory=DatasetProfile)
     schema: schema_pb2.Schema | None = None  # The one that the user gave.
     baseline: Baseline | None = None

@@ -30,7 +30,7 @@ def context_for(listing: Listing, config: Config) -> Context:
         config.model_copy(update={"beam_args": ()}),  # The context travels in the graph, and these may hold secrets.
         listing.root,
         listing.holes,
-        listing.unkept,
+        listing.mismatches,
         schema=load_schema(config.schema_file) if config.schema_file else None,
         baseline=find_baseline(config.baseline, config.allow_missing_baseline) if config.baseline else None,
     )

@@ -53,10 +53,6 @@ class Listing:
         return would_list(self.sources, path)
 
     @property
-    def unkept(self) -> tuple[str, ...]:
-        return tuple(sorted(path for paths in self.mismatches for path in paths))
-
-    @property
     def size(self) -> int:
         return sum(shard.size for shard in self.shards)
 

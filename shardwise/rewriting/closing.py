@@ -28,8 +28,7 @@ def listing_notes(listing: Listing) -> tuple[str, ...]:
     missing = [path.removeprefix(listing.root) for hole in listing.holes for path in hole.paths]
     total = sum(hole.missing for hole in listing.holes)
     notes = [f"The input lacks {counted(total, 'numbered shard')}: {listed(missing, total)}."] if total else []
-    if listing.unkept:
-        notes.append(f"The input and its manifest disagree about {listed(listing.unkept)}.")
+    notes += [f"{sentence.format(listed(paths))}." for sentence, paths in listing.mismatches.described()]
     return tuple(notes)
 
 
@@ -43,6 +42,7 @@ class Outcome:
     output: DatasetProfile
     splits: tuple[str, ...]  # Those that were meant to be written.
     notes: tuple[str, ...]
+    missing: tuple[SkippedDamage, ...]  # What the input's manifests showed before anything was read.
 
     def check(self) -> None:
         """Raises ShardwiseError if the output should not be written."""
@@ -113,7 +113,8 @@ class Outcome:
                     ],
                 )
                 for (path, fault), found in ledger.damage.items()
-            ],
+            ]
+            + list(self.missing),
             notes=[*self.notes, *(self.plan.notes if self.plan else ()), *self._idle_requests(written)],
         )
 

@@ -1,7 +1,10 @@
 """Damage stops a rewrite, unless the user has asked for it to be skipped."""
 
 from shardwise.errors import ShardwiseError
+from shardwise.inputs.manifests import Mismatches
 from shardwise.records.faults import QUIRKS, Fault, Faults
+from shardwise.stored.manifest import SkippedDamage
+from shardwise.wording import listed, storable
 
 _NOT_DAMAGE = (*QUIRKS, Fault.TOO_MANY_NAMES)
 _NEVER_SKIPPED = (Fault.UNREADABLE, Fault.CHANGED)  # The records may all be sound, and a second run may get them.
@@ -19,6 +22,21 @@ def check_damage(path: str, faults: Faults, may_skip: bool) -> Faults:
             where = "".join(f" at record {at.record}, byte {at.offset}" for at in incidents.tally.first[:1])
             raise refusal(f"{path} has {fault.value}{f' ({incidents.detail})' if incidents.detail else ''}{where}")
     return damage
+
+
+def check_manifests(mismatches: Mismatches, may_skip: bool) -> tuple[SkippedDamage, ...]:
+    """The shards that the input's manifests list in vain, and manifests that are damaged. Raises as `check_damage`.
+
+    A shard that was added to a folder loses no record, and so is no damage.
+    """
+    damage = mismatches._replace(unlisted=()).described()
+    if damage and not may_skip:
+        raise refusal(damage[0][0].format(listed(damage[0][1])))
+    return tuple(
+        SkippedDamage(shard=storable(path), fault="unlike_manifest", count=1, skipped_bytes=0, examples=[])
+        for _, paths in damage
+        for path in paths
+    )
 
 
 def refusal(problem: str) -> ShardwiseError:

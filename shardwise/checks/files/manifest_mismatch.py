@@ -11,7 +11,7 @@ class ManifestMismatch(FaultCheck):
 
     When the input has a rewrite's manifest.json, every shard's records, size and CRC32C are compared with it, and so is
     the list of shards. This catches what the records' own checksums cannot: a shard that was replaced, added, removed,
-    or cut between two records.
+    or cut between two records. A manifest that is itself damaged is reported too.
     """
 
     code = "manifest-mismatch"
@@ -21,9 +21,9 @@ class ManifestMismatch(FaultCheck):
 
     def conclude(self, evidence: Mapping[None, Mapping[Cause, Group]]) -> Iterator[Finding]:
         yield from super().conclude(evidence)
-        if unkept := self.context.unkept:
-            odd = Group(len(unkept), unkept[:MAX_PATHS])
-            yield self.finding(f"Only one of the manifest and the folder has {self.name(odd)}.", odd)
+        for sentence, paths in self.context.mismatches.described():
+            odd = Group(len(paths), paths[:MAX_PATHS])
+            yield self.finding(f"{sentence.format(self.name(odd))}.", odd)
 
     def describe(self, everything: Group, causes: Mapping[tuple[Fault, str], Group]) -> str:
         return " ".join(f"The manifest gives {what} for {self.name(group)}." for (_, what), group in causes.items())
