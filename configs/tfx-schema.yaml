@@ -14,8 +14,3 @@ structure:
   pairs:
     # These names do not say that they form one ragged tensor.
     - {values: words, row_lengths: sentences}
-
-checks:
-  # The serving split has no label, and the schema gets an environment that says so.
-  presence-conflict:
-    ignore: label

@@ -39,7 +39,7 @@ def audit(
     runner = runner_for(config or Config())
     config = runner.config
     folder = AuditFolder(storage.absolute(out))
-    listing = find_shards(inputs)
+    listing = find_shards(inputs, find_splits=config.find_splits)
     _refuse_to_replace_inputs(folder, listing, config)
     baseline = context_for(listing, config).baseline  # A bad code or schema must not cost the earlier audit.
     runner.preflight([folder.path, *(shard.path for shard in listing.shards), *([baseline.folder] if baseline else [])])

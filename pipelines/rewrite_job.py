@@ -1,6 +1,7 @@
 """The two rewrites: one graph that reads, stages, cuts and commits."""
 
 import os
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from shardwise import storage
 from shardwise.config import Config
 from shardwise.errors import ShardwiseError
 from shardwise.inputs import Inputs, find_shards
+from shardwise.inputs.splits import pooling_warning
 from shardwise.meter import OnProgress
 from shardwise.pipelines.job import claimed, running
 from shardwise.pipelines.runners import runner_for
@@ -47,7 +49,9 @@ def _rewrite(
         raise ShardwiseError("A dry run leaves nothing to look at later, so it cannot go with --no-wait.")
     runner = runner_for(config)
     config = runner.config
-    listing = find_shards(inputs)
+    listing = find_shards(inputs, find_splits=config.find_splits)
+    if listing.split_hints.pooled:  # Before the work starts, and even if the job is not waited for.
+        print(f"warning: {pooling_warning(listing.split_hints.pooled)}", file=sys.stderr)
     runner.preflight([out, *(shard.path for shard in listing.shards)])
     passes = 1 + normalizes + (config.rewrite.shuffle and not is_dry_run)
     new_folders = (

@@ -45,8 +45,8 @@ class ReadShards(beam.PTransform):
 
     def __init__(self, inputs: Inputs | Listing, *, config: Config | None = None) -> None:
         super().__init__()
-        listing = inputs if isinstance(inputs, Listing) else find_shards(inputs)
         config = config or Config()
+        listing = inputs if isinstance(inputs, Listing) else find_shards(inputs, find_splits=config.find_splits)
         workers = config.workers or (_CLOUD_WORKERS if config.runner == "dataflow" else available_cores())
         strides = strides_for(listing.shards, workers)
         whole = sorted((shard for shard in listing.shards if shard not in strides), key=lambda shard: -shard.size)

@@ -8,7 +8,7 @@ import click
 
 from shardwise.errors import ShardwiseError
 from shardwise.pipelines.cli import beam_flags
-from shardwise.pipelines.cli.options import set_up_logs
+from shardwise.pipelines.cli.options import find_splits_option, set_up_logs
 from shardwise.wording import counted, printable
 
 if TYPE_CHECKING:
@@ -24,7 +24,8 @@ _CHUNK_SIZE = 1 << 20
     "--record", type=click.IntRange(min=0), metavar="INDEX", help="Start at this record of one shard, from 0."
 )
 @click.option("--full", is_flag=True, help="Print every value, and binary ones as base64.")
-def head(inputs: tuple[str, ...], count: int | None, record: int | None, full: bool) -> int:
+@find_splits_option
+def head(inputs: tuple[str, ...], count: int | None, record: int | None, full: bool, find_splits: bool | None) -> int:
     """Print the first records as JSON lines. Long lists and blobs are summarised in <angle brackets>.
 
     Damage among the records asked for is reported on standard error, and exits 1.
@@ -37,7 +38,7 @@ def head(inputs: tuple[str, ...], count: int | None, record: int | None, full: b
 
     set_up_logs(verbose=False)
     beam_flags.from_command_line()
-    shards = find_shards(inputs).shards
+    shards = find_shards(inputs, find_splits=bool(find_splits)).shards
     if record is not None and len(shards) > 1:
         raise ShardwiseError(f"--record counts within one shard, but the input has {len(shards):,}. Name the file.")
     left = count if count is not None else 5 if record is None else 1

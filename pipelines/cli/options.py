@@ -28,9 +28,14 @@ def stacked(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
 
 
 # An option's Python name is its key in the config, with `__` for each level.
+find_splits_option = click.option(
+    "--find-splits", is_flag=True, default=None, help="Take splits from names such as train/ and test.tfrecords."
+)
+
 input_options = stacked(
     click.argument("inputs", nargs=-1, metavar="INPUT..."),
     click.option("--input", "named", multiple=True, metavar="NAME=INPUT", help="An input that is the split NAME."),
+    find_splits_option,
     click.option("--config", "config_path", metavar="FILE", help="A YAML config. Flags win over it."),
     click.option("--workers", type=click.IntRange(min=1), metavar="N", help="Default: the cores available."),
 )

@@ -40,7 +40,7 @@ def spec(form: str, sample: int | None, write_tfds: bool, **flags: Any) -> None:
     config, inputs = configure(flags)
     if sample and write_tfds:
         raise ShardwiseError("--write-tfds needs exact shard lengths, so it cannot go with --sample.")
-    listing = find_shards(inputs)
+    listing = find_shards(inputs, find_splits=config.find_splits)
     with progress_bar("Reading") as on_progress:
         found = survey(listing, config, sample, on_progress)
     if not found.dataset.whole.records.total:

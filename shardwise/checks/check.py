@@ -1,5 +1,6 @@
 """What a check is, and what it may look at."""
 
+import re
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -14,6 +15,7 @@ from shardwise.config import CheckSettings, Config, Severity
 from shardwise.config.section import matches
 from shardwise.inputs import Hole
 from shardwise.inputs.manifests import Mismatches
+from shardwise.inputs.splits import SplitHints
 from shardwise.profiles.dataset import DatasetProfile
 from shardwise.profiles.feature import FeatureProfile
 from shardwise.profiles.shard import ShardProfile
@@ -25,6 +27,8 @@ from shardwise.wording import listed, printable, storable
 
 # Reasons to skip that are the usual state of things, and so not worth a line in the terminal.
 NO_BASELINE, NO_DUPLICATES = NOT_ASKED_FOR = ("there is no --baseline", "there is no --duplicates")
+
+_REWRITE = re.compile(r"shardwise (normalize|reshard)")
 
 Subject = TypeVar("Subject", bound=Hashable)
 Label = TypeVar("Label", bound=Hashable)
@@ -38,6 +42,7 @@ class Context:
     root: str = ""
     holes: tuple[Hole, ...] = ()
     mismatches: Mismatches = field(default_factory=Mismatches)
+    split_hints: SplitHints = field(default_factory=SplitHints)
     dataset: DatasetProfile = field(default_factory=DatasetProfile)
     schema: schema_pb2.Schema | None = None  # The one that the user gave.
     baseline: Baseline | None = None
@@ -108,7 +113,7 @@ class Check(Generic[Subject, Label]):
             code=self.code,
             severity=chosen or severity or self.severity,
             message=message,
-            fix=fix or self.fix,
+            fix=self._keeping_splits(fix or self.fix),
             features=tuple(storable(feature.name) for feature in names if not feature.is_list),
             feature_lists=tuple(storable(feature.name) for feature in names if feature.is_list),
             splits=tuple(sorted(at_fault.splits)),
@@ -119,6 +124,10 @@ class Check(Generic[Subject, Label]):
                 Example(shard=storable(shard), record=record, offset=offset) for shard, record, offset in at_fault.first
             ),
         )
+
+    def _keeping_splits(self, fix: str) -> str:
+        """A rewrite that a fix advises must not pool what are probably splits."""
+        return _REWRITE.sub(r"\g<0> --find-splits", fix) if self.context.split_hints.need_flag else fix
 
     def name(self, group: Group) -> str:
         """The group's shards as a message names them."""

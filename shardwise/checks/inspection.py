@@ -31,6 +31,7 @@ def context_for(listing: Listing, config: Config) -> Context:
         listing.root,
         listing.holes,
         listing.mismatches,
+        listing.split_hints,
         schema=load_schema(config.schema_file) if config.schema_file else None,
         baseline=find_baseline(config.baseline, config.allow_missing_baseline) if config.baseline else None,
     )

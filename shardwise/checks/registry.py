@@ -30,6 +30,7 @@ from shardwise.checks.files.missing_shard import MissingShard
 from shardwise.checks.files.mixed_compression import MixedCompression
 from shardwise.checks.files.not_example import NotExample
 from shardwise.checks.files.not_tfrecord import NotTfrecord
+from shardwise.checks.files.pooled_splits import PooledSplits
 from shardwise.checks.files.record_type_conflict import RecordTypeConflict
 from shardwise.checks.files.truncated_shard import TruncatedShard
 from shardwise.checks.files.uneven_shards import UnevenShards
@@ -63,6 +64,7 @@ CHECKS: tuple[type[Check[Any, Any]], ...] = (
     EmptyShard,
     MixedCompression,
     UnevenShards,
+    PooledSplits,
     LimitExceeded,
     SchemaChange,
     VolumeChange,

@@ -80,6 +80,7 @@ class Config(Section):
     format_version: Annotated[int, Field(ge=1, le=1)] = 1
     inputs: OneOrMore[str] = ()
     splits: dict[str, OneOrMore[str]] = Field(default_factory=dict)
+    find_splits: bool = False
     out: Place | None = None
 
     runner: Literal["direct", "dataflow", "flink"] = "direct"

@@ -13,7 +13,7 @@ from shardwise.inputs.manifests import MANIFEST, ManifestEntry, Mismatches, read
 from shardwise.inputs.numbering import Hole, find_holes
 from shardwise.inputs.side_files import side_file_reason, would_list
 from shardwise.inputs.sources import Source, resolve
-from shardwise.inputs.splits import check_split_name, split_in_path
+from shardwise.inputs.splits import DEFAULT_SPLIT, SplitHints, check_split_name, likely_splits, split_in_path
 from shardwise.wording import listed
 
 _Path: TypeAlias = str | os.PathLike[str]
@@ -47,6 +47,7 @@ class Listing:
     holes: tuple[Hole, ...] = ()
     mismatches: Mismatches = field(default_factory=Mismatches)
     sources: tuple[Source, ...] = field(default=(), repr=False)
+    split_hints: SplitHints = field(default_factory=SplitHints)
 
     def would_list(self, path: str) -> bool:
         """Whether the same inputs would take in a new file at this path."""
@@ -67,13 +68,14 @@ class Listing:
         return prefix[: prefix.rfind("/") + 1]
 
 
-def find_shards(inputs: Inputs) -> Listing:
+def find_shards(inputs: Inputs, *, find_splits: bool = False) -> Listing:
     """List the shards that the inputs name: files, folders, globs or `name@N`, local or remote.
 
     A mapping gives each input's split by name. Otherwise, and under the key None, splits come from TFX's and TFDS's
-    paths. Raises ShardwiseError if any input matches no shard.
+    paths, and with `find_splits` from names such as `train/` and `test.tfrecords` too. Raises ShardwiseError if any
+    input matches no shard.
     """
-    found: dict[object, tuple[storage.File, str, Source]] = {}
+    found: dict[object, tuple[storage.File, str | None, Source]] = {}
     skipped = {}
     aliases = []
     sources = [(split, given, resolve(given)) for split, given in _named(inputs)]
@@ -105,7 +107,12 @@ def find_shards(inputs: Inputs) -> Listing:
     if not found:
         raise ShardwiseError("No input was given.")
 
-    members = sorted(found.values(), key=lambda member: member[0])
+    likely = likely_splits([file.path for file, split, _ in found.values() if split is None])
+    taken = likely if find_splits else {}
+    members = sorted(
+        ((file, split or taken.get(file.path, DEFAULT_SPLIT), source) for file, split, source in found.values()),
+        key=lambda member: member[0],
+    )
     for file, _, _ in members:
         skipped.pop(file.path, None)
     entries, mismatches = read_manifests(resolved, {file.path for file, _, _ in members})
@@ -118,6 +125,7 @@ def find_shards(inputs: Inputs) -> Listing:
         tuple(find_holes(((file.path, split, source) for file, split, source in members), aliases)),
         mismatches,
         resolved,
+        SplitHints(tuple(sorted(set(likely.values()))), find_splits),
     )
 
 

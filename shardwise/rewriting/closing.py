@@ -7,6 +7,7 @@ from importlib.metadata import version
 from shardwise.config import Config
 from shardwise.errors import ShardwiseError
 from shardwise.inputs import Listing
+from shardwise.inputs.splits import DEFAULT_SPLIT, pooling_warning
 from shardwise.profiles.dataset import DatasetProfile
 from shardwise.profiles.inventory import Entry
 from shardwise.rewriting import layouts
@@ -29,6 +30,11 @@ def listing_notes(listing: Listing) -> tuple[str, ...]:
     total = sum(hole.missing for hole in listing.holes)
     notes = [f"The input lacks {counted(total, 'numbered shard')}: {listed(missing, total)}."] if total else []
     notes += [f"{sentence.format(listed(paths))}." for sentence, paths in listing.mismatches.described()]
+    hints = listing.split_hints
+    if hints.pooled:
+        notes.append(pooling_warning(hints.pooled))
+    elif hints.were_taken and (unnamed := sum(shard.split == DEFAULT_SPLIT for shard in listing.shards)):
+        notes.append(f"--find-splits found no split in the names of {counted(unnamed, 'file')}.")
     return tuple(notes)
 
 

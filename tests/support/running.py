@@ -56,7 +56,8 @@ def read_shard_lines(out):
 
 def profiles(inputs, config=None):
     """The profile of each shard, without Beam."""
-    config, shards = config or Config(), find_shards(inputs).shards
+    config = config or Config()
+    shards = find_shards(inputs, find_splits=config.find_splits).shards
     pairs = propose_pairs(shards, config)
     return [profile_shard(read_batches(shard, config.limits), pairs) for shard in shards]
 
@@ -64,7 +65,7 @@ def profiles(inputs, config=None):
 def findings(inputs, code=None, **settings):
     """What the checks that need no statistics find, without Beam. With `code`, only that code's findings."""
     config = Config(**settings)
-    listing, shards = find_shards(inputs), profiles(inputs, config)
+    listing, shards = find_shards(inputs, find_splits=config.find_splits), profiles(inputs, config)
     dataset = DatasetProfile.merge([DatasetProfile.of(shard, config.limits.feature_names) for shard in shards])
     inspection = Inspection(replace(context_for(listing, config), dataset=dataset))
     found = inspection.conclude(merge_evidence(map(inspection.observe, shards)))

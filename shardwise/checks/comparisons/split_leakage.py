@@ -16,7 +16,7 @@ class SplitLeakage(RepeatCheck):
 
     code = "split-leakage"
     severity = "error"
-    fix = "Split anew with `shardwise reshard --split`, which keeps copies together. `--split-key` keeps groups."
+    fix = "Remove the shared records from one of the splits, and mend the step that put them in both."
 
     def conclude(self, evidence: Mapping[None, Mapping[None, Group]]) -> Iterator[Finding]:
         sizes = {

@@ -16,7 +16,9 @@ class SplitSkew(Check[None, None]):
 
     code = "split-skew"
     severity = "warning"
-    fix = "Check that the splits come from one pipeline, or make them anew with `shardwise reshard --split`."
+    fix = (
+        "Check that the splits come from one pipeline. If they are meant to differ, `ignore` the feature in the config."
+    )
     needs = ("statistics",)
 
     def conclude(self, evidence: Mapping[None, Mapping[None, Group]]) -> Iterator[Finding]:

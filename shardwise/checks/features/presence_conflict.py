@@ -5,13 +5,17 @@ from typing import Literal
 from shardwise.checks import chance
 from shardwise.checks.check import FeatureCheck
 from shardwise.checks.evidence import Group
+from shardwise.inputs.splits import may_be_unlabelled
 from shardwise.profiles.feature import FeatureProfile
 from shardwise.profiles.shard import ShardProfile
 from shardwise.records.columns import FeatureId
+from shardwise.schemas.curated import expectations
 from shardwise.stored.finding import Finding
 from shardwise.wording import counted, listed
 
-_Label = Literal["complete", "lacking"]
+_Label = Literal["complete", "lacking", "excused"]
+
+_POOLED_FIX = "If those shards are a split of their own, add --find-splits. Otherwise, read it as optional."
 
 
 class PresenceConflict(FeatureCheck[_Label]):
@@ -19,14 +23,17 @@ class PresenceConflict(FeatureCheck[_Label]):
 
     A FixedLenFeature with no default, inferred from the first kind of shard, fails on the second. A key with no kind
     counts as absent. A small shard can look complete by chance, so the finding is graded, allowing for the number of
-    shards and features tested. If a split is meant to lack the feature, as unlabelled data lacks its label, list the
-    feature under this check's `ignore` in the config.
+    shards and features tested.
+
+    It is only a note when a test or serving split wholly lacks the feature, as unlabelled data lacks its label, when
+    only such splits have it, or when the environments of the given schema excuse the split. Between train and eval it
+    stays an error.
     """
 
     code = "presence-conflict"
     severity = "error"
     grading = chance.GRADING
-    fix = "Read it as optional, as the inferred schema does, or fill in a default with `shardwise normalize`."
+    fix = "Read it as optional, as the inferred schema does, or write the odd shards again with it."
     needs_exact_counts = True
     merges_alike = True
 
@@ -36,6 +43,24 @@ class PresenceConflict(FeatureCheck[_Label]):
     @cached_property
     def _tests(self) -> int:
         return sum(0 < counts.present < self.whole.records.total for counts in self.whole.features.values())
+
+    @cached_property
+    def _excused(self) -> dict[FeatureId, frozenset[str]]:
+        """The splits that wholly lack each suspect, and may."""
+        schema = self.context.schema
+        splits = {name: split for name, split in self.context.dataset.splits.items() if split.records.total}
+        expected = {name: expectations(schema, name) if schema else {} for name in splits}
+        excused = {}
+        for feature in self.suspects:
+            having = {name for name, split in splits.items() if split.feature(feature).present}
+            excused[feature] = frozenset(
+                name
+                for name in splits.keys() - having
+                if may_be_unlabelled(name)
+                or all(map(may_be_unlabelled, having))
+                or (feature in expected[name] and not expected[name][feature].is_expected)
+            )
+        return excused
 
     def features_to_observe(self, shard: ShardProfile) -> Iterable[FeatureId]:
         if not self.suspects or not shard.profile.records.total:
@@ -50,13 +75,24 @@ class PresenceConflict(FeatureCheck[_Label]):
         if counts.present == shard.records:
             yield "complete", Group.of(shard, counts.presence)
         else:
-            yield "lacking", Group.of(shard, counts.absence)
+            is_excused = shard.shard.split in self._excused[feature]
+            yield "excused" if is_excused else "lacking", Group.of(shard, counts.absence)
 
     def judge(self, subject: FeatureId, groups: Mapping[_Label, Group]) -> Iterator[Finding]:
-        if "lacking" not in groups:
-            return
-        complete, lacking = groups["complete"], groups["lacking"]
-        everything = Group.merge(groups.values())
+        if "lacking" in groups:
+            yield self._conflict(subject, groups["complete"], groups["lacking"])
+        elif excused := groups.get("excused"):
+            yield self.finding(
+                f"It is in every record of {listed(sorted(groups['complete'].splits))}, and in none of"
+                f" {listed(sorted(excused.splits))}.",
+                excused,
+                [subject],
+                fix="Nothing, if that is meant, as for a label. Read each split with only the features that it has.",
+                severity="info",
+            )
+
+    def _conflict(self, subject: FeatureId, complete: Group, lacking: Group) -> Finding:
+        everything = Group.merge([complete, lacking])
         severity = chance.grade(complete, everything, everything.records - lacking.hits, self._tests)
         extent = "all" if lacking.hits == lacking.records else f"{lacking.hits:,} of the"
         absent = f"absent from {extent} {counted(lacking.records, 'record')} of"
@@ -74,4 +110,5 @@ class PresenceConflict(FeatureCheck[_Label]):
             message += (
                 f" It is always in {listed(sorted(complete.splits))}, and not in {listed(sorted(lacking.splits))}."
             )
-        yield self.finding(message + chance.caveat(severity), at_fault, [subject], severity=severity)
+        fix = _POOLED_FIX if self.context.split_hints.pooled else None
+        return self.finding(message + chance.caveat(severity), at_fault, [subject], fix=fix, severity=severity)
