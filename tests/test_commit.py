@@ -244,7 +244,7 @@ def test_a_commit_that_failed_can_be_tried_again(data, out, monkeypatch):
 
     monkeypatch.setattr(RewriteFolder, "commit", retried)
     reshard(data, out, NEW)
-    assert RECORDS != payloads(out)
+    assert payloads(out) != RECORDS
     assert sorted(payloads(out)) == sorted(RECORDS)
 
 

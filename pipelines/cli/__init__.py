@@ -16,6 +16,7 @@ from shardwise.pipelines.cli.explain import explain
 from shardwise.pipelines.cli.head import head
 from shardwise.pipelines.cli.rewrite import normalize, reshard
 from shardwise.pipelines.cli.spec import spec
+from shardwise.pipelines.cli.streams import set_up_streams
 from shardwise.wording import printable
 
 NOT_DONE = 2
@@ -63,10 +64,7 @@ def main() -> NoReturn:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Profiles are millions of small tuples with no cycles, which the default thresholds rescan again and again.
     gc.set_threshold(200_000, 50, 100)
-    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]  # JSON and Python source are UTF-8.
-    # A descriptor of its own, since a worker thread mutes the usual one while it loads TensorFlow.
-    sys.stderr = messages = os.fdopen(os.dup(2), "w", 1, sys.stderr.encoding, "backslashreplace")
+    set_up_streams()
     status = run(sys.argv[1:])
-    messages.flush()
     # An orderly exit would wait for worker threads after an interrupt, and spend a second unloading TensorFlow.
     os._exit(status)

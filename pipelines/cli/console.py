@@ -8,12 +8,16 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
+from shardwise.errors import ShardwiseError
+
 
 def show(text: str) -> None:
-    """Print a job's result. A reader that has gone, such as `head`, must not change the exit status."""
+    """Print a job's result. The job is done, so a full disk, or a reader that has gone, keeps the exit status."""
     try:
         print(text, end="", flush=True)
-    except BrokenPipeError:
+    except (BrokenPipeError, ShardwiseError) as error:
+        if isinstance(error, ShardwiseError):
+            print(f"warning: {error} The output folder has the results.", file=sys.stderr)
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 

@@ -65,7 +65,7 @@ class Workspace:
             self._prune()
 
     def finish(self) -> None:
-        """For a job's last step, once its output is whole. Leftovers are no reason to fail: the next run clears them."""
+        """For a job's last step, once its output is whole. Leftovers do not fail it: the next run clears them."""
         with suppress(OSError):
             self.clear_scratch()
             holder = Holder.read(f"{self.scratch}/{_RUN_LOCK}")

@@ -1,0 +1,42 @@
+"""Standard output and standard error, which may be full or closed."""
+
+import io
+import os
+import sys
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from shardwise.errors import ShardwiseError
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
+
+
+class _Output(io.FileIO):
+    def write(self, data: "ReadableBuffer", /) -> int:
+        try:
+            return super().write(data)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise ShardwiseError(f"Cannot write to standard output: {error.strerror}.") from None
+
+
+class _Messages(io.FileIO):
+    """There is nowhere to report its failure, which must not change the exit status."""
+
+    def write(self, data: "ReadableBuffer", /) -> int:
+        with suppress(OSError):
+            return super().write(data)
+        return len(memoryview(data))
+
+
+def set_up_streams() -> None:
+    # A closed descriptor would be given to the next file opened. Held open for reading, it still refuses writes.
+    while (spare := os.open(os.devnull, os.O_RDONLY)) <= 2:
+        os.set_inheritable(spare, True)
+    os.close(spare)
+    output = io.BufferedWriter(_Output(1, "w", closefd=False))
+    sys.stdout = io.TextIOWrapper(output, "utf-8", line_buffering=os.isatty(1))  # JSON and Python source are UTF-8.
+    # A descriptor of its own, since a worker thread mutes the usual one while it loads TensorFlow.
+    sys.stderr = io.TextIOWrapper(_Messages(os.dup(2), "w"), errors="backslashreplace", write_through=True)
