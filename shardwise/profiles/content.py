@@ -48,12 +48,18 @@ class Form(NamedTuple):
             return f"{_NPY_DTYPES[letter]}{8 * item_size}" if letter in _NPY_DTYPES else {"b": "bool"}.get(letter)
         return "uint16" if self.format == "png" and self.dtype_code else None
 
+    @property
+    def is_unsupported(self) -> bool:
+        """Whether these are images that TensorFlow refuses or misreads, although it has a decoder for their format."""
+        return self.format in ("jpeg", "bmp") and bool(self.dtype_code)
+
     def describe(self, low: Sequence[int], high: Sequence[int]) -> str:
         """A few words on values whose dims lie between these bounds: "JPEG 512x512"."""
         dims = list(map(span, low, high))
         if self.format in IMAGE_FORMATS:
             sizes = " to ".join(dict.fromkeys(f"{bound[1]}x{bound[0]}" for bound in (low, high)))
-            return f"{'16-bit ' if self.dtype else ''}{IMAGE_FORMATS[self.format]} {sizes}"
+            note = " (a variant that TensorFlow cannot decode)" if self.is_unsupported else ""
+            return f"{'16-bit ' if self.dtype else ''}{IMAGE_FORMATS[self.format]} {sizes}{note}"
         if self.format == "wav":
             depth = {16: "", 0: "non-PCM "}.get(self.dtype_code, f"{self.dtype_code}-bit ")
             return f"{depth}WAV {dims[2]} Hz, {dims[1]} ch, {dims[0]} frames"

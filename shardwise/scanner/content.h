@@ -18,7 +18,8 @@ constexpr size_t kMaxRank = 8;
 struct Content {
   Format format = kEmpty;
   uint8_t rank = 0;
-  // Bits a sample for PNG and WAV; TensorFlow's DataType for a tensor; for .npy, the letter << 16 | the size.
+  // Bits a sample for PNG and WAV; TensorFlow's DataType for a tensor; for .npy, the letter << 16 | the size;
+  // for JPEG and BMP, 1 if it is a variant that TensorFlow refuses or misreads.
   uint32_t dtype = 0;
   std::array<int64_t, kMaxRank> dims;
 };
@@ -45,7 +46,9 @@ inline bool read_jpeg(Span value, Content& out) {
     const uint8_t* segment = value.begin + at;
     const uint8_t marker = segment[1];
     if ((marker & 0xf0) == 0xc0 && marker != 0xc4 && marker != 0xc8 && marker != 0xcc) {  // The start of a frame.
-      return found(out, kJpeg, big16(segment + 5), big16(segment + 7), segment[9]);
+      const bool is_plain_dct = (marker & 7) <= 2;  // Neither lossless nor hierarchical.
+      const bool is_supported = is_plain_dct && segment[4] == 8 && segment[9] != 2 && segment[9] <= 4;
+      return found(out, kJpeg, big16(segment + 5), big16(segment + 7), segment[9], !is_supported);
     }
     at += marker == 0xff ? 1 : 2 + big16(segment + 2);
   }
@@ -64,13 +67,30 @@ inline bool read_gif(Span value, Content& out) {
   return found(out, kGif, load<uint16_t>(value.begin + 8), load<uint16_t>(value.begin + 6), 3);
 }
 
+// TensorFlow copies a BMP's rows as they are: it applies no palette, bit masks or compression.
+inline bool has_plain_rows(Span value, uint32_t header_size, uint32_t bits) {
+  const uint32_t compression = load<uint32_t>(value.begin + 30);
+  if (bits == 32 && compression == 3) return has(value, 54, "\0\0\xff\0\0\xff\0\0\xff\0\0\0"sv);
+  if (compression != 0) return false;
+  if (bits != 8) return bits == 24 || bits == 32;
+  const size_t palette = 14 + header_size, pixels = load<uint32_t>(value.begin + 10);
+  if (pixels > value.size()) return false;
+  for (size_t level = 0; level < 256 && palette + 4 * level + 4 <= pixels; ++level) {
+    if ((load<uint32_t>(value.begin + palette + 4 * level) & 0xffffff) != level * 0x010101) return false;
+  }
+  return true;
+}
+
 inline bool read_bmp(Span value, Content& out) {
   if (value.size() < 54 || !has(value, 0, "BM"sv)) return false;
   const uint32_t header_size = load<uint32_t>(value.begin + 14);
   if (header_size < 40 || header_size > 124 || load<uint16_t>(value.begin + 26) != 1) return false;
   const int64_t height = load<int32_t>(value.begin + 22);  // Negative for rows from the top down.
-  return found(out, kBmp, height < 0 ? -height : height, load<uint32_t>(value.begin + 18),
-               load<uint16_t>(value.begin + 28) / 8);
+  const uint64_t rows = height < 0 ? -height : height, width = load<uint32_t>(value.begin + 18);
+  const uint32_t bits = load<uint16_t>(value.begin + 28);
+  const bool is_supported = has_plain_rows(value, header_size, bits) &&
+                            value.size() == load<uint32_t>(value.begin + 10) + (width * bits + 31) / 32 * 4 * rows;
+  return found(out, kBmp, rows, width, bits / 8, !is_supported);
 }
 
 inline bool read_webp(Span value, Content& out) {

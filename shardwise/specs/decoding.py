@@ -16,6 +16,8 @@ class Decoder(NamedTuple):
 def decoder_for(counts: FeatureProfile) -> Decoder | None:
     forms = {form: seen for form, seen in counts.contents.items() if form.format != "empty"}
     has_no_empty = len(forms) == len(counts.contents)
+    if any(form.is_unsupported for form in forms) and all(form.format in IMAGE_FORMATS for form in forms):
+        return Decoder("PIL.Image.open(io.BytesIO({})), in tf.numpy_function", False)
     if len(forms) == 1:
         decoder = _decoder(*next(iter(forms.items())))
         return decoder and Decoder(decoder.call, decoder.is_certain and has_no_empty)
@@ -29,9 +31,9 @@ def _decoder(form: Form, seen: Contents) -> Decoder | None:
     if form.format in ("jpeg", "png", "bmp"):
         channels = image_channels(form, seen)
         wide = ", dtype=tf.uint16" if form.dtype else ""
-        return Decoder(
-            f"tf.io.decode_{form.format}({{}}, channels={channels}{wide})", channels != 2 or form.format == "png"
-        )
+        if form.format == "bmp" and channels == 1:  # decode_bmp refuses to be asked for one channel.
+            return Decoder("tf.ensure_shape(tf.io.decode_bmp({}), [None, None, 1])", True)
+        return Decoder(f"tf.io.decode_{form.format}({{}}, channels={channels}{wide})", True)
     if form.format == "tensor":
         return Decoder(f"tf.ensure_shape(tf.io.parse_tensor({{}}, tf.{form.dtype}), {list(seen.shape)})", True)
     if form.format == "wav":
@@ -47,4 +49,6 @@ def _decoder(form: Form, seen: Contents) -> Decoder | None:
 def image_channels(form: Form, seen: Contents) -> int:
     """Channels that every image can be decoded to. A JPEG with four is CMYK."""
     channels = seen.shape[2]
+    if channels == 2:  # TensorFlow cannot be asked for grey and alpha, and RGBA loses nothing of them.
+        return 4
     return 3 if not channels or (form.format == "jpeg" and channels != 1) else channels

@@ -129,7 +129,7 @@ def _element(inferred: FeatureSchema) -> _Connector | None:
         return None
     ((form, seen),) = contents.items()
     shape, dtype = (*seen.shape[:2], image_channels(form, seen)), form.dtype or "uint8"
-    if shape[2] == 2 or (form.format == "png" and seen.shape[2] is None):
+    if form.is_unsupported or (form.format == "png" and seen.shape[2] is None):
         return None
     image = {**_tensor(shape, dtype), "encodingFormat": form.format}
     del image["encoding"]
