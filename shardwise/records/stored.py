@@ -42,8 +42,11 @@ class StoredBytes:
 
     def has_changed(self) -> bool:
         """Whether the file is no longer as it was listed."""
-        now = self._retrying(lambda: storage.at(self._shard.path).stat(self._shard.path))
-        return now is None or (now.size, now.modified) != (self._shard.size, self._shard.modified)
+        listed = self._shard
+        now = self._retrying(lambda: storage.at(listed.path).stat(listed.path))
+        if now is None or now.size != listed.size:
+            return True
+        return now.version != listed.version if now.version and listed.version else now.modified != listed.modified
 
     def close(self) -> None:
         if self._file is not None:

@@ -91,7 +91,7 @@ def _first_values(path: str, feature: FeatureId, limits: Limits) -> Iterator[tup
         file = storage.at(path).stat(path)
     if file is None:
         return
-    for chunk in read_chunks(Shard(path, "", file.size, file.modified, 0), limits, _CHUNK_SIZE):
+    for chunk in read_chunks(Shard(path, "", file.size, file.modified, 0, version=file.version), limits, _CHUNK_SIZE):
         if chunk.offset >= MAX_READ:
             return
         batch = Batch(chunk, limits)

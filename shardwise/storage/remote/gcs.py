@@ -62,7 +62,7 @@ class CloudStorage:
 
     def list(self, prefix: Address) -> Iterator[File]:
         blobs = self._client.list_blobs(
-            prefix.bucket, prefix=prefix.key, fields="items(name,size,updated),nextPageToken"
+            prefix.bucket, prefix=prefix.key, fields="items(name,size,updated,generation),nextPageToken"
         )
         return (_file(prefix, blob) for blob in blobs)
 
@@ -93,4 +93,4 @@ class CloudStorage:
 
 
 def _file(address: Address, blob: Any) -> File:
-    return File(address.path_of(blob.name), blob.size, blob.updated.timestamp())
+    return File(address.path_of(blob.name), blob.size, blob.updated.timestamp(), str(blob.generation or ""))

@@ -1,8 +1,8 @@
 """Amazon S3, and stores that speak its protocol."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import datetime
-from typing import IO
+from typing import IO, Any
 
 import urllib3
 from apache_beam.io.aws.clients.s3.boto3_client import Client
@@ -36,18 +36,19 @@ class S3:
         return _status(error), " ".join(str(error).split()) or type(error).__name__
 
     def stat(self, address: Address) -> File:
-        head = self._client.head_object(Bucket=address.bucket, Key=address.key)
-        return File(address.path_of(address.key), head["ContentLength"], _seconds(head["LastModified"]))
+        head = self._client.head_object(**self._object(address))
+        return _file(address.path_of(address.key), head["ContentLength"], head)
 
     def list(self, prefix: Address) -> Iterator[File]:
-        for page in self._client.get_paginator("list_objects_v2").paginate(Bucket=prefix.bucket, Prefix=prefix.key):
+        pages = self._client.get_paginator("list_objects_v2")
+        for page in pages.paginate(Bucket=prefix.bucket, Prefix=prefix.key):
             for item in page.get("Contents", ()):
-                yield File(prefix.path_of(item["Key"]), item["Size"], _seconds(item["LastModified"]))
+                yield _file(prefix.path_of(item["Key"]), item["Size"], item)
 
     def read(self, address: Address, start: int, size: int | None) -> bytes:
         span = f"bytes={start}-{'' if size is None else start + size - 1}"
         try:
-            return bytes(self._client.get_object(Bucket=address.bucket, Key=address.key, Range=span)["Body"].read())
+            return bytes(self._client.get_object(**self._object(address), Range=span)["Body"].read())
         except ClientError as error:
             if _status(error) == 416:  # The range starts at or after the end.
                 return b""
@@ -60,7 +61,14 @@ class S3:
         self._client.copy({"Bucket": source.bucket, "Key": source.key}, target.bucket, target.key)
 
     def delete(self, address: Address) -> None:
-        self._client.delete_object(Bucket=address.bucket, Key=address.key)
+        self._client.delete_object(**self._object(address))
+
+    def _object(self, address: Address) -> dict[str, str]:
+        return {"Bucket": address.bucket, "Key": address.key}
+
+
+def _file(path: str, size: int, metadata: Mapping[str, Any]) -> File:
+    return File(path, size, _seconds(metadata["LastModified"]), metadata.get("ETag", "").strip('"'))
 
 
 def _status(error: Exception) -> int | None:
