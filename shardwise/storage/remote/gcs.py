@@ -2,8 +2,9 @@
 
 import http.client
 import os
-from collections.abc import Iterator
-from typing import IO, Any
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import IO, Any, TypeVar
 
 import google.auth
 import urllib3
@@ -11,14 +12,18 @@ from apache_beam.io.gcp.gcsio import create_storage_client
 from apache_beam.options.pipeline_options import GoogleCloudOptions, PipelineOptions
 from apache_beam.options.value_provider import RuntimeValueProvider
 from google.api_core.exceptions import GoogleAPIError, RequestRangeNotSatisfiable
-from google.auth.exceptions import DefaultCredentialsError, GoogleAuthError
+from google.api_core.retry import Retry
+from google.auth.exceptions import DefaultCredentialsError, GoogleAuthError, TransportError
 from google.cloud.storage.retry import DEFAULT_RETRY
 from google.resumable_media import DataCorruption, InvalidResponse
 
 from shardwise.storage.backend import File
 from shardwise.storage.remote.store import Address
 
+T = TypeVar("T")
+
 _UPLOAD_CHUNK = 32 << 20
+_REFRESH_SECONDS = 30
 
 
 def has_credentials() -> bool:
@@ -28,6 +33,20 @@ def has_credentials() -> bool:
     except DefaultCredentialsError:
         return False
     return True
+
+
+def _is_passing_refresh_fault(error: BaseException | None) -> bool:
+    """google-auth does not mark a network fault as retryable, and may wrap it in a RefreshError."""
+    if not isinstance(error, GoogleAuthError):
+        return False
+    causes = [error.__cause__, *(argument for argument in error.args if isinstance(argument, GoogleAuthError))]
+    return isinstance(error, TransportError) or error.retryable or any(map(_is_passing_refresh_fault, causes))
+
+
+def _retrying_refresh(request: Callable[[], T]) -> T:
+    """Any request may first have to refresh the token, which the client's own retries do not cover."""
+    result: T = Retry(_is_passing_refresh_fault, initial=0.2, maximum=4, timeout=_REFRESH_SECONDS)(request)()
+    return result
 
 
 class CloudStorage:
@@ -50,46 +69,67 @@ class CloudStorage:
         self._client = create_storage_client(options, not is_anonymous and (is_worker or has_credentials()))
 
     def describe(self, error: Exception) -> tuple[int | None, str]:
-        status = 401 if isinstance(error, GoogleAuthError) and not error.retryable else getattr(error, "code", None)
+        is_refused = isinstance(error, GoogleAuthError) and not _is_passing_refresh_fault(error)
+        status = 401 if is_refused else getattr(error, "code", None)
         if status == 401:
             return status, "no valid credentials: run `gcloud auth application-default login`"
         return status, " ".join(str(error).split()) or type(error).__name__
 
     def stat(self, address: Address) -> File:
-        blob = self._blob(address)
-        blob.reload()
-        return _file(address, blob)
+        return _file(address, self._loaded(address))
 
     def list(self, prefix: Address) -> Iterator[File]:
-        blobs = self._client.list_blobs(
-            prefix.bucket, prefix=prefix.key, fields="items(name,size,updated,generation),nextPageToken"
-        )
-        return (_file(prefix, blob) for blob in blobs)
+        token = None
+
+        def next_page() -> tuple[Sequence[File], str | None]:
+            fields = "items(name,size,updated,generation),nextPageToken"
+            blobs = self._client.list_blobs(self._bucket(prefix), prefix=prefix.key, fields=fields, page_token=token)
+            return [_file(prefix, blob) for blob in next(blobs.pages)], blobs.next_page_token
+
+        while True:
+            files, token = _retrying_refresh(next_page)
+            yield from files
+            if not token:
+                return
 
     def read(self, address: Address, start: int, size: int | None) -> bytes:
         end = None if size is None else start + size - 1
         try:
             # Raw, or a shard that is labelled as gzip would come inflated and whole, whatever the range.
-            return bytes(self._blob(address).download_as_bytes(start=start, end=end, raw_download=True, checksum=None))
+            return _retrying_refresh(
+                lambda: bytes(
+                    self._blob(address).download_as_bytes(start=start, end=end, raw_download=True, checksum=None)
+                )
+            )
         except RequestRangeNotSatisfiable:
             return b""
 
     def write(self, address: Address, content: IO[bytes], size: int) -> None:
         blob = self._blob(address)
         blob.chunk_size = _UPLOAD_CHUNK
-        blob.upload_from_file(content, size=size, checksum="crc32c", retry=DEFAULT_RETRY)
+        _retrying_refresh(
+            lambda: blob.upload_from_file(content, rewind=True, size=size, checksum="crc32c", retry=DEFAULT_RETRY)
+        )
 
     def copy(self, source: Address, target: Address) -> None:
         original, copy = self._blob(source), self._blob(target)
         token = None
-        while token := copy.rewrite(original, token=token, retry=DEFAULT_RETRY)[0]:
+        while token := _retrying_refresh(partial(copy.rewrite, original, token=token, retry=DEFAULT_RETRY))[0]:
             pass
 
     def delete(self, address: Address) -> None:
-        self._blob(address).delete(retry=DEFAULT_RETRY)
+        _retrying_refresh(lambda: self._blob(address).delete(retry=DEFAULT_RETRY))
 
     def _blob(self, address: Address) -> Any:
-        return self._client.bucket(address.bucket).blob(address.key)
+        return self._bucket(address).blob(address.key)
+
+    def _bucket(self, address: Address) -> Any:
+        return self._client.bucket(address.bucket)
+
+    def _loaded(self, address: Address) -> Any:
+        blob = self._blob(address)
+        _retrying_refresh(blob.reload)
+        return blob
 
 
 def _file(address: Address, blob: Any) -> File:
