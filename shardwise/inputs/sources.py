@@ -49,16 +49,37 @@ def resolve(given: str) -> Source:
 
 
 def _resolve(path: str) -> Source:
+    try:
+        return _by_name(path) or _by_pattern(path)
+    except PermissionError:
+        # A policy for `train-*` covers the shards of `train@4`, but not that literal name.
+        if (source := _by_pattern(path)).files:
+            return source
+        raise
+
+
+def _by_name(path: str) -> Source | None:
     files = storage.at(path)
     if file := files.stat(path):
         return Source(posixpath.dirname(path), None, (file,))
-    if inside := tuple(files.walk(path)):
-        return Source(path, "**", inside)
+    inside = tuple(files.walk(path))
+    return Source(path, "**", inside) if inside else None
+
+
+def _by_pattern(path: str) -> Source:
+    files = storage.at(path)
     folder, pattern = posixpath.split(path)
     if sharded := _SHARDED.fullmatch(pattern):
         total, suffix = int(sharded["total"]), glob.escape(sharded["suffix"] or "")
         pattern = f"{glob.escape(sharded['stem'])}-[0-9]*-of-{total:05d}{suffix or '*'}"
-    while is_pattern(folder) and not any(files.walk(folder)):
+    while is_pattern(folder) and not _has_files(folder):
         folder, name = posixpath.split(folder)
         pattern = f"{name}/{pattern}"
     return Source(folder, pattern, tuple(files.glob(folder, pattern)) if is_pattern(pattern) else ())
+
+
+def _has_files(folder: str) -> bool:
+    try:
+        return any(storage.at(folder).walk(folder))
+    except PermissionError:  # If the pattern's own listing is denied too, that is reported.
+        return False

@@ -1,5 +1,13 @@
 """Policies, payment, tokens and metadata, which a gateway in front of the emulators or a patched client supplies."""
 
+import http.client
+import json
+import os
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qs, unquote, urlsplit
+
 import pytest
 from apache_beam.io.filesystems import FileSystems
 from google.auth.credentials import AnonymousCredentials
@@ -8,9 +16,10 @@ from google.auth.exceptions import RefreshError, TransportError
 from shardwise import ShardwiseError, find_shards, storage
 from shardwise.records.faults import Fault
 from shardwise.storage.remote import clients
-from tests.runners.stores import put
+from tests.runners.stores import files_in, put
 from tests.support.reading import read_shard
 from tests.support.records import example, framed
+from tests.support.running import shardwise
 
 RECORDS = [example(id=number) for number in range(10)]
 SHARDS = {f"part-0000{number}-of-00002": framed(RECORDS) for number in range(2)}
@@ -20,6 +29,79 @@ SHARDS = {f"part-0000{number}-of-00002": framed(RECORDS) for number in range(2)}
 def fresh_clients(monkeypatch):
     monkeypatch.setattr(clients, "_made", {})
     monkeypatch.setattr(FileSystems, "_pipeline_options", None)
+
+
+@contextmanager
+def gateway(bucket, allows, hides_missing=False):
+    """Denies the requests that `allows(key or listed prefix, headers, query)` does not, and passes on the others."""
+    variable = "STORAGE_EMULATOR_HOST" if bucket.startswith("gs") else "AWS_ENDPOINT_URL"
+    behind = urlsplit(os.environ[variable]).netloc
+
+    class Gateway(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+
+        def do_GET(self):
+            url, body = urlsplit(self.path), self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            query = {name: values[0] for name, values in parse_qs(url.query).items()}
+            key = unquote(url.path).partition(bucket[5:] + ("/o/" if bucket.startswith("gs") else "/"))[2]
+            status, headers, content = 403, {}, b""
+            if allows(key or query.get("prefix"), self.headers, query):
+                connection = http.client.HTTPConnection(behind)
+                connection.request(self.command, self.path, body, dict(self.headers))
+                with connection.getresponse() as answer:
+                    if answer.status != 404 or not hides_missing or self.command == "DELETE":
+                        status, headers, content = answer.status, dict(answer.headers), answer.read()
+                connection.close()
+            self.send_response_only(status)
+            for name, value in ({"Content-Length": len(content)} | headers | {"Connection": "close"}).items():
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(content)
+
+        do_HEAD = do_PUT = do_POST = do_DELETE = do_GET
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Gateway) as server, pytest.MonkeyPatch.context() as patch:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        patch.setenv(variable, f"http://127.0.0.1:{server.server_port}")
+        try:
+            yield
+        finally:
+            server.shutdown()
+
+
+def below(*prefixes):
+    return lambda key, headers, query: key is None or key.startswith(prefixes)  # Uploads name the key in their body.
+
+
+def test_a_policy_for_a_prefix_is_enough(bucket):
+    source, out = put(f"{bucket}/team/data", SHARDS), f"{bucket}/team/out"
+    with gateway(bucket, below("team/data/", "team/out/", "team/earlier/"), hides_missing=True):
+        for given in ("", "/", "/part-*", "/part@2", "/**/part-*"):
+            assert len(find_shards(source + given).shards) == 2, given
+        with pytest.raises(ShardwiseError, match="No file matches"):
+            find_shards(f"{source}/absent")
+        with pytest.raises(FileNotFoundError):
+            storage.read(f"{source}/absent")
+        with pytest.raises(ShardwiseError, match=r"^Cannot list .*: Permission denied .*$"):
+            find_shards(f"{bucket}/team")
+        baseline = ["--baseline", f"{bucket}/team/earlier", "--allow-missing-baseline"]
+        assert shardwise("audit", source, "--out", out, "--no-statistics", *baseline).status == 0
+        assert shardwise("reshard", source, "--out", f"{bucket}/team/earlier").status == 0
+    assert json.loads(files_in(out)["report.json"])["records"] == 20
+
+
+def test_a_policy_for_the_shards_names_is_enough(bucket):
+    put(bucket, SHARDS)
+    with gateway(bucket, below("part-")):
+        assert len(find_shards(f"{bucket}/part@2").shards) == 2
+
+
+def test_an_object_that_is_listed_but_denied_stays_a_denial(bucket):
+    put(bucket, {"secret": b"x"})
+    with gateway(bucket, lambda key, headers, query: "prefix" in query):
+        for action in (storage.read, storage.at(bucket).stat):
+            with pytest.raises(PermissionError):
+                action(f"{bucket}/secret")
 
 
 def test_only_a_new_version_is_a_change(bucket):

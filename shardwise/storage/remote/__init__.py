@@ -31,6 +31,12 @@ class RemoteFiles:
                 return store.stat(address) if address.key and not address.key.endswith("/") else None
         except FileNotFoundError:
             return None
+        except PermissionError:
+            # A policy for `data/*` does not cover the key `data`, which is then known only as a folder.
+            is_listed = _is_listed(path)
+            if is_listed or (is_listed is None and _is_listed(f"{path}/") is None):
+                raise
+            return None
 
     def walk(self, folder: str) -> Iterator[File]:
         return _starting_with(f"{folder.rstrip('/')}/")
@@ -44,8 +50,13 @@ class RemoteFiles:
 
     def open(self, path: str) -> IO[bytes]:
         def fetch(start: int, size: int | None) -> bytes:
-            with _reaching(path) as (store, address):
-                return store.read(address, start, size)
+            try:
+                with _reaching(path) as (store, address):
+                    return store.read(address, start, size)
+            except PermissionError as error:
+                if _is_listed(path) is False:
+                    raise _missing(path) from error
+                raise
 
         def measure() -> int:
             with _reaching(path) as (store, address):
@@ -73,6 +84,22 @@ class RemoteFiles:
         """An object store has no folders."""
 
 
+def _is_listed(path: str) -> bool | None:
+    """Whether a listing has this object, or None if listing is denied.
+
+    To a caller who may list only some prefixes, S3 answers a request for a missing key with a denial.
+    """
+    try:
+        first = next(_starting_with(path), None)  # A key sorts before all those that it is a prefix of.
+    except PermissionError:
+        return None
+    return first is not None and first.path == path
+
+
+def _missing(path: str) -> OSError:
+    return OSError(errno.ENOENT, "No such object or bucket", path)
+
+
 @contextmanager
 def _reaching(path: str) -> Iterator[tuple[Store, Address]]:
     """The store that holds the path. Whatever its client raises in the block becomes an OSError about the path."""
@@ -83,7 +110,7 @@ def _reaching(path: str) -> Iterator[tuple[Store, Address]]:
     except store.failures as error:
         status, detail = store.describe(error)
         if status == 404:
-            raise OSError(errno.ENOENT, "No such object or bucket", path) from error
+            raise _missing(path) from error
         if status in (401, 403):
             raise OSError(errno.EACCES, f"Permission denied ({detail})", path) from error
         raise OSError(errno.EIO, detail, path) from error
