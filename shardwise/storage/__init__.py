@@ -38,8 +38,14 @@ def at(path: str) -> Backend:
 
 
 def read(path: str) -> bytes:
+    """A whole file, inflated if a store holds it with `Content-Encoding: gzip`. `open` gives the bytes as stored."""
     with at(path).open(path) as file:
-        return file.read()
+        content = file.read()
+    if not is_remote(path):
+        return content
+    from shardwise.storage.remote import decoded
+
+    return decoded(path, content)
 
 
 def read_given(path: str, role: str) -> bytes:

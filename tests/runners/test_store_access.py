@@ -1,5 +1,6 @@
 """Policies, payment, tokens and metadata, which a gateway in front of the emulators or a patched client supplies."""
 
+import gzip
 import http.client
 import json
 import os
@@ -8,10 +9,12 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, unquote, urlsplit
 
+import boto3
 import pytest
 from apache_beam.io.filesystems import FileSystems
 from google.auth.credentials import AnonymousCredentials
 from google.auth.exceptions import RefreshError, TransportError
+from google.cloud import storage as cloud_storage
 
 from shardwise import ShardwiseError, find_shards, storage
 from shardwise.records.faults import Fault
@@ -111,6 +114,24 @@ def test_only_a_new_version_is_a_change(bucket):
     put(bucket, {"part": framed(RECORDS[::-1])})
     [now] = find_shards(bucket).shards
     assert list(read_shard(shard._replace(modified=now.modified)).faults) == [Fault.CHANGED]
+
+
+def test_content_encoding_is_undone_for_small_files_but_not_for_shards(bucket):
+    stored = {"config": gzip.compress(b"workers: 1"), "part": gzip.compress(framed(RECORDS))}
+    for name, content in (stored | {"cut": stored["config"][:-3]}).items():
+        if bucket.startswith("gs"):
+            blob = cloud_storage.Client.create_anonymous_client().bucket(bucket[5:]).blob(name)
+            blob.content_encoding = "gzip"
+            blob.upload_from_string(content, "application/octet-stream")
+        else:
+            boto3.client("s3").put_object(Bucket=bucket[5:], Key=name, Body=content, ContentEncoding="gzip")
+    put(bucket, {"unlabelled": stored["config"]})
+    assert storage.read_given(f"{bucket}/config", "config") == b"workers: 1"
+    assert storage.read(f"{bucket}/unlabelled") == stored["config"]
+    with pytest.raises(ShardwiseError, match="does not inflate"):
+        storage.read_given(f"{bucket}/cut", "config")
+    read = read_shard(find_shards(f"{bucket}/part").shards[0])
+    assert (read.payloads, read.faults, read.compression) == (RECORDS, {}, "gzip")
 
 
 @pytest.mark.parametrize("is_wrapped", [False, True])

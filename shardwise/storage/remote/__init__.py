@@ -4,9 +4,11 @@ They make a new client for every call, cannot write an empty file to S3, and pub
 """
 
 import errno
+import gzip
 import io
 import re
 import tempfile
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -82,6 +84,18 @@ class RemoteFiles:
 
     def prune(self, folder: str) -> None:
         """An object store has no folders."""
+
+
+def decoded(path: str, content: bytes) -> bytes:
+    """An object's whole content, inflated if its Content-Encoding says so."""
+    if not content.startswith(b"\x1f\x8b"):
+        return content
+    with _reaching(path) as (store, address):
+        encodings = re.findall(r"[\w-]+", store.content_encoding(address).lower())
+    try:
+        return gzip.decompress(content) if {"gzip", "x-gzip"} & set(encodings) else content
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise OSError(errno.EIO, f"Its Content-Encoding is gzip, but it does not inflate ({error})", path) from None
 
 
 def _is_listed(path: str) -> bool | None:

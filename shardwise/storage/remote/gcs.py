@@ -78,6 +78,9 @@ class CloudStorage:
     def stat(self, address: Address) -> File:
         return _file(address, self._loaded(address))
 
+    def content_encoding(self, address: Address) -> str:
+        return self._loaded(address).content_encoding or ""
+
     def list(self, prefix: Address) -> Iterator[File]:
         token = None
 

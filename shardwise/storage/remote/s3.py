@@ -39,6 +39,9 @@ class S3:
         head = self._client.head_object(**self._object(address))
         return _file(address.path_of(address.key), head["ContentLength"], head)
 
+    def content_encoding(self, address: Address) -> str:
+        return str(self._client.head_object(**self._object(address)).get("ContentEncoding", ""))
+
     def list(self, prefix: Address) -> Iterator[File]:
         pages = self._client.get_paginator("list_objects_v2")
         for page in pages.paginate(Bucket=prefix.bucket, Prefix=prefix.key):

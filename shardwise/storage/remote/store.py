@@ -40,6 +40,9 @@ class Store(Protocol):
     def read(self, address: Address, start: int, size: int | None) -> bytes:
         """`size` bytes in one request, or as many as are left."""
 
+    def content_encoding(self, address: Address) -> str:
+        """The object's Content-Encoding, or "" if it has none."""
+
     def write(self, address: Address, content: IO[bytes], size: int) -> None: ...
 
     def copy(self, source: Address, target: Address) -> None: ...
