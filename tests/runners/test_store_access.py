@@ -107,6 +107,16 @@ def test_an_object_that_is_listed_but_denied_stays_a_denial(bucket):
                 action(f"{bucket}/secret")
 
 
+@pytest.mark.parametrize("bucket", ["s3"], indirect=True)
+def test_s3_is_read_anonymously_when_there_are_no_credentials(bucket, monkeypatch):
+    boto3.client("s3").put_object(Bucket=bucket[5:], Key="public/part", Body=framed(RECORDS), ACL="public-read")
+    monkeypatch.setattr(boto3.Session, "get_credentials", lambda self: None)
+    with gateway(bucket, lambda key, headers, query: "Authorization" not in headers and key.startswith("public")):
+        assert read_shard(find_shards(f"{bucket}/public").shards[0]).payloads == RECORDS
+        with pytest.raises(ShardwiseError, match="no credentials: set AWS_PROFILE"):
+            find_shards(f"{bucket}/private")
+
+
 def test_only_a_new_version_is_a_change(bucket):
     put(bucket, {"part": framed(RECORDS)})
     [shard] = find_shards(bucket).shards

@@ -4,11 +4,13 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime
 from typing import IO, Any
 
+import boto3
 import urllib3
-from apache_beam.io.aws.clients.s3.boto3_client import Client
-from apache_beam.options.pipeline_options import PipelineOptions
+from apache_beam.options.pipeline_options import PipelineOptions, S3Options
 from boto3.exceptions import Boto3Error
-from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
+from botocore import UNSIGNED
+from botocore.config import Config
+from botocore.exceptions import BotoCoreError, ClientError
 
 from shardwise.errors import ShardwiseError
 from shardwise.storage.backend import File
@@ -25,15 +27,27 @@ class S3:
     )
 
     def __init__(self, options: PipelineOptions) -> None:
+        given = options.view_as(S3Options)
         try:
-            self._client = Client(options).client
+            session = boto3.Session(given.s3_access_key_id, given.s3_secret_access_key, given.s3_session_token)
+            self._is_anonymous = session.get_credentials() is None
+            self._client = session.client(
+                "s3",
+                region_name=given.s3_region_name,
+                api_version=given.s3_api_version,
+                use_ssl=not given.s3_disable_ssl,
+                verify=given.s3_verify,
+                endpoint_url=given.s3_endpoint_url,
+                config=Config(signature_version=UNSIGNED) if self._is_anonymous else None,
+            )
         except (BotoCoreError, ValueError) as error:
             raise ShardwiseError(f"Cannot set up S3: {error}") from None
 
     def describe(self, error: Exception) -> tuple[int | None, str]:
-        if isinstance(error, NoCredentialsError):
-            return 401, "no credentials: set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
-        return _status(error), " ".join(str(error).split()) or type(error).__name__
+        status, reason = _status(error), " ".join(str(error).split()) or type(error).__name__
+        if status in (401, 403) and self._is_anonymous:
+            return status, "no credentials: set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+        return status, reason
 
     def stat(self, address: Address) -> File:
         head = self._client.head_object(**self._object(address))
