@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import click
 
@@ -9,20 +10,29 @@ from shardwise.errors import ShardwiseError
 from shardwise.wording import printable
 
 
-def from_command_line() -> Sequence[str]:
+class Payment(NamedTuple):
+    """Whether the user pays for requests to buckets, and with which Google Cloud project."""
+
+    requester_pays: bool
+    billing_project: str | None
+
+
+def from_command_line(payment: Payment) -> Sequence[str]:
     """The running command's flags for Beam, checked and adopted."""
     flags: Sequence[str] = click.get_current_context().obj
     if flags:
         _refuse_strays(flags)
-        adopt(flags)
+    adopt(payment, flags)
     return flags
 
 
-def adopt(flags: Sequence[str], overridden_by: Sequence[str] = ()) -> None:
+def adopt(payment: Payment, flags: Sequence[str], overridden_by: Sequence[str] = ()) -> None:
     """Beam's flags can say how to reach a store, which a remote config and the commands without a runner need too."""
-    from shardwise.pipelines.runners.beam_options import misspelt, use_options
+    if not flags and not any(payment):
+        return  # Beam is slow to import.
+    from shardwise.pipelines.runners.beam_options import misspelt, payment_flags, use_options
 
-    use_options((), [*flags, *overridden_by])
+    use_options(payment_flags(*payment), [*flags, *overridden_by])
     for flag, meant in misspelt(flags).items():
         click.echo(f"warning: Beam has no option {printable(flag)}. Did you mean {meant}?", err=True)
 

@@ -8,7 +8,7 @@ import click
 
 from shardwise.errors import ShardwiseError
 from shardwise.pipelines.cli import beam_flags
-from shardwise.pipelines.cli.options import find_splits_option, set_up_logs
+from shardwise.pipelines.cli.options import find_splits_option, payment_options, set_up_logs
 from shardwise.wording import counted, printable
 
 if TYPE_CHECKING:
@@ -25,7 +25,16 @@ _CHUNK_SIZE = 1 << 20
 )
 @click.option("--full", is_flag=True, help="Print every value, and binary ones as base64.")
 @find_splits_option
-def head(inputs: tuple[str, ...], count: int | None, record: int | None, full: bool, find_splits: bool | None) -> int:
+@payment_options
+def head(
+    inputs: tuple[str, ...],
+    count: int | None,
+    record: int | None,
+    full: bool,
+    find_splits: bool | None,
+    requester_pays: bool | None,
+    billing_project: str | None,
+) -> int:
     """Print the first records as JSON lines. Long lists and blobs are summarised in <angle brackets>.
 
     Damage among the records asked for is reported on standard error, and exits 1.
@@ -37,7 +46,7 @@ def head(inputs: tuple[str, ...], count: int | None, record: int | None, full: b
     from shardwise.specs.preview import json_lines
 
     set_up_logs(verbose=False)
-    beam_flags.from_command_line()
+    beam_flags.from_command_line(beam_flags.Payment(bool(requester_pays), billing_project))
     shards = find_shards(inputs, find_splits=bool(find_splits)).shards
     if record is not None and len(shards) > 1:
         raise ShardwiseError(f"--record counts within one shard, but the input has {len(shards):,}. Name the file.")

@@ -27,6 +27,11 @@ def stacked(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
     return decorate
 
 
+payment_options = stacked(
+    click.option("--requester-pays", is_flag=True, default=None, help="Agree to pay for requests to buckets."),
+    click.option("--billing-project", metavar="ID", help="The Google Cloud project that pays for those requests."),
+)
+
 # An option's Python name is its key in the config, with `__` for each level.
 find_splits_option = click.option(
     "--find-splits", is_flag=True, default=None, help="Take splits from names such as train/ and test.tfrecords."
@@ -38,6 +43,7 @@ input_options = stacked(
     find_splits_option,
     click.option("--config", "config_path", metavar="FILE", help="A YAML config. Flags win over it."),
     click.option("--workers", type=click.IntRange(min=1), metavar="N", help="Default: the cores available."),
+    payment_options,
 )
 
 variable_length_option = click.option(
@@ -69,15 +75,17 @@ def configure(flags: Mapping[str, Any]) -> tuple["Config", "Inputs"]:
     inputs, splits = overrides.pop("inputs"), _splits(overrides.pop("named"))
     if inputs or splits:
         overrides |= {"inputs": inputs, "splits": splits}
-    given_to_beam = beam_flags.from_command_line()
+    given_to_beam = beam_flags.from_command_line(
+        beam_flags.Payment(bool(flags["requester_pays"]), flags["billing_project"])
+    )
     config = overridden(overrides.pop("config_path"), overrides)
     if not config.inputs and not config.splits:
         raise ShardwiseError("No input was given. Name a file, a folder, a glob or name@N.")
     if "out" in flags and not config.out:
         raise ShardwiseError("No output folder was given. Add --out DIR.")
     beam_args = (*config.beam_args, *given_to_beam)
-    if config.beam_args:
-        beam_flags.adopt(config.beam_args, overridden_by=given_to_beam)
+    payment = beam_flags.Payment(config.requester_pays, config.billing_project)
+    beam_flags.adopt(payment, config.beam_args, overridden_by=given_to_beam)
     named: dict[str | None, tuple[str, ...]] = {None: config.inputs, **config.splits}  # type: ignore[dict-item]
     return config.model_copy(update={"beam_args": beam_args}), named
 

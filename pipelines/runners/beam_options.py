@@ -12,6 +12,7 @@ from apache_beam.io.filesystems import FileSystems
 from apache_beam.options.pipeline_options import PipelineOptions
 
 from shardwise.errors import ShardwiseError
+from shardwise.storage.remote.options import StoreOptions
 
 _VARIABLES = {
     "--s3_access_key_id": "AWS_ACCESS_KEY_ID",
@@ -30,6 +31,11 @@ def as_flags(values: Mapping[str, object]) -> list[str]:
     return [f"--{name}={value}" for name, value in values.items() if value]
 
 
+def payment_flags(requester_pays: bool, billing_project: str | None) -> list[str]:
+    """The flags by which the stores' clients, here and on workers, agree to pay for requests."""
+    return ["--shardwise_requester_pays"] * requester_pays + as_flags({"shardwise_billing_project": billing_project})
+
+
 def use_options(own: Sequence[str], given: Sequence[str]) -> PipelineOptions:
     """The options for Shardwise's flags and then the user's, which from now on the file systems use too.
 
@@ -45,7 +51,7 @@ def use_options(own: Sequence[str], given: Sequence[str]) -> PipelineOptions:
     try:
         with contextlib.redirect_stderr(complaint):
             options = PipelineOptions(flags)
-            options.get_all_options()
+            options.view_as(StoreOptions).get_all_options()
     except SystemExit:
         reason = complaint.getvalue().rpartition("error: ")[2].strip()
         raise ShardwiseError(f"Beam does not accept its options: {reason}") from None

@@ -6,7 +6,7 @@ import apache_beam as beam
 
 from shardwise.config import Config
 from shardwise.errors import ShardwiseError
-from shardwise.pipelines.runners.beam_options import use_options
+from shardwise.pipelines.runners.beam_options import payment_flags, use_options
 
 
 class Runner:
@@ -22,8 +22,9 @@ class Runner:
         if not config.wait and not self.outlives_launcher:
             raise ShardwiseError(f"--no-wait needs --runner dataflow: a {config.runner} job ends with its launcher.")
         self.config = config.model_copy(update={"beam_args": ()})
+        payment = payment_flags(config.requester_pays, config.billing_project)
         # Of two flags the later wins, so the user's come last.
-        self.options = use_options(["--no_save_main_session", *self.flags()], config.beam_args)
+        self.options = use_options(["--no_save_main_session", *payment, *self.flags()], config.beam_args)
 
     def flags(self) -> list[str]:
         """Beam's flags for this runner."""

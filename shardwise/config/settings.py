@@ -89,6 +89,8 @@ class Config(Section):
     dataflow: DataflowSettings = DataflowSettings()
     flink: FlinkSettings = FlinkSettings()
     beam_args: OneOrMore[str] = ()
+    requester_pays: bool = False
+    billing_project: str | None = None
     limits: Limits = Limits()
 
     schema_file: Place | None = Field(default=None, alias="schema")  # BaseModel has an attribute of that name.

@@ -22,7 +22,7 @@ from shardwise.storage.remote import clients
 from tests.runners.stores import files_in, put
 from tests.support.reading import read_shard
 from tests.support.records import example, framed
-from tests.support.running import shardwise
+from tests.support.running import shardwise, shardwise_process
 
 RECORDS = [example(id=number) for number in range(10)]
 SHARDS = {f"part-0000{number}-of-00002": framed(RECORDS) for number in range(2)}
@@ -105,6 +105,26 @@ def test_an_object_that_is_listed_but_denied_stays_a_denial(bucket):
         for action in (storage.read, storage.at(bucket).stat):
             with pytest.raises(PermissionError):
                 action(f"{bucket}/secret")
+
+
+def test_requester_pays_reaches_every_command_and_worker_processes(bucket, tmp_path):
+    def is_paid(key, headers, query):
+        is_upload_in_progress = "upload_id" in query
+        return headers["x-amz-request-payer"] or query.get("userProject") == "mine" or is_upload_in_progress
+
+    source = put(f"{bucket}/data", SHARDS)
+    put(bucket, {"config.yaml": b"workers: 1"})
+    flags = ["--requester-pays", "--billing-project", "mine"]
+    (tmp_path / "config.yaml").write_text("requester_pays: true\nbilling_project: mine\n")
+    with gateway(bucket, is_paid):
+        assert shardwise("head", source).status == 2
+        assert shardwise("head", source, *flags).status == 0
+        FileSystems.set_options(None)
+        assert shardwise("spec", source, "--config", tmp_path / "config.yaml").status == 0
+        flags += ["--config", f"{bucket}/config.yaml", "--", "--direct_running_mode=multi_processing"]
+        ran = shardwise_process("reshard", source, "--out", f"{bucket}/out", *flags)
+        assert ran.status == 0, ran.err
+    assert json.loads(files_in(f"{bucket}/out")["manifest.json"])["records_written"] == 20
 
 
 @pytest.mark.parametrize("bucket", ["s3"], indirect=True)

@@ -17,7 +17,9 @@ from google.auth.exceptions import DefaultCredentialsError, GoogleAuthError, Tra
 from google.cloud.storage.retry import DEFAULT_RETRY
 from google.resumable_media import DataCorruption, InvalidResponse
 
+from shardwise.errors import ShardwiseError
 from shardwise.storage.backend import File
+from shardwise.storage.remote.options import StoreOptions
 from shardwise.storage.remote.store import Address
 
 T = TypeVar("T")
@@ -67,10 +69,20 @@ class CloudStorage:
         # A worker that has only just started may be slow to get its credentials, so there Beam's patience is right.
         is_worker = bool(RuntimeValueProvider.runtime_options)
         self._client = create_storage_client(options, not is_anonymous and (is_worker or has_credentials()))
+        payment = options.view_as(StoreOptions)
+        self._payer = payment.shardwise_billing_project
+        if payment.shardwise_requester_pays and not self._payer:
+            self._payer = options.view_as(GoogleCloudOptions).project or self._client.project
+            if not self._payer:
+                raise ShardwiseError(
+                    "Cloud Storage needs a project to bill for --requester-pays. Add --billing-project."
+                )
 
     def describe(self, error: Exception) -> tuple[int | None, str]:
         is_refused = isinstance(error, GoogleAuthError) and not _is_passing_refresh_fault(error)
         status = 401 if is_refused else getattr(error, "code", None)
+        if status == 400 and "requester pays" in str(error).lower():
+            return 403, "a requester-pays bucket needs --requester-pays, and --billing-project to say who pays"
         if status == 401:
             return status, "no valid credentials: run `gcloud auth application-default login`"
         return status, " ".join(str(error).split()) or type(error).__name__
@@ -127,7 +139,7 @@ class CloudStorage:
         return self._bucket(address).blob(address.key)
 
     def _bucket(self, address: Address) -> Any:
-        return self._client.bucket(address.bucket)
+        return self._client.bucket(address.bucket, user_project=self._payer)
 
     def _loaded(self, address: Address) -> Any:
         blob = self._blob(address)

@@ -14,6 +14,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from shardwise.errors import ShardwiseError
 from shardwise.storage.backend import File
+from shardwise.storage.remote.options import StoreOptions
 from shardwise.storage.remote.store import Address
 
 
@@ -28,6 +29,7 @@ class S3:
 
     def __init__(self, options: PipelineOptions) -> None:
         given = options.view_as(S3Options)
+        self._payer = {"RequestPayer": "requester"} if options.view_as(StoreOptions).shardwise_requester_pays else {}
         try:
             session = boto3.Session(given.s3_access_key_id, given.s3_secret_access_key, given.s3_session_token)
             self._is_anonymous = session.get_credentials() is None
@@ -47,6 +49,8 @@ class S3:
         status, reason = _status(error), " ".join(str(error).split()) or type(error).__name__
         if status in (401, 403) and self._is_anonymous:
             return status, "no credentials: set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+        if status == 403 and not self._payer:  # S3 does not say when this is the reason.
+            reason += "; a requester-pays bucket needs --requester-pays"
         return status, reason
 
     def stat(self, address: Address) -> File:
@@ -58,7 +62,7 @@ class S3:
 
     def list(self, prefix: Address) -> Iterator[File]:
         pages = self._client.get_paginator("list_objects_v2")
-        for page in pages.paginate(Bucket=prefix.bucket, Prefix=prefix.key):
+        for page in pages.paginate(Bucket=prefix.bucket, Prefix=prefix.key, **self._payer):
             for item in page.get("Contents", ()):
                 yield _file(prefix.path_of(item["Key"]), item["Size"], item)
 
@@ -72,16 +76,16 @@ class S3:
             raise
 
     def write(self, address: Address, content: IO[bytes], size: int) -> None:
-        self._client.upload_fileobj(content, address.bucket, address.key)
+        self._client.upload_fileobj(content, address.bucket, address.key, dict(self._payer))
 
     def copy(self, source: Address, target: Address) -> None:
-        self._client.copy({"Bucket": source.bucket, "Key": source.key}, target.bucket, target.key)
+        self._client.copy({"Bucket": source.bucket, "Key": source.key}, target.bucket, target.key, dict(self._payer))
 
     def delete(self, address: Address) -> None:
         self._client.delete_object(**self._object(address))
 
     def _object(self, address: Address) -> dict[str, str]:
-        return {"Bucket": address.bucket, "Key": address.key}
+        return {"Bucket": address.bucket, "Key": address.key, **self._payer}
 
 
 def _file(path: str, size: int, metadata: Mapping[str, Any]) -> File:
