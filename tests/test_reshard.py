@@ -128,7 +128,7 @@ def test_one_gzip_into_100_shards_is_read_once(tmp_path, monkeypatch):
     shard, read = write_shard(tmp_path / "big", RECORDS, "gzip"), Counter()
     fetch = stored.StoredBytes._fetch
     monkeypatch.setattr(
-        stored.StoredBytes, "_fetch", lambda self, size: (got := fetch(self, size), read.update(size=len(got)))[0]
+        stored.StoredBytes, "_fetch", lambda *given: (got := fetch(*given), read.update(size=len(got)))[0]
     )
     assert len(reshard(shard, tmp_path / "out", Config(rewrite={"shards": 100})).shards) == 100
     assert read["size"] == shard.stat().st_size

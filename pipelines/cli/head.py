@@ -84,7 +84,8 @@ def _warn(faults: "Faults", start: int, end: float) -> bool:
         (location, fault.value, incidents.detail)
         for fault, incidents in faults.items()
         for location in incidents.tally.first
-        if start <= location.record < end or fault in (Fault.FOREIGN, Fault.UNREADABLE)
+        if fault is not Fault.BAD_READ
+        and (start <= location.record < end or fault in (Fault.FOREIGN, Fault.UNREADABLE))
     ]
     for (shard, record, offset), fault, detail in sorted(found):
         message = f"{shard}, record {record}, byte {offset}: {fault}{f' ({detail})' if detail else ''}"

@@ -21,5 +21,6 @@ class Entry(NamedTuple):
         is_readable = examples == profile.sound.total and profile.faults.keys() <= {
             Fault.TOO_MANY_NAMES,
             Fault.UNLIKE_MANIFEST,
+            Fault.BAD_READ,
         }
         return Entry(shard.path, shard.split, profile.compression, shard.size, examples, is_readable)

@@ -1,8 +1,12 @@
-"""Reads a shard once, as chunks of sound records. Nothing in a file, and no failure to read it, raises."""
+"""Reads a shard as chunks of sound records. Nothing in a file, and no failure to read it, raises.
+
+A sound shard is read once. The first chunk that shows damage is dropped, since the read may be at fault and not the
+file, and from that chunk on every byte is read twice. So reading starts afresh at most once.
+"""
 
 from collections.abc import Generator, Iterator
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +16,8 @@ from shardwise.config import Limits
 from shardwise.inputs import Shard
 from shardwise.records import file_types
 from shardwise.records.compression import Compression, Inflated, detect_compression
-from shardwise.records.faults import Fault, Faults, Incidents
-from shardwise.records.stored import StoredBytes
+from shardwise.records.faults import READ_TWICE, Fault, Faults, Incidents
+from shardwise.records.stored import ConfirmedBytes, Mark, StoredBytes
 from shardwise.records.tally import MAX_LOCATIONS, Location, Tally
 from shardwise.scanner import native
 
@@ -25,6 +29,7 @@ FRAMING_SIZE = 16
 FRAME = np.dtype([("index", "i8"), ("offset", "i8"), ("length", "i8")])
 _GAP = np.dtype([*FRAME.descr, ("cause", "i8")])
 _CAUSES = (Fault.BAD_HEADER, Fault.BAD_PAYLOAD, Fault.OVERRUN, Fault.CUT_SHORT, Fault.TOO_LONG)
+_NOT_READ = (Fault.UNREADABLE, Fault.CHANGED)
 
 _HEAD_SIZE = 1 << 14
 _SIGNATURE_SIZE = 512
@@ -40,6 +45,7 @@ class Span(NamedTuple):
     indexes: int = 0  # Taken up by records and by gaps.
     records: int = 0
     crc32c: int = 0
+    bad_reads: Tally = Tally()  # Met while the span was being found.
 
 
 WHOLE = Span()
@@ -60,6 +66,7 @@ class Chunk:
     span_records: int | None  # In a span's last chunk only: the sound records of all of them.
     span: Span = WHOLE
     doubted: int = 0  # How far the lengths of the damaged records so far claim to reach.
+    bad_reads: Tally = field(default_factory=Tally)  # In the span so far. Its last chunk has them among its faults.
 
     @property
     def is_whole_shard(self) -> bool:
@@ -77,12 +84,33 @@ def locate(path: str, frames: NDArray[np.void]) -> Tally:
     return Tally(len(frames), tuple(Location(path, frame[0], frame[1]) for frame in frames[:MAX_LOCATIONS].tolist()))
 
 
+def ends_of(frames: NDArray[np.void]) -> NDArray[np.int64]:
+    """The offset just after each record."""
+    return frames["offset"].astype(np.int64) + frames["length"].astype(np.int64) + FRAMING_SIZE
+
+
 def read_chunks(
     shard: Shard, limits: Limits, chunk_size: int = CHUNK_SIZE, span: Span = WHOLE
 ) -> Generator[Chunk, None, None]:
     """The span's chunks in order. Each is about `chunk_size` uncompressed bytes, or one record if that is larger."""
-    with closing(StoredBytes(shard, span.start, span.crc32c)) as stored:
-        yield from _ShardReader(shard, span, stored, limits, chunk_size).chunks()
+    with closing(StoredBytes(shard, Mark(span.start, span.crc32c))) as stored:
+        doubt = yield from _ShardReader(shard, span, stored, limits, chunk_size).chunks()
+    if doubt:
+        with closing(ConfirmedBytes(shard, doubt.start, doubt.marks)) as stored:
+            yield from _ShardReader(shard, span, stored, limits, chunk_size).chunks(doubt)
+
+
+class _Doubt(NamedTuple):
+    """How far a first read got before it met damage."""
+
+    reached: Location  # Just after the last record that was passed on.
+    records: int
+    reported: int  # The stored bytes that chunks have accounted for.
+    is_first: bool
+    at: Location  # The damage.
+    start: Mark  # Where to read from again.
+    marks: list[Mark]
+    trusted: int  # Stored bytes whose records were passed on, and that nothing but the manifest can have checked.
 
 
 class _ShardReader:
@@ -97,31 +125,37 @@ class _ShardReader:
         self._failure: OSError | None = None
         self._head = b""
         self._records = 0
+        self._marks = [stored.mark]
         self._reached = Location(shard.path, span.indexes, span.start)  # Just after the last sound record.
         self._before_break = self._reached  # The same, up to the first fault of a compressed stream.
 
-    def chunks(self) -> Iterator[Chunk]:
+    def chunks(self, doubt: _Doubt | None = None) -> Generator[Chunk, None, _Doubt | None]:
+        """A first read stops before any damage, and returns its doubt. A read that is given the doubt goes on."""
         span = self._span
-        if not span.start:
+        if not span.start and not self._stored.position:
             self._open()
+        reported, is_first = span.start, True
+        if doubt:
+            self._catch_up(doubt)
+            reported, is_first = doubt.reported, doubt.is_first
+        offset = self._reached.offset
         stored_end = span.end or self._shard.size
         end = stored_end if self._compression == "none" else _UNKNOWN_END
-        framer = native.Framer(span.indexes, span.start, end, self._limits.record_size)
+        framer = native.Framer(self._reached.record, offset, end, self._limits.record_size)
         rest: NDArray[np.uint8] = np.empty(0, np.uint8)
         spare: NDArray[np.uint8] | None = None
-        offset = reported = span.start
         wanted = _SIGNATURE_SIZE
-        is_first = True
         while True:
             # The margin keeps the copying of `rest` linear when one forged length follows another.
             size = max(self._chunk_size, wanted + wanted // 4)
             window, is_last = self._fill(rest, size, end - offset, spare)
-            if is_first and not span.start:
+            if not offset and not self._head:
                 self._head = window[:_SIGNATURE_SIZE].tobytes()
                 if self._is_foreign():
                     window, is_last = window[:1], True
             packed_frames, packed_gaps, consumed, wanted = framer.scan(window, is_last)
             frames = np.frombuffer(packed_frames, FRAME)
+            before = self._reached
             self._advance(frames)
             position = stored_end if is_last else self._stored.position
             chunk = Chunk(
@@ -136,14 +170,64 @@ class _ShardReader:
                 self._records if is_last else None,
                 span,
                 framer.doubted,
+                self._bad_reads(doubt),
             )
             if is_last:
-                yield replace(chunk, faults=self._verified(self._closing_faults(dict(chunk.faults))))
-                return
+                faults = self._verified(self._closing_faults(dict(chunk.faults)))
+                chunk = replace(chunk, faults={**faults, **self._read_faults(faults, doubt)})
+            if not doubt:
+                self._marks.append(self._stored.mark)
+                if self._is_doubtful(chunk, offset + consumed):
+                    return self._doubt(chunk, before, reported)
             yield chunk
+            if is_last:
+                return None
             rest, offset, reported, is_first = window[consumed:], offset + consumed, position, False
             # No chunk refers to a window that held no record. After a forged length it may be a gigabyte.
             spare = None if len(frames) else window
+
+    def _is_doubtful(self, chunk: Chunk, end: int) -> bool:
+        if chunk.faults.keys() & READ_TWICE:
+            return True
+        if chunk.span_records is not None:
+            ends_early = self._stored.mark.is_end and self._stored.left > 0
+            return ends_early and not chunk.faults.keys() & _NOT_READ
+        # A gap is reported only when it ends, which may be many chunks later.
+        return self._reached.offset < end or (isinstance(self._stream, Inflated) and self._stream.fault is not None)
+
+    def _doubt(self, chunk: Chunk, reached: Location, reported: int) -> _Doubt:
+        places = [at for fault in chunk.faults.keys() & READ_TWICE for at in chunk.faults[fault].tally.first]
+        start, trusted = self._marks[0], 0
+        if self._compression == "none" and chunk.faults.keys() == {Fault.UNLIKE_MANIFEST}:
+            trusted = reported
+        elif self._compression == "none":
+            start = max(mark for mark in self._marks if mark.position <= reached.offset)
+        records, at = self._records - len(chunk.frames), min(places, default=self._reached)
+        return _Doubt(reached, records, reported, chunk.is_first, at, start, self._marks, trusted)
+
+    def _catch_up(self, doubt: _Doubt) -> None:
+        """Pass over the bytes whose records the first read has given."""
+        self._reached = self._before_break = doubt.reached
+        self._records = doubt.records
+        left = doubt.reached.offset - doubt.start.position
+        try:
+            while left and not self._failure and (data := self._stream.read(min(left, _READ_SIZE))):
+                left -= len(data)
+        except OSError as error:
+            self._failure = error
+
+    def _bad_reads(self, doubt: _Doubt | None) -> Tally:
+        if doubt and isinstance(self._stored, ConfirmedBytes) and self._stored.bad_reads:
+            return Tally.merge([self._span.bad_reads, Tally(self._stored.bad_reads, (doubt.at,))])
+        return self._span.bad_reads
+
+    def _read_faults(self, faults: Faults, doubt: _Doubt | None) -> Faults:
+        if faults.keys() & _NOT_READ:
+            return {}
+        if doubt and isinstance(self._stored, ConfirmedBytes) and 0 < (self._stored.differs_by or 0) <= doubt.trusted:
+            return {Fault.UNREADABLE: Incidents.at(doubt.at, "two reads gave different records")}
+        found = self._bad_reads(doubt)
+        return {Fault.BAD_READ: Incidents(found)} if found.total else {}
 
     def _open(self) -> None:
         try:
@@ -179,8 +263,7 @@ class _ShardReader:
         self._records += len(frames)
         self._reached = self._after(frames) or self._reached
         if isinstance(self._stream, Inflated) and self._stream.fault:
-            ends = frames["offset"].astype(np.int64) + frames["length"].astype(np.int64) + FRAMING_SIZE
-            frames = frames[ends <= self._stream.fault_offset]
+            frames = frames[ends_of(frames) <= self._stream.fault_offset]
         self._before_break = self._after(frames) or self._before_break
 
     def _after(self, frames: NDArray[np.void]) -> Location | None:
@@ -230,7 +313,7 @@ class _ShardReader:
             self._shard.promise,
             (self._span.records + self._records, self._shard.size, self._stored.crc32c),
         )
-        if promise is None or promise == found or self._span.end or faults.keys() & {Fault.UNREADABLE, Fault.CHANGED}:
+        if promise is None or promise == found or self._span.end or faults.keys() & _NOT_READ:
             return faults
         what = ("number of records", "size", "checksum")
         first = next(name for name, promised, real in zip(what, promise, found, strict=True) if promised != real)

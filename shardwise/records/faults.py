@@ -20,6 +20,7 @@ class Fault(Enum):
     STREAM_BROKEN = "a damaged compressed stream"
 
     UNREADABLE = "a failure to read"
+    BAD_READ = "wrong bytes in one read, and other bytes in the next"
     CHANGED = "a change while the job ran"
     UNLIKE_MANIFEST = "a difference from its manifest"
     FOREIGN = "no TFRecord framing"
@@ -37,6 +38,19 @@ class Fault(Enum):
 
 
 UNDECODED = (Fault.MALFORMED, Fault.TOO_DEEP)  # Sound records that give no row.
+
+# What a bad read can look like. These are reported only once two reads have given the same bytes.
+READ_TWICE = (
+    Fault.BAD_HEADER,
+    Fault.BAD_PAYLOAD,
+    Fault.OVERRUN,
+    Fault.CUT_SHORT,
+    Fault.TOO_LONG,
+    Fault.STREAM_CUT,
+    Fault.STREAM_BROKEN,
+    Fault.FOREIGN,
+    Fault.UNLIKE_MANIFEST,
+)
 
 # Valid protos that TensorFlow's parser refuses or misreads, in the order of Verdict in the scanner's example.h.
 QUIRKS = (

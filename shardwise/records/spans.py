@@ -13,7 +13,8 @@ import numpy as np
 
 from shardwise.config import Limits
 from shardwise.inputs import Shard
-from shardwise.records.chunks import FRAMING_SIZE, HEADER_SIZE, Span, read_chunks
+from shardwise.records.chunks import HEADER_SIZE, Span, ends_of, read_chunks
+from shardwise.records.tally import Tally
 from shardwise.scanner import native
 
 MIN_STRIDE = 16 << 20
@@ -31,6 +32,7 @@ class Leg(NamedTuple):
     indexes: int = 0  # Its records and gaps.
     records: int = 0
     crc32c: int = 0
+    bad_reads: Tally = Tally()
 
 
 def strides_for(shards: Sequence[Shard], workers: int) -> dict[Shard, int]:
@@ -43,7 +45,7 @@ def strides_for(shards: Sequence[Shard], workers: int) -> dict[Shard, int]:
 def guess_leg(shard: Shard, start: int, stride: int, limits: Limits) -> Leg:
     """The leg from the first thing that looks like a record in the stride at `start`."""
     if start and _is_plain(shard, limits):
-        with closing(read_chunks(shard, limits, _GUESS_SIZE, Span(start))) as chunks:
+        with closing(read_chunks(shard._replace(promise=None), limits, _GUESS_SIZE, Span(start))) as chunks:
             for chunk in chunks:
                 if len(chunk.frames):
                     return _walk(shard, int(chunk.frames["offset"][0]), stride, limits)
@@ -58,7 +60,8 @@ def join_legs(shard: Shard, guessed: Iterable[Leg], stride: int, limits: Limits)
     span = Span()
     while True:
         leg = by_start.get(span.start) or _walk(shard, span.start, stride, limits)
-        yield span._replace(end=leg.end)
+        places = tuple(at._replace(record=span.indexes + at.record) for at in leg.bad_reads.first)
+        yield span._replace(end=leg.end, bad_reads=Tally(leg.bad_reads.total, places))
         if leg.end is None:
             return
         crc32c = native.join_crc32c(span.crc32c, leg.crc32c, leg.end - leg.start)
@@ -74,16 +77,19 @@ def _walk(shard: Shard, start: int, stride: int, limits: Limits) -> Leg:
     """Goes on into the next stride, to the first end of a sound record that no earlier damage has a claim beyond."""
     stop = (start // stride + 1) * stride
     records = crc32c = 0
-    with closing(read_chunks(shard, limits, _WALK_SIZE, Span(start))) as chunks:
+    # A walk does not know what came before it, so it cannot be compared with a manifest.
+    with closing(read_chunks(shard._replace(promise=None), limits, _WALK_SIZE, Span(start))) as chunks:
         for chunk in chunks:
             if chunk.compression != "none":
                 break
-            ends = chunk.frames["offset"].astype(np.int64) + chunk.frames["length"].astype(np.int64) + FRAMING_SIZE
+            ends = ends_of(chunk.frames)
             last = int(np.searchsorted(ends, max(stop, chunk.doubted + HEADER_SIZE)))
             end = int(ends[last]) if last < len(ends) else shard.size
             if shard.promise:
                 crc32c = native.crc32c(chunk.window[: end - chunk.offset], crc32c)
             if end < shard.size:
-                return Leg(start, end, int(chunk.frames["index"][last]) + 1, records + last + 1, crc32c)
+                return Leg(
+                    start, end, int(chunk.frames["index"][last]) + 1, records + last + 1, crc32c, chunk.bad_reads
+                )
             records += len(ends)
-    return Leg(start)
+    return Leg(start, bad_reads=chunk.bad_reads)

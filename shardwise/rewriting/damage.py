@@ -2,11 +2,11 @@
 
 from shardwise.errors import ShardwiseError
 from shardwise.inputs.manifests import Mismatches
-from shardwise.records.faults import QUIRKS, Fault, Faults
+from shardwise.records.faults import QUIRKS, READ_TWICE, Fault, Faults
 from shardwise.stored.manifest import SkippedDamage
 from shardwise.wording import listed, storable
 
-_NOT_DAMAGE = (*QUIRKS, Fault.TOO_MANY_NAMES)
+_NOT_DAMAGE = (*QUIRKS, Fault.TOO_MANY_NAMES, Fault.BAD_READ)
 _NEVER_SKIPPED = (Fault.UNREADABLE, Fault.CHANGED)  # The records may all be sound, and a second run may get them.
 
 
@@ -20,7 +20,9 @@ def check_damage(path: str, faults: Faults, may_skip: bool) -> Faults:
             raise ShardwiseError(f"Could not read {path}: {incidents.detail}. Nothing was written.")
         if not may_skip:
             where = "".join(f" at record {at.record}, byte {at.offset}" for at in incidents.tally.first[:1])
-            raise refusal(f"{path} has {fault.value}{f' ({incidents.detail})' if incidents.detail else ''}{where}")
+            detail = f" ({incidents.detail})" if incidents.detail else ""
+            again = ". A second read gave the same bytes" if fault in READ_TWICE else ""
+            raise refusal(f"{path} has {fault.value}{detail}{where}{again}")
     return damage
 
 

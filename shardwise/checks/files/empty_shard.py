@@ -3,6 +3,7 @@ from collections.abc import Iterator, Mapping
 from shardwise.checks.check import Check
 from shardwise.checks.evidence import Group
 from shardwise.profiles.shard import ShardProfile
+from shardwise.records.faults import Fault
 from shardwise.records.tally import Tally
 from shardwise.stored.finding import Finding
 
@@ -19,7 +20,7 @@ class EmptyShard(Check[None, None]):
     fix = "Check that its writer had nothing to write. `shardwise reshard` evens the shards out."
 
     def observe(self, shard: ShardProfile) -> Iterator[tuple[None, None, Group]]:
-        if not shard.sound.total and not shard.faults:
+        if not shard.sound.total and shard.faults.keys() <= {Fault.BAD_READ}:
             yield None, None, Group.of(shard, Tally())
 
     def judge(self, subject: None, groups: Mapping[None, Group]) -> Iterator[Finding]:

@@ -13,14 +13,20 @@ Cause = tuple[Fault, str] | None  # A fault and its detail, or None for all of t
 
 
 class FaultCheck(Check[None, Cause]):
-    """A check that reports some of the faults that reading found, all in one finding."""
+    """A check that reports some of the faults that reading found, all in one finding but for `separate_faults`."""
 
     faults: ClassVar[tuple[Fault, ...]]
+    separate_faults: ClassVar[tuple[Fault, ...]] = ()  # Each has a finding of its own.
+
+    def judge_separate(self, fault: Fault, group: Group) -> Finding:
+        raise NotImplementedError
 
     def describe(self, everything: Group, causes: Mapping[tuple[Fault, str], Group]) -> str:
         raise NotImplementedError
 
     def observe(self, shard: ShardProfile) -> Iterator[tuple[None, Cause, Group]]:
+        for fault in shard.faults.keys() & self.separate_faults:
+            yield None, (fault, ""), Group.of(shard, shard.faults[fault].tally)
         found = {fault: shard.faults[fault] for fault in self.faults if fault in shard.faults}
         for fault, incidents in found.items():
             yield None, (fault, incidents.detail), Group.of(shard, incidents.tally, incidents.skipped)
@@ -30,8 +36,13 @@ class FaultCheck(Check[None, Cause]):
             yield None, None, Group.of(shard, Tally(together.tally.total, tuple(first)), together.skipped)
 
     def judge(self, subject: None, groups: Mapping[Cause, Group]) -> Iterator[Finding]:
-        causes = sorted(filter(None, groups), key=lambda cause: (self.faults.index(cause[0]), cause[1]))
-        yield self.finding(self.describe(groups[None], {cause: groups[cause] for cause in causes}), groups[None])
+        if None in groups:
+            causes = [cause for cause in groups if cause and cause[0] in self.faults]
+            causes.sort(key=lambda cause: (self.faults.index(cause[0]), cause[1]))
+            yield self.finding(self.describe(groups[None], {cause: groups[cause] for cause in causes}), groups[None])
+        for fault in self.separate_faults:
+            if (fault, "") in groups:
+                yield self.judge_separate(fault, groups[fault, ""])
 
     @staticmethod
     def itemize(causes: Mapping[tuple[Fault, str], Group]) -> str:
