@@ -62,7 +62,7 @@ def test_case_13_a_writer_that_was_never_closed(tmp_path, compression):
         ("gzip.tfrecord", gzip.compress(WHOLE)),
         ("zlib.gz", zlib.compress(WHOLE)),
         ("plain.gz", WHOLE),
-        ("joined.gz", gzip.compress(WHOLE[: 9 * SIZE]) + gzip.compress(b"") + gzip.compress(WHOLE[9 * SIZE :])),
+        ("joined.gz", gzip.compress(WHOLE[: 9 * SIZE]) + gzip.compress(WHOLE[9 * SIZE :]) + gzip.compress(b"")),
         ("joined-inside-records.gz", b"".join(gzip.compress(WHOLE[at : at + 7]) for at in range(0, len(WHOLE), 7))),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -164,7 +164,7 @@ class _ShardReader:
                 window[:consumed] if len(frames) else np.empty(0, np.uint8),
                 offset,
                 frames,
-                self._gap_faults(np.frombuffer(packed_gaps, _GAP)),
+                {**self._gap_faults(np.frombuffer(packed_gaps, _GAP)), **self._join_faults(frames)},
                 position - reported,
                 is_first,
                 self._records if is_last else None,
@@ -281,6 +281,13 @@ class _ShardReader:
             for fault, found in by_fault.items()
             if len(found)
         }
+
+    def _join_faults(self, frames: NDArray[np.void]) -> Faults:
+        if not isinstance(self._stream, Inflated) or not self._stream.join:
+            return {}
+        fault, stop = self._stream.join
+        missed = frames[ends_of(frames) > stop]
+        return {fault: Incidents(locate(self._shard.path, missed))} if len(missed) else {}
 
     def _closing_faults(self, faults: dict[Fault, Incidents]) -> Faults:
         """The last chunk's faults, with an early end blamed on its cause and on nothing else."""

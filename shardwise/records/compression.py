@@ -17,6 +17,8 @@ WINDOW_BITS = {"gzip": 31, "zlib": 15}
 _READ_SIZE = 1 << 18
 _MAX_OUTPUT = 1 << 20
 _MAX_TRIALS = 4
+_TENSORFLOW_BUFFER = 1 << 18
+_PADDING = b"\0\r\n"
 
 
 def detect_compression(head: bytes) -> Compression:
@@ -41,12 +43,16 @@ def detect_compression(head: bytes) -> Compression:
 
 
 class Inflated:
-    """The uncompressed bytes of a file of one or more streams. Once they are exhausted, `fault` says what was wrong."""
+    """The uncompressed bytes of a file of one or more streams. Once they are exhausted, `fault` says what was wrong.
+
+    `join` says why TensorFlow would stop early with no error, and after how many of these bytes.
+    """
 
     def __init__(self, stored: StoredBytes, compression: Compression) -> None:
         self.fault: Fault | None = None
         self.fault_offset = 0
         self.detail = ""
+        self.join: tuple[Fault, int] | None = None
         self._stored = stored
         self._compression = compression
         self._produced = 0
@@ -65,6 +71,7 @@ class Inflated:
         data = self._stored.read(_READ_SIZE)
         while data:
             inflater = zlib_ng.decompressobj(WINDOW_BITS[self._compression])
+            began = self._produced
             start = 1  # Where in `data` another gzip member could begin.
             while not inflater.eof:
                 before = inflater.copy()
@@ -84,6 +91,22 @@ class Inflated:
                 start = 0
                 data = inflater.unused_data if inflater.eof else inflater.unconsumed_tail
                 data = data or self._stored.read(_READ_SIZE)
+            else:
+                data = self._after_stream(data, is_empty=self._produced == began)
+
+    def _after_stream(self, data: bytes, is_empty: bool) -> bytes:
+        """What follows a whole stream, less any padding that TensorFlow takes no notice of."""
+        if self._compression == "zlib":
+            while data and not (data := data.lstrip(_PADDING)):
+                data = self._stored.read(_READ_SIZE)
+            if data and not self.fault:
+                self.join = self.join or (Fault.AFTER_ZLIB_END, self._produced)
+            return data
+        left = len(data) + self._stored.left
+        # TensorFlow takes a member that gives nothing for the end, if it has no more of the file to fetch.
+        if is_empty and left <= _TENSORFLOW_BUFFER and not self.fault:
+            self.join = self.join or (Fault.AFTER_EMPTY_MEMBER, self._produced)
+        return b"" if left == 1 and data in _PADDING else data  # It looks for a header only in two bytes.
 
     def _next_member(self, data: bytes) -> bytes:
         """Deflate cannot resume after damage, but a later gzip member starts afresh."""

@@ -18,6 +18,8 @@ class Fault(Enum):
 
     STREAM_CUT = "a compressed stream that ends before its trailer"
     STREAM_BROKEN = "a damaged compressed stream"
+    AFTER_ZLIB_END = "a place after the end of the first zlib stream"
+    AFTER_EMPTY_MEMBER = "a place after an empty gzip member"
 
     UNREADABLE = "a failure to read"
     BAD_READ = "wrong bytes in one read, and other bytes in the next"
@@ -38,6 +40,7 @@ class Fault(Enum):
 
 
 UNDECODED = (Fault.MALFORMED, Fault.TOO_DEEP)  # Sound records that give no row.
+JOINS = (Fault.AFTER_ZLIB_END, Fault.AFTER_EMPTY_MEMBER)  # Sound records that TensorFlow stops short of, silently.
 
 # What a bad read can look like. These are reported only once two reads have given the same bytes.
 READ_TWICE = (

@@ -2,11 +2,11 @@
 
 from shardwise.errors import ShardwiseError
 from shardwise.inputs.manifests import Mismatches
-from shardwise.records.faults import QUIRKS, READ_TWICE, Fault, Faults
+from shardwise.records.faults import JOINS, QUIRKS, READ_TWICE, Fault, Faults
 from shardwise.stored.manifest import SkippedDamage
 from shardwise.wording import listed, storable
 
-_NOT_DAMAGE = (*QUIRKS, Fault.TOO_MANY_NAMES, Fault.BAD_READ)
+_NOT_DAMAGE = (*QUIRKS, *JOINS, Fault.TOO_MANY_NAMES, Fault.BAD_READ)
 _NEVER_SKIPPED = (Fault.UNREADABLE, Fault.CHANGED)  # The records may all be sound, and a second run may get them.
 
 

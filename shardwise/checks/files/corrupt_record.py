@@ -2,23 +2,40 @@ from collections.abc import Mapping
 
 from shardwise.checks.evidence import Group
 from shardwise.checks.files.fault_check import FaultCheck
-from shardwise.records.faults import READ_TWICE, Fault
+from shardwise.records.faults import JOINS, READ_TWICE, Fault
+from shardwise.stored.finding import Finding
 from shardwise.wording import counted
 
 
 class CorruptRecord(FaultCheck):
-    """A checksum fails, or a payload is not a valid proto.
+    """A checksum fails, a payload is not a valid proto, or compressed streams are joined so that records are missed.
 
     TensorFlow stops here with a DataLossError or a parse error. Shardwise skips to the next sound record and goes on.
     After a damaged length the offset is exact, but the indexes that follow may not be, since nothing says how many
     records the gap held. A damaged gzip or zlib stream is read up to the damage, and then from the next gzip member if
     there is one. Damage is reported only when a second read gives the same bytes.
+
+    TensorFlow reads only the first of several zlib streams that were joined with `cat`, and raises no error. It can
+    stop in the same way at an empty gzip member in a file's last 256 KiB. The records after such a join are sound,
+    and `shardwise reshard` keeps them all.
     """
 
     code = "corrupt-record"
     severity = "error"
     fix = "Copy the shard again from its source, or keep its sound records with `shardwise normalize --skip-damaged`."
     faults = (Fault.BAD_HEADER, Fault.BAD_PAYLOAD, Fault.OVERRUN, Fault.MALFORMED, Fault.STREAM_BROKEN)
+    separate_faults = JOINS
+
+    def judge_separate(self, fault: Fault, group: Group) -> Finding:
+        cause = {
+            Fault.AFTER_ZLIB_END: "stops with no error at the end of the first zlib stream, and never reads",
+            Fault.AFTER_EMPTY_MEMBER: "can stop with no error at an empty gzip member, and so miss",
+        }[fault]
+        return self.finding(
+            f"Compressed streams are joined in {self.name(group)}. TensorFlow {cause} {counted(group.hits, 'record')}.",
+            group,
+            fix="Write them again with `shardwise reshard INPUT --out DIR`, which keeps every record.",
+        )
 
     def describe(self, everything: Group, causes: Mapping[tuple[Fault, str], Group]) -> str:
         message = f"Damage at {counted(everything.hits, 'place')} in {self.name(everything)}: {self.itemize(causes)}."
