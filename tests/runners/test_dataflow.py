@@ -97,6 +97,13 @@ def test_the_package_pins_what_is_installed_here(dataflow, gcs, source, tmp_path
     assert pool["autoscalingSettings"]["maxNumWorkers"] == 7
 
 
+def test_the_agreement_to_pay_is_among_the_options_that_workers_get(dataflow, gcs, source):
+    flags = ["--requester-pays", "--billing-project", "mine", "--no-wait", "--image", "mine:1", *dataflow.flags]
+    assert shardwise("audit", source, "--out", f"{gcs}/out", *flags).status == 0
+    options = options_in(dataflow.requests[0])
+    assert (options["shardwise_requester_pays"], options["shardwise_billing_project"]) == (True, "mine")
+
+
 def test_with_an_image_nothing_is_shipped(dataflow, gcs, source, monkeypatch):
     monkeypatch.setattr(platform, "system", lambda: "Darwin")
     ran = shardwise("audit", source, "--out", f"{gcs}/out", "--no-wait", "--image", "mine:1", *dataflow.flags)
