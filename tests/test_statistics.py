@@ -140,3 +140,13 @@ def test_each_split_has_its_own_first_slices_whole(tmp_path, workers):
     audit(tmp_path / "data", tmp_path / "out", Config(workers=workers, statistics={"slices": [{"c": None}]}))
     assert [part.num_examples for part in load_statistics(tmp_path / "out", "eval").datasets] == [60] + [2] * 30
     assert [part.num_examples for part in load_statistics(tmp_path / "out", "train").datasets] == [360] + [3] * 100
+
+
+@pytest.mark.parametrize("infinity", [np.inf, -np.inf])
+def test_a_column_with_an_infinity_has_no_deviation(tmp_path, infinity):
+    values = [1.0, 2.0, 6.0, infinity]
+    data = write_shard(tmp_path / "data", [example(x=x, y=y, w=2.0) for x, y in zip(values, range(4), strict=True)])
+    audit(data, tmp_path / "out", Config(statistics={"weight": "w"}))
+    found = by_path(load_statistics(tmp_path / "out"))
+    assert np.isnan([found["x",].num_stats.std_dev, found["x",].num_stats.weighted_numeric_stats.std_dev]).all()
+    assert found["y",].num_stats.std_dev == pytest.approx(np.std(range(4)))

@@ -1,5 +1,6 @@
 """Puts per-feature statistics together as the proto that TFDV would have written for a whole split."""
 
+import math
 from collections.abc import Mapping
 from typing import TypeAlias
 
@@ -57,11 +58,20 @@ def assemble(
             kind = covered_kind(dataset, split, feature)
             described = part.features.add(type=_TYPES[kind], path={"step": feature.path})
             described.MergeFromString(found.get(feature, b""))
+            _mend_deviation(described.num_stats)
             _count_missing(common_statistics(described), part)
             if name == WHOLE:
                 _reconcile(feature, common_statistics(described).num_non_missing, profile.features[feature], kind)
                 _add_sizes(described, profile.features[feature])
     return statistics
+
+
+def _mend_deviation(numbers: statistics_pb2.NumericStatistics) -> None:
+    """With an infinity among the values there is none. TFDV writes 0, as if they were all the same."""
+    if math.isinf(numbers.min) or math.isinf(numbers.max):
+        numbers.std_dev = math.nan
+        if numbers.HasField("weighted_numeric_stats"):
+            numbers.weighted_numeric_stats.std_dev = math.nan
 
 
 def _count_missing(common: statistics_pb2.CommonStatistics, part: statistics_pb2.DatasetFeatureStatistics) -> None:
