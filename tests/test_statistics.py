@@ -150,3 +150,21 @@ def test_a_column_with_an_infinity_has_no_deviation(tmp_path, infinity):
     found = by_path(load_statistics(tmp_path / "out"))
     assert np.isnan([found["x",].num_stats.std_dev, found["x",].num_stats.weighted_numeric_stats.std_dev]).all()
     assert found["y",].num_stats.std_dev == pytest.approx(np.std(range(4)))
+
+
+@pytest.mark.parametrize(
+    ("slicer", "expected"),
+    [
+        ({"rate": ["0.1", "2"]}, {"rate_0.1": 1, "rate_2.0": 3}),
+        ({"rate": [0.1, "1e-3"]}, {"rate_0.1": 1, "rate_0.001": 2}),
+        ({"rate": "0.10000000149011612"}, {"rate_0.1": 1}),
+        ({"rate": None}, {"rate_0.1": 1, "rate_0.001": 2, "rate_2.0": 3}),
+        ({"n": ["7.0", 8]}, {"n_7": 3, "n_8": 3}),
+        ({"code": "7"}, {"code_7": 3}),
+    ],
+)
+def test_a_slice_value_matches_a_number_however_it_is_written(tmp_path, slicer, expected):
+    rates = [0.1, 0.001, 0.001, 2.0, 2.0, 2.0]
+    records = [example(rate=rate, n=7 + row % 2, code=["7", "7.0"][row % 2]) for row, rate in enumerate(rates)]
+    audit(write_shard(tmp_path / "data", records), tmp_path / "out", Config(statistics={"slices": [slicer]}))
+    assert {part.name: part.num_examples for part in load_statistics(tmp_path / "out").datasets[1:]} == expected

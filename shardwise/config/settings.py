@@ -11,6 +11,7 @@ from shardwise.config.section import OneOrMore, Place, Section, Size, matches
 from shardwise.errors import ShardwiseError
 
 Severity = Literal["error", "warning", "info"]
+_SliceValue = Annotated[str, Field(coerce_numbers_to_str=True)]
 
 
 class Limits(Section):
@@ -28,7 +29,7 @@ class StatisticsSettings(Section):
     max_features: PositiveInt = 10_000
     features: OneOrMore[str] | None = None
     weight: str | None = None
-    slices: tuple[Annotated[dict[str, OneOrMore[str] | None], Field(min_length=1)], ...] = ()
+    slices: tuple[Annotated[dict[str, OneOrMore[_SliceValue] | None], Field(min_length=1)], ...] = ()
 
     def allows(self, feature: tuple[str, bool]) -> bool:
         return self.features is None or matches(feature[0], self.features)

@@ -1,14 +1,17 @@
 """Slices of a batch, named as TFDV's feature-value slicer names them."""
 
 import itertools
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from shardwise.records.batch import Batch
 from shardwise.records.columns import KIND_CODES, FeatureId
+from shardwise.wording import storable
 
 WHOLE = "All Examples"
 MAX_SLICES = 100
@@ -31,13 +34,35 @@ def sliced(batch: Batch, rows: Sequence[int]) -> Batch:
     return Batch(replace(batch.chunk, frames=batch.frames[np.array(rows)]), batch.limits)
 
 
+def spellings(wanted: str) -> set[str]:
+    """What a value in the config may be called in a slice's name: as text, as a float32 or as an integer."""
+    found = {wanted}
+    with suppress(ValueError):
+        found.add(_text(float(wanted)))
+        found.add(str(int(re.sub(r"\.0*$", "", wanted))))
+    return found
+
+
+def label(name: str, text: str) -> str:
+    """One feature's part of a slice's name."""
+    return storable(f"{name}_{text[:200]}")
+
+
 def _labels(batch: Batch, name: str, wanted: Sequence[str] | None) -> dict[int, set[str]]:
+    numbers = {text for each in wanted or () for text in spellings(each)}
     by_row = defaultdict(set)
     for row, value in _values(batch, FeatureId(name)):
-        text = value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
-        if wanted is None or text in wanted:
-            by_row[row].add(f"{name}_{text[:200]}")
+        text = _text(value)
+        if wanted is None or text in (wanted if isinstance(value, bytes) else numbers):
+            by_row[row].add(label(name, text))
     return by_row
+
+
+def _text(value: bytes | int | float) -> str:
+    if isinstance(value, float):
+        with np.errstate(over="ignore"):
+            return str(float(str(np.float32(value))))  # The shortest decimal that gives this float32.
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
 
 
 def _values(batch: Batch, feature: FeatureId) -> Iterator[tuple[int, bytes | int | float]]:
