@@ -97,3 +97,10 @@ def test_proteinfers_splits_are_copies_of_each_other(tmp_path):
     splits = {name: CORPUS / f"proteinfer/data/{name}-00000-of-00001.tfrecord" for name in ("train", "dev", "test")}
     report = audit(splits, tmp_path, Config(**ON))
     assert [found.count for found in of(report, "split-leakage")] == [report.splits["dev"].records] * 3
+
+
+def test_repeats_are_located_in_a_shard_whose_name_is_not_utf8(tmp_path):
+    write_shard(tmp_path / "data/caf\udce9", [example(x=1), example(x=1)])
+    ran = shardwise("audit", tmp_path / "data", "--out", tmp_path / "out", "--duplicates", "--no-statistics")
+    (found,) = of(load_report(tmp_path / "out"), "duplicate-records")
+    assert (ran.status, places(found)) == (0, [(r"caf\xe9", 1), (r"caf\xe9", 0)])

@@ -70,8 +70,9 @@ class _Observe(beam.DoFn):
             yield evidence
 
 
-def _numbered_path(shard: ShardProfile) -> tuple[int, Any]:
-    return shard.shard.number, shard.shard.path
+def _numbered_path(shard: ShardProfile) -> tuple[int, bytes]:
+    """As bytes, because Beam encodes a string as strict UTF-8, which a file's name need not be."""
+    return shard.shard.number, shard.shard.path.encode(errors="surrogateescape")
 
 
 def _conclude(
@@ -87,7 +88,8 @@ def _conclude(
 ) -> Verdict:
     if (profiled := sum(dataset.files.values())) != files:
         raise RuntimeError(f"{files} shards were listed, but {profiled} were profiled")
-    context = replace(context, dataset=dataset, repeats=next(iter(repeats), {}), paths=dict(paths))
+    numbered = {number: path.decode(errors="surrogateescape") for number, path in paths}
+    context = replace(context, dataset=dataset, repeats=next(iter(repeats), {}), paths=numbered)
     context = with_statistics(context, dict(statistics))
     inspection = Inspection(context)
     return Verdict(build_report(context, inspection.conclude(evidence), inspection.skipped, skipped, size), context)
