@@ -1,7 +1,9 @@
 """An earlier audit, to compare with."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 from google.protobuf.message import DecodeError
 from tensorflow_metadata.proto.v0 import statistics_pb2
@@ -26,16 +28,25 @@ class Baseline:
 
     @cached_property
     def statistics(self) -> dict[str, statistics_pb2.DatasetFeatureStatisticsList]:
-        """By split. An audit under --no-statistics has none."""
+        """By split, those that are there. An audit under --no-statistics has none."""
         found = {}
-        for split in self.report.splits:
+        for split, summary in self.report.splits.items():
             path = f"{self.folder}/statistics/Split-{split}/FeatureStats.pb"
             if storage.at(path).stat(path):
-                try:
-                    found[split] = statistics_pb2.DatasetFeatureStatisticsList.FromString(storage.read(path))
-                except DecodeError:
-                    raise ShardwiseError(f"The baseline's {path} is damaged.") from None
+                found[split] = _load_statistics(path, summary.records)
         return found
+
+    def had_statistics(self, split: str) -> bool:
+        """Whether its audit computed any for the split, even if their file has gone since."""
+        summary = self.report.splits[split]
+        return any(each.statistics for each in [*summary.features.values(), *summary.feature_lists.values()])
+
+    def counterpart(self, split: str, splits: Collection[str]) -> str | None:
+        """The split to compare one of `splits` with: its namesake, or the only one there is if that has none."""
+        earlier = self.report.splits
+        if split in earlier:
+            return split
+        return min(earlier) if len(earlier) == 1 and min(earlier) not in splits else None
 
 
 def find_baseline(given: str, may_be_missing: bool) -> Baseline | None:
@@ -44,8 +55,32 @@ def find_baseline(given: str, may_be_missing: bool) -> Baseline | None:
     if storage.at(baseline.folder).stat(f"{baseline.folder}/report.json"):
         _ = baseline.statistics
         return baseline
+    if problem := _why_not_a_first_run(baseline.folder):
+        raise ShardwiseError(f"The baseline {given} {problem}. Give the folder of a finished audit.")
     if may_be_missing:
         return None
     raise ShardwiseError(
         f"The baseline {given} has no report.json. If this is the first run, add --allow-missing-baseline."
     )
+
+
+def _why_not_a_first_run(folder: str) -> str | None:
+    if storage.at(folder).stat(f"{folder}/shards.jsonl"):
+        return "is an audit without its report.json"
+    if storage.is_remote(folder):
+        return None
+    path = Path(folder)
+    if dead := next((step for step in [path, *path.parents] if step.is_symlink() and not step.exists()), None):
+        return f"leads to a dead link: {dead} points to {dead.readlink()}, which is not there"
+    return "is a file" if path.is_file() else None
+
+
+def _load_statistics(path: str, records: int) -> statistics_pb2.DatasetFeatureStatisticsList:
+    damaged = ShardwiseError(f"The baseline's {path} is damaged. Restore it, or use another audit as the baseline.")
+    try:
+        found = statistics_pb2.DatasetFeatureStatisticsList.FromString(storage.read_given(path, "baseline's"))
+    except DecodeError:
+        raise damaged from None
+    if not found.datasets or found.datasets[0].num_examples != records:  # An empty file parses.
+        raise damaged
+    return found
