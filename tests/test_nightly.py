@@ -13,38 +13,10 @@ from tensorflow_metadata.proto.v0 import anomalies_pb2
 from shardwise import Config
 from shardwise.pipelines import audit
 from shardwise.stored.report import json_schema
+from tests.support.nights import alarms, without, write_night
 from tests.support.oracles import assert_statistics_agree, by_path, load_statistics, stock_statistics
 from tests.support.records import example, write_shard, write_shards
 from tests.support.running import ROOT, findings, names, read_report, shardwise
-
-
-def row(rng, night, number):
-    features = {
-        "normal": rng.gauss(10, 2),
-        "skewed": rng.lognormvariate(2, 2),
-        "count": int(rng.expovariate(0.3)),
-        "label": int(rng.random() < 0.25),
-        "colour": rng.choices(["red", "green", "blue", "teal"], [5, 3, 2, 1])[0],
-        "tokens": [int(rng.paretovariate(1)) for _ in range(rng.randint(1, 12))],
-        "uid": f"{rng.getrandbits(64):x}",
-        "serial": night * 2000 + number,
-        "seen": 1_790_000_000 + night * 86_400 + number * 40,
-        "day": f"2026-12-{1 + night % 28:02d}",
-        "blob": b"\xff" + rng.randbytes(20),
-    }
-    optional = {"rating": rng.randint(1, 5)} if rng.random() > 0.01 else {}
-    return features | optional | ({"rare": 1} if rng.random() < 0.0005 else {})
-
-
-def write_night(folder, night, change=lambda features, rng: features, records=2000, shards=4):
-    rng = random.Random(night)
-    rows = [example(change(row(rng, night, number), rng)) for number in range(records)]
-    size = math.ceil(records / shards)
-    return write_shards(folder, *(rows[start : start + size] for start in range(0, records, size)))
-
-
-def alarms(report):
-    return sorted((found.code, *found.features) for found in report.findings if found.severity != "info")
 
 
 @pytest.fixture(scope="module")
@@ -60,10 +32,6 @@ def test_twenty_pairs_of_nights_from_one_distribution_give_no_warning(tmp_path, 
         assert alarms(report) == [], report.findings
         assert "drift" not in report.skipped_checks
         baseline = str(tmp_path / str(night))
-
-
-def without(features, name):
-    return {key: value for key, value in features.items() if key != name}
 
 
 PLANTED = {
@@ -146,6 +114,11 @@ def test_split_skew_keeps_values_out_when_asked(tmp_path):
 
 ODD_SHARDS = {
     "scaled by 100": ("normal", lambda value: value * 100, [17], "much larger"),
+    "scaled by 32,768": ("normal", lambda value: value * 32_768, [17], "much larger"),
+    "scaled by 65,536": ("skewed", lambda value: value * 65_536, [17], "much larger"),
+    "scaled by 1e9": ("normal", lambda value: value * 1e9, [17], "much larger"),
+    "integers scaled by 1e9": ("count", lambda value: value * 10**9, [17], "much larger"),
+    "divided by 65,536": ("normal", lambda value: value / 65_536, [17], "much smaller"),
     "skewed and scaled": ("skewed", lambda value: value * 100, [17], "much larger"),
     "several gone to zeros": ("count", lambda value: 0, [0, 1, 2, 9, 20, 21, 22, 23, 40, 49], "always zero"),
     "one label only": ("label", lambda value: 0, [3], "always zero"),
@@ -166,6 +139,26 @@ def test_odd_shards_among_50_are_named(tmp_path, name):
         {f"part-{n}" for n in odd},
         True,
     )
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_shard_scaled_by_any_power_of_two_from_16_up_is_named(tmp_path, sign):
+    rng, powers = random.Random(0), [power for power in range(-100, 101) if abs(power) >= 4]
+
+    def shard(is_odd):
+        return [example({f"x{p}": sign * rng.gauss(10, 2) * 2.0 ** (p * is_odd) for p in powers}) for _ in range(100)]
+
+    found = findings(write_shards(tmp_path, *(shard(number == 2) for number in range(5))), "shard-outlier")
+    assert {name for each in found for name in each.features} == {f"x{power}" for power in powers}
+    assert {name for each in found for name in names(each.shards)} == {"part-2"}
+
+
+def test_one_record_with_10_001_names_does_not_hide_its_shard(tmp_path):
+    rng = random.Random(0)
+    shards = [[example(x=rng.gauss(10, 2) * (100 if number == 2 else 1)) for _ in range(100)] for number in range(5)]
+    shards[2].append(example({f"a{number}": 1 for number in range(10_001)}, x=1000.0))
+    (found,) = findings(write_shards(tmp_path, *shards), "shard-outlier")
+    assert (found.features, names(found.shards)) == (("x",), ["part-2"])
 
 
 @pytest.mark.parametrize("shards", [3, 4, 7, 50])

@@ -3,14 +3,14 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import compress
+from itertools import compress, starmap
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from shardwise.profiles.dataset import MIN_PEER_RECORDS
-from shardwise.profiles.spreads import Histograms, aligned
+from shardwise.profiles.spreads import FINE_BUCKETS, Histograms, aligned
 from shardwise.records.columns import FeatureId
 
 Oddity = Literal["zeros", "constant", "larger", "smaller", "different"]
@@ -19,7 +19,7 @@ MIN_PEERS = 4  # Two shards that agree against a third are no norm.
 MIN_DISTANCE = 0.4  # The share of a shard's values that would have to move for it to be like the others.
 
 _FALSE_ALARMS = 0.001
-_NAMES_AT_ONCE = 1000  # Each takes 57 kB while it is worked on.
+_NAMES_AT_ONCE = 600  # Each takes 86 kB while it is worked on.
 _CORE = 0.6  # Up to the other 40% of the peers may be bad themselves.
 
 
@@ -31,12 +31,17 @@ class Norm:
         self._names = sorted(name for name, holders in well_held.items() if holders >= MIN_PEERS)
         starts = range(0, len(self._names) + 1, _NAMES_AT_ONCE)
         blocks = [_usual(aligned(peers, self._names[start : start + _NAMES_AT_ONCE])) for start in starts]
-        self._usual, self._scatter, self._low, self._high, self._is_comparable = map(
+        self._usual, self._scatter, self._low, self._high, self._is_comparable, self._is_uniform = map(
             np.concatenate, zip(*blocks, strict=True)
         )
         self._surprise = math.log(max(shards * len(self._names), 1) / _FALSE_ALARMS)
         # The mean and the tail of the distance that a sample of one record gives. Its values may all move together.
-        self._chance = np.sqrt(self._usual * (1 - self._usual)).sum(-1) / 2 + math.sqrt(self._surprise / 2)
+        self._chance = _half_sum(np.sqrt(self._usual * (1 - self._usual))) + math.sqrt(self._surprise / 2)
+
+    def features(self) -> Iterator[tuple[FeatureId, bool]]:
+        """Those that enough peers hold, each with whether it has a norm or is the same single value in all peers."""
+        is_settled = self._is_comparable | self._is_uniform
+        return zip(starmap(FeatureId.from_wire, self._names), is_settled.tolist(), strict=True)
 
     def oddities(self, shard: Histograms) -> Iterator[tuple[FeatureId, Oddity]]:
         if shard.names != self._names:
@@ -63,7 +68,9 @@ class Norm:
 
 
 def _usual(peers: Histograms) -> tuple[NDArray[Any], ...]:
-    """For each name: the usual shares, the peers' distance from them, their bounds, and whether they are alike."""
+    """For each name: the usual shares, the peers' distance from them, their bounds, whether they are alike,
+    and whether they all have the same single value.
+    """
     _, counts, bounds, records = peers
     counted = (records >= MIN_PEER_RECORDS) & (counts.sum(-1) > 0)
     shares = np.where(counted[..., None], _shares(counts), np.nan).astype(np.float32)
@@ -75,16 +82,22 @@ def _usual(peers: Histograms) -> tuple[NDArray[Any], ...]:
     # Shards of data that is sorted or partitioned by a feature each have a range of their own, or one value.
     overlapping = ((lows < high) & (highs > low) & (lows < highs)).sum(0)
     is_comparable = (counted.sum(0) >= MIN_PEERS) & (2 * overlapping > counted.sum(0))
-    return usual, _quantile(_distance(shares, usual), _CORE), low, high, is_comparable
+    is_uniform = (~counted | ((lows == low) & (highs == low))).all(0)
+    return usual, _quantile(_distance(shares, usual), _CORE), low, high, is_comparable, is_uniform
 
 
 def _shares(counts: NDArray[np.int64]) -> NDArray[np.float64]:
-    return np.divide(counts, np.maximum(counts.sum(-1, keepdims=True), 1), dtype=np.float64)
+    return np.divide(counts, np.maximum(counts[..., :FINE_BUCKETS].sum(-1, keepdims=True), 1), dtype=np.float64)
 
 
 def _distance(shares: NDArray[Any], other: NDArray[Any]) -> NDArray[np.float64]:
-    """Total variation."""
-    return np.asarray(np.abs(shares - other).sum(-1) / 2)
+    """Total variation. Either set of buckets can only understate it."""
+    return _half_sum(np.abs(shares - other))
+
+
+def _half_sum(terms: NDArray[Any]) -> NDArray[np.float64]:
+    """Over the fine buckets or the wide ones, whichever gives more."""
+    return np.asarray(np.maximum(terms[..., :FINE_BUCKETS].sum(-1), terms[..., FINE_BUCKETS:].sum(-1)) / 2)
 
 
 def _quantile(values: NDArray[Any], share: float) -> NDArray[np.float64]:

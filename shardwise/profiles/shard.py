@@ -54,7 +54,7 @@ class ShardProfile:
             Tally.merge(part.sound for part in parts),
             Profile.merge([part.profile for part in parts], max_names),
             merge_faults(part.faults for part in parts),
-            Spreads.merge([part.spreads for part in parts]),
+            Spreads.merge([part.spreads for part in parts], max_names),
             sum(part.unaccounted for part in parts),
         )
 
@@ -63,9 +63,9 @@ class ShardProfile:
         if self.unaccounted:
             raise RuntimeError(f"{self.shard.path}: reading and profiling differ by {self.unaccounted} records")
         if self.profile.record_type != "other":
-            return self
+            return replace(self, spreads=self.spreads.commonest())
         faults = {fault: found for fault, found in self.faults.items() if fault not in _ONLY_FOR_EXAMPLES}
-        return replace(self, profile=Profile(), faults=faults)
+        return replace(self, profile=Profile(), faults=faults, spreads=Spreads.merge([]))
 
     @property
     def records(self) -> int:

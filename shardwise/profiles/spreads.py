@@ -1,6 +1,7 @@
 """Coarse histograms of one shard's values, by which it can be told from its neighbours."""
 
 import io
+import math
 import pickle
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,8 +13,8 @@ from zlib_ng import zlib_ng
 
 from shardwise.records.batch import Batch
 
-BUCKETS = 64  # As kBuckets in the scanner's spread.h.
-MAX_FEATURES = 10_000
+FINE_BUCKETS, BUCKETS = 64, 96  # As in the scanner's spread.h. Each value is in one of the fine ones.
+MAX_FEATURES = 10_000  # Of a whole shard.
 
 
 class Histograms(NamedTuple):
@@ -25,43 +26,63 @@ class Histograms(NamedTuple):
     records: NDArray[np.int64]  # Those that have the key.
 
 
+class _Sparse(NamedTuple):
+    """Histograms as their filled buckets, so that a name with one value costs little."""
+
+    names: list[tuple[bytes, bool]]
+    cells: NDArray[np.int64]  # A row times BUCKETS, plus a bucket.
+    counts: NDArray[np.int64]
+    bounds: NDArray[np.float64]
+    records: NDArray[np.int64]
+
+
 @dataclass(frozen=True)
 class Spreads:
-    """Kept compressed, since there is one for every shard. `packed` is None if there are too many features."""
+    """Kept compressed, since there is one for every shard. `packed` is None past the limit on feature names."""
 
     packed: bytes | None
+    features: int = 0
 
     @staticmethod
     def of(batch: Batch) -> "Spreads":
-        if len(batch.table) > MAX_FEATURES:
+        if batch.table.first_row_over_limit is not None:
             return Spreads(None)
-        counts, bounds, records = batch.table.spreads()
-        return _pack(
-            batch.table.keys(), np.frombuffer(counts, np.int64), np.frombuffer(bounds), np.frombuffer(records, np.int64)
+        buckets, bounds, records = batch.table.spreads()
+        names, counts = batch.table.keys(), np.frombuffer(buckets, np.int64)
+        cells = np.flatnonzero(counts)
+        part = _Sparse(
+            names, cells, counts[cells], np.frombuffer(bounds).reshape(-1, 2), np.frombuffer(records, np.int64)
         )
+        return _pack([part], sorted(names))
 
     @staticmethod
-    def merge(parts: Sequence["Spreads"]) -> "Spreads":
-        unpacked = [part.unpack() for part in parts]
-        names = sorted({name for part in unpacked for name in part.names})
-        if len(names) > MAX_FEATURES or any(part.packed is None for part in parts):
+    def merge(parts: Sequence["Spreads"], max_names: float = math.inf) -> "Spreads":
+        if any(part.packed is None for part in parts):
             return Spreads(None)
-        merged = aligned(unpacked, names)
-        bounds = np.stack(
-            [merged.bounds[..., 0].min(0, initial=np.inf), merged.bounds[..., 1].max(0, initial=-np.inf)], -1
-        )
-        return _pack(names, merged.counts.sum(0), bounds, merged.records.sum(0))
+        sparse = [part._sparse() for part in parts]
+        names = sorted(dict.fromkeys(name for part in sparse for name in part.names))
+        return _pack(sparse, names) if len(names) <= max_names else Spreads(None)
+
+    def commonest(self) -> "Spreads":
+        """Only the MAX_FEATURES names that most records have. Which they are is known only of a whole shard."""
+        if self.features <= MAX_FEATURES:
+            return self
+        sparse = self._sparse()
+        rows = np.sort(np.argsort(-sparse.records, kind="stable")[:MAX_FEATURES])
+        return _pack([sparse], [sparse.names[row] for row in rows])
 
     def unpack(self) -> Histograms:
-        names, counts, bounds, records = (
-            pickle.loads(zlib_ng.decompress(self.packed)) if self.packed else ([], b"", b"", b"")
+        sparse = self._sparse()
+        counts = np.zeros(len(sparse.names) * BUCKETS, np.int64)
+        counts[sparse.cells] = sparse.counts
+        return Histograms(sparse.names, counts.reshape(-1, BUCKETS), sparse.bounds, sparse.records)
+
+    def _sparse(self) -> _Sparse:
+        names, *arrays, bounds = (
+            pickle.loads(zlib_ng.decompress(self.packed)) if self.packed else ([], b"", b"", b"", b"")
         )
-        return Histograms(
-            names,
-            np.frombuffer(counts, np.int64).reshape(-1, BUCKETS),
-            np.frombuffer(bounds).reshape(-1, 2),
-            np.frombuffer(records, np.int64),
-        )
+        cells, counts, records = (np.frombuffer(array, np.int64) for array in arrays)
+        return _Sparse(names, np.cumsum(cells), counts, np.frombuffer(bounds).reshape(-1, 2), records)
 
 
 def aligned(parts: Sequence[Histograms], names: list[tuple[bytes, bool]]) -> Histograms:
@@ -77,11 +98,27 @@ def aligned(parts: Sequence[Histograms], names: list[tuple[bytes, bool]]) -> His
     return stacked
 
 
-def _pack(names: list[tuple[bytes, bool]], *arrays: NDArray[np.generic]) -> Spreads:
-    """In the order of the names, so that equal spreads are equal bytes."""
-    order = sorted(range(len(names)), key=names.__getitem__)
-    rows = [array.reshape(len(names), -1)[order].tobytes() if names else b"" for array in arrays]
-    return Spreads(zlib_ng.compress(_dumps(([names[place] for place in order], *rows)), 2))
+def _pack(parts: Sequence[_Sparse], names: list[tuple[bytes, bool]]) -> Spreads:
+    """The sum of the parts' rows for these names, which are in order, so that equal spreads are equal bytes."""
+    places = {name: place for place, name in enumerate(names)}
+    bounds, records = np.tile([np.inf, -np.inf], (len(names), 1)), np.zeros(len(names), np.int64)
+    moved, amounts = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
+    for part in parts:
+        targets = np.array([places.get(name, -1) for name in part.names], np.int64)
+        is_kept = targets >= 0
+        rows = targets[is_kept]
+        bounds[rows, 0] = np.minimum(bounds[rows, 0], part.bounds[is_kept, 0])
+        bounds[rows, 1] = np.maximum(bounds[rows, 1], part.bounds[is_kept, 1])
+        records[rows] += part.records[is_kept]
+        sources, buckets = np.divmod(part.cells, BUCKETS)
+        moved.append((targets[sources] * BUCKETS + buckets)[is_kept[sources]])
+        amounts.append(part.counts[is_kept[sources]])
+    cells = np.concatenate(moved)
+    order = np.argsort(cells, kind="stable")
+    firsts = np.flatnonzero(np.diff(cells[order], prepend=-1))
+    counts = np.add.reduceat(np.concatenate(amounts)[order], firsts)
+    arrays = (np.diff(cells[order][firsts], prepend=0), counts, records, bounds)  # Gaps compress better than cells.
+    return Spreads(zlib_ng.compress(_dumps((names, *(array.tobytes() for array in arrays))), 2), len(names))
 
 
 def _dumps(value: object) -> bytes:

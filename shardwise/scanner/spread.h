@@ -7,34 +7,46 @@
 
 namespace shardwise {
 
-constexpr size_t kBuckets = 64;
+constexpr size_t kFineBuckets = 64;
+constexpr size_t kBuckets = kFineBuckets + 32;
 
-// Half an octave a bucket for each sign, wrapping round after 31. Zero has its own, and so has what is not finite.
-inline size_t bucket_of(float value) {
+// Counts a number twice. The fine buckets are of half an octave for each sign, and wrap round after 31. Zero has its
+// own, and so has what is not finite. The wide ones, of eight octaves, tell apart the magnitudes that wrapping joins.
+inline void count_number(float value, int64_t* counts) {
   const uint32_t bits = load<uint32_t>(reinterpret_cast<const uint8_t*>(&value));
   const uint32_t half_octave = (bits & 0x7fffffff) >> 22;
-  if (half_octave >= 510) return 1;
-  return value == 0 ? 0 : 2 + (bits >> 31) * 31 + half_octave % 31;
+  if (half_octave >= 510) {
+    ++counts[1];
+  } else if (value == 0) {
+    ++counts[0];
+  } else {
+    ++counts[2 + (bits >> 31) * 31 + half_octave % 31];
+    ++counts[kFineBuckets + half_octave / 16];
+  }
 }
 
 // `counts` takes kBuckets numbers. `bounds` takes the least and greatest value, or for short strings, hash.
 inline void spread_of(const Column& column, int64_t* counts, double* bounds) {
   double low = INFINITY, high = -INFINITY;
-  const auto add = [&](size_t bucket, double value) {
-    ++counts[bucket];
+  const auto bound = [&](double value) {
     if (value < low) low = value;
     if (value > high) high = value;
   };
-  for (int64_t value : column.ints) add(bucket_of(value), value);
-  for (float value : column.floats) add(bucket_of(value), value);
+  const auto add = [&](auto number) {
+    count_number(number, counts);
+    bound(number);
+  };
+  for (int64_t value : column.ints) add(value);
+  for (float value : column.floats) add(value);
   for (size_t i = 1; i < column.byte_offsets.size(); ++i) {
     const size_t size = column.byte_offsets[i] - column.byte_offsets[i - 1];
     if (size > 64) {  // Of a blob or a long text, only the size says anything.
-      add(bucket_of(size), size);
+      add(size);
     } else {
       // A checksum is linear in its bytes, so similar strings would share buckets without the multiplication.
       const uint32_t hash = crc32c(column.bytes.data() + column.byte_offsets[i - 1], size) * 0x9e3779b1u;
-      add(hash >> 26, hash);
+      ++counts[hash >> 26];
+      bound(hash);
     }
   }
   bounds[0] = low + 0.0;  // Not -0.0, or a merged bound would depend on which zero came first.
