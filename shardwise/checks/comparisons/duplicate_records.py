@@ -16,10 +16,12 @@ class DuplicateRecords(RepeatCheck):
 
     code = "duplicate-records"
     severity = "warning"
+    grading = "error if a split lacks one of `duplicates.keys` altogether; otherwise warning"
     fix = "Remove the repeats with `shardwise reshard --dedupe`."
 
     def conclude(self, evidence: Mapping[None, Mapping[None, Group]]) -> Iterator[Finding]:
-        for (split, other), repeats in self.context.repeats.items():
+        yield from self.absent_keys()
+        for (split, other), repeats in self.repeats.items():
             if split == other:
                 yield self.report(
                     f"In {split}, an earlier record is repeated {counted(repeats.records, 'time')}.", repeats, [split]

@@ -1,4 +1,5 @@
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 
 from shardwise.checks.check import Check
 from shardwise.checks.evidence import Group
@@ -6,13 +7,46 @@ from shardwise.comparing.repeats import Place, Repeats
 from shardwise.records.columns import FeatureId
 from shardwise.records.tally import Location
 from shardwise.stored.finding import Finding
-from shardwise.wording import listed, printable
+from shardwise.wording import listed, nearest, printable
 
 
 class RepeatCheck(Check[None, None]):
     """A check of the repeats that `--duplicates` found."""
 
     needs = ("duplicates",)
+
+    @cached_property
+    def _lacking(self) -> dict[str, frozenset[str]]:
+        """For each of `duplicates.keys`, the splits in which no record has it."""
+        return {
+            key: frozenset(
+                split
+                for split, profile in self.context.dataset.splits.items()
+                if profile.features
+                and not profile.is_capped
+                and not any(profile.feature(FeatureId(key, is_list)).present for is_list in (False, True))
+            )
+            for key in self.context.config.duplicates.keys
+        }
+
+    @property
+    def repeats(self) -> dict[tuple[str, str], Repeats]:
+        """Those in splits that have every key. In the others, records were matched by the remaining keys alone."""
+        unjudged = frozenset[str]().union(*self._lacking.values())
+        return {splits: found for splits, found in self.context.repeats.items() if unjudged.isdisjoint(splits)}
+
+    def absent_keys(self) -> Iterator[Finding]:
+        for key, splits in self._lacking.items():
+            if splits:
+                near = nearest(key, {feature.name for feature in self.whole.features})
+                yield self.finding(
+                    f"`duplicates.keys` names it, but no record of {listed(sorted(splits))} has it, so repeats were not"
+                    " looked for there." + (f" Did you mean {printable(near)}?" if near and near != key else ""),
+                    Group(splits=splits),
+                    [FeatureId(key)],
+                    fix="Correct or remove its entry under `duplicates.keys`.",
+                    severity="error",
+                )
 
     def report(self, what: str, repeats: Repeats, splits: Iterable[str]) -> Finding:
         """The examples come in twos: a record, and then its original."""

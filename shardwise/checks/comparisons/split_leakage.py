@@ -2,6 +2,7 @@ from collections.abc import Iterator, Mapping
 
 from shardwise.checks.comparisons.repeat_check import RepeatCheck
 from shardwise.checks.evidence import Group
+from shardwise.config import CheckSettings
 from shardwise.stored.finding import Finding
 from shardwise.wording import share
 
@@ -19,11 +20,13 @@ class SplitLeakage(RepeatCheck):
     fix = "Remove the shared records from one of the splits, and mend the step that put them in both."
 
     def conclude(self, evidence: Mapping[None, Mapping[None, Group]]) -> Iterator[Finding]:
+        if self.context.config.checks.get("duplicate-records", CheckSettings()).severity == "off":
+            yield from self.absent_keys()
         sizes = {
             name: (profile.records.total, name == "train", name)
             for name, profile in self.context.dataset.splits.items()
         }
-        for (split, other), repeats in self.context.repeats.items():
+        for (split, other), repeats in self.repeats.items():
             if sizes[split] < sizes[other]:
                 what = f"{other} also holds {share(repeats.records, max(sizes[split][0], repeats.records))} of {split}."
                 yield self.report(what, repeats, [split, other])
