@@ -6,7 +6,7 @@ from shardwise.profiles.pairs import Pair
 from shardwise.profiles.shard import ShardProfile
 from shardwise.records.columns import FeatureId
 from shardwise.stored.finding import Finding
-from shardwise.wording import share
+from shardwise.wording import nearest, printable, share
 
 _RULES = {
     "row_lengths": "The row lengths in {guide} do not add up to the number of values in {values}",
@@ -20,7 +20,8 @@ class RaggedMismatch(Check[Pair, None]):
 
     The two features clearly form one ragged or sparse tensor: the config says so, or their names do and at least half
     the records agree, or twenty records agree for each that does not. A partitioned RaggedFeature or a SparseFeature
-    fails on the others, so the spec and the schema keep the two apart.
+    fails on the others, so the spec and the schema keep the two apart. A pair in the config that names a feature
+    which the data lacks is reported here too.
     """
 
     code = "ragged-mismatch"
@@ -31,6 +32,18 @@ class RaggedMismatch(Check[Pair, None]):
         for pair, counts in shard.profile.pairs.items():
             if counts.broken.total and self.whole.pairs[pair].is_clear(pair.grounds):
                 yield pair, None, Group.of(shard, counts.broken)
+
+    def conclude(self, evidence: Mapping[Pair, Mapping[None, Group]]) -> Iterator[Finding]:
+        declared = {name for pair in self.context.config.structure.pairs for name in (pair.values, pair.guide[0])}
+        absent = {name for name in declared if FeatureId(name) not in self.whole.features}
+        yield from super().conclude({pair: groups for pair, groups in evidence.items() if absent.isdisjoint(pair[:2])})
+        for name in absent if self.whole.features and not self.whole.is_capped else ():
+            if not self.is_ignored(FeatureId(name)):
+                near = nearest(name, {feature.name for feature in self.whole.features if not feature.is_list})
+                message = "`structure.pairs` names it, but no record has it as a feature."
+                message += f" Did you mean {printable(near)}?" if near else ""
+                fix = "Correct or remove its pair under `structure.pairs`."
+                yield self.finding(message, Group(), [FeatureId(name)], fix=fix)
 
     def judge(self, subject: Pair, groups: Mapping[None, Group]) -> Iterator[Finding]:
         values, guide, broken = FeatureId(subject.values), FeatureId(subject.guide), groups[None]
