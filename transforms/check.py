@@ -7,7 +7,8 @@ from typing import Any
 import apache_beam as beam
 
 from shardwise.checks.check import Context
-from shardwise.checks.inspection import Inspection, context_for, merge_evidence, with_statistics
+from shardwise.checks.distributions import with_statistics
+from shardwise.checks.inspection import Inspection, context_for, merge_evidence
 from shardwise.config import Config
 from shardwise.inputs import Listing, Skipped
 from shardwise.profiles.dataset import DatasetProfile
@@ -92,4 +93,5 @@ def _conclude(
     context = replace(context, dataset=dataset, repeats=next(iter(repeats), {}), paths=numbered)
     context = with_statistics(context, dict(statistics))
     inspection = Inspection(context)
-    return Verdict(build_report(context, inspection.conclude(evidence), inspection.skipped, skipped, size), context)
+    findings, not_compared = inspection.conclude(evidence), inspection.not_compared(evidence)
+    return Verdict(build_report(context, findings, inspection.skipped, not_compared, skipped, size), context)

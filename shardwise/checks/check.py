@@ -23,6 +23,7 @@ from shardwise.records.columns import FeatureId
 from shardwise.schemas.domains import Statistics
 from shardwise.stored.baseline import Baseline
 from shardwise.stored.finding import Example, Finding
+from shardwise.stored.report import NotCompared
 from shardwise.wording import listed, printable, storable
 
 # Reasons to skip that are the usual state of things, and so not worth a line in the terminal.
@@ -49,6 +50,7 @@ class Context:
     statistics: Statistics = field(default_factory=dict)
     anomalies: Mapping[str, anomalies_pb2.Anomalies] = field(default_factory=dict)  # By split.
     drift: Mapping[str, Comparison] = field(default_factory=dict)  # By split.
+    skew: Mapping[str, Comparison] = field(default_factory=dict)  # By split, for all but the largest.
     repeats: Mapping[tuple[str, str], Repeats] = field(default_factory=dict)  # By their split and their originals'.
     paths: Mapping[int, str] = field(default_factory=dict)  # Of the shards that `repeats` numbers.
 
@@ -94,6 +96,24 @@ class Check(Generic[Subject, Label]):
     def judge(self, subject: Subject, groups: Mapping[Label, Group]) -> Iterator[Finding]:
         """Conclude on one subject."""
         raise NotImplementedError
+
+    def not_compared(self, evidence: Mapping[Subject, Mapping[Label, Group]]) -> Iterator[NotCompared]:
+        """What the check had to leave out, although it ran."""
+        return iter(())
+
+    def by_reason(self, split: str, omitted: Iterable[tuple[FeatureId, str]]) -> Iterator[NotCompared]:
+        """One entry for each reason for which features of the split were left out."""
+        grouped: dict[str, list[FeatureId]] = {}
+        for feature, reason in sorted(set(omitted)):
+            grouped.setdefault(reason, []).append(feature)
+        for reason, names in sorted(grouped.items()):
+            yield NotCompared(
+                code=self.code,
+                split=split,
+                reason=reason,
+                features=tuple(storable(feature.name) for feature in names if not feature.is_list),
+                feature_lists=tuple(storable(feature.name) for feature in names if feature.is_list),
+            )
 
     def is_ignored(self, feature: FeatureId) -> bool:
         return matches(feature.name, self.settings.ignore)

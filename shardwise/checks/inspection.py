@@ -2,24 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
-from dataclasses import replace
-
-from tensorflow_metadata.proto.v0 import anomalies_pb2
 
 from shardwise.checks.check import Context
 from shardwise.checks.evidence import Evidence, Group
 from shardwise.checks.registry import CHECKS, check_for
-from shardwise.comparing.differences import compare
 from shardwise.config import Config
 from shardwise.inputs import Listing
-from shardwise.profiles.profile import Profile
 from shardwise.profiles.shard import ShardProfile
-from shardwise.records.columns import FeatureId
 from shardwise.records.tally import merge_by_key
 from shardwise.schemas.curated import load_schema
-from shardwise.schemas.domains import Statistics
 from shardwise.stored.baseline import find_baseline
 from shardwise.stored.finding import SEVERITIES, Finding
+from shardwise.stored.report import NotCompared
 
 
 def context_for(listing: Listing, config: Config) -> Context:
@@ -37,34 +31,6 @@ def context_for(listing: Listing, config: Config) -> Context:
     )
 
 
-def with_statistics(context: Context, statistics: Statistics) -> Context:
-    """The context with what TFDV makes of the statistics, under the given schema and against the baseline."""
-    earlier = context.baseline.statistics if context.baseline and statistics else {}
-    drift = {
-        split: compare(earlier[split], found, context.config) for split, found in statistics.items() if split in earlier
-    }
-    anomalies = {split: anomalies_pb2.Anomalies() for split in statistics if context.schema or context.baseline}
-    for split, verdict in anomalies.items():
-        if context.schema:
-            from shardwise.tfdv.validation import validate
-
-            verdict.CopyFrom(validate(split, statistics[split], context.schema))
-            _forgive_lack_of_statistics(verdict, context.dataset.splits[split])
-        if split in drift:
-            verdict.drift_skew_info.extend(drift[split].anomalies.drift_skew_info)
-            for name, info in drift[split].anomalies.anomaly_info.items():
-                verdict.anomaly_info[f"{name} (drift)" if name in verdict.anomaly_info else name].CopyFrom(info)
-    return replace(context, statistics=statistics, anomalies=anomalies, drift=drift)
-
-
-def _forgive_lack_of_statistics(verdict: anomalies_pb2.Anomalies, profile: Profile) -> None:
-    """TFDV takes a feature that an allow-list or a cap kept from it for one that the data lacks."""
-    for name, info in list(verdict.anomaly_info.items()):
-        is_missed = any(reason.type == info.SCHEMA_MISSING_COLUMN for reason in info.reason)
-        if is_missed and profile.feature(FeatureId(info.path.step[-1], len(info.path.step) > 1)).present:
-            del verdict.anomaly_info[name]
-
-
 class Inspection:
     def __init__(self, context: Context) -> None:
         checks = [check(context) for check in CHECKS]
@@ -80,9 +46,7 @@ class Inspection:
 
     def conclude(self, evidence: Evidence) -> list[Finding]:
         """The findings, worst first, in an order that does not depend on how the evidence was merged."""
-        by_code: dict[str, dict[Hashable, dict[Hashable, Group]]] = defaultdict(lambda: defaultdict(dict))
-        for (code, subject, label), group in evidence.items():
-            by_code[code][subject][label] = group
+        by_code = _by_code(evidence)
         findings = [finding for check in self._checks for finding in check.conclude(dict(by_code[check.code]))]
         codes = [check.code for check in self._checks]
         return sorted(
@@ -96,6 +60,22 @@ class Inspection:
                 found.message,
             ),
         )
+
+    def not_compared(self, evidence: Evidence) -> list[NotCompared]:
+        """What the checks that ran left out, by check and then by split."""
+        by_code = _by_code(evidence)
+        return [
+            entry
+            for check in self._checks
+            for entry in sorted(check.not_compared(dict(by_code[check.code])), key=lambda entry: entry.split)
+        ]
+
+
+def _by_code(evidence: Evidence) -> dict[str, dict[Hashable, dict[Hashable, Group]]]:
+    by_code: dict[str, dict[Hashable, dict[Hashable, Group]]] = defaultdict(lambda: defaultdict(dict))
+    for (code, subject, label), group in evidence.items():
+        by_code[code][subject][label] = group
+    return by_code
 
 
 def merge_evidence(parts: Iterable[Evidence]) -> Evidence:

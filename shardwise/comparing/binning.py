@@ -17,10 +17,7 @@ Described: TypeAlias = statistics_pb2.FeatureNameStatistics
 
 _PLACEHOLDERS = ("__LARGE_BYTES__", "__BYTES_VALUE__")
 _MAX_CATEGORIES = 100
-_WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _DATE = re.compile(r"(19|20)\d\d[-/]?[01]\d[-/]?[0-3]\d|1\d{9}(\d{3})*$")
-# The years 2000 to 2100: in seconds and finer units since 1970, and written as 20000101.
-_CLOCKS = [(9.4e8 * 1000**unit, 4.2e9 * 1000**unit) for unit in range(4)] + [(20000101, 21000101)]
 
 
 class Bins(NamedTuple):
@@ -65,32 +62,3 @@ def is_blob(described: Described) -> bool:
 
 def is_dated(described: Described) -> bool:
     return all(_DATE.match(top.value) for top in described.string_stats.top_values)
-
-
-def is_rising(name: str, before: Quantiles, after: Quantiles, are_integers: bool) -> bool:
-    """Whether the numbers are times or ids, which are expected to differ from one night or split to the next."""
-    clocks = [
-        next((clock for clock in _CLOCKS if clock[0] <= side.value_at(0.1) <= side.value_at(0.9) <= clock[1]), None)
-        for side in (before, after)
-    ]
-    if any(clocks):
-        return clocks[0] == clocks[1]  # A change of unit is drift.
-    words = [word.lower() for word in _WORDS.findall(name)] or [""]
-    if {"timestamp", "ts", "date", "datetime"}.intersection(words) or words[-1] == "at":
-        return True
-    earlier, later = sorted((before, after), key=lambda side: side.value_at(0.5))
-    are_distinct = all(
-        len(set(map(side.value_at, (0, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 1)))) == 9 for side in (before, after)
-    )
-    if not are_integers or not are_distinct:
-        return False
-    if words[-1] in ("id", "uid", "key", "index", "idx"):
-        return min(len(before.values), len(after.values)) > 50
-    # A counter: evenly spread, and one side takes up where the other left off.
-    widths = [side.value_at(1) - side.value_at(0) for side in (earlier, later)]
-    is_even = all(
-        abs(side.share_up_to(side.value_at(0) + width * part) - part) < 0.1
-        for side, width in zip((earlier, later), widths, strict=True)
-        for part in (0.25, 0.5, 0.75)
-    )
-    return is_even and later.value_at(0) >= earlier.value_at(0.99) and max(widths) < 10 * min(widths)

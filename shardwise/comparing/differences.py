@@ -1,19 +1,18 @@
 """How the features of two sets of records differ, beyond their thresholds and beyond chance."""
 
 import math
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
 from statistics import NormalDist
 from typing import Literal, NamedTuple
 
-from tensorflow_metadata.proto.v0 import anomalies_pb2, statistics_pb2
+from tensorflow_metadata.proto.v0 import anomalies_pb2
 
-from shardwise.comparing import binning
+from shardwise.comparing import binning, rising
 from shardwise.comparing.binning import Bins, Described
 from shardwise.config import Config
-from shardwise.config.comparing import FeatureThresholds
+from shardwise.config.comparing import DriftSettings, FeatureThresholds
 from shardwise.records.columns import FeatureId
-from shardwise.schemas.domains import by_feature
 from shardwise.tfdv.assembly import common_statistics
 from shardwise.tfdv.quantiles import Measure, Quantiles
 from shardwise.wording import printable
@@ -22,6 +21,7 @@ Aspect = Literal["values", "missing", "lengths", "steps"]
 
 MIN_RECORDS = 20
 
+_TOO_FEW = f"one side has it in fewer than {MIN_RECORDS} records"
 _FALSE_ALARMS = 0.0005
 _SKETCH_ERROR = 0.003  # The divergence that reading both sides' bins off percentiles can give.
 
@@ -34,10 +34,21 @@ class Difference(NamedTuple):
     words: str  # What changed, from the first side to the second.
 
 
+class Remark(NamedTuple):
+    feature: FeatureId
+    words: str
+
+
 @dataclass(frozen=True)
 class Comparison:
-    differences: list[Difference]
-    anomalies: anomalies_pb2.Anomalies
+    """One split against another, or against the baseline's."""
+
+    other: str  # The name of that split.
+    differences: list[Difference] = field(default_factory=list)
+    anomalies: anomalies_pb2.Anomalies = field(default_factory=anomalies_pb2.Anomalies)
+    omitted: list[Remark] = field(default_factory=list)  # What was not compared, wholly or in part, and why.
+    raised: Mapping[FeatureId, float] = field(default_factory=dict)  # Thresholds used in place of the config's lower.
+    breaches: list[Remark] = field(default_factory=list)  # Of the given schema's comparators.
 
 
 class _Candidate(NamedTuple):
@@ -51,21 +62,24 @@ class _Candidate(NamedTuple):
 
 
 def compare(
-    before: statistics_pb2.DatasetFeatureStatisticsList,
-    after: statistics_pb2.DatasetFeatureStatisticsList,
+    other: str,
+    before: Mapping[FeatureId, Described],
+    after: Mapping[FeatureId, Described],
     config: Config,
+    curated: Collection[FeatureId] = (),
 ) -> Comparison:
-    """Features that one side lacks, or has with another kind, are for other checks to report."""
+    """Both sides have the same features, of the same kinds. The values of the `curated` are left to their schema."""
     from shardwise.tfdv.comparators import Question, measure
 
-    earlier = dict(by_feature(before))
-    candidates = {
-        _name(candidate): candidate
-        for feature, described in by_feature(after)
-        if feature in earlier and earlier[feature].type == described.type
-        for candidate in _candidates(feature, earlier[feature], described, config)
-        if min(candidate.sizes) >= MIN_RECORDS
-    }
+    candidates, omitted = {}, []
+    for feature, described in after.items():
+        for each in _candidates(feature, before[feature], described, config, feature in curated):
+            if isinstance(each, str):
+                omitted.append(Remark(feature, each))
+            elif min(each.sizes) < MIN_RECORDS:
+                omitted.append(Remark(feature, _TOO_FEW))
+            else:
+                candidates[_name(each)] = each
     questions = {
         name: Question(each.is_categorical, max(each.threshold, _by_chance(each, len(candidates))), *each.bins[1:])
         for name, each in candidates.items()
@@ -76,7 +90,21 @@ def compare(
         for name, each in candidates.items()
         if distances.get(name, 0) > questions[name].threshold
     ]
-    return Comparison(differences, anomalies)
+    raised = {
+        each.feature: questions[name].threshold
+        for name, each in candidates.items()
+        if questions[name].threshold > each.threshold and _is_configured(each, config.drift)
+    }
+    return Comparison(other, differences, anomalies, omitted, raised)
+
+
+def _is_configured(candidate: _Candidate, settings: DriftSettings) -> bool:
+    """Whether the threshold is the user's choice. That the defaults give way to chance is no news."""
+    values = "categories" if candidate.is_categorical else "numbers"
+    key = {"values": values, "steps": "lengths"}.get(candidate.aspect, candidate.aspect)
+    own = settings.features.get(candidate.feature.name, FeatureThresholds())
+    is_own = candidate.threshold in (own.values, own.missing, own.lengths)
+    return is_own or candidate.threshold != DriftSettings.model_fields[key].default
 
 
 def _name(candidate: _Candidate) -> str:
@@ -84,11 +112,15 @@ def _name(candidate: _Candidate) -> str:
     return ".".join(candidate.feature.path) + ("" if candidate.aspect == "values" else f" ({candidate.aspect})")
 
 
-def _candidates(feature: FeatureId, before: Described, after: Described, config: Config) -> Iterator[_Candidate]:
+def _candidates(
+    feature: FeatureId, before: Described, after: Described, config: Config, is_curated: bool
+) -> Iterator[_Candidate | str]:
+    """What can be measured of the feature, and the reason for each thing that cannot."""
     settings, own = config.drift, config.drift.features.get(feature.name, FeatureThresholds())
     commons = [common_statistics(before), common_statistics(after)]
     present = (commons[0].num_non_missing, commons[1].num_non_missing)
     if not all(present):
+        yield _TOO_FEW
         return
     totals = (present[0] + commons[0].num_missing, present[1] + commons[1].num_missing)
     missing = [common.num_missing / total for common, total in zip(commons, totals, strict=True)]
@@ -102,20 +134,32 @@ def _candidates(feature: FeatureId, before: Described, after: Described, config:
         "lengths": _first(own.lengths, settings.lengths),
         "steps": _first(own.lengths, settings.lengths),
     }
+    is_forced = own.values is not None
     for measure, threshold in thresholds.items():
         first, second = Quantiles.read(before, measure), Quantiles.read(after, measure)
-        if not first or not second:  # A fixed size has no percentiles. A change in one breaks readers.
+        is_optional = measure == "values" and not is_forced
+        if not (first or second) or (is_optional and is_curated):  # A fixed size has no percentiles.
             continue
-        if (
-            measure != "values"
-            or own.values is not None
-            or not binning.is_rising(feature.name, first, second, after.type == after.INT)
-        ):
+        if not first or not second:
+            yield "one side has no numbers" if measure == "values" else f"its {measure} vary on one side only"
+        elif is_optional and rising.are_timestamps(feature.name, first, second):
+            yield "its values look like timestamps"
+        elif is_optional and after.type == after.INT and rising.are_ids(feature.name, first, second):
+            yield "its values look like ids"
+        else:
             words = _describe_numbers(measure, first, second, config.samples)
             yield _Candidate(feature, measure, False, binning.bin_numbers(first, second), threshold, present, words)
 
-    has_strings = all(side.string_stats.top_values and not binning.is_blob(side) for side in (before, after))
-    if has_strings and (own.values is not None or not (binning.is_dated(before) and binning.is_dated(after))):
+    has_strings = [bool(side.string_stats.top_values) for side in (before, after)]
+    if not any(has_strings) or (is_curated and not is_forced):
+        return
+    if not all(has_strings):
+        yield "one side has no strings"
+    elif binning.is_blob(before) or binning.is_blob(after):
+        yield "its values are blobs"
+    elif not is_forced and binning.is_dated(before) and binning.is_dated(after):
+        yield "its values look like timestamps"
+    else:
         bins = binning.bin_categories(before, after)
         label, was, now = max(zip(*bins, strict=True), key=lambda row: abs(row[1] - row[2]))
         words = (

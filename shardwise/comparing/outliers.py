@@ -13,7 +13,8 @@ from shardwise.profiles.dataset import MIN_PEER_RECORDS
 from shardwise.profiles.spreads import FINE_BUCKETS, Histograms, aligned
 from shardwise.records.columns import FeatureId
 
-Oddity = Literal["zeros", "constant", "larger", "smaller", "different"]
+# "unjudged" is for a shard with other values where all the peers have the same single one.
+Oddity = Literal["zeros", "constant", "larger", "smaller", "different", "unjudged"]
 
 MIN_PEERS = 4  # Two shards that agree against a third are no norm.
 MIN_DISTANCE = 0.4  # The share of a shard's values that would have to move for it to be like the others.
@@ -59,6 +60,9 @@ class Norm:
         is_judged = self._is_comparable & (records >= MIN_PEER_RECORDS) & (counts.sum(-1) > 0)
         for row in np.flatnonzero(is_judged & (is_far | is_stuck)):
             yield FeatureId.from_wire(*self._names[row]), self._describe(row, *bounds[row])
+        departs = (bounds != self._low[:, None]).any(-1) & (counts.sum(-1) > 0)
+        for row in np.flatnonzero(self._is_uniform & departs):
+            yield FeatureId.from_wire(*self._names[row]), "unjudged"
 
     def _describe(self, row: int, low: float, high: float) -> Oddity:
         if low == high:

@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 
 from shardwise import storage
 from shardwise.checks.registry import CHECKS
+from shardwise.report.notes import describe_not_compared
 from shardwise.stored.finding import Finding
 from shardwise.stored.report import Report
 from shardwise.wording import listed, printable
@@ -16,14 +17,14 @@ def junit_xml(report: Report, fail_on: Literal["error", "warning", "never"]) -> 
     for check in CHECKS:
         case = ElementTree.SubElement(suite, "testcase", classname="shardwise", name=check.code)
         findings = [finding for finding in report.findings if finding.code == check.code]
-        text = "\n\n".join(map(_describe, findings))
+        text = "\n\n".join([*map(_describe, findings), *describe_not_compared(report, check.code)])
         if check.code in report.skipped_checks:
             ElementTree.SubElement(case, "skipped", message=report.skipped_checks[check.code])
         elif fail_on != "never" and any(finding.is_at_least(fail_on) for finding in findings):
             ElementTree.SubElement(
                 case, "failure", type=findings[0].severity, message=printable(findings[0].message)
             ).text = text
-        elif findings:
+        elif text:
             ElementTree.SubElement(case, "system-out").text = text
     suite.set("failures", str(len(suite.findall("*/failure"))))
     suite.set("skipped", str(len(suite.findall("*/skipped"))))

@@ -14,13 +14,13 @@ from shardwise.profiles.features import from_outline
 from shardwise.profiles.profile import Profile
 from shardwise.profiles.shard import ShardProfile
 from shardwise.records.columns import FeatureId
+from shardwise.report.notes import notes_for
 from shardwise.schemas.domains import by_feature
-from shardwise.schemas.inference import fixed_length, infer_schema
+from shardwise.schemas.inference import fixed_length
 from shardwise.stored.finding import Finding
-from shardwise.stored.report import Report
+from shardwise.stored.report import NotCompared, Report
 from shardwise.tfdv.assembly import common_statistics, covered_kind
-from shardwise.tfdv.slicing import MAX_SLICES
-from shardwise.wording import counted, printable, storable
+from shardwise.wording import storable
 
 
 def shard_line(shard: ShardProfile, whole: Profile) -> str:
@@ -50,7 +50,12 @@ def shard_line(shard: ShardProfile, whole: Profile) -> str:
 
 
 def build_report(
-    context: Context, findings: list[Finding], skipped_checks: dict[str, str], skipped: tuple[Skipped, ...], size: int
+    context: Context,
+    findings: list[Finding],
+    skipped_checks: dict[str, str],
+    not_compared: list[NotCompared],
+    skipped: tuple[Skipped, ...],
+    size: int,
 ) -> Report:
     dataset = context.dataset
     return Report.model_validate(
@@ -67,7 +72,8 @@ def build_report(
             "findings": findings,
             "skipped_files": [{"path": storable(path), "reason": storable(reason)} for path, reason in skipped],
             "skipped_checks": skipped_checks,
-            "notes": _notes(context),
+            "notes": notes_for(context),
+            "not_compared": not_compared,
         }
     )
 
@@ -128,33 +134,3 @@ def _summary(counts: FeatureProfile, records: int) -> dict[str, Any]:
     if counts.steps:
         summary["min_steps"], summary["max_steps"] = counts.step_range
     return summary
-
-
-def _notes(context: Context) -> list[str]:
-    whole, settings = context.dataset.whole, context.config.statistics
-    notes = [
-        f"The schema leaves out {feature}, because {reason}."
-        for feature, reason in infer_schema(whole).left_out.items()
-    ]
-    if not settings.enabled:
-        notes.append("Statistics were not computed, so the schema has no value domains.")
-        if context.schema:
-            notes.append("Values were not held to the given schema's domains, which takes statistics.")
-    elif whole.is_capped:
-        notes.append("No feature has statistics, because there are more names than limits.feature_names.")
-    elif (over := sum(map(settings.allows, whole.features)) - settings.max_features) > 0:
-        notes.append(f"There are no statistics for {counted(over, 'feature')} beyond statistics.max_features.")
-    named = [*([settings.weight] if settings.weight else []), *(name for slicer in settings.slices for name in slicer)]
-    named += context.config.duplicates.keys if context.config.duplicates.enabled else ()
-    notes += [
-        f"The config names {FeatureId(name)}, which the data lacks."
-        for name in named
-        if FeatureId(name) not in whole.features
-    ]
-    if any(len(split.datasets) > MAX_SLICES for split in context.statistics.values()):
-        notes.append(f"Only the first {MAX_SLICES} slices by name have statistics.")
-    if context.config.baseline and not context.baseline:
-        notes.append(
-            f"There is no baseline yet in {printable(context.config.baseline)}, so nothing was compared with one."
-        )
-    return notes

@@ -8,6 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from shardwise.checks.check import NOT_ASKED_FOR
+from shardwise.report.notes import describe_not_compared
 from shardwise.stored.finding import SEVERITIES, Finding
 from shardwise.stored.report import FeatureListSummary, FeatureSummary, Report
 from shardwise.wording import counted, listed, printable, size, span
@@ -126,6 +127,9 @@ def _print_finding(console: Console, finding: Finding, root: str) -> None:
 
 def _asides(report: Report) -> list[str]:
     asides = report.notes[:MAX_FINDINGS_A_CODE]
+    if len(report.notes) > len(asides):
+        asides.append(f"report.json has {counted(len(report.notes) - len(asides), 'more note')}.")
+    asides += describe_not_compared(report)
     if report.skipped_files:
         paths = [skipped.path.removeprefix(report.root) for skipped in report.skipped_files]
         asides.append(f"Skipped {counted(len(paths), 'side file')}: {listed(paths, most=6)}.")

@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass
+from typing import Literal
 
 from google.protobuf import text_format
 from google.protobuf.message import DecodeError
@@ -15,6 +16,7 @@ from shardwise.schemas.proto import FEATURE_TYPES
 from shardwise.wording import span
 
 Bounds = tuple[int, float]
+ComparatorKind = Literal["drift_comparator", "skew_comparator"]
 
 UNBOUNDED: Bounds = (0, math.inf)
 
@@ -60,17 +62,33 @@ def environment_of(schema: schema_pb2.Schema, split: str) -> str | None:
     return str(min(named, key=len)) if named else None
 
 
-def expectations(schema: schema_pb2.Schema, split: str = "") -> dict[FeatureId, Expectation]:
-    environment = environment_of(schema, split)
+def features_of(schema: schema_pb2.Schema) -> dict[FeatureId, schema_pb2.Feature]:
     described = {FeatureId(feature.name): feature for feature in schema.feature if feature.name != SEQUENCE}
     for sequence in (feature for feature in schema.feature if feature.name == SEQUENCE):
         described |= {FeatureId(feature.name, True): feature for feature in sequence.struct_domain.feature}
-    return {feature: _expectation(proto, feature.is_list, environment) for feature, proto in described.items()}
+    return described
+
+
+def expectations(schema: schema_pb2.Schema, split: str = "") -> dict[FeatureId, Expectation]:
+    environment = environment_of(schema, split)
+    return {
+        feature: _expectation(proto, feature.is_list, environment) for feature, proto in features_of(schema).items()
+    }
+
+
+def comparators(schema: schema_pb2.Schema, kind: ComparatorKind) -> dict[FeatureId, schema_pb2.Feature]:
+    """The features, other than retired ones, that have a comparator of this kind."""
+    described = features_of(schema).items()
+    return {feature: proto for feature, proto in described if proto.HasField(kind) and not _is_retired(proto)}
+
+
+def _is_retired(described: schema_pb2.Feature) -> bool:
+    return bool(described.deprecated) or schema_pb2.LifecycleStage.Name(described.lifecycle_stage) in _RETIRED_STAGES
 
 
 def _expectation(described: schema_pb2.Feature, is_list: bool, environment: str | None) -> Expectation:
     kind = _KINDS.get(described.type)
-    if described.deprecated or schema_pb2.LifecycleStage.Name(described.lifecycle_stage) in _RETIRED_STAGES:
+    if _is_retired(described):
         return Expectation(kind)
     if environment in described.not_in_environment and environment not in described.in_environment:
         return Expectation(kind, is_expected=False)

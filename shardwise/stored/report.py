@@ -4,7 +4,7 @@ import json
 import os
 from typing import Any, Literal
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from shardwise import storage
 from shardwise.errors import ShardwiseError
@@ -61,6 +61,17 @@ class SkippedFile(Stored):
     reason: str
 
 
+class NotCompared(Stored):
+    """What a check that ran left out in one split, for one reason. If it names nothing, that is the whole split."""
+
+    code: str
+    split: str
+    reason: str
+    features: tuple[str, ...] = ()
+    feature_lists: tuple[str, ...] = ()
+    shards: tuple[str, ...] = ()
+
+
 class Report(SplitSummary):
     """The result of an audit."""
 
@@ -75,6 +86,7 @@ class Report(SplitSummary):
     skipped_files: list[SkippedFile]
     skipped_checks: dict[str, str]
     notes: list[str]
+    not_compared: list[NotCompared] = Field(default_factory=list)
 
     def fails(self, fail_on: Literal["error", "warning", "never"] = "error") -> bool:
         """Whether any finding is at or above this severity."""

@@ -1,9 +1,11 @@
 """TFDV's verdict on a split's statistics, under a schema that the user gave."""
 
+from typing import Any
+
 from tensorflow_metadata.proto.v0 import anomalies_pb2, schema_pb2, statistics_pb2
 
 from shardwise.errors import ShardwiseError
-from shardwise.schemas.curated import environment_of
+from shardwise.schemas.curated import ComparatorKind, environment_of
 from shardwise.tfdv.loading import quietly
 
 with quietly():
@@ -13,7 +15,25 @@ with quietly():
 def validate(
     split: str, statistics: statistics_pb2.DatasetFeatureStatisticsList, schema: schema_pb2.Schema
 ) -> anomalies_pb2.Anomalies:
+    return _validate(statistics, schema, environment=environment_of(schema, split))
+
+
+def run_comparators(
+    kind: ComparatorKind,
+    before: statistics_pb2.DatasetFeatureStatisticsList,
+    after: statistics_pb2.DatasetFeatureStatisticsList,
+    schema: schema_pb2.Schema,
+) -> anomalies_pb2.Anomalies:
+    """Of `after` with the previous span, or as the serving data, with the training data `before`."""
+    if kind == "drift_comparator":
+        return _validate(after, schema, previous_statistics=before)
+    return _validate(before, schema, serving_statistics=after)
+
+
+def _validate(
+    statistics: statistics_pb2.DatasetFeatureStatisticsList, schema: schema_pb2.Schema, **options: Any
+) -> anomalies_pb2.Anomalies:
     try:
-        return validate_statistics(statistics, schema, environment_of(schema, split))
+        return validate_statistics(statistics, schema, **options)
     except RuntimeError as error:
         raise ShardwiseError(f"TFDV refuses the schema: {error}") from None

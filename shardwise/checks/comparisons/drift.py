@@ -1,65 +1,79 @@
 from collections.abc import Iterator, Mapping
 
-from shardwise.checks.check import Check
-from shardwise.checks.comparisons.wording import describe_differences
+from shardwise.checks.comparisons.distribution_check import DistributionCheck
 from shardwise.checks.evidence import Group
-from shardwise.comparing.binning import is_blob
 from shardwise.records.columns import FeatureId
-from shardwise.schemas.domains import by_feature
 from shardwise.stored.finding import Finding
-from shardwise.wording import nearest, printable
+from shardwise.stored.report import NotCompared
+from shardwise.wording import listed
 
 
-class Drift(Check[None, None]):
+class Drift(DistributionCheck):
     """A feature is distributed differently than in the baseline audit.
 
     Numbers and lengths are compared by Jensen-Shannon divergence over the baseline's deciles, and categories and
     missing rates by L-infinity distance, with TFDV's comparators. A distance must pass both its threshold and what
     chance could give at these sample sizes. Blobs are not compared, nor are ids, dates and timestamps unless the config
-    gives them a threshold. A threshold that can never fire is an error.
+    gives them a threshold. A `drift_comparator` in the given schema decides for its feature's values, as in TFDV. The
+    report lists each feature that was left out under `not_compared`.
     """
 
     code = "drift"
     severity = "warning"
+    grading = (
+        "error against the schema's comparator, for a threshold that can never fire, and if the baseline's statistics"
+        " are gone or none of its splits matches; otherwise warning"
+    )
     fix = "Look for a change upstream. If it is expected, raise this feature's threshold under `drift.features`."
     needs = ("baseline", "statistics")
+    comparator = "drift_comparator"
 
     def reason_to_skip(self) -> str | None:
         baseline = self.context.baseline
-        has_none = baseline and not any(
-            summary.statistics
-            for split in baseline.report.splits.values()
-            for summary in [*split.features.values(), *split.feature_lists.values()]
-        )
+        has_none = baseline and not any(map(baseline.had_statistics, baseline.report.splits))
         return super().reason_to_skip() or ("the baseline has no statistics" if has_none else None)
 
     def conclude(self, evidence: Mapping[None, Mapping[None, Group]]) -> Iterator[Finding]:
         for split, comparison in self.context.drift.items():
-            for feature, words in describe_differences(comparison, self._has_mixed_kinds).items():
-                if not self.is_ignored(feature):
-                    message = f"From the baseline to now, in {split}: {words}."
-                    yield self.finding(message, Group(splits=frozenset([split])), [feature])
-        yield from self._idle_thresholds()
+            opening = "From the baseline" + ("" if comparison.other == split else f"'s {comparison.other}")
+            yield from self.report(f"{opening} to now, in {split}", split, comparison)
+        yield from self._lack_of_baseline()
+        yield from self.idle_settings()
+        yield from self.idle_comparators()
 
-    def _has_mixed_kinds(self, feature: FeatureId) -> bool:
+    def not_compared(self, evidence: Mapping[None, Mapping[None, Group]]) -> Iterator[NotCompared]:
+        assert self.context.baseline
+        for split in self.context.statistics:
+            if split in self.context.drift:
+                yield from self.by_reason(split, self.context.drift[split].omitted)
+                continue
+            reason = "the baseline has no split of that name"
+            if self.context.baseline.counterpart(split, self.context.dataset.splits):
+                reason = "the baseline's statistics are missing"
+            yield from self.by_reason(split, ((each, reason) for each in self.context.dataset.splits[split].features))
+
+    def has_mixed_kinds(self, feature: FeatureId) -> bool:
         assert self.context.baseline
         report = self.context.baseline.report
         was = (report.feature_lists if feature.is_list else report.features).get(feature.name)
-        return len(self.whole.feature(feature).kinds) > 1 or (was is not None and len(was.kinds) > 1)
+        return super().has_mixed_kinds(feature) or (was is not None and len(was.kinds) > 1)
 
-    def _idle_thresholds(self) -> Iterator[Finding]:
-        described = {
-            feature.name: each for split in self.context.statistics.values() for feature, each in by_feature(split)
-        }
-        for name, thresholds in self.context.config.drift.features.items():
-            if name not in described:
-                near = nearest(name, described)
-                why = "no feature of that name has statistics." + (f" Did you mean {printable(near)}?" if near else "")
-            elif thresholds.values is not None and is_blob(described[name]):
-                why = "it holds blobs, whose values are not compared."
-            else:
-                continue
-            fix = "Correct or remove its entry under `drift.features`."
-            yield self.finding(
-                f"Its threshold can never fire: {why}", Group(), [FeatureId(name)], fix=fix, severity="error"
-            )
+    def _lack_of_baseline(self) -> Iterator[Finding]:
+        """One new split among others is left to volume-change."""
+        baseline, splits = self.context.baseline, sorted(self.context.statistics)
+        assert baseline
+        earlier = {split: name for split in splits if (name := baseline.counterpart(split, splits))}
+        lost = [
+            split
+            for split, name in earlier.items()
+            if split not in self.context.drift and baseline.had_statistics(name)
+        ]
+        if lost:
+            message = f"Nothing in {listed(lost)} was compared, because the baseline's FeatureStats.pb is gone."
+            fix = "Restore the baseline's `statistics` folder, or use another audit as the baseline."
+            yield self.finding(message, Group(splits=frozenset(lost)), fix=fix, severity="error")
+        elif splits and not earlier:
+            had = listed(sorted(baseline.report.splits))
+            message = f"Nothing was compared, because the baseline has the splits {had}, and not {listed(splits)}."
+            fix = "Name the splits as the baseline does, with `--input NAME=INPUT`, or use another baseline."
+            yield self.finding(message, Group(splits=frozenset(splits)), fix=fix, severity="error")

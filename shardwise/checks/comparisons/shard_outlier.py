@@ -1,14 +1,21 @@
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from typing import Literal
 
 from shardwise.checks.check import Check
 from shardwise.checks.evidence import Group
 from shardwise.comparing.outliers import MIN_PEERS, Norm, Oddity
+from shardwise.profiles.dataset import MIN_PEER_RECORDS
 from shardwise.profiles.shard import ShardProfile
+from shardwise.profiles.spreads import MAX_FEATURES
 from shardwise.records.columns import FeatureId
 from shardwise.stored.finding import Finding
+from shardwise.stored.report import NotCompared
+from shardwise.wording import storable
 
-_WORDS: dict[Oddity, str] = {
+_Label = Oddity | Literal["too small"]  # The subject of the last is a split.
+
+_WORDS: dict[_Label, str] = {
     "zeros": "It is always zero",
     "constant": "It has one value only",
     "larger": "Its values are much larger",
@@ -17,13 +24,13 @@ _WORDS: dict[Oddity, str] = {
 }
 
 
-class ShardOutlier(Check[FeatureId, Oddity]):
+class ShardOutlier(Check[FeatureId | str, _Label]):
     """A shard's values are unlike those of the other shards of its split.
 
     A unit changed, a column went to zeros, or a shard has one label only. Each shard's coarse histogram, of half an
     octave a bucket, is compared with that of the most typical of up to 31 shards, so up to 40% of them may be bad. A
     feature that the data is sorted or partitioned by is not judged. It takes four shards, of 20 records with the
-    feature.
+    feature. The report lists what could not be judged under `not_compared`.
     """
 
     code = "shard-outlier"
@@ -40,18 +47,52 @@ class ShardOutlier(Check[FeatureId, Oddity]):
             if len(peers) >= MIN_PEERS
         }
 
-    def observe(self, shard: ShardProfile) -> Iterator[tuple[FeatureId, Oddity, Group]]:
+    def observe(self, shard: ShardProfile) -> Iterator[tuple[FeatureId | str, _Label, Group]]:
         norm = self._norms.get(shard.shard.split)
+        if norm and 0 < shard.profile.records.total < MIN_PEER_RECORDS:
+            yield shard.shard.split, "too small", Group.of(shard, shard.profile.records)
         for feature, oddity in norm.oddities(shard.spreads.unpack()) if norm and shard.profile.records.total else ():
             counts = self.whole.feature(feature)
             # Mixed kinds are a finding of their own. The bounds of strings are those of their hashes.
             if len(counts.kinds) == 1 and not self.is_ignored(feature):
-                if "bytes" in counts.kinds:
+                if "bytes" in counts.kinds and oddity != "unjudged":
                     oddity = "constant" if oddity in ("zeros", "constant") else "different"
                 yield feature, oddity, Group.of(shard, shard.profile.feature(feature).presence)
 
-    def judge(self, subject: FeatureId, groups: Mapping[Oddity, Group]) -> Iterator[Finding]:
+    def judge(self, subject: FeatureId | str, groups: Mapping[_Label, Group]) -> Iterator[Finding]:
+        if isinstance(subject, str) or not (groups := {key: groups[key] for key in groups.keys() & _WORDS.keys()}):
+            return
         said = [f"{_WORDS[oddity]} in {self.name(group)}" for oddity, group in sorted(groups.items())]
         yield self.finding(
             " ".join(f"{each}, unlike the other shards." for each in said), Group.merge(groups.values()), [subject]
         )
+
+    def not_compared(self, evidence: Mapping[FeatureId | str, Mapping[_Label, Group]]) -> Iterator[NotCompared]:
+        for split, shards in self.context.dataset.shards.items():
+            if split in self._norms:
+                yield from self.by_reason(split, self._unjudged(split, evidence))
+            elif shards > 1:
+                reason = f"it takes {MIN_PEERS} shards of {MIN_PEER_RECORDS} records"
+                yield NotCompared(code=self.code, split=split, reason=reason)
+            if split in evidence:
+                paths = tuple(map(storable, evidence[split]["too small"].paths))
+                reason = f"a shard of fewer than {MIN_PEER_RECORDS} records is too small"
+                yield NotCompared(code=self.code, split=split, reason=reason, shards=paths)
+
+    def _unjudged(
+        self, split: str, evidence: Mapping[FeatureId | str, Mapping[_Label, Group]]
+    ) -> Iterator[tuple[FeatureId, str]]:
+        dataset, has_norm = self.context.dataset, dict(self._norms[split].features())
+        too_rare = f"it takes {MIN_PEERS} shards with {MIN_PEER_RECORDS} records that have the feature"
+        if any(spreads.packed is None or spreads.features == MAX_FEATURES for _, spreads in dataset.peers[split]):
+            too_rare += f", among their {MAX_FEATURES:,} commonest"
+        for feature in dataset.splits[split].features:
+            departing = evidence.get(feature, {}).get("unjudged", Group())
+            if self.is_ignored(feature):
+                yield feature, "the config ignores it"
+            elif feature not in has_norm:
+                yield feature, too_rare
+            elif len(self.whole.feature(feature).kinds) > 1:
+                yield feature, "its kinds conflict"
+            elif not has_norm[feature] or split in departing.splits:
+                yield feature, "most shards have one value or a range of their own, as in sorted or partitioned data"

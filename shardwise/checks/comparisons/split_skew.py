@@ -1,36 +1,36 @@
 from collections.abc import Iterator, Mapping
 
-from shardwise.checks.check import Check
-from shardwise.checks.comparisons.wording import describe_differences
+from shardwise.checks.comparisons.distribution_check import DistributionCheck
 from shardwise.checks.evidence import Group
-from shardwise.comparing.differences import compare
 from shardwise.stored.finding import Finding
+from shardwise.stored.report import NotCompared
 
 
-class SplitSkew(Check[None, None]):
+class SplitSkew(DistributionCheck):
     """A feature is distributed differently in one split than in the largest.
 
     A model that is evaluated or served on such a split will not do as it did in training. The distances, thresholds and
-    exemptions are those of `drift`.
+    exemptions are those of `drift`. A `skew_comparator` in the given schema decides for its feature's values, with the
+    largest split as TFDV's training data.
     """
 
     code = "split-skew"
     severity = "warning"
+    grading = "error against the schema's comparator, and for a threshold that can never fire; otherwise warning"
     fix = (
         "Check that the splits come from one pipeline. If they are meant to differ, `ignore` the feature in the config."
     )
     needs = ("statistics",)
+    comparator = "skew_comparator"
 
     def conclude(self, evidence: Mapping[None, Mapping[None, Group]]) -> Iterator[Finding]:
-        statistics = self.context.statistics
-        ranked = sorted(
-            statistics, key=lambda split: (self.context.dataset.splits[split].records.total, split == "train", split)
-        )
-        for split in ranked[:-1]:
-            comparison = compare(statistics[ranked[-1]], statistics[split], self.context.config)
-            said = describe_differences(comparison, lambda feature: len(self.whole.feature(feature).kinds) > 1)
-            for feature, words in said.items():
-                if not self.is_ignored(feature):
-                    yield self.finding(
-                        f"From {ranked[-1]} to {split}: {words}.", Group(splits=frozenset([split])), [feature]
-                    )
+        for split, comparison in self.context.skew.items():
+            yield from self.report(f"From {comparison.other} to {split}", split, comparison)
+        if self.context.skew:
+            yield from self.idle_comparators()
+            if not self.context.drift:  # Which would say the same.
+                yield from self.idle_settings()
+
+    def not_compared(self, evidence: Mapping[None, Mapping[None, Group]]) -> Iterator[NotCompared]:
+        for split, comparison in self.context.skew.items():
+            yield from self.by_reason(split, comparison.omitted)

@@ -16,6 +16,7 @@ from shardwise.report.html.series import overlaid
 from shardwise.report.html.shard_map import STRIP_WIDTH, shard_map
 from shardwise.report.html.text import shown
 from shardwise.report.html.thumbnails import galleries, image_features
+from shardwise.report.notes import describe_not_compared
 from shardwise.report.terminal import headline, verdict
 from shardwise.specs.survey import Survey
 from shardwise.stored.report import Report
@@ -93,9 +94,10 @@ def _dictionaries(spec: str) -> Markup | None:
 
 
 def _notes(report: Report) -> list[str]:
-    notes = [shown(note, 600) for note in report.notes[-MAX_NOTES:]]
+    notes = [shown(note, 600) for note in report.notes[:MAX_NOTES]]
     if len(report.notes) > len(notes):
         notes.append(f"report.json has {counted(len(report.notes) - len(notes), 'more note')}.")
+    notes += [shown(line, 600) for line in describe_not_compared(report)]
     if report.skipped_files:
         paths = [shown(skipped.path.removeprefix(report.root)) for skipped in report.skipped_files[:6]]
         total = len(report.skipped_files)

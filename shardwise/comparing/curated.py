@@ -1,0 +1,109 @@
+"""The `drift_comparator` and `skew_comparator` of a schema that the user gave, as TFDV applies them."""
+
+import itertools
+from collections.abc import Collection, Iterator
+
+from tensorflow_metadata.proto.v0 import anomalies_pb2, schema_pb2, statistics_pb2
+
+from shardwise.comparing.binning import Described
+from shardwise.comparing.differences import Remark
+from shardwise.records.columns import FeatureId
+from shardwise.schemas.curated import ComparatorKind, features_of
+from shardwise.schemas.domains import by_feature
+from shardwise.tfdv.quantiles import Quantiles
+
+_FOR_CATEGORIES = ("infinity_norm", "normalized_abs_difference")
+_DISTANCES = {
+    "L_INFTY": "L-infinity distance",
+    "JENSEN_SHANNON_DIVERGENCE": "Jensen-Shannon divergence",
+    "NORMALIZED_ABSOLUTE_DIFFERENCE": "normalized absolute difference",
+}
+
+
+def why_idle(described: schema_pb2.Feature, kind: ComparatorKind, holds_numbers: bool) -> str | None:
+    """Why the feature's comparator can never fire, if so. TFDV would measure nothing, or always zero."""
+    comparator = getattr(described, kind)
+    if comparator.jensen_shannon_divergence.HasField("threshold"):
+        return None
+    if not any(getattr(comparator, distance).HasField("threshold") for distance in _FOR_CATEGORIES):
+        return "it has no threshold"
+    if holds_numbers and not described.int_domain.is_categorical:
+        return "numbers need `jensen_shannon_divergence`, or an `int_domain` with `is_categorical`"
+    return None
+
+
+def apply_comparators(
+    schema: schema_pb2.Schema,
+    kind: ComparatorKind,
+    features: Collection[FeatureId],
+    before: statistics_pb2.DatasetFeatureStatisticsList,
+    after: statistics_pb2.DatasetFeatureStatisticsList,
+) -> anomalies_pb2.Anomalies:
+    """What TFDV's comparators, and nothing else of TFDV, say of these features and of the number of records."""
+    from shardwise.tfdv.validation import run_comparators
+
+    chosen = schema_pb2.Schema()
+    chosen.CopyFrom(schema)
+    categorical = set()
+    for feature, described in features_of(chosen).items():
+        if feature not in features:
+            described.ClearField(kind)
+        elif described.int_domain.is_categorical and any(map(getattr(described, kind).HasField, _FOR_CATEGORIES)):
+            categorical.add(feature)
+    found = run_comparators(kind, _with_categories(before, categorical), _with_categories(after, categorical), chosen)
+    kept = anomalies_pb2.Anomalies(drift_skew_info=found.drift_skew_info)
+    for name, info in found.anomaly_info.items():
+        if _is_from_comparator(info):
+            add_reasons(kept.anomaly_info[name], info, "COMPARATOR_")
+    if _is_from_comparator(found.dataset_anomaly_info):
+        add_reasons(kept.dataset_anomaly_info, found.dataset_anomaly_info, "COMPARATOR_")
+    return kept
+
+
+def describe_breaches(anomalies: anomalies_pb2.Anomalies, kind: ComparatorKind) -> Iterator[Remark]:
+    """In words that show no value from the data."""
+    for info in anomalies.drift_skew_info:
+        for each in [*info.drift_measurements, *info.skew_measurements]:
+            if each.value > each.threshold:
+                distance = _DISTANCES[each.Type.Name(each.type)]
+                words = f"its {distance} is {each.value:.3g}, above the {each.threshold:g} of the schema's {kind}"
+                yield Remark(FeatureId(info.path.step[-1], len(info.path.step) > 1), words)
+    for info in anomalies.anomaly_info.values():
+        if any(reason.type == info.COMPARATOR_CONTROL_DATA_MISSING for reason in info.reason):
+            words = f"the schema's {kind} cannot be applied, because one side has no statistics for it"
+            yield Remark(FeatureId(info.path.step[-1], len(info.path.step) > 1), words)
+
+
+def add_reasons(target: anomalies_pb2.AnomalyInfo, source: anomalies_pb2.AnomalyInfo, prefix: str = "") -> None:
+    """Add the reasons whose type starts with the prefix, and describe them all as TFDV does."""
+    target.reason.extend(reason for reason in source.reason if source.Type.Name(reason.type).startswith(prefix))
+    if source.HasField("path"):
+        target.path.CopyFrom(source.path)
+    target.severity = max(target.severity, source.severity)
+    target.description = " ".join(reason.description for reason in target.reason)
+    target.short_description = target.reason[0].short_description if len(target.reason) == 1 else "Multiple errors"
+
+
+def _is_from_comparator(info: anomalies_pb2.AnomalyInfo) -> bool:
+    return any(info.Type.Name(reason.type).startswith("COMPARATOR_") for reason in info.reason)
+
+
+def _with_categories(
+    statistics: statistics_pb2.DatasetFeatureStatisticsList, features: Collection[FeatureId]
+) -> statistics_pb2.DatasetFeatureStatisticsList:
+    """The whole split, with these integers described as TFDV describes categorical ones."""
+    whole = statistics_pb2.DatasetFeatureStatisticsList(datasets=statistics.datasets[:1])
+    for feature, described in by_feature(whole):
+        if feature in features and (percentiles := Quantiles.read(described, "values")):
+            _describe_as_categories(described, percentiles)
+    return whole
+
+
+def _describe_as_categories(described: Described, percentiles: Quantiles) -> None:
+    """A value with under 1% of all may be counted with the next."""
+    strings = statistics_pb2.StringStatistics(common_stats=described.num_stats.common_stats)
+    for value, (below, up_to) in zip(percentiles.values, itertools.pairwise([0.0, *percentiles.shares]), strict=True):
+        count = (up_to - below) * strings.common_stats.tot_num_values
+        strings.rank_histogram.buckets.add(label=f"{value:.0f}", sample_count=count)
+    strings.weighted_string_stats.rank_histogram.CopyFrom(strings.rank_histogram)
+    described.string_stats.CopyFrom(strings)

@@ -1,0 +1,94 @@
+"""The report's notes: what was left out or capped, and the settings that had no effect."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from shardwise.checks.check import Context
+from shardwise.report.unmatched import unmatched_settings
+from shardwise.schemas.curated import comparators
+from shardwise.schemas.inference import infer_schema
+from shardwise.stored.report import NotCompared, Report
+from shardwise.tfdv.slicing import MAX_SLICES
+from shardwise.wording import counted, listed, printable
+
+
+def notes_for(context: Context) -> list[str]:
+    """Those of which there may be thousands come last."""
+    notes = []
+    if context.config.baseline and not context.baseline:
+        notes.append(
+            f"There is no baseline yet in {printable(context.config.baseline)}, so nothing was compared with one."
+        )
+    left_out = infer_schema(context.dataset.whole).left_out
+    return [
+        *notes,
+        *_on_statistics(context),
+        *_on_comparators(context),
+        *_on_raised_thresholds(context),
+        *unmatched_settings(context),
+        *(f"The schema leaves out {feature}, because {reason}." for feature, reason in left_out.items()),
+    ]
+
+
+def describe_not_compared(report: Report, only: str | None = None) -> list[str]:
+    """A sentence for each reason of each check, or of the check with the code `only`."""
+    alike: dict[tuple[str, str], list[NotCompared]] = defaultdict(list)
+    for entry in report.not_compared:
+        if only in (None, entry.code):
+            alike[entry.code, entry.reason].append(entry)
+    said = []
+    for (code, reason), entries in alike.items():
+        names = {name for entry in entries for name in (*entry.features, *entry.feature_lists)}
+        names |= {path.removeprefix(report.root) for entry in entries for path in entry.shards}
+        what = listed([name[:80] for name in sorted(names)], most=5) or "the shards"
+        where = f" in {listed([entry.split for entry in entries])}" if len(report.splits) > 1 else ""
+        said.append(f"{code} did not compare {what}{where}: {reason}.")
+    return said
+
+
+def _on_statistics(context: Context) -> Iterator[str]:
+    whole, settings = context.dataset.whole, context.config.statistics
+    allowed = sum(map(settings.allows, whole.features))
+    if not settings.enabled:
+        yield "Statistics were not computed, so the schema has no value domains."
+        if context.schema:
+            yield "Values were not held to the given schema's domains, which takes statistics."
+    elif whole.is_capped:
+        yield "No feature has statistics, because there are more names than limits.feature_names."
+    else:
+        if (over := allowed - settings.max_features) > 0:
+            yield f"There are no statistics for {counted(over, 'feature')} beyond statistics.max_features."
+        if context.schema and (lacking := len(whole.features) - min(allowed, settings.max_features)):
+            yield f"The values of {counted(lacking, 'feature')} without statistics were not held to the given schema."
+    if any(len(split.datasets) > MAX_SLICES for split in context.statistics.values()):
+        yield f"Only the first {MAX_SLICES} slices by name have statistics."
+
+
+def _on_comparators(context: Context) -> Iterator[str]:
+    if not (schema := context.schema):
+        return
+    drifting = [feature.name for feature in comparators(schema, "drift_comparator")]
+    if schema.dataset_constraints.HasField("num_examples_drift_comparator"):
+        drifting.append("the number of records")
+    if drifting and not context.drift:
+        yield (
+            f"The schema's drift_comparator for {listed(drifting)} was not applied."
+            " That takes the drift check, a baseline, and statistics on both sides."
+        )
+    if (skewing := [feature.name for feature in comparators(schema, "skew_comparator")]) and not context.skew:
+        yield (
+            f"The schema's skew_comparator for {listed(skewing)} was not applied."
+            " That takes the split-skew check, two splits, and statistics."
+        )
+    if schema.dataset_constraints.HasField("num_examples_version_comparator"):
+        yield "The schema's num_examples_version_comparator was not applied, since an audit has no previous version."
+
+
+def _on_raised_thresholds(context: Context) -> Iterator[str]:
+    for code, comparisons in {"drift": context.drift, "split-skew": context.skew}.items():
+        for split, comparison in sorted(comparisons.items()):
+            if raised := [f"{feature} to {used:.2g}" for feature, used in sorted(comparison.raised.items())]:
+                yield (
+                    f"In {split}, {code} raised the threshold of {listed(raised, most=10)}, since chance and the"
+                    " error of the percentiles could pass the config's."
+                )
