@@ -13,9 +13,11 @@ from hypothesis import strategies as st
 
 from shardwise import Config
 from shardwise.pipelines import reshard
+from shardwise.profiles.inventory import Entry
 from shardwise.records import stored
-from shardwise.rewriting import cutting, shuffling, staging
+from shardwise.rewriting import cutting, layouts, shuffling, staging
 from shardwise.rewriting.folder import RewriteFolder
+from shardwise.specs.tfds import file_obstacles
 from shardwise.transforms import exchange
 from tests.support.records import delimited, entry, example, feature, framed, write_shard, write_shards
 from tests.support.rewrites import decoded, files, manifest, payloads, rejects, shards
@@ -275,4 +277,22 @@ def test_requests_that_come_to_nothing_are_noted(data, tmp_path):
     lacking, keyless = manifest(tmp_path / "out")["notes"]
     assert lacking == "No record went to eval, so the output lacks it."
     assert keyless.startswith("--dedupe could not compare")
-    assert keyless.endswith("for lack of idd.")
+    assert keyless.endswith("for lack of id.")
+    assert "equal keys may be left in different splits" in apart
+
+
+@pytest.mark.parametrize("count", [1, 99_999, 100_000, 1_000_000])
+def test_tfds_shards_are_named_as_tfds_names_them(count):
+    template = tfds.core.ShardedFileTemplate(
+        data_dir="/d", dataset_name="dataset", split="a", filetype_suffix="tfrecord"
+    )
+    for number in (0, count - 1):
+        name = layouts.shard_path("a", number, count, "none", Config(rewrite={"layout": "tfds"}).rewrite)
+        assert name == template.sharded_filepath(shard_index=number, num_shards=count).name
+        assert layouts.OUTPUT_PATHS.fullmatch(name)
+
+
+@pytest.mark.parametrize(("numbers", "is_loadable"), [("00000-of-00001", True), ("000000-of-00001", False)])
+def test_shards_with_numbers_of_another_width_are_not_said_to_load_in_tfds(numbers, is_loadable):
+    obstacles = list(file_obstacles([Entry(f"/d/cats-train.tfrecord-{numbers}", "train", "none", 1, 1, True)]))
+    assert (not obstacles) == is_loadable

@@ -8,6 +8,7 @@ from shardwise.errors import ShardwiseError
 from shardwise.inputs.splits import DEFAULT_SPLIT
 from shardwise.records.compression import Compression
 from shardwise.rewriting.block import REASONS, REJECTS
+from shardwise.specs import tfds
 
 _SUFFIXES = {"none": "", "gzip": ".gz", "zlib": ".zz"}
 _NAMES = {
@@ -36,9 +37,10 @@ def split_name(split: str, settings: RewriteSettings) -> str:
 
 
 def shard_path(split: str, number: int, count: int, compression: Compression, settings: RewriteSettings) -> str:
+    is_tfds = settings.layout == "tfds" and split not in (REJECTS, REASONS)
     return _NAMES[split if split in (REJECTS, REASONS) else settings.layout].format(
         split=split_name(split, settings),
-        numbers=f"{number:05d}-of-{count:05d}",
+        numbers=tfds.shard_numbers(number, count) if is_tfds else f"{number:05d}-of-{count:05d}",
         suffix=_SUFFIXES[compression],
         dataset=settings.dataset_name or "dataset",
     )

@@ -88,6 +88,11 @@ def file_obstacles(inventory: Sequence[Entry]) -> Iterator[str]:
         yield f"it needs one folder of whole sets of <dataset>-<split>.tfrecord-NNNNN-of-MMMMM. {_RESHARD}"
 
 
+def shard_numbers(number: int, count: int) -> str:
+    """The NNNNN-of-MMMMM of a shard's name. From 100,000 shards, TFDS expects a number as wide as the count."""
+    return f"{number:0{max(5, len(str(count)))}d}-of-{count:05d}"
+
+
 def _parts(entry: Entry) -> dict[str, str]:
     match = SHARD_NAME.fullmatch(posixpath.basename(entry.path))
     return match.groupdict() if match else {}
@@ -99,9 +104,9 @@ def _are_named_for_tfds(inventory: Sequence[Entry]) -> bool:
         return False
     splits = defaultdict(list)
     for name in names:
-        splits[name["split"]].append((int(name["number"]), int(name["total"])))
+        splits[name["split"]].append(f"{name['number']}-of-{name['total']}")
     return "all" not in splits and all(
-        found == [(i, len(found)) for i in range(len(found))] for found in splits.values()
+        found == [shard_numbers(i, len(found)) for i in range(len(found))] for found in splits.values()
     )
 
 
