@@ -5,6 +5,7 @@ from typing import Any
 
 import apache_beam as beam
 import numpy as np
+from numpy.typing import NDArray
 
 from shardwise.comparing import repeats
 from shardwise.config import Config
@@ -14,6 +15,8 @@ from shardwise.rewriting.block import Block
 from shardwise.rewriting.ledger import Ledger
 from shardwise.transforms.exchange import Exchange
 from shardwise.transforms.staging import StageBlocks
+
+_INDEXES_A_VALUE = 1 << 16  # Each value of a GroupByKey must fit Flink's sort buffer.
 
 
 class DropDuplicates(beam.PTransform):
@@ -45,12 +48,17 @@ def _sight_block(block: Block, splits: list[str], config: Config, buckets: int) 
     yield from repeats.scatter(sightings, buckets)
     if keyless:
         yield beam.pvalue.TaggedOutput("ledgers", Ledger(keyless=keyless))
-    if len(own_repeats):
-        yield beam.pvalue.TaggedOutput("repeats", ((block.split, block.run), own_repeats))
+    for value in _in_parts((block.split, block.run), own_repeats):
+        yield beam.pvalue.TaggedOutput("repeats", value)
 
 
 def _later_copies(bucket: tuple[Any, Iterable[bytes]], splits: list[str]) -> Iterator[tuple[Any, Any]]:
-    return (((splits[split], run), indexes) for (split, run), indexes in repeats.later_copies(bucket[1]))
+    for (split, run), indexes in repeats.later_copies(bucket[1]):
+        yield from _in_parts((splits[split], run), indexes)
+
+
+def _in_parts(run: tuple[str, int], indexes: NDArray[np.int64]) -> Iterator[tuple[Any, Any]]:
+    return ((run, indexes[start : start + _INDEXES_A_VALUE]) for start in range(0, len(indexes), _INDEXES_A_VALUE))
 
 
 def _drop(grouped: tuple[Any, Iterable[Any]]) -> Iterator[Any]:

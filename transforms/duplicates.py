@@ -18,7 +18,7 @@ from shardwise.transforms.merging import Merge
 class FindDuplicates(beam.PTransform):
     """From `Batch`es to one account of the records that repeat within and across splits, for `CheckShards`.
 
-    On the local runner, a `scratch` folder keeps the fingerprints out of memory. Its files are the caller's to remove.
+    Locally and on Flink, a `scratch` folder keeps the fingerprints out of memory. Its files are the caller's to remove.
     """
 
     def __init__(self, listing: Listing, *, config: Config | None = None, scratch: str | None = None) -> None:

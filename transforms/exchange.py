@@ -14,15 +14,15 @@ BUFFER_SIZE = 128 << 20
 
 
 class Exchange(beam.PTransform):
-    """GroupByKey for pairs of a key and bytes. One key's bytes must fit in memory, as Flink needs too.
+    """GroupByKey for pairs of a key and bytes. One key's bytes must fit in memory.
 
-    The local runner keeps all of a GroupByKey's input in the launcher's memory. So there, given a `scratch` folder,
-    the bytes go through files in it, and only their places are grouped.
+    The local runner keeps all of a GroupByKey's input in the launcher's memory, and Flink needs each value to fit a
+    sort buffer. So there, given a `scratch` folder, the bytes go through files in it, and only places are grouped.
     """
 
     def __init__(self, config: Config, scratch: str | None) -> None:
         super().__init__()
-        self._scratch = scratch if config.runner == "direct" else None
+        self._scratch = None if config.runner == "dataflow" else scratch
 
     def expand(self, keyed: beam.PCollection) -> beam.PCollection:
         if self._scratch is None:

@@ -1,4 +1,4 @@
-"""Rewrites records into new shards. No record passes through a GroupByKey unless it is being shuffled."""
+"""Rewrites records into new shards. No record passes through a GroupByKey, except in a shuffle on Dataflow."""
 
 import os
 import secrets

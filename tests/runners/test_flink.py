@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import random
 import signal
 import subprocess
 import sys
@@ -44,6 +45,22 @@ def test_a_large_shard_is_read_in_spans_as_one_worker_reads_it(tmp_path):
     for out, flags in {"flink": ["--runner", "flink", "--workers", 2], "serial": ["--workers", 1]}.items():
         assert shardwise_process("audit", shard, "--out", tmp_path / out, "--no-statistics", *flags).status == 1
     assert outcome(tmp_path / "flink", shard.parent) == outcome(tmp_path / "serial", shard.parent)
+
+
+@pytest.mark.parametrize("job", ["audit", "normalize"])
+def test_records_larger_than_a_sort_buffer_are_shuffled_rejected_and_audited(job, tmp_path):
+    blobs = [random.Random(row).randbytes(30 << 20) for row in range(3)]
+    records = [example(id=row, blob=blob) for row, blob in enumerate(blobs)]
+    data = write_shard(tmp_path / "data/part-0", [*records, records[0], example(blob=blobs[0])]).parent
+    shuffled = ["normalize", "--shuffle", "--seed", 7, "--dedupe", "--split", "train=1", "--split-key", "id"]
+    outcomes = []
+    for runner in ("direct", "flink"):
+        flags = ["--out", tmp_path / runner, "--runner", runner, "--workers", 2]
+        ran = shardwise_process(*(JOBS["audit"] if job == "audit" else shuffled), data, *flags)
+        assert ran.err == ""
+        outcomes.append((ran.status, outcome(tmp_path / runner, data)))
+    is_alike = outcomes[0] == outcomes[1]  # Pytest would take minutes to show how they differ.
+    assert is_alike
 
 
 def test_the_example_config_runs_on_many_more_workers_than_shards(data, locally, tmp_path):
