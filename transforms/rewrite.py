@@ -71,7 +71,7 @@ class RewriteShards(beam.PTransform):
         config, folder, plans = self._config, self.folder, optional_side_input(self._plan)
         routed = (
             begin
-            | ReadShards(self._listing, config=config)
+            | ReadShards(self._listing, config=self._reading())
             | "Route" >> beam.FlatMap(_route, config, plans).with_outputs("ledger", "rejects", main="records")
         )
         records, ledgers = routed.records, [routed.ledger]
@@ -106,6 +106,16 @@ class RewriteShards(beam.PTransform):
             | "Write" >> beam.Map(_write, side_cuts, folder, config, self._progress)
         )
         return outcome | "Commit" >> beam.Map(_commit, folder, beam.pvalue.AsList(written))
+
+    def _reading(self) -> Config:
+        """The config to read by, which keeps each shard to one reader if the shuffle's order needs that.
+
+        A shuffle numbers a block's records from the block's start. Once records can be left out of a block, their
+        numbers depend on where chunks start, and only a read of the whole shard starts them in the same places always.
+        """
+        settings = self._config.rewrite
+        leaves_out = self._plan is not None or settings.split or settings.dedupe or settings.skip_damaged
+        return self._config.model_copy(update={"workers": 1}) if settings.shuffle and leaves_out else self._config
 
     def _profile(self, records: beam.PCollection) -> beam.PCollection | None:
         """The profile of the output, if its schema or TFDS's features are to be written."""

@@ -18,7 +18,11 @@ def bucket_count(size: int) -> int:
 
 
 def scatter(block: Block, seed: int, buckets: int) -> Iterator[tuple[tuple[str, int], bytes]]:
-    """The block's records by split and bucket, packed with their keys."""
+    """The block's records by split and bucket, packed with their keys.
+
+    A seed must give the same order in every release. The keys depend on where blocks start, and so on the reader's
+    CHUNK_SIZE and, after `--dedupe`, on staging's PIECE_SIZE.
+    """
     origin = _mix(_mix(np.array([seed], np.uint64)) + np.uint64(block.run))
     keys = _mix(origin + np.arange(block.place, block.place + len(block), dtype=np.uint64))
     order = np.argsort(keys)
