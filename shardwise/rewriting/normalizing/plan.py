@@ -1,6 +1,7 @@
 """What to do to each feature, decided from the profile before any record is written."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -17,6 +18,8 @@ from shardwise.rewriting.normalizing.casting import Scalar, parse_scalar
 from shardwise.schemas.curated import UNBOUNDED, Bounds, Expectation, expectations
 from shardwise.schemas.resolution import is_lossless, resolved_kind
 from shardwise.wording import counted, nearest, storable
+
+_YAML_NON_FINITE = re.compile(r"([-+]?)\.(inf|nan)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -108,7 +111,7 @@ def make_plan(
             refusals.add(
                 target,
                 _loss(counts, plan.kind),
-                {**rule.model_dump(mode="json", exclude_unset=True), "cast": plan.kind, "lossy": True},
+                {**rule.model_dump(exclude_unset=True), "cast": plan.kind, "lossy": True},
             )
         if _has_work(plan, counts):
             plans.append(plan)
@@ -164,7 +167,10 @@ def _plan_feature(
         raise ShardwiseError(f"To pad or truncate {feature}, its rule needs a `length`.")
 
     def scalar(value: Value) -> Scalar:
-        parsed, is_exact = parse_scalar(str(value).encode(), kind or "bytes")
+        text = str(value)
+        if kind == "float" and (non_finite := _YAML_NON_FINITE.fullmatch(text)):
+            text = "".join(non_finite.groups())
+        parsed, is_exact = parse_scalar(text.encode(), kind or "bytes")
         if parsed is None or (kind == "int64" and not is_exact):
             raise ShardwiseError(f"The rule for {feature} gives {value!r}, which is not {kind}.")
         return parsed
