@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from shardwise.errors import ShardwiseError
 from shardwise.records.batch import Batch
 from shardwise.records.columns import KIND_CODES, Column, FeatureId, offsets_of
 from shardwise.records.faults import QUIRKS, Fault
@@ -13,9 +14,11 @@ from shardwise.rewriting.fates import Fates
 from shardwise.rewriting.ledger import Change
 from shardwise.rewriting.normalizing.casting import cast
 from shardwise.rewriting.normalizing.cells import UNTYPED, Cells, Ints
+from shardwise.rewriting.normalizing.lengths import rows_with_lengths, unrelated_rows
 from shardwise.rewriting.normalizing.plan import FeaturePlan, Plan
 from shardwise.scanner.rewriting import Splicer
 from shardwise.schemas.curated import Bounds, describe_bounds
+from shardwise.wording import printable
 
 DAMAGE_REASONS = _NOT_PROTO, _NOT_EXAMPLE = ("is not a valid proto", "is in a shard that holds no Examples")
 
@@ -151,9 +154,16 @@ class _FeatureEditor:
         return cells.filled(plan.fill)
 
     def _keep_lengths(self, cells: Cells, name: FeatureId) -> None:
-        """A length that is already there is the true one, from an earlier run."""
-        column = self._editor.batch.column(name)
-        cells = cells.select(~np.isin(cells.rows, column.rows[~column.untyped_rows()])) if column else cells
+        """A length that is already there is the true one, from an earlier run. Anything else there stops the run."""
+        if column := self._editor.batch.column(name):
+            if len(unrelated := unrelated_rows(column, cells, self._plan)):
+                place = self._editor.batch.location(int(unrelated[0]))
+                raise ShardwiseError(
+                    f"A rule keeps the length of {self._feature} as {name}, but the data already has a feature of that"
+                    f" name that is not its length ({printable(place.shard)}, record {place.record})."
+                    " Nothing was written. Give `keep_length_as` another name."
+                )
+            cells = cells.select(~np.isin(cells.rows, column.rows[rows_with_lengths(column)]))
         ones = np.ones(len(cells.lengths), np.int64)
         lengths = Cells(
             "int64", cells.rows, cells.steps, np.cumsum(ones) - 1, ones, pa.array(np.maximum(cells.lengths, 0))
