@@ -28,11 +28,17 @@ class PlanNormalization(beam.PTransform):
 
     def expand(self, shards: beam.PCollection) -> beam.PCollection:
         others = shards | "CheckDamage" >> beam.FlatMap(_check, self._config.rewrite.skip_damaged)
+        rewritten = shards | "FindManifests" >> beam.Map(_is_in_manifest) | "AnyManifest" >> beam.CombineGlobally(any)
+        sides = beam.pvalue.AsList(others), beam.pvalue.AsSingleton(rewritten)
         return (
             shards
             | MergeProfiles(config=self._config)
-            | "Plan" >> beam.Map(_plan, self._config.normalize, self._schema, beam.pvalue.AsList(others))
+            | "Plan" >> beam.Map(_plan, self._config.normalize, self._schema, *sides)
         )
+
+
+def _is_in_manifest(shard: ShardProfile) -> bool:
+    return shard.shard.promise is not None
 
 
 def _check(shard: ShardProfile, may_skip: bool) -> Iterator[ShardProfile]:
@@ -44,6 +50,10 @@ def _check(shard: ShardProfile, may_skip: bool) -> Iterator[ShardProfile]:
 
 
 def _plan(
-    dataset: DatasetProfile, settings: NormalizeSettings, schema: schema_pb2.Schema | None, others: list[ShardProfile]
+    dataset: DatasetProfile,
+    settings: NormalizeSettings,
+    schema: schema_pb2.Schema | None,
+    others: list[ShardProfile],
+    is_rewritten: bool,
 ) -> Plan:
-    return make_plan(dataset, settings, schema, [other.shard.path for other in others])
+    return make_plan(dataset, settings, schema, [other.shard.path for other in others], is_rewritten)

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 import yaml
@@ -15,6 +15,7 @@ from shardwise.profiles.dataset import DatasetProfile
 from shardwise.profiles.feature import FeatureProfile
 from shardwise.records.columns import FeatureId, Kind
 from shardwise.rewriting.normalizing.casting import Scalar, parse_scalar
+from shardwise.rewriting.normalizing.matching import given_rules, idle_rules, joined_rule, rules_by_feature
 from shardwise.schemas.curated import UNBOUNDED, Bounds, Expectation, expectations
 from shardwise.schemas.resolution import is_lossless, resolved_kind
 from shardwise.wording import counted, nearest, storable
@@ -51,6 +52,10 @@ class Plan:
     schema: schema_pb2.Schema | None = None
     notes: tuple[str, ...] = ()
 
+    def of(self, name: FeatureId) -> FeaturePlan | None:
+        """The plan of the feature that has this name in the input or in the output."""
+        return next((plan for plan in self.features if name == plan.feature or name in plan.sources), None)
+
 
 @dataclass
 class _Refusals:
@@ -77,17 +82,21 @@ def make_plan(
     settings: NormalizeSettings,
     schema: schema_pb2.Schema | None,
     other_shards: Collection[str],
+    is_rewritten: bool = False,
 ) -> Plan:
-    """Raises ShardwiseError for a rule that cannot work, and for a loss that no rule allows."""
+    """Raises ShardwiseError for a rule that cannot work, and for a loss that no rule allows.
+
+    `is_rewritten` says that the data is the output of a rewrite, which may have had the same rules.
+    """
     whole = dataset.whole
     if whole.is_capped:
         raise ShardwiseError("The data has more names than limits.feature_names, so no plan can cover them all.")
-    known = {FeatureId(storable(feature.name), feature.is_list): feature for feature in whole.features}
-    given = {FeatureId(name): rule for name, rule in settings.rules.items()}
-    given |= {FeatureId(name, True): rule for name, rule in settings.list_rules.items()}
-    rules = {known.get(feature, feature): rule for feature, rule in given.items()}
     by_split = {split: expectations(schema, split) for split in dataset.splits} if schema else {}
     expected = expectations(schema) if schema else {}
+    present = set(whole.features)
+    given = given_rules(settings, present)
+    rules = rules_by_feature(given, {*present, *expected})
+    notes = tuple(idle_rules(given, rules, present, is_rewritten))
 
     refusals, plans = _Refusals(), []
     sources = _sources([*whole.features, *rules, *expected], rules)
@@ -95,7 +104,9 @@ def make_plan(
         raise ShardwiseError(f"A rule drops or renames {lost[0]}, which the schema requires.")
     for target, names in sorted(sources.items()):
         counts = FeatureProfile.merge([whole.features[name] for name in names if name in whole.features])
-        rule = _joined_rule(target, [rules[name] for name in names if name in rules])
+        rule = joined_rule(
+            [rules[name] for name in names if name in rules], f"The rules for the features that become {target}"
+        )
         if schema and target not in expected and counts.present:
             refusals.add(
                 target, f"the schema lacks it, but it is in {counted(counts.present, 'record')}.", {"drop": True}
@@ -104,8 +115,10 @@ def make_plan(
         required_in = {
             split for split, wanted in by_split.items() if target in wanted and wanted[target].min_fraction >= 1
         }
+        near = target in rules and target not in present and nearest(target.name, [storable(f.name) for f in present])
+        hint = f" Did you mean {near!r}?" if near else ""
         plan = _plan_feature(
-            target, tuple(names), counts, rule, expected.get(target, Expectation(None)), frozenset(required_in)
+            target, tuple(names), counts, rule, expected.get(target, Expectation(None)), frozenset(required_in), hint
         )
         if not rule.lossy and "bytes" not in counts.kinds and not is_lossless(counts, plan.kind):
             refusals.add(
@@ -119,8 +132,7 @@ def make_plan(
     lengths = [plan.length_feature for plan in plans if plan.length_feature]
     _check_length_features(lengths, sources, rules, expected if schema else None)
     plans = [plan for plan in plans if plan.feature not in lengths]  # What an earlier run kept there is written anew.
-    dropped = tuple(sorted(feature for feature, rule in rules.items() if rule.drop))
-    notes = tuple(_idle_rules(rules, whole.features.keys()))
+    dropped = tuple(sorted(feature for feature, rule in rules.items() if rule.drop and feature in present))
     return Plan(tuple(plans), dropped, settings.drop_stray_fields, frozenset(other_shards), schema, notes)
 
 
@@ -138,15 +150,6 @@ def _sources(features: list[FeatureId], rules: Mapping[FeatureId, Rule]) -> dict
     return sources
 
 
-def _joined_rule(target: FeatureId, rules: list[Rule]) -> Rule:
-    joined: dict[str, object] = {}
-    for rule in rules:
-        for key, value in rule.model_dump(exclude_unset=True, exclude={"rename"}).items():
-            if joined.setdefault(key, value) != value:
-                raise ShardwiseError(f"The rules for the features that become {target} disagree about `{key}`.")
-    return Rule.model_construct(**joined)  # type: ignore[arg-type]
-
-
 def _plan_feature(
     feature: FeatureId,
     sources: tuple[FeatureId, ...],
@@ -154,12 +157,13 @@ def _plan_feature(
     rule: Rule,
     wanted: Expectation,
     required_in: frozenset[str],
+    hint: str,
 ) -> FeaturePlan:
     kind = rule.cast or wanted.kind or resolved_kind(counts)
     if wanted.kind not in (None, kind):
         raise ShardwiseError(f"The rule casts {feature} to {kind}, but the schema wants {wanted.kind}.")
     if kind is None and rule.fill is not None:
-        raise ShardwiseError(f"{feature} never has a kind in the data, so its `fill` rule needs a `cast`.")
+        raise ShardwiseError(f"{feature} never has a kind in the data, so its `fill` rule needs a `cast`.{hint}")
     low, high = lengths = (rule.length, rule.length) if rule.length else wanted.lengths
     if low < wanted.lengths[0] or high > wanted.lengths[1]:
         raise ShardwiseError(f"The rule gives {feature} the length {low}, which the schema does not allow.")
@@ -230,13 +234,3 @@ def _check_length_features(
             raise ShardwiseError(f"A rule keeps a length as {name}, which the schema lacks.")
         if names.count(name) > 1 or name in ruled or sources.get(name, [name]) != [name]:
             raise ShardwiseError(f"A rule keeps a length as {name}, which another rule writes too.")
-
-
-def _idle_rules(rules: Mapping[FeatureId, Rule], present: Collection[FeatureId]) -> Iterator[str]:
-    """These are no error, since the rules that made a dataset must also pass over it."""
-    for feature, rule in rules.items():
-        if feature not in present and rule.fill is None and feature._replace(name=rule.rename or "") not in present:
-            near = nearest(feature.name, [storable(name.name) for name in present])
-            yield f"A rule names {feature}, which the data does not have." + (
-                f" Did you mean {near!r}?" if near else ""
-            )

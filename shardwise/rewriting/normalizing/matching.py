@@ -1,0 +1,115 @@
+"""Which rule each feature gets, and what to say of rules that reach none."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+from shardwise.config.rewriting import NormalizeSettings, Rule
+from shardwise.config.section import matches
+from shardwise.errors import ShardwiseError
+from shardwise.records.columns import FeatureId
+from shardwise.wording import listed, nearest, storable
+
+Rules = Mapping[FeatureId, Rule]
+
+
+def given_rules(settings: NormalizeSettings, present: Collection[FeatureId]) -> Rules:
+    """The config's rules by name or pattern. A name that is not UTF-8 is written there with escapes."""
+    known = {FeatureId(storable(feature.name), feature.is_list): feature for feature in present}
+    given = {FeatureId(name): rule for name, rule in settings.rules.items()}
+    given |= {FeatureId(name, True): rule for name, rule in settings.list_rules.items()}
+    return {known.get(feature, feature): rule for feature, rule in given.items()}
+
+
+def rules_by_feature(given: Rules, features: Collection[FeatureId]) -> Rules:
+    """An exact name wins over patterns. Of several patterns, one that drops wins, and otherwise all apply.
+
+    What a rule writes under a new name is never dropped by a pattern, so a second run changes nothing.
+    """
+    patterns = {key: rule for key, rule in given.items() if _is_pattern(key, rule)}
+    rules = {key: rule for key, rule in given.items() if key not in patterns or key in features}
+    renames = [(key._replace(name=rule.rename), rule) for key, rule in rules.items() if rule.rename is not None]
+    targets = {target for target, _ in renames}
+    settled = {*rules, *(target for target, rule in renames if rule.model_fields_set != {"rename"})}
+    settled |= {key._replace(name=rule.keep_length_as) for key, rule in rules.items() if rule.keep_length_as}
+    for feature in sorted({*features, *targets} - settled) if patterns else ():
+        found = [rule for key, rule in patterns.items() if _covers(key, feature)]
+        if any(rule.drop for rule in found) and feature not in targets:
+            rules[feature] = Rule(drop=True)
+        elif others := [rule for rule in found if not rule.drop]:
+            rules[feature] = joined_rule(others, f"The patterns that match {feature}")
+    return rules
+
+
+def joined_rule(rules: Sequence[Rule], which: str) -> Rule:
+    """One rule with the keys of all of them but `rename`. `which` names them, if they disagree."""
+    joined: dict[str, object] = {}
+    for rule in rules:
+        for key, value in rule.model_dump(exclude_unset=True, exclude={"rename"}).items():
+            if joined.setdefault(key, value) != value and repr(joined[key]) != repr(value):  # NaN is not itself.
+                raise ShardwiseError(f"{which} disagree about `{key}`.")
+    return Rule.model_construct(**joined)  # type: ignore[arg-type]
+
+
+def idle_rules(given: Rules, rules: Rules, present: Collection[FeatureId], is_rewritten: bool) -> Iterator[str]:
+    """A note on each rule that matches nothing.
+
+    That alone is no error, since the rules that made a dataset must also pass over it. Raises ShardwiseError if a
+    `drop` was plainly meant for a feature that would stay, unless the data `is_rewritten` and may be such a dataset.
+    """
+    staying = [feature for feature in sorted(present) if feature not in rules or not rules[feature].drop]
+    for key, rule in given.items():
+        is_pattern = _is_pattern(key, rule)
+        if key in present or (is_pattern and any(_covers(key, feature) for feature in present)):
+            continue
+        new_name = key._replace(name=rule.rename or rule.keep_length_as or "")
+        if _has_wildcard(key) and not is_pattern and new_name not in present:
+            raise ShardwiseError(
+                f"The rule for {key} writes {new_name}, so it must name one feature, and cannot be a pattern."
+            )
+        if is_pattern:
+            note = f"A rule has the pattern {key}, which matches nothing in the data."
+        else:
+            note = f"A rule names {key}, which the data does not have."
+        folded = [storable(key.name).casefold()]
+        meant = [feature for feature in staying if matches(feature.name.casefold(), folded)]
+        if rule.drop and not is_rewritten and (kept := [feature for feature in meant if feature not in rules]):
+            raise ShardwiseError(
+                f"{note} {listed(list(map(str, kept)))} would not be dropped, so nothing was written."
+                f"{_how_to_name(key, kept[0])} To keep a feature, give it the rule {{drop: false}}."
+            )
+        if rule.drop:
+            note += " It dropped nothing."
+        elif rule.fill is not None and not (is_pattern or key.is_list or new_name in present):
+            note += " Every record gets its `fill` value."
+        if meant:
+            note += _how_to_name(key, meant[0])
+        elif near := _near(key, [feature for feature in staying if feature != new_name]):
+            note += f" Did you mean {near!r}?"
+        yield note
+
+
+def _has_wildcard(key: FeatureId) -> bool:
+    return "*" in key.name or "?" in key.name
+
+
+def _is_pattern(key: FeatureId, rule: Rule) -> bool:
+    """Brackets alone make no pattern: `x[0]` must not reach `x0` on a day when the data lacks it."""
+    return _has_wildcard(key) and rule.rename is None and rule.keep_length_as is None
+
+
+def _covers(pattern: FeatureId, feature: FeatureId) -> bool:
+    """Brackets are tried as they stand too, so that `box[0]/*` matches `box[0]/left`."""
+    text = storable(pattern.name)
+    return pattern.is_list == feature.is_list and matches(feature.name, [text, text.replace("[", "[[]")])
+
+
+def _how_to_name(key: FeatureId, meant: FeatureId) -> str:
+    section = f", under `{'list_rules' if meant.is_list else 'rules'}`" * (meant.is_list != key.is_list)
+    brackets = " Without * or ?, a name with brackets is no pattern." * ("[" in key.name and not _has_wildcard(key))
+    return f" Did you mean {storable(meant.name)!r}{section}?{brackets}"
+
+
+def _near(key: FeatureId, features: Sequence[FeatureId]) -> str | None:
+    names = [storable(feature.name) for feature in features]
+    if key.name.endswith("*") and (near := nearest(key.name, [f"{name[: len(key.name) - 1]}*" for name in names])):
+        return near
+    return nearest(key.name, names)
