@@ -20,6 +20,7 @@ from shardwise.profiles.shard import ShardProfile, profile_shard
 from shardwise.profiles.spreads import Spreads
 from shardwise.records.batch import Batch
 from shardwise.records.chunks import read_chunks
+from shardwise.records.columns import first_names
 from shardwise.records.faults import merge_faults
 from shardwise.records.fingerprints import fingerprints
 from shardwise.rewriting.ledger import Change, Ledger, damage_of
@@ -53,7 +54,8 @@ def repeats_by_bucket(shards):
 def ledger(shard):
     changes = {Change(feature, "cast"): counts.present for feature, counts in shard.profile.features.items()}
     damage = damage_of(shard.shard.path, shard.faults)
-    return Ledger(shard.records, 1, changes, {"absent": 2}, 3, damage, {(shard.shard.split, "none"): 1}, 4)
+    shards, names = {(shard.shard.split, "none"): 1}, tuple(first_names(shard.profile.features, 1000))
+    return Ledger(shard.records, 1, changes, {"absent": 2}, 3, damage, shards, 4, 5, {"id": shard.records}, names)
 
 
 class Mergeable(NamedTuple):

@@ -13,7 +13,7 @@ from shardwise.scanner.rewriting import canonical_forms
 
 
 def fingerprints(chunk: Chunk, keys: Sequence[str], max_nesting: int) -> tuple[NDArray[np.uint64], NDArray[np.bool_]]:
-    """Two words for each record, and whether it has them: given `keys`, one with none of those features does not.
+    """Two words for each record, and whether it has them: given `keys`, one that lacks a value for any does not.
 
     Splits are made from these, so they must stay the same from one release to the next.
     """

@@ -26,6 +26,7 @@ class Block:
     place: int
     data: bytes
     sizes: NDArray[np.int64]  # Of each record, with its framing.
+    keys: NDArray[np.uint64] | None = None  # Fingerprints of `duplicates.keys`, until repeats are dropped.
 
     @staticmethod
     def of(chunk: Chunk) -> "Block":
@@ -42,7 +43,8 @@ class Block:
     def take(self, rows: NDArray[Any]) -> "Block":
         """The records at these indexes, or where this mask is true."""
         sizes = self.sizes[rows]
-        return replace(self, data=gather(self.data, offsets_of(self.sizes)[:-1][rows], sizes), sizes=sizes)
+        data = gather(self.data, offsets_of(self.sizes)[:-1][rows], sizes)
+        return replace(self, data=data, sizes=sizes, keys=None if self.keys is None else self.keys[rows])
 
     def slices(self, size: int) -> Iterator[tuple[int, int, int]]:
         """Runs of records of about `size` bytes: the first byte, the number of bytes, and the number of records."""

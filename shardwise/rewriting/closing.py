@@ -10,18 +10,20 @@ from shardwise.inputs import Listing
 from shardwise.inputs.splits import DEFAULT_SPLIT, pooling_warning
 from shardwise.profiles.dataset import DatasetProfile
 from shardwise.profiles.inventory import Entry
-from shardwise.rewriting import layouts
+from shardwise.records.columns import FeatureId
+from shardwise.rewriting import keys, layouts
 from shardwise.rewriting.block import REASONS, REJECTS
 from shardwise.rewriting.cutting import Written
 from shardwise.rewriting.folder import RewriteFolder
-from shardwise.rewriting.ledger import Ledger
+from shardwise.rewriting.ledger import Change, Ledger
 from shardwise.rewriting.normalizing.plan import Plan
+from shardwise.rewriting.routing import no_split_key
 from shardwise.schemas.inference import infer_schema
 from shardwise.schemas.proto import to_proto, to_text
 from shardwise.specs import tfds
 from shardwise.stored.finding import Example
 from shardwise.stored.manifest import ChangeCount, Manifest, OutputShard, SkippedDamage
-from shardwise.wording import counted, listed, share, storable
+from shardwise.wording import counted, listed, printable, share, storable
 
 
 def listing_notes(listing: Listing) -> tuple[str, ...]:
@@ -55,15 +57,24 @@ class Outcome:
         ledger, settings = self.ledger, self.config.rewrite
         if ledger.read != ledger.passed + ledger.rejected + ledger.duplicates:
             raise RuntimeError(f"Read {ledger.read} records, but passed {ledger.passed} and rejected {ledger.rejected}")
+        if ledger.read and (absent := sorted(key for key, count in ledger.keyed.items() if not count)):
+            raise ShardwiseError(
+                f"--dedupe compares records by {listed(absent[:1])}, under duplicates.keys, but no input record has a"
+                f" value for it. Nothing was written.{keys.hint(absent[0], ledger.names)}"
+            )
+        key, split_hint = settings.split_key, ""
+        if key is not None and not ledger.passed and no_split_key(key) in ledger.rejections:
+            split_hint = f"\nNo record has a value for --split-key {listed([key])}.{keys.hint(key, ledger.names)}"
         if ledger.rejected - ledger.excused > settings.max_reject_share * ledger.read:
             reasons = sorted(ledger.rejections.items(), key=lambda item: (-item[1], item[0]))[:5]
             raise ShardwiseError(
                 f"Rejected {share(ledger.rejected, ledger.read)}, which is above rewrite.max_reject_share"
                 f" ({settings.max_reject_share:g}). Nothing was written."
                 + "".join(f"\n  {count:,}: {reason}" for reason, count in reasons)
+                + split_hint
             )
         if not ledger.passed:
-            raise ShardwiseError("There is no record to write.")
+            raise ShardwiseError(f"There is no record to write.{split_hint}")
         if settings.layout == "tfds":
             obstacles = list(tfds.schema_obstacles(infer_schema(self.output.whole)))
             if self.output.other_records or self.output.whole.record_type == "other":
@@ -121,15 +132,50 @@ class Outcome:
                 for (path, fault), found in ledger.damage.items()
             ]
             + list(self.missing),
-            notes=[*self.notes, *(self.plan.notes if self.plan else ()), *self._idle_requests(written)],
+            notes=[
+                *self.notes,
+                *(self.plan.notes if self.plan else ()),
+                *self._idle_requests(written),
+                *self._side_effects(),
+            ],
         )
 
     def _idle_requests(self, written: Sequence[Written]) -> Iterator[str]:
         if written and (empty := sorted(set(self.splits) - {shard.split for shard in written})):
             yield f"No record went to {listed(empty)}, so the output lacks {'it' if len(empty) == 1 else 'them'}."
         if self.ledger.keyless:
-            keys = listed(self.config.duplicates.keys)
-            yield f"--dedupe could not compare {share(self.ledger.keyless, self.ledger.read)}, for lack of {keys}."
+            ledger = self.ledger
+            lacking = [key for key, count in sorted(ledger.keyed.items()) if count < ledger.read or self._fills(key)]
+            names = " or ".join(map(printable, lacking))
+            yield f"--dedupe could not compare {share(ledger.keyless, ledger.read)}, for lack of {names}."
+        if self.config.rewrite.dataset_name and self.config.rewrite.layout != "tfds":
+            yield "rewrite.dataset_name was not used, since only the tfds layout has a name."
+
+    def _fills(self, key: str) -> bool:
+        feature = self.plan and self.plan.of(FeatureId(key))
+        return bool(feature and feature.fill)
+
+    def _side_effects(self) -> Iterator[str]:
+        """What rules did to keys and rejects that a user would not expect."""
+        ledger, plan, split_key = self.ledger, self.plan or Plan(), self.config.rewrite.split_key
+        feature = None if split_key is None else plan.of(FeatureId(split_key))
+        if feature and (filled := ledger.changes.get(Change(feature.feature, "filled"))):
+            yield f"The split key {feature.feature} was filled in {counted(filled, 'record')}, which all share a split."
+        for feature in filter(None, (plan.of(FeatureId(key)) for key in sorted(ledger.keyed))):
+            actions = [action for name, action in ledger.changes if name == feature.feature]
+            if any(action.startswith(("padded", "truncated", "rounded")) for action in actions):
+                yield (
+                    f"--dedupe compared {feature.feature} before its rule changed it. Distinct records may now share"
+                    " a value, so do not dedupe the output by it."
+                )
+        if ledger.keyed and len(self.config.rewrite.split) > 1 and split_key not in ledger.keyed:
+            yield (
+                "--dedupe compares records within a split, so records with equal keys may be left in different splits."
+                " Give one of duplicates.keys as --split-key to keep them together."
+            )
+        if ledger.rejected and plan.dropped:
+            dropped = listed(list(map(str, plan.dropped)))
+            yield f"rejects/ holds records as they were read, so what the rules drop is still in them: {dropped}."
 
     def _describe(self, shard: Written) -> OutputShard:
         settings = self.config.rewrite

@@ -5,12 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from shardwise.records.columns import FeatureId
+from shardwise.records.columns import FeatureId, first_names
 from shardwise.records.compression import Compression
 from shardwise.records.faults import Fault, Incidents
 from shardwise.records.tally import merge_by_key
 
 MAX_DAMAGE_LISTED = 1000
+MAX_NAMES = 1000
 
 
 class Change(NamedTuple):
@@ -30,7 +31,9 @@ class Ledger:
     damage: Mapping[tuple[str, str], Incidents] = field(default_factory=dict)  # By shard and the fault's name.
     shards: Mapping[tuple[str, Compression], int] = field(default_factory=dict)  # Input shards with records, by split.
     duplicates: int = 0  # Records that were removed as repeats, and so did not pass.
-    keyless: int = 0  # Records that could not be repeats, having none of the features to compare by.
+    keyless: int = 0  # Records that could not be repeats, lacking one of the features to compare by.
+    keyed: Mapping[str, int] = field(default_factory=dict)  # Records with a value for each of `duplicates.keys`.
+    names: tuple[FeatureId, ...] = ()  # Some features of batches that lack a key, to suggest in its place.
 
     @staticmethod
     def merge(parts: Sequence["Ledger"]) -> "Ledger":
@@ -45,6 +48,8 @@ class Ledger:
             merge_by_key((part.shards for part in parts), sum),
             sum(part.duplicates for part in parts),
             sum(part.keyless for part in parts),
+            merge_by_key((part.keyed for part in parts), sum),
+            tuple(first_names({name for part in parts for name in part.names}, MAX_NAMES)),
         )
 
     @property

@@ -1,5 +1,6 @@
 """Decides the fate of each record that was read: changed or not, and into which split or to the rejects."""
 
+import itertools
 import json
 from collections import Counter
 from collections.abc import Iterator
@@ -11,11 +12,13 @@ from numpy.typing import NDArray
 from shardwise.config import Config
 from shardwise.records.batch import Batch
 from shardwise.records.chunks import Chunk
+from shardwise.records.columns import FeatureId, first_names
 from shardwise.records.fingerprints import fingerprints
+from shardwise.rewriting import keys
 from shardwise.rewriting.block import REASONS, REJECTS, Block
 from shardwise.rewriting.damage import check_damage
 from shardwise.rewriting.fates import Fates
-from shardwise.rewriting.ledger import Ledger, damage_of
+from shardwise.rewriting.ledger import MAX_NAMES, Ledger, damage_of
 from shardwise.rewriting.normalizing.editing import DAMAGE_REASONS, normalize_batch
 from shardwise.rewriting.normalizing.plan import Plan
 from shardwise.scanner.rewriting import frame
@@ -33,7 +36,12 @@ def route(batch: Batch, config: Config, plan: Plan | None) -> tuple[list[Block],
         block = replace(block, data=data, sizes=sizes)
     damage = check_damage(shard.path, faults, settings.skip_damaged)
 
-    blocks = list(_split(block, fates, config)) if settings.split else [block]
+    keyed: dict[str, int] = {}
+    if settings.dedupe and config.duplicates.keys:
+        words, keyed = keys.dedupe_keys(batch, config.duplicates.keys, plan or Plan())
+        block = replace(block, keys=words[fates.is_kept])
+    blocks = list(_split(batch, block, fates, config, plan or Plan())) if settings.split else [block]
+    lacks_key = not all(keyed.values()) or (settings.split_key is not None and not any(blocks))
     rejections = Counter(fates.reasons.values())
     if rejections:
         blocks += _rejects(chunk, original, fates)
@@ -45,15 +53,30 @@ def route(batch: Batch, config: Config, plan: Plan | None) -> tuple[list[Block],
         excused=sum(rejections[reason] for reason in DAMAGE_REASONS),
         damage=damage_of(shard.path, damage),
         shards={(shard.split, chunk.compression): 1} if chunk.span_records and not chunk.span.start else {},
+        keyed=keyed,
+        names=_names(batch) if lacks_key else (),
     )
     return list(filter(len, blocks)), ledger
 
 
-def _split(block: Block, fates: Fates, config: Config) -> Iterator[Block]:
+def no_split_key(key: str) -> str:
+    """The reason for which a record without the key is rejected."""
+    return f"has no value for the split key {storable(key)}"
+
+
+def _names(batch: Batch) -> tuple[FeatureId, ...]:
+    return tuple(first_names(itertools.starmap(FeatureId.from_wire, batch.table.keys()), MAX_NAMES))
+
+
+def _split(batch: Batch, block: Block, fates: Fates, config: Config, plan: Plan) -> Iterator[Block]:
     """A record's split depends on nothing but the record and the shares, so it is the same in every run."""
     shares, key = config.rewrite.split, config.rewrite.split_key
-    words, has_key = fingerprints(block.as_chunk(), [] if key is None else [key], config.limits.nesting)
-    fates.reject(np.flatnonzero(fates.is_kept)[~has_key], f"has no value for the split key {storable(key or '')}")
+    if key is None:
+        words, has_key = fingerprints(block.as_chunk(), (), config.limits.nesting)
+    else:
+        words = keys.split_keys(batch, block, fates, key, plan)
+        has_key = np.any(words, axis=1)
+        fates.reject(np.flatnonzero(fates.is_kept)[~has_key], no_split_key(key))
     names = sorted(shares)
     points = (words[:, 0] >> np.uint64(11)) / 2**53
     chosen: NDArray[np.intp] = np.searchsorted(np.cumsum([shares[name] for name in names[:-1]]), points, side="right")

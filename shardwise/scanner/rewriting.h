@@ -162,13 +162,14 @@ class Splicer {
 // For each record, bytes that are equal if and only if the records mean the same: the order of their keys and the
 // details of their encoding do not count. What is not plainly an Example is taken as it is.
 //
-// Given `keys`, only those features count, and a record that has a value for none of them gives no bytes.
+// Given `keys`, only those features count, and a record that lacks a value for any of them gives no bytes.
 inline Strings canonical_forms(const uint8_t* window, int64_t offset, const Frame* frames, size_t count,
                                const std::vector<std::string>& keys, size_t max_nesting) {
   Strings out;
   Example example(max_nesting);
   EntryWriter writer;
   std::vector<const Entry*> entries;
+  const std::set<std::string_view> wanted(keys.begin(), keys.end());
   for (size_t i = 0; i < count; ++i, out.end_one()) {
     const Span payload = payload_of(window, offset, frames[i]);
     const Verdict verdict = example.parse(payload);
@@ -179,11 +180,14 @@ inline Strings canonical_forms(const uint8_t* window, int64_t offset, const Fram
     if (keys.empty() && !is_plain) out.data.append("?").append(payload.view());
     if (keys.empty() ? !is_plain : !is_valid) continue;
     effective_entries(example, entries);
-    for (const Entry* entry : entries) {
-      const bool is_key = !entry->is_list && cells[entry->first_cell].length &&
-                          std::find(keys.begin(), keys.end(), entry->name.view()) != keys.end();
-      if (keys.empty() || is_key) writer.copy(example, *entry, out.data.append(entry->is_list ? "L" : "F"));
+    if (!keys.empty()) {
+      const auto is_other = [&](const Entry* entry) {
+        return entry->is_list || !cells[entry->first_cell].length || !wanted.count(entry->name.view());
+      };
+      entries.erase(std::remove_if(entries.begin(), entries.end(), is_other), entries.end());
+      if (entries.size() < wanted.size()) continue;
     }
+    for (const Entry* entry : entries) writer.copy(example, *entry, out.data.append(entry->is_list ? "L" : "F"));
     for (Span field : example.unknown) out.data.append(keys.empty() ? field.view() : "");
   }
   return out;
