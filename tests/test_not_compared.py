@@ -14,7 +14,7 @@ from shardwise.comparing.rising import are_ids, are_timestamps
 from shardwise.pipelines import audit
 from shardwise.tfdv.quantiles import Quantiles
 from tests.support.nights import alarms, without, write_night
-from tests.support.records import delimited, entry, example, feature, write_shard, write_shards
+from tests.support.records import NO_KIND, delimited, entry, example, feature, write_shard, write_shards
 from tests.support.running import names, shardwise
 
 DAY, YEAR, NOW = 86_400, 31_556_952, 1.79e9
@@ -38,7 +38,7 @@ def reasons(report, code, split="all"):
 
 def test_each_feature_that_drift_leaves_out_is_named_in_every_output(tmp_path, baseline):
     def change(features, rng):
-        return without(without(features, "rare"), "rating") | {"label": "yes", "fresh": 1}
+        return without(without(features, "rare"), "rating") | {"label": "yes", "fresh": 1, "count": NO_KIND}
 
     (tmp_path / "config.yaml").write_text(
         "checks: {drift: {ignore: col*}}\nstatistics: {features: ['[!t]*']}\njunit: " + str(tmp_path / "junit.xml")
@@ -48,6 +48,7 @@ def test_each_feature_that_drift_leaves_out_is_named_in_every_output(tmp_path, b
     assert without(reasons(load_report(out), "drift"), "rare") == {
         "blob": "its values are blobs",
         "colour": "the config ignores it",
+        "count": "on one side or both, its key never has a kind",
         "day": "its values look like timestamps",
         "fresh": "only one side has it",
         "label": "its kind differs between the two sides",

@@ -15,6 +15,7 @@ from shardwise.profiles.profile import Profile
 from shardwise.records.columns import FeatureId
 from shardwise.schemas.curated import ComparatorKind, comparators, expectations
 from shardwise.schemas.domains import Statistics, by_feature
+from shardwise.tfdv.assembly import common_statistics
 from shardwise.wording import storable
 
 
@@ -80,6 +81,8 @@ def _compare(
             omitted[feature] = "only one side has it"
         elif feature not in first or feature not in second:
             omitted[feature] = "it has no statistics" + (" in the baseline" if feature in second else "")
+        elif not all(common_statistics(side[feature]).num_non_missing for side in (first, second)):
+            omitted[feature] = "on one side or both, its key never has a kind"
         elif first[feature].type != second[feature].type:
             omitted[feature] = "its kind differs between the two sides"
 
