@@ -2,9 +2,9 @@
 
 #include <numeric>
 
-#include "census.h"
+#include "counts.h"
 #include "edits.h"
-#include "spread.h"
+#include "histogram.h"
 
 namespace {
 
@@ -120,17 +120,17 @@ void check_column(const Column& column, int32_t rows) {
   HOLDS(std::is_sorted(column.byte_offsets.begin(), column.byte_offsets.end()));
   HOLDS(static_cast<size_t>(column.byte_offsets.back()) == column.bytes.size());
 
-  const Census census(column, rows);
-  HOLDS(census.marks[kMarkNoKey].count + column.rows.size() == static_cast<size_t>(rows));
+  const ColumnCounts counts(column, rows);
+  HOLDS(counts.marks[kMarkNoKey].count + column.rows.size() == static_cast<size_t>(rows));
   size_t typed = 0, identified = 0;
-  for (const auto& [length, tally] : census.lengths) typed += tally.count;
-  for (const auto& [key, seen] : census.contents) identified += seen.tally.count;
+  for (const auto& [length, tally] : counts.lengths) typed += tally.count;
+  for (const auto& [key, seen] : counts.contents) identified += seen.tally.count;
   HOLDS(typed + std::count(column.kinds.begin(), column.kinds.end(), kNoKind) == cells);
   HOLDS(identified == values[kBytes]);
 
   int64_t buckets[kBuckets] = {};
   double bounds[2];
-  spread_of(column, buckets, bounds);
+  histogram_of(column, buckets, bounds);
   HOLDS(std::accumulate(buckets, buckets + kBuckets, size_t{0}) == values[kInt64] + values[kFloat] + values[kBytes]);
 }
 

@@ -94,5 +94,5 @@ def _build(pipeline: beam.Pipeline, listing: Listing, folder: AuditFolder, confi
     if config.duplicates.enabled:
         duplicates = batches | FindDuplicates(listing, config=config, scratch=folder.scratch)
     schema = dataset | InferSchema(statistics, config=config)
-    verdict = shards | CheckShards(listing, dataset, statistics, duplicates, config=config)
-    _ = verdict | WriteAudit(folder, shards, dataset, schema)
+    result = shards | CheckShards(listing, dataset, statistics, duplicates, config=config)
+    _ = result | WriteAudit(folder, shards, dataset, schema)

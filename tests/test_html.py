@@ -128,7 +128,7 @@ def open_row(page, name):
     return page.locator(".detail")
 
 
-def test_the_verdict_and_findings_come_first(visit, rides):
+def test_the_conclusion_and_findings_come_first(visit, rides):
     page = visit(rides)
     assert page.inner_text("h1").startswith("Found 2 errors")
     assert page.locator("h2").all_inner_texts()[:5] == ["Findings", "Shards", "Features", "Images", "Feature spec"]

@@ -15,9 +15,9 @@ from shardwise.checks.inspection import Inspection, merge_evidence
 from shardwise.comparing import repeats
 from shardwise.config import Limits
 from shardwise.profiles.dataset import DatasetProfile
+from shardwise.profiles.histograms import PackedHistograms
 from shardwise.profiles.profile import Profile
 from shardwise.profiles.shard import ShardProfile, profile_shard
-from shardwise.profiles.spreads import Spreads
 from shardwise.records.batch import Batch
 from shardwise.records.chunks import read_chunks
 from shardwise.records.columns import first_names
@@ -75,7 +75,7 @@ MERGEABLES = {
     ),
     "faults": Mergeable(each(lambda shard: shard.faults), merge_faults),
     "evidence": Mergeable(evidence, merge_evidence),
-    "spreads": Mergeable(each(lambda shard: shard.spreads), Spreads.merge),
+    "histograms": Mergeable(each(lambda shard: shard.histograms), PackedHistograms.merge),
     "repeats": Mergeable(repeats_by_bucket, repeats.merge_repeats),
     "ledger": Mergeable(each(ledger), Ledger.merge),
     "totals": Mergeable(each(lambda shard: Totals(shard.records, shard.shard.size, shard.records, 1)), Totals.merge),

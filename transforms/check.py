@@ -14,13 +14,13 @@ from shardwise.inputs import Listing, Skipped
 from shardwise.profiles.dataset import DatasetProfile
 from shardwise.profiles.shard import ShardProfile
 from shardwise.report.summaries import build_report
-from shardwise.report.writing import Verdict
+from shardwise.report.writing import AuditResult
 from shardwise.transforms.merging import Merge
 from shardwise.transforms.side_inputs import optional_side_input
 
 
 class CheckShards(beam.PTransform):
-    """From `ShardProfile`s to one verdict, whose `report` has the findings.
+    """From `ShardProfile`s to one result, whose `report` has the findings.
 
     `listing` is what `find_shards` gave `ReadShards`, and `dataset` the output of `MergeProfiles`. `statistics` and
     `duplicates` are those of `ComputeStatistics` and `FindDuplicates`, if any. The config's schema is read now.
@@ -86,7 +86,7 @@ def _conclude(
     files: int,
     size: int,
     skipped: tuple[Skipped, ...],
-) -> Verdict:
+) -> AuditResult:
     if (profiled := sum(dataset.files.values())) != files:
         raise RuntimeError(f"{files} shards were listed, but {profiled} were profiled")
     numbered = {number: path.decode(errors="surrogateescape") for number, path in paths}
@@ -94,4 +94,4 @@ def _conclude(
     context = with_statistics(context, dict(statistics))
     inspection = Inspection(context)
     findings, not_compared = inspection.conclude(evidence), inspection.not_compared(evidence)
-    return Verdict(build_report(context, findings, inspection.skipped, not_compared, skipped, size), context)
+    return AuditResult(build_report(context, findings, inspection.skipped, not_compared, skipped, size), context)

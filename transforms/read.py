@@ -1,4 +1,4 @@
-"""Spreads shards over the workers, and reads them."""
+"""PackedHistograms shards over the workers, and reads them."""
 
 import lzma
 import pickle

@@ -10,12 +10,12 @@ from shardwise import storage
 from shardwise.profiles.dataset import DatasetProfile
 from shardwise.profiles.shard import ShardProfile
 from shardwise.report.folder import AuditFolder
-from shardwise.report.writing import Page, Verdict, page_line, write_outputs, write_page
+from shardwise.report.writing import AuditResult, Page, page_line, write_outputs, write_page
 from shardwise.wording import storable
 
 
 class WriteAudit(beam.PTransform):
-    """Takes the verdict, writes every output into `out` with report.json last, and emits that file's path."""
+    """Takes the result, writes every output into `out` with report.json last, and emits that file's path."""
 
     def __init__(
         self,
@@ -30,21 +30,21 @@ class WriteAudit(beam.PTransform):
         self._dataset = dataset
         self._schema = schema
 
-    def expand(self, verdict: beam.PCollection) -> beam.PCollection:
-        plan = verdict | "PlanMap" >> beam.Map(_plan_map)
+    def expand(self, result: beam.PCollection) -> beam.PCollection:
+        plan = result | "PlanMap" >> beam.Map(_plan_map)
         pages = (
             self._shards
             | "Describe" >> beam.Map(_describe, beam.pvalue.AsSingleton(self._dataset), beam.pvalue.AsSingleton(plan))
             | "GroupIntoPages" >> beam.GroupByKey()
             | "WritePages" >> beam.Map(_write_page, self._folder)
         )
-        return verdict | "WriteOutputs" >> beam.Map(
+        return result | "WriteOutputs" >> beam.Map(
             _write, self._folder, beam.pvalue.AsSingleton(self._schema), beam.pvalue.AsList(pages)
         )
 
 
-def _plan_map(verdict: Verdict) -> Any:
-    return verdict.map_plan()
+def _plan_map(result: AuditResult) -> Any:
+    return result.map_plan()
 
 
 def _describe(shard: ShardProfile, dataset: DatasetProfile, plan: Any) -> tuple[int, Any]:
@@ -55,6 +55,6 @@ def _write_page(page: tuple[int, Iterable[Any]], folder: AuditFolder) -> Any:
     return write_page(folder, *page)
 
 
-def _write(verdict: Verdict, folder: AuditFolder, schema: Any, pages: list[Page]) -> str:
-    write_outputs(folder, verdict, schema, pages)
+def _write(result: AuditResult, folder: AuditFolder, schema: Any, pages: list[Page]) -> str:
+    write_outputs(folder, result, schema, pages)
     return storable(folder.report)

@@ -10,8 +10,8 @@ from shardwise.pipelines.cli.options import configure, input_options, variable_l
 from shardwise.wording import listed, printable
 
 if TYPE_CHECKING:
+    from shardwise.profiles.profiling import ProfiledDataset
     from shardwise.schemas.inference import Schema
-    from shardwise.specs.survey import Survey
 
 
 @click.command(short_help="Print the feature dictionary that parses these files.")
@@ -34,15 +34,15 @@ def spec(form: str, sample: int | None, write_tfds: bool, **flags: Any) -> None:
     """Read every record, and print what parses them: a tf.data module, TFDS features, a TFX schema or JSON."""
     from shardwise.inputs import find_shards
     from shardwise.pipelines.cli.console import progress_bar
+    from shardwise.profiles.profiling import profile_dataset
     from shardwise.schemas.inference import infer_schema
-    from shardwise.specs.survey import survey
 
     config, inputs = configure(flags)
     if sample and write_tfds:
         raise ShardwiseError("--write-tfds needs exact shard lengths, so it cannot go with --sample.")
     listing = find_shards(inputs, find_splits=config.find_splits)
     with progress_bar("Reading") as on_progress:
-        found = survey(listing, config, sample, on_progress)
+        found = profile_dataset(listing, config, sample, on_progress)
     if not found.dataset.whole.records.total:
         raise ShardwiseError("The input holds no Example or SequenceExample. `shardwise audit` says what it does hold.")
     schema = infer_schema(found.dataset.whole)
@@ -52,7 +52,7 @@ def spec(form: str, sample: int | None, write_tfds: bool, **flags: Any) -> None:
     _warn(found, schema)
 
 
-def _render(form: str, found: "Survey", schema: "Schema", as_ragged: bool) -> str:
+def _render(form: str, found: "ProfiledDataset", schema: "Schema", as_ragged: bool) -> str:
     from shardwise.schemas.proto import to_proto, to_text
     from shardwise.specs import as_json, python, tfds
 
@@ -65,7 +65,7 @@ def _render(form: str, found: "Survey", schema: "Schema", as_ragged: bool) -> st
     return as_json.json_spec(found) if form == "json" else python.python_spec(found, as_ragged)
 
 
-def _write_tfds(found: "Survey", schema: "Schema") -> None:
+def _write_tfds(found: "ProfiledDataset", schema: "Schema") -> None:
     from shardwise import storage
     from shardwise.specs import tfds
 
@@ -86,7 +86,7 @@ def _write_tfds(found: "Survey", schema: "Schema") -> None:
     )
 
 
-def _warn(found: "Survey", schema: "Schema") -> None:
+def _warn(found: "ProfiledDataset", schema: "Schema") -> None:
     warnings = [f"left out {feature}, because {reason}" for feature, reason in schema.left_out.items()]
     if unreadable := [entry.path.removeprefix(found.root) for entry in found.inventory if not entry.is_readable]:
         warnings.append(f"TensorFlow cannot read {listed(unreadable)} as Examples; `shardwise audit` says why")

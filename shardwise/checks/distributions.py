@@ -1,4 +1,4 @@
-"""What is made of the statistics: TFDV's verdict, and each split against the baseline and against the largest."""
+"""What is made of the statistics: TFDV's anomalies, and each split against the baseline and against the largest."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
@@ -31,21 +31,21 @@ def with_statistics(context: Context, statistics: Statistics) -> Context:
     if context.schema:
         from shardwise.tfdv.validation import validate
 
-        for split, verdict in anomalies.items():
-            verdict.CopyFrom(validate(split, statistics[split], context.schema))
-            _forgive_lack_of_statistics(verdict, context.dataset.splits[split])
+        for split, reported in anomalies.items():
+            reported.CopyFrom(validate(split, statistics[split], context.schema))
+            _forgive_lack_of_statistics(reported, context.dataset.splits[split])
 
     profiles = context.dataset.splits
     sides = {split: _Side(split, _stored_names(profiles[split]), found) for split, found in statistics.items()}
     ranked = sorted(sides, key=lambda split: (profiles[split].records.total, split == "train", split))
     drift, skew = {}, {}
     for split, side in sides.items():
-        verdict = anomalies.get(split, anomalies_pb2.Anomalies())
+        reported = anomalies.get(split, anomalies_pb2.Anomalies())
         if _is_on(context, "drift") and (earlier := _in_baseline(context, split)):
-            drift[split] = _compare(context, "drift", "drift_comparator", earlier, side, verdict)
-            _add_drift(verdict, drift[split].anomalies)
+            drift[split] = _compare(context, "drift", "drift_comparator", earlier, side, reported)
+            _add_drift(reported, drift[split].anomalies)
         if _is_on(context, "split-skew") and split != ranked[-1]:
-            skew[split] = _compare(context, "split-skew", "skew_comparator", sides[ranked[-1]], side, verdict)
+            skew[split] = _compare(context, "split-skew", "skew_comparator", sides[ranked[-1]], side, reported)
     return replace(context, statistics=statistics, anomalies=anomalies, drift=drift, skew=skew)
 
 
@@ -68,9 +68,9 @@ def _in_baseline(context: Context, split: str) -> _Side | None:
 
 
 def _compare(
-    context: Context, code: str, kind: ComparatorKind, before: _Side, after: _Side, verdict: anomalies_pb2.Anomalies
+    context: Context, code: str, kind: ComparatorKind, before: _Side, after: _Side, reported: anomalies_pb2.Anomalies
 ) -> Comparison:
-    """What the schema's comparators say is also added to `verdict`."""
+    """What the schema's comparators say is also added to `reported`."""
     ignore = context.config.checks.get(code, CheckSettings()).ignore
     first, second = dict(by_feature(before.statistics)), dict(by_feature(after.statistics))
     omitted = {}
@@ -94,7 +94,7 @@ def _compare(
     if schema and (curated or (counts_records and kind == "drift_comparator")):
         found = apply_comparators(schema, kind, curated, before.statistics, after.statistics)
         breaches += describe_breaches(found, kind)
-        _add_curated(verdict, found)
+        _add_curated(reported, found)
 
     shared = {feature: described for feature, described in second.items() if feature not in omitted}
     comparison = compare(before.split, first, shared, context.config, curated)
@@ -111,30 +111,30 @@ def _curated(context: Context, kind: ComparatorKind, before: _Side, after: _Side
                 yield feature
 
 
-def _add_curated(verdict: anomalies_pb2.Anomalies, found: anomalies_pb2.Anomalies) -> None:
+def _add_curated(reported: anomalies_pb2.Anomalies, found: anomalies_pb2.Anomalies) -> None:
     """TFDV has one entry for a feature, whatever is said of it."""
-    measured = {tuple(info.path.step): info for info in verdict.drift_skew_info}
+    measured = {tuple(info.path.step): info for info in reported.drift_skew_info}
     for info in found.drift_skew_info:
         if entry := measured.get(tuple(info.path.step)):
             entry.drift_measurements.extend(info.drift_measurements)
             entry.skew_measurements.extend(info.skew_measurements)
         else:
-            verdict.drift_skew_info.append(info)
+            reported.drift_skew_info.append(info)
     for name, anomaly in found.anomaly_info.items():
-        add_reasons(verdict.anomaly_info[name], anomaly)
+        add_reasons(reported.anomaly_info[name], anomaly)
     if found.HasField("dataset_anomaly_info"):
-        add_reasons(verdict.dataset_anomaly_info, found.dataset_anomaly_info)
+        add_reasons(reported.dataset_anomaly_info, found.dataset_anomaly_info)
 
 
-def _add_drift(verdict: anomalies_pb2.Anomalies, drift: anomalies_pb2.Anomalies) -> None:
-    verdict.drift_skew_info.extend(drift.drift_skew_info)
+def _add_drift(reported: anomalies_pb2.Anomalies, drift: anomalies_pb2.Anomalies) -> None:
+    reported.drift_skew_info.extend(drift.drift_skew_info)
     for name, info in drift.anomaly_info.items():
-        verdict.anomaly_info[f"{name} (drift)" if name in verdict.anomaly_info else name].CopyFrom(info)
+        reported.anomaly_info[f"{name} (drift)" if name in reported.anomaly_info else name].CopyFrom(info)
 
 
-def _forgive_lack_of_statistics(verdict: anomalies_pb2.Anomalies, profile: Profile) -> None:
+def _forgive_lack_of_statistics(reported: anomalies_pb2.Anomalies, profile: Profile) -> None:
     """TFDV takes a feature that an allow-list or a cap kept from it for one that the data lacks."""
-    for name, info in list(verdict.anomaly_info.items()):
+    for name, info in list(reported.anomaly_info.items()):
         is_missed = any(reason.type == info.SCHEMA_MISSING_COLUMN for reason in info.reason)
         if is_missed and profile.feature(FeatureId(info.path.step[-1], len(info.path.step) > 1)).present:
-            del verdict.anomaly_info[name]
+            del reported.anomaly_info[name]

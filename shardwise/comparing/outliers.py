@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shardwise.profiles.dataset import MIN_PEER_RECORDS
-from shardwise.profiles.spreads import FINE_BUCKETS, Histograms, aligned
+from shardwise.profiles.histograms import FINE_BUCKETS, Histograms, aligned
 from shardwise.records.columns import FeatureId
 
 # "unjudged" is for a shard with other values where all the peers have the same single one.

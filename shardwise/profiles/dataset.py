@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeAlias
 
+from shardwise.profiles.histograms import PackedHistograms
 from shardwise.profiles.profile import Profile
 from shardwise.profiles.shard import ShardProfile
-from shardwise.profiles.spreads import Spreads
 from shardwise.records.columns import FeatureId, first_names
 from shardwise.records.compression import Compression
 from shardwise.records.tally import merge_by_key
@@ -16,7 +16,7 @@ from shardwise.records.tally import merge_by_key
 MAX_PEERS = 31
 MIN_PEER_RECORDS = 20
 
-Peers: TypeAlias = tuple[tuple[int, Spreads], ...]  # A sample of shards: those that drew the lowest lots.
+Peers: TypeAlias = tuple[tuple[int, PackedHistograms], ...]  # A sample of shards: those that drew the lowest lots.
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class DatasetProfile:
             frozenset(profile.features.present_in(examples)),
             shard.sound.total - examples,
             max_names,
-            {split: ((_lot(shard.shard.number), shard.spreads),)} if examples >= MIN_PEER_RECORDS else {},
+            {split: ((_lot(shard.shard.number), shard.histograms),)} if examples >= MIN_PEER_RECORDS else {},
         )
 
     @staticmethod

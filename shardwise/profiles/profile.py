@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from shardwise.profiles.census import Census
+from shardwise.profiles.count_tables import CountTables
 from shardwise.profiles.feature import FeatureProfile
-from shardwise.profiles.features import Features
+from shardwise.profiles.feature_map import FeatureMap
 from shardwise.profiles.pairs import Pair, PairCounts
 from shardwise.records.batch import Batch
 from shardwise.records.chunks import locate
@@ -25,7 +25,7 @@ class Profile:
     """`Profile()` is the profile of no records. If `is_capped`, names were dropped and counts are lower bounds."""
 
     records: Tally = field(default_factory=Tally)
-    features: Features = field(default_factory=Features)
+    features: FeatureMap = field(default_factory=FeatureMap)
     is_capped: bool = False
     pairs: Mapping[Pair, PairCounts] = field(default_factory=dict)
 
@@ -33,7 +33,7 @@ class Profile:
     def of(batch: Batch, pairs: Sequence[Pair] = ()) -> "Profile":
         profile = Profile(
             locate(batch.shard.path, batch.frames),
-            Features(Census.of(batch)),
+            FeatureMap(CountTables.of(batch)),
             batch.table.first_row_over_limit is not None,
             {pair: PairCounts.of(pair, batch) for pair in pairs if len(batch)},
         )
@@ -43,14 +43,14 @@ class Profile:
     def merge(parts: Sequence["Profile"], max_names: int) -> "Profile":
         """The profile of all the parts' records, with only the first names if there are more than `max_names`."""
         in_order = sorted((part for part in parts if part.records.total), key=lambda part: part.records.first)
-        keys = list(dict.fromkeys(key for part in in_order for key in part.features.census.keys))
+        keys = list(dict.fromkeys(key for part in in_order for key in part.features.tables.keys))
         is_capped = len(keys) > max_names or any(part.is_capped for part in parts)
         if is_capped:
             kept = first_names(itertools.starmap(FeatureId.from_wire, keys), min(max_names, NAMES_KEPT_OVER_LIMIT))
             keys = [(feature.wire_name, feature.is_list) for feature in kept]
-        census = Census.merge([(part.records, part.features.census) for part in in_order], keys)
+        tables = CountTables.merge([(part.records, part.features.tables) for part in in_order], keys)
         pairs = merge_by_key((part.pairs for part in parts), PairCounts.merge)
-        return Profile(Tally.merge(part.records for part in in_order), Features(census), is_capped, pairs)
+        return Profile(Tally.merge(part.records for part in in_order), FeatureMap(tables), is_capped, pairs)
 
     @cached_property
     def record_type(self) -> RecordType:

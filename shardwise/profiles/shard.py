@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from shardwise.inputs import Shard
+from shardwise.profiles.histograms import PackedHistograms
 from shardwise.profiles.pairs import Pair
 from shardwise.profiles.profile import Profile
-from shardwise.profiles.spreads import Spreads
 from shardwise.records.batch import Batch
 from shardwise.records.compression import Compression
 from shardwise.records.faults import QUIRKS, UNDECODED, Fault, Faults, merge_faults
@@ -24,7 +24,7 @@ class ShardProfile:
     sound: Tally
     profile: Profile
     faults: Faults
-    spreads: Spreads
+    histograms: PackedHistograms
     unaccounted: int = 0  # Records that the reader counted, less those profiled or set aside. It ends at zero.
 
     @staticmethod
@@ -39,7 +39,7 @@ class ShardProfile:
             sound,
             profile,
             faults,
-            Spreads.of(batch),
+            PackedHistograms.of(batch),
             (chunk.span_records or 0) - sound.total,
         )
 
@@ -54,7 +54,7 @@ class ShardProfile:
             Tally.merge(part.sound for part in parts),
             Profile.merge([part.profile for part in parts], max_names),
             merge_faults(part.faults for part in parts),
-            Spreads.merge([part.spreads for part in parts], max_names),
+            PackedHistograms.merge([part.histograms for part in parts], max_names),
             sum(part.unaccounted for part in parts),
         )
 
@@ -63,9 +63,9 @@ class ShardProfile:
         if self.unaccounted:
             raise RuntimeError(f"{self.shard.path}: reading and profiling differ by {self.unaccounted} records")
         if self.profile.record_type != "other":
-            return replace(self, spreads=self.spreads.commonest())
+            return replace(self, histograms=self.histograms.commonest())
         faults = {fault: found for fault, found in self.faults.items() if fault not in _ONLY_FOR_EXAMPLES}
-        return replace(self, profile=Profile(), faults=faults, spreads=Spreads.merge([]))
+        return replace(self, profile=Profile(), faults=faults, histograms=PackedHistograms.merge([]))
 
     @property
     def records(self) -> int:

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 K = TypeVar("K")
 V = TypeVar("V")
 
-MAX_LOCATIONS = 3  # As kLocations in the scanner's census.h.
+MAX_LOCATIONS = 3  # As kLocations in the scanner's counts.h.
 
 
 class Location(NamedTuple):

@@ -9,8 +9,10 @@ from shardwise.errors import ShardwiseError
 from shardwise.storage.workspace import Workspace
 from shardwise.wording import listed
 
-_VERDICT = r"report\.json|statistics/Split-[^/]+/FeatureStats\.pb|anomalies/Split-[^/]+/SchemaDiff\.pb"
-_RESULTS = rf"{_VERDICT}|report\.html|shards\.jsonl|schema/schema\.pbtxt|normalized_schema\.pbtxt|feature_spec\.py"
+_REPORT_AND_PROTOS = r"report\.json|statistics/Split-[^/]+/FeatureStats\.pb|anomalies/Split-[^/]+/SchemaDiff\.pb"
+_RESULTS = (
+    rf"{_REPORT_AND_PROTOS}|report\.html|shards\.jsonl|schema/schema\.pbtxt|normalized_schema\.pbtxt|feature_spec\.py"
+)
 _DRAFTS = r"((schema|(statistics|anomalies)/Split-[^/]+)/)?\.shardwise-\w+"
 
 
@@ -67,7 +69,7 @@ class AuditFolder(Workspace):
 
         An equal report stays, since it may be from an earlier attempt at the same step.
         """
-        found = self._find(_VERDICT)
+        found = self._find(_REPORT_AND_PROTOS)
         kept = (
             {*coming, self.report} if self.report in found and storage.read(self.report) == report.encode() else coming
         )

@@ -10,7 +10,7 @@ from shardwise.checks.check import Context
 from shardwise.inputs import Skipped
 from shardwise.profiles.content import describe_contents
 from shardwise.profiles.feature import FeatureProfile
-from shardwise.profiles.features import from_outline
+from shardwise.profiles.feature_map import from_outline
 from shardwise.profiles.profile import Profile
 from shardwise.profiles.shard import ShardProfile
 from shardwise.records.columns import FeatureId

@@ -33,7 +33,7 @@ def print_report(console: Console, report: Report, out: str) -> None:
     for aside in _asides(report):
         console.print(Text(aside, "dim"))
     page = f"{printable(out.rstrip('/'))}/report.html"
-    console.print(Text(f"{verdict(report)} The full report is in {page}", "bold"), soft_wrap=True)
+    console.print(Text(f"{conclusion(report)} The full report is in {page}", "bold"), soft_wrap=True)
 
 
 def headline(report: Report) -> str:
@@ -43,7 +43,7 @@ def headline(report: Report) -> str:
     return f"{records} in {counted(report.shard_count, 'shard')} ({size(report.bytes)})"
 
 
-def verdict(report: Report) -> str:
+def conclusion(report: Report) -> str:
     found = Counter(finding.severity for finding in report.findings)
     parts = [counted(found[level], "note" if level == "info" else level) for level in SEVERITIES if found[level]]
     return f"Found {listed(parts)}." if parts else "Found nothing wrong."

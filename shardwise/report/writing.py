@@ -12,6 +12,7 @@ from shardwise.checks.check import Context
 from shardwise.errors import ShardwiseError
 from shardwise.profiles.dataset import DatasetProfile
 from shardwise.profiles.inventory import Entry
+from shardwise.profiles.profiling import ProfiledDataset
 from shardwise.profiles.shard import ShardProfile
 from shardwise.report.folder import AuditFolder
 from shardwise.report.html.map_plan import MapPlan, MapRow
@@ -22,14 +23,13 @@ from shardwise.schemas.inference import infer_schema
 from shardwise.schemas.proto import to_text
 from shardwise.schemas.resolution import normalized_schema
 from shardwise.specs.python import python_spec
-from shardwise.specs.survey import Survey
 from shardwise.stored.report import Report
 
 _FEATURES_A_PAGE = 100_000
 
 
 @dataclass(frozen=True)
-class Verdict:
+class AuditResult:
     """The report, and what it was concluded from."""
 
     report: Report
@@ -64,19 +64,19 @@ def write_page(folder: AuditFolder, number: int, lines: Iterable[Line]) -> Page:
     return Page(path, [entry for entry, _, _ in in_order], [row for _, _, row in in_order if row])
 
 
-def write_outputs(folder: AuditFolder, verdict: Verdict, schema: schema_pb2.Schema, pages: Iterable[Page]) -> None:
+def write_outputs(folder: AuditFolder, result: AuditResult, schema: schema_pb2.Schema, pages: Iterable[Page]) -> None:
     """Safe to run twice, even at once: the pages are removed only once the report is there."""
     files, in_order = storage.at(folder.path), sorted(pages)
     with folder.committing():
         if all(files.stat(page.path) for page in in_order):
-            _write_outputs(folder, verdict, schema, in_order)
+            _write_outputs(folder, result, schema, in_order)
         elif not files.stat(folder.report):
             raise ShardwiseError(f"The scratch files in {folder.scratch} were removed while the audit ran.")
         folder.finish()
 
 
-def _write_outputs(folder: AuditFolder, verdict: Verdict, schema: schema_pb2.Schema, in_order: list[Page]) -> None:
-    context, report = verdict.context, verdict.report.model_dump_json(indent=1)
+def _write_outputs(folder: AuditFolder, result: AuditResult, schema: schema_pb2.Schema, in_order: list[Page]) -> None:
+    context, report = result.context, result.report.model_dump_json(indent=1)
     dataset, as_ragged = context.dataset, context.config.as_ragged
     folder.make_way(report, {*map(folder.statistics, context.statistics), *map(folder.anomalies, context.anomalies)})
     with storage.at(folder.path).create(folder.shards) as joined:
@@ -89,9 +89,9 @@ def _write_outputs(folder: AuditFolder, verdict: Verdict, schema: schema_pb2.Sch
     storage.write(folder.schema, to_text(schema, infer_schema(dataset.whole).left_out))
     domains = infer_domains(dataset.whole, context.statistics)
     storage.write(folder.normalized_schema, normalized_schema(dataset, domains, as_ragged))
-    survey = Survey(dataset, [entry for page in in_order for entry in page.inventory], context.root)
-    spec = python_spec(survey, as_ragged)
+    profiled = ProfiledDataset(dataset, [entry for page in in_order for entry in page.inventory], context.root)
+    spec = python_spec(profiled, as_ragged)
     storage.write(folder.feature_spec, spec)
     map_rows = [row for page in in_order for row in page.map_rows]
-    storage.write(folder.html, html_report(verdict.report, context, survey, verdict.map_plan(), map_rows, spec))
+    storage.write(folder.html, html_report(result.report, context, profiled, result.map_plan(), map_rows, spec))
     storage.write(folder.report, report)

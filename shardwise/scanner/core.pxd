@@ -56,7 +56,7 @@ cdef extern from "columns.h" namespace "shardwise" nogil:
         Column* find(string name, bool is_list)
 
 
-cdef extern from "census.h" namespace "shardwise" nogil:
+cdef extern from "counts.h" namespace "shardwise" nogil:
     cdef cppclass Dims "std::array<int64_t, shardwise::kMaxRank>":
         int64_t& operator[](size_t)
 
@@ -67,7 +67,7 @@ cdef extern from "census.h" namespace "shardwise" nogil:
 
     void identify(Span value, Content& out)
 
-    cdef cppclass CensusRows:
+    cdef cppclass CountRows:
         vector[int64_t] tallies
         vector[double] bounds
         void add(const Table& table, const Frame* frames) except +
@@ -115,6 +115,6 @@ cdef inline const Frame* checked_frames(const uint8_t[::1] packed, int64_t offse
     return frames
 
 
-cdef extern from "spread.h" namespace "shardwise" nogil:
+cdef extern from "histogram.h" namespace "shardwise" nogil:
     const size_t kBuckets
-    void spread_of(const Column& column, int64_t* counts, double* bounds)
+    void histogram_of(const Column& column, int64_t* counts, double* bounds)

@@ -44,8 +44,8 @@ class Table:
     def buffers(self, name: bytes, is_list: bool) -> tuple[_Bytes, ...] | None:
         """One column's memory, without a copy. The table cannot grow afterwards."""
 
-    def spreads(self) -> tuple[bytearray, bytearray, bytearray]:
-        """Each column's histogram, bounds and number of records, as packed arrays; see spread.h."""
+    def histograms(self) -> tuple[bytearray, bytearray, bytearray]:
+        """Each column's histogram, bounds and number of records, as packed arrays; see histogram.h."""
 
-    def census(self, frames: _Bytes) -> tuple[bytes, bytes]:
-        """Given the frames of the rows, the packed tallies and bounds that profiles/census.py describes."""
+    def counts(self, frames: _Bytes) -> tuple[bytes, bytes]:
+        """Given the frames of the rows, the packed tallies and bounds that profiles/count_tables.py describes."""

@@ -139,7 +139,7 @@ cdef class Table:
             self.lend(column.byte_offsets.data(), column.byte_offsets.size() * 8),
         )
 
-    def spreads(self):
+    def histograms(self):
         cdef size_t i, count = self.table.columns.size()
         packed = bytearray(count * core.kBuckets * 8), bytearray(count * 2 * 8), bytearray(count * 8)
         cdef int64_t* counts = <int64_t*> <char*> packed[0]
@@ -147,14 +147,14 @@ cdef class Table:
         cdef int64_t* records = <int64_t*> <char*> packed[2]
         with nogil:
             for i in range(count):
-                core.spread_of(self.table.columns[i], counts + i * core.kBuckets, bounds + i * 2)
+                core.histogram_of(self.table.columns[i], counts + i * core.kBuckets, bounds + i * 2)
                 records[i] = self.table.columns[i].rows.size()
         return packed
 
-    def census(self, const uint8_t[::1] frames):
+    def counts(self, const uint8_t[::1] frames):
         if frames.shape[0] != self.table.rows * sizeof(core.Frame):
             raise ValueError("each row needs a frame")
-        cdef core.CensusRows rows
+        cdef core.CountRows rows
         with nogil:
             rows.add(dereference(self.table), <const core.Frame*> start_of(frames))
         return (

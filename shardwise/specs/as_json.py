@@ -3,21 +3,21 @@
 import json
 
 from shardwise.profiles.content import describe_contents
+from shardwise.profiles.profiling import ProfiledDataset
 from shardwise.schemas.inference import FeatureSchema, infer_schema
-from shardwise.specs.survey import Survey
 from shardwise.wording import storable
 
 
-def json_spec(survey: Survey) -> str:
-    whole = survey.dataset.whole
+def json_spec(profiled: ProfiledDataset) -> str:
+    whole = profiled.dataset.whole
     schema = infer_schema(whole)
     described = {feature: _describe(inferred) for feature, inferred in schema.features.items()}
     spec = {
         "format_version": 1,
         "record_type": whole.record_type,
         "records": whole.records.total,
-        "is_sample": survey.is_sample,
-        "compression": survey.dataset.commonest_compression,
+        "is_sample": profiled.is_sample,
+        "compression": profiled.dataset.commonest_compression,
         "features": {feature.name: entry for feature, entry in described.items() if not feature.is_list},
         "feature_lists": {feature.name: entry for feature, entry in described.items() if feature.is_list},
         "structures": {

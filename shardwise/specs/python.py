@@ -7,12 +7,12 @@ from typing import NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from shardwise.profiles.content import describe_contents
+from shardwise.profiles.profiling import ProfiledDataset
 from shardwise.records.columns import FeatureId, Kind
 from shardwise.schemas.inference import FeatureSchema, Schema, infer_schema
 from shardwise.schemas.structure import Structure
 from shardwise.specs.decoding import decoder_for
 from shardwise.specs.literals import path_lines, string
-from shardwise.specs.survey import Survey
 from shardwise.wording import counted, listed, printable, share, span
 
 DTYPES: dict[Kind, str] = {"int64": "tf.int64", "float": "tf.float32", "bytes": "tf.string"}
@@ -34,35 +34,35 @@ class _Entry(NamedTuple):
     comments: list[str]
 
 
-def python_spec(survey: Survey, as_ragged: bool) -> str:
-    whole = survey.dataset.whole
+def python_spec(profiled: ProfiledDataset, as_ragged: bool) -> str:
+    whole = profiled.dataset.whole
     schema = infer_schema(whole)
     plain = schema.outside(schema.structures)
     features = [_structure(structure, schema) for structure in schema.structures]
     features += [_feature(inferred, as_ragged) for inferred in plain if not inferred.feature.is_list]
 
-    usual = survey.dataset.commonest_compression
-    readable = [entry for entry in survey.inventory if entry.is_readable and entry.examples]
+    usual = profiled.dataset.commonest_compression
+    readable = [entry for entry in profiled.inventory if entry.is_readable and entry.examples]
     files = defaultdict(list)
     for entry in readable:
-        files[entry.split].append(entry.path.removeprefix(survey.root))
-    unreadable = [entry.path.removeprefix(survey.root) for entry in survey.inventory if not entry.is_readable]
+        files[entry.split].append(entry.path.removeprefix(profiled.root))
+    unreadable = [entry.path.removeprefix(profiled.root) for entry in profiled.inventory if not entry.is_readable]
 
     return _TEMPLATES.get_template("feature_spec.py.jinja").render(
         string=string,
-        source=f"{counted(whole.records.total, 'record')} in {counted(sum(survey.dataset.shards.values()), 'shard')}",
-        is_sample=survey.is_sample,
+        source=f"{counted(whole.records.total, 'record')} in {counted(sum(profiled.dataset.shards.values()), 'shard')}",
+        is_sample=profiled.is_sample,
         is_sequence=whole.record_type == "sequence_example",
         left_out=[f"{feature}, because {reason}" for feature, reason in schema.left_out.items()],
         features=sorted(features),
         sequence_features=[_feature_list(inferred, as_ragged) for inferred in plain if inferred.feature.is_list],
         decoded=list(_decoded(plain)),
-        root=survey.root,
+        root=profiled.root,
         files={split: list(path_lines(names)) for split, names in sorted(files.items())},
         unreadable=listed(unreadable, most=5),
         compression=_COMPRESSION_TYPES[usual],
         other_compression={
-            entry.path.removeprefix(survey.root): _COMPRESSION_TYPES[entry.compression]
+            entry.path.removeprefix(profiled.root): _COMPRESSION_TYPES[entry.compression]
             for entry in readable
             if entry.compression != usual
         },

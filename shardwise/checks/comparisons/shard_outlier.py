@@ -6,8 +6,8 @@ from shardwise.checks.check import Check
 from shardwise.checks.evidence import Group
 from shardwise.comparing.outliers import MIN_PEERS, Norm, Oddity
 from shardwise.profiles.dataset import MIN_PEER_RECORDS
+from shardwise.profiles.histograms import MAX_FEATURES
 from shardwise.profiles.shard import ShardProfile
-from shardwise.profiles.spreads import MAX_FEATURES
 from shardwise.records.columns import FeatureId
 from shardwise.stored.finding import Finding
 from shardwise.stored.report import NotCompared
@@ -42,7 +42,7 @@ class ShardOutlier(Check[FeatureId | str, _Label]):
     def _norms(self) -> dict[str, Norm]:
         dataset = self.context.dataset
         return {
-            split: Norm([spreads.unpack() for _, spreads in peers], dataset.shards[split])
+            split: Norm([histograms.unpack() for _, histograms in peers], dataset.shards[split])
             for split, peers in dataset.peers.items()
             if len(peers) >= MIN_PEERS
         }
@@ -51,7 +51,7 @@ class ShardOutlier(Check[FeatureId | str, _Label]):
         norm = self._norms.get(shard.shard.split)
         if norm and 0 < shard.profile.records.total < MIN_PEER_RECORDS:
             yield shard.shard.split, "too small", Group.of(shard, shard.profile.records)
-        for feature, oddity in norm.oddities(shard.spreads.unpack()) if norm and shard.profile.records.total else ():
+        for feature, oddity in norm.oddities(shard.histograms.unpack()) if norm and shard.profile.records.total else ():
             counts = self.whole.feature(feature)
             # Mixed kinds are a finding of their own. The bounds of strings are those of their hashes.
             if len(counts.kinds) == 1 and not self.is_ignored(feature):
@@ -84,7 +84,9 @@ class ShardOutlier(Check[FeatureId | str, _Label]):
     ) -> Iterator[tuple[FeatureId, str]]:
         dataset, has_norm = self.context.dataset, dict(self._norms[split].features())
         too_rare = f"it takes {MIN_PEERS} shards with {MIN_PEER_RECORDS} records that have the feature"
-        if any(spreads.packed is None or spreads.features == MAX_FEATURES for _, spreads in dataset.peers[split]):
+        if any(
+            histograms.packed is None or histograms.features == MAX_FEATURES for _, histograms in dataset.peers[split]
+        ):
             too_rare += f", among their {MAX_FEATURES:,} commonest"
         for feature in dataset.splits[split].features:
             departing = evidence.get(feature, {}).get("unjudged", Group())

@@ -41,7 +41,7 @@ class SchemaViolation(Check[FeatureId, _Breach]):
 
     A wrong kind, length or presence, and a feature that the schema lacks, are located by shard and record. Anomalies
     in values, such as a category outside its domain, come from TFDV and name the split; they need statistics. TFDV's
-    whole verdict is in `anomalies/Split-<name>/SchemaDiff.pb`. A split is held to the environment of its name, if the
+    anomalies are all in `anomalies/Split-<name>/SchemaDiff.pb`. A split is held to the environment of its name, if the
     schema has one.
     """
 

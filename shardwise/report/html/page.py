@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from shardwise.checks.check import Context
+from shardwise.profiles.profiling import ProfiledDataset
 from shardwise.report.html.feature_table import feature_table
 from shardwise.report.html.findings import sections
 from shardwise.report.html.map_plan import MapPlan, MapRow
@@ -17,8 +18,7 @@ from shardwise.report.html.shard_map import STRIP_WIDTH, shard_map
 from shardwise.report.html.text import shown
 from shardwise.report.html.thumbnails import galleries, image_features
 from shardwise.report.notes import describe_not_compared
-from shardwise.report.terminal import headline, verdict
-from shardwise.specs.survey import Survey
+from shardwise.report.terminal import conclusion, headline
 from shardwise.stored.report import Report
 from shardwise.wording import counted, listed
 
@@ -36,7 +36,7 @@ _TEMPLATES = Environment(
 
 
 def html_report(
-    report: Report, context: Context, survey: Survey, plan: MapPlan, rows: Iterable[MapRow], spec: str
+    report: Report, context: Context, profiled: ProfiledDataset, plan: MapPlan, rows: Iterable[MapRow], spec: str
 ) -> str:
     """`rows` are those of `plan`, and `spec` is feature_spec.py. It reads the start of a few shards for thumbnails."""
     whole, samples = context.dataset.whole, context.config.samples
@@ -56,9 +56,9 @@ def html_report(
         baseline=context.baseline and shown(context.baseline.folder, 400),
         splits=listed([f"{name} ({split.records:,})" for name, split in report.splits.items()], most=12),
         headline=headline(report),
-        verdict=verdict(report),
-        sections=sections(report, survey.inventory),
-        map=shard_map(report, plan, rows, survey.inventory),
+        conclusion=conclusion(report),
+        sections=sections(report, profiled.inventory),
+        map=shard_map(report, plan, rows, profiled.inventory),
         strip_width=STRIP_WIDTH,
         feature_count=len(whole.features),
         splits_drawn=sum(each.profile is not None for each in series),

@@ -1,4 +1,4 @@
-"""The profiles of many features: a mapping over a census, which builds each profile only when it is asked for."""
+"""The profiles of many features: a mapping over their count tables, which builds each profile only when it is asked for."""
 
 import itertools
 import pickle
@@ -9,8 +9,8 @@ from typing import Any, get_args
 import numpy as np
 from zlib_ng import zlib_ng
 
-from shardwise.profiles.census import FEATURE, FIELD, FIRST, LABEL, NOWHERE, TOTAL, Census, Field
 from shardwise.profiles.content import Contents, Form, Format
+from shardwise.profiles.count_tables import FEATURE, FIELD, FIRST, LABEL, NOWHERE, TOTAL, CountTables, Field
 from shardwise.profiles.feature import FeatureProfile, Mark
 from shardwise.records.columns import KIND_CODES, FeatureId, Kind
 from shardwise.records.tally import Location, Tally
@@ -19,37 +19,37 @@ _KINDS = {code: kind for kind, code in KIND_CODES.items()}
 _MARKS, _FORMATS = get_args(Mark), get_args(Format)  # In the order of the scanner's enums.
 
 
-class Features(Mapping[FeatureId, FeatureProfile]):
+class FeatureMap(Mapping[FeatureId, FeatureProfile]):
     """Beam pickles a profile at every step, so it travels compressed, and is unpacked only where it is looked into."""
 
-    def __init__(self, census: Census | bytes | None = None) -> None:
-        self._source = Census.empty() if census is None else census
+    def __init__(self, tables: CountTables | bytes | None = None) -> None:
+        self._source = CountTables.empty() if tables is None else tables
         self._built: dict[FeatureId, FeatureProfile] = {}
 
     @cached_property
-    def census(self) -> Census:
+    def tables(self) -> CountTables:
         return pickle.loads(zlib_ng.decompress(self._source)) if isinstance(self._source, bytes) else self._source
 
     @cached_property
     def _packed(self) -> bytes:
         return self._source if isinstance(self._source, bytes) else zlib_ng.compress(pickle.dumps(self._source), 2)
 
-    def __reduce__(self) -> tuple[type["Features"], tuple[bytes]]:
-        return Features, (self._packed,)
+    def __reduce__(self) -> tuple[type["FeatureMap"], tuple[bytes]]:
+        return FeatureMap, (self._packed,)
 
     @cached_property
     def _numbers(self) -> dict[FeatureId, int]:
-        return dict(zip(itertools.starmap(FeatureId.from_wire, self.census.keys), itertools.count()))
+        return dict(zip(itertools.starmap(FeatureId.from_wire, self.tables.keys), itertools.count()))
 
     @cached_property
     def _starts(self) -> tuple[list[int], list[int]]:
         """Each feature's first row in either table, and the end."""
         features = np.arange(len(self) + 1)
-        tallies, bounds = (np.searchsorted(rows[:, FEATURE], features).tolist() for rows in self.census[2:])
+        tallies, bounds = (np.searchsorted(rows[:, FEATURE], features).tolist() for rows in self.tables[2:])
         return tallies, bounds
 
     def __len__(self) -> int:
-        return len(self.census.keys)
+        return len(self.tables.keys)
 
     def __iter__(self) -> Iterator[FeatureId]:
         return iter(self._numbers)
@@ -62,39 +62,39 @@ class Features(Mapping[FeatureId, FeatureProfile]):
             number = self._numbers[feature]
             tallies, bounds = (
                 rows[starts[number] : starts[number + 1]].tolist()
-                for rows, starts in zip(self.census[2:], self._starts, strict=True)
+                for rows, starts in zip(self.tables[2:], self._starts, strict=True)
             )
-            self._built[feature] = _build(tallies, bounds, self.census.paths)
+            self._built[feature] = _build(tallies, bounds, self.tables.paths)
         return self._built[feature]
 
     def __repr__(self) -> str:
-        return f"Features({dict(self)})"
+        return f"FeatureMap({dict(self)})"
 
     @property
     def has_kinds(self) -> bool:
-        return bool((self.census.tallies[:, FIELD] == Field.KIND).any())
+        return bool((self.tables.tallies[:, FIELD] == Field.KIND).any())
 
     def present_in(self, records: int) -> Iterator[FeatureId]:
         """The features whose `present` is this number."""
-        tallies = self.census.tallies
-        is_list = np.array([is_list for _, is_list in self.census.keys], bool)[tallies[:, FEATURE]]
+        tallies = self.tables.tallies
+        is_list = np.array([is_list for _, is_list in self.tables.keys], bool)[tallies[:, FEATURE]]
         tallies = tallies[tallies[:, FIELD] == np.where(is_list, Field.STEPS, Field.KIND)]
         return itertools.compress(self, np.bincount(tallies[:, FEATURE], tallies[:, TOTAL], len(self)) == records)
 
     def outlines(self) -> Iterator[tuple[FeatureId, bytes]]:
         """Each feature's totals alone, which many features of many shards have in common. See `from_outline`."""
-        totals, row_size = self.census.tallies[:, FIELD:FIRST].tobytes(), 8 * (FIRST - FIELD)
+        totals, row_size = self.tables.tallies[:, FIELD:FIRST].tobytes(), 8 * (FIRST - FIELD)
         spans = itertools.pairwise(self._starts[0])
         return zip(self, (totals[start * row_size : end * row_size] for start, end in spans), strict=True)
 
-    def cast(self, kinds: Mapping[FeatureId, Kind]) -> "Features":
+    def cast(self, kinds: Mapping[FeatureId, Kind]) -> "FeatureMap":
         """As they would be if these features were cast to these kinds."""
         codes = np.array([KIND_CODES[kinds[feature]] if feature in kinds else 0 for feature in self], np.int64)
-        tallies = self.census.tallies
+        tallies = self.tables.tallies
         tallies = tallies[(codes[tallies[:, FEATURE]] == 0) | (tallies[:, FIELD] != Field.CONTENT)]
         wanted = codes[tallies[:, FEATURE]] * (tallies[:, FIELD] == Field.KIND)
         tallies[:, LABEL] = np.where(wanted, wanted, tallies[:, LABEL])
-        return Features(self.census._replace(tallies=tallies).summed())
+        return FeatureMap(self.tables._replace(tallies=tallies).summed())
 
 
 def from_outline(outline: bytes) -> FeatureProfile:

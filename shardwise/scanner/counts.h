@@ -44,7 +44,7 @@ inline bool fits_int64(float value) {
   return value >= -0x1p63f && value < 0x1p63f && static_cast<float>(static_cast<int64_t>(value)) == value;
 }
 
-class Census {
+class ColumnCounts {
  public:
   Tally kinds[4];  // Records, by Kind.
   Tally marks[kMarks];
@@ -54,7 +54,7 @@ class Census {
   // The least and greatest finite number.
   double low = std::numeric_limits<double>::infinity(), high = -low;
 
-  Census(const Column& column, int32_t table_rows) {
+  ColumnCounts(const Column& column, int32_t table_rows) {
     count_absent(column.rows, table_rows);
     const int64_t* ints = column.ints.data();
     const float* floats = column.floats.data();
@@ -82,7 +82,7 @@ class Census {
       for (; marks_seen; marks_seen &= marks_seen - 1) marks[__builtin_ctz(marks_seen)].add(row);
     }
   }
-  Census(const Census&) = delete;
+  ColumnCounts(const ColumnCounts&) = delete;
 
  private:
   void count_absent(const std::vector<int32_t>& rows, int32_t table_rows) {
@@ -152,10 +152,10 @@ class Census {
   ContentTally* last_content_tally_ = nullptr;
 };
 
-enum CensusField : int64_t { kFieldKind, kFieldLength, kFieldSteps, kFieldMark, kFieldContent };
+enum CountField : int64_t { kFieldKind, kFieldLength, kFieldSteps, kFieldMark, kFieldContent };
 
-// The censuses of a table's columns, as the rows that census.py describes. `frames` are those of the table's rows.
-class CensusRows {
+// The counts of a table's columns, as the rows that profiles/count_tables.py describes. `frames` are those of the table's rows.
+class CountRows {
  public:
   std::vector<int64_t> tallies;
   std::vector<double> bounds;
@@ -163,7 +163,7 @@ class CensusRows {
   void add(const Table& table, const Frame* frames) {
     frames_ = frames;
     for (const Column& column : table.columns) {
-      add(Census(column, table.rows));
+      add(ColumnCounts(column, table.rows));
       ++feature_;
     }
   }
@@ -173,19 +173,19 @@ class CensusRows {
     return {tallies.begin(), tallies.end()};
   }
 
-  void add(const Census& census) {
-    for (int kind = kBytes; kind <= kInt64; ++kind) add(kFieldKind, kind, census.kinds[kind]);
-    for (const auto& [length, tally] : in_order(census.lengths)) add(kFieldLength, length, tally);
-    for (const auto& [count, tally] : in_order(census.steps)) add(kFieldSteps, count, tally);
-    for (int mark = 0; mark < kMarks; ++mark) add(kFieldMark, mark, census.marks[mark]);
-    if (census.low <= census.high) bound(-1, 0, census.low, census.high);
-    for (const auto& [label, seen] : census.contents) {
+  void add(const ColumnCounts& counts) {
+    for (int kind = kBytes; kind <= kInt64; ++kind) add(kFieldKind, kind, counts.kinds[kind]);
+    for (const auto& [length, tally] : in_order(counts.lengths)) add(kFieldLength, length, tally);
+    for (const auto& [count, tally] : in_order(counts.steps)) add(kFieldSteps, count, tally);
+    for (int mark = 0; mark < kMarks; ++mark) add(kFieldMark, mark, counts.marks[mark]);
+    if (counts.low <= counts.high) bound(-1, 0, counts.low, counts.high);
+    for (const auto& [label, seen] : counts.contents) {
       add(kFieldContent, label, seen.tally);
       for (int axis = 0; axis < seen.low.rank; ++axis) bound(label, axis, seen.low.dims[axis], seen.high.dims[axis]);
     }
   }
 
-  void add(CensusField field, int64_t label, const Tally& tally) {
+  void add(CountField field, int64_t label, const Tally& tally) {
     if (!tally.count) return;
     tallies.insert(tallies.end(), {feature_, field, label, tally.count});
     for (int i = 0; i < tally.located; ++i) {

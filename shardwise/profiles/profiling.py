@@ -20,7 +20,7 @@ _SHARDS_AT_ONCE = 64
 
 
 @dataclass(frozen=True)
-class Survey:
+class ProfiledDataset:
     """What a spec is written from. `inventory` is in the order of the paths."""
 
     dataset: DatasetProfile
@@ -29,7 +29,9 @@ class Survey:
     is_sample: bool = False
 
 
-def survey(listing: Listing, config: Config, sample: int | None, on_progress: OnProgress | None = None) -> Survey:
+def profile_dataset(
+    listing: Listing, config: Config, sample: int | None, on_progress: OnProgress | None = None
+) -> ProfiledDataset:
     """With `sample`, about that many records are read: an equal number from the start of every shard."""
     meter = Meter(listing.size, on_progress)
     pairs = propose_pairs(listing.shards, config)
@@ -55,7 +57,7 @@ def survey(listing: Listing, config: Config, sample: int | None, on_progress: On
             dataset = DatasetProfile.merge([dataset, *lifted])
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
-    return Survey(dataset, inventory, listing.root, bool(sample))
+    return ProfiledDataset(dataset, inventory, listing.root, bool(sample))
 
 
 def _first(chunks: Iterable[Chunk], records: int) -> Iterator[Chunk]:

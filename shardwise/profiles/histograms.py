@@ -13,7 +13,7 @@ from zlib_ng import zlib_ng
 
 from shardwise.records.batch import Batch
 
-FINE_BUCKETS, BUCKETS = 64, 96  # As in the scanner's spread.h. Each value is in one of the fine ones.
+FINE_BUCKETS, BUCKETS = 64, 96  # As in the scanner's histogram.h. Each value is in one of the fine ones.
 MAX_FEATURES = 10_000  # Of a whole shard.
 
 
@@ -37,17 +37,17 @@ class _Sparse(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Spreads:
+class PackedHistograms:
     """Kept compressed, since there is one for every shard. `packed` is None past the limit on feature names."""
 
     packed: bytes | None
     features: int = 0
 
     @staticmethod
-    def of(batch: Batch) -> "Spreads":
+    def of(batch: Batch) -> "PackedHistograms":
         if batch.table.first_row_over_limit is not None:
-            return Spreads(None)
-        buckets, bounds, records = batch.table.spreads()
+            return PackedHistograms(None)
+        buckets, bounds, records = batch.table.histograms()
         names, counts = batch.table.keys(), np.frombuffer(buckets, np.int64)
         cells = np.flatnonzero(counts)
         part = _Sparse(
@@ -56,14 +56,14 @@ class Spreads:
         return _pack([part], sorted(names))
 
     @staticmethod
-    def merge(parts: Sequence["Spreads"], max_names: float = math.inf) -> "Spreads":
+    def merge(parts: Sequence["PackedHistograms"], max_names: float = math.inf) -> "PackedHistograms":
         if any(part.packed is None for part in parts):
-            return Spreads(None)
+            return PackedHistograms(None)
         sparse = [part._sparse() for part in parts]
         names = sorted(dict.fromkeys(name for part in sparse for name in part.names))
-        return _pack(sparse, names) if len(names) <= max_names else Spreads(None)
+        return _pack(sparse, names) if len(names) <= max_names else PackedHistograms(None)
 
-    def commonest(self) -> "Spreads":
+    def commonest(self) -> "PackedHistograms":
         """Only the MAX_FEATURES names that most records have. Which they are is known only of a whole shard."""
         if self.features <= MAX_FEATURES:
             return self
@@ -98,8 +98,8 @@ def aligned(parts: Sequence[Histograms], names: list[tuple[bytes, bool]]) -> His
     return stacked
 
 
-def _pack(parts: Sequence[_Sparse], names: list[tuple[bytes, bool]]) -> Spreads:
-    """The sum of the parts' rows for these names, which are in order, so that equal spreads are equal bytes."""
+def _pack(parts: Sequence[_Sparse], names: list[tuple[bytes, bool]]) -> PackedHistograms:
+    """The sum of the parts' rows for these names, which are in order, so that equal histograms are equal bytes."""
     places = {name: place for place, name in enumerate(names)}
     bounds, records = np.tile([np.inf, -np.inf], (len(names), 1)), np.zeros(len(names), np.int64)
     moved, amounts = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
@@ -118,7 +118,7 @@ def _pack(parts: Sequence[_Sparse], names: list[tuple[bytes, bool]]) -> Spreads:
     firsts = np.flatnonzero(np.diff(cells[order], prepend=-1))
     counts = np.add.reduceat(np.concatenate(amounts)[order], firsts)
     arrays = (np.diff(cells[order][firsts], prepend=0), counts, records, bounds)  # Gaps compress better than cells.
-    return Spreads(zlib_ng.compress(_dumps((names, *(array.tobytes() for array in arrays))), 2), len(names))
+    return PackedHistograms(zlib_ng.compress(_dumps((names, *(array.tobytes() for array in arrays))), 2), len(names))
 
 
 def _dumps(value: object) -> bytes:

@@ -26,7 +26,7 @@ inline void count_number(float value, int64_t* counts) {
 }
 
 // `counts` takes kBuckets numbers. `bounds` takes the least and greatest value, or for short strings, hash.
-inline void spread_of(const Column& column, int64_t* counts, double* bounds) {
+inline void histogram_of(const Column& column, int64_t* counts, double* bounds) {
   double low = INFINITY, high = -INFINITY;
   const auto bound = [&](double value) {
     if (value < low) low = value;

@@ -14,7 +14,7 @@ Key: TypeAlias = tuple[bytes, bool]  # A feature's wire name, and whether it is 
 
 
 class Field(IntEnum):
-    """What a tally's label is: the fields of a FeatureProfile, as CensusField in the scanner's census.h."""
+    """What a tally's label is: the fields of a FeatureProfile, as CountField in the scanner's counts.h."""
 
     KIND = 0
     LENGTH = 1
@@ -32,7 +32,7 @@ _TALLY_WIDTH = FIRST + 3 * MAX_LOCATIONS
 _LOW, _HIGH, _BOUND_WIDTH = 3, 4, 5
 
 
-class Census(NamedTuple):
+class CountTables(NamedTuple):
     """Rows are in order. A row of `bounds` is a feature, a content's label, an axis, and the least and greatest."""
 
     keys: list[Key]
@@ -41,13 +41,13 @@ class Census(NamedTuple):
     bounds: NDArray[np.float64]
 
     @staticmethod
-    def empty() -> "Census":
-        return Census([], [], np.empty((0, _TALLY_WIDTH), np.int64), np.empty((0, _BOUND_WIDTH)))
+    def empty() -> "CountTables":
+        return CountTables([], [], np.empty((0, _TALLY_WIDTH), np.int64), np.empty((0, _BOUND_WIDTH)))
 
     @staticmethod
-    def of(batch: Batch) -> "Census":
-        tallies, bounds = batch.table.census(np.ascontiguousarray(batch.frames).view(np.uint8))
-        return Census(
+    def of(batch: Batch) -> "CountTables":
+        tallies, bounds = batch.table.counts(np.ascontiguousarray(batch.frames).view(np.uint8))
+        return CountTables(
             batch.table.keys(),
             [batch.shard.path],
             np.frombuffer(tallies, np.int64).reshape(-1, _TALLY_WIDTH),
@@ -55,11 +55,11 @@ class Census(NamedTuple):
         )
 
     @staticmethod
-    def merge(parts: Sequence[tuple[Tally, "Census"]], keys: list[Key]) -> "Census":
+    def merge(parts: Sequence[tuple[Tally, "CountTables"]], keys: list[Key]) -> "CountTables":
         """Of these features only. Each part comes with its records, and they come in the order of those."""
         paths = sorted({at.shard for records, _ in parts for at in records.first}.union(*(c.paths for _, c in parts)))
         key_numbers, path_numbers = ({each: n for n, each in enumerate(names)} for names in (keys, paths))
-        tallies, bounds, holders = [Census.empty().tallies], [Census.empty().bounds], []
+        tallies, bounds, holders = [CountTables.empty().tallies], [CountTables.empty().bounds], []
         for records, part in parts:
             features = np.array([key_numbers.get(key, NOWHERE) for key in part.keys], np.int64)
             tallies.append(part.tallies.copy())
@@ -70,9 +70,9 @@ class Census(NamedTuple):
             first = [number for at in records.first for number in (path_numbers[at.shard], at.record, at.offset)]
             holders.append((features[features != NOWHERE], records.total, first))
         tallies += _absences(holders, len(keys))
-        return Census(keys, paths, np.concatenate(tallies), np.concatenate(bounds)).summed()
+        return CountTables(keys, paths, np.concatenate(tallies), np.concatenate(bounds)).summed()
 
-    def summed(self) -> "Census":
+    def summed(self) -> "CountTables":
         """With one row for each label of each feature, and only the paths that those name."""
         tallies, tally_starts = _sorted(self.tallies)
         summed = tallies[tally_starts]
@@ -85,7 +85,7 @@ class Census(NamedTuple):
         widest = bounds[starts]
         widest[:, _LOW] = np.minimum.reduceat(bounds[:, _LOW], starts)
         widest[:, _HIGH] = np.maximum.reduceat(bounds[:, _HIGH], starts)
-        return Census(self.keys, [self.paths[number] for number in used], summed, widest)
+        return CountTables(self.keys, [self.paths[number] for number in used], summed, widest)
 
 
 def _renumber(numbers: NDArray[Any], new: NDArray[np.int64] | list[int]) -> None:
