@@ -1,6 +1,6 @@
 #!/bin/sh
 # Runs `make test` on Python 3.13 and TFDV 1.21, in a Debian 13 root that is kept in the folder $1. Needs root.
-# Further arguments go to make, such as ARGS=tests/test_audit.py.
+# Further arguments go to make, such as ARGS=tests/pipelines/test_audit.py.
 set -eu
 cd "$(dirname "$0")/.."
 root=$(realpath -m "${1:-build/debian-13}")

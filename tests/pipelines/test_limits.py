@@ -108,14 +108,14 @@ def test_overlapping_forged_lengths_share_one_window(tmp_path):
     assert peak < 7 * 10**7
 
 
-def test_case_21_strings_of_several_megabytes(tmp_path):
+def test_strings_of_several_megabytes(tmp_path):
     data = write_shards(tmp_path / "data", [example(text=f"{number} " + "word " * 600_000) for number in range(8)])
     assert shardwise("audit", data, "--out", tmp_path / "out").status == 0
     assert read_report(tmp_path / "out")["splits"]["all"]["features"]["text"]["statistics"]["records"] == 8
     assert sum(path.stat().st_size for path in (tmp_path / "out").rglob("*")) < 10**6, "a string reached the output"
 
 
-def test_case_21_five_thousand_features_of_unique_strings(tmp_path):
+def test_five_thousand_features_of_unique_strings(tmp_path):
     records = [example({f"f{column}": f"{row}-{column}" for column in range(5000)}) for row in range(4)]
     (tmp_path / "config.yaml").write_text("statistics: {max_features: 50}")
     data = write_shards(tmp_path / "data", records)

@@ -73,7 +73,7 @@ def test_the_commonest_kind_that_loses_nothing_wins(tmp_path, given_values, expe
     assert repr([decoded(payload)["x"][0] for payload in payloads(tmp_path / "out")]) == repr(expected)
 
 
-def test_case_7_rounding_needs_the_rule_that_the_refusal_prints(tmp_path):
+def test_rounding_needs_the_rule_that_the_refusal_prints(tmp_path):
     data, out = write_shards(tmp_path / "data", [example(x=16777217), example(x=3)], [example(x=0.5)]), tmp_path / "out"
     ran = normalize(data, out)
     assert (ran.status, out.exists(), "part-0, record 0" in ran.err) == (2, False, True)
@@ -82,7 +82,7 @@ def test_case_7_rounding_needs_the_rule_that_the_refusal_prints(tmp_path):
     assert changes(out) == {("x", "cast from int64 to float"): 2, ("x", "rounded"): 1}
 
 
-def test_case_19_steps_of_any_width_and_unknown_fields_survive(tmp_path):
+def test_steps_of_any_width_and_unknown_fields_survive(tmp_path):
     unknown = b"\x2a\x02hi"
     records = [
         example({"c": 1}, {"s": [[1, 2], [3], empty("int64")], "t": []}) + unknown,

@@ -23,7 +23,7 @@ def of(report, code):
     return [finding for finding in report.findings if finding.code == code]
 
 
-def test_case_24_leakage_with_keys_in_another_order_has_both_locations(tmp_path):
+def test_leakage_with_keys_in_another_order_has_both_locations(tmp_path):
     reordered = delimited(1, entry(b"b", feature("x").SerializeToString()) + entry(b"a", delimited(3, b"\x08\x07")))
     train = write_shard(tmp_path / "train", [example(a=row, b="x") for row in range(10)])
     test = write_shard(tmp_path / "test", [example(a=99, b="x"), reordered])

@@ -28,7 +28,7 @@ def tensor(shape, dtype=tf.float32):
     return tf.io.serialize_tensor(tf.zeros(shape, dtype)).numpy()
 
 
-def test_case_1_image_files_give_a_dictionary_and_load_in_tfds(tmp_path):
+def test_image_files_give_a_dictionary_and_load_in_tfds(tmp_path):
     for split, shard, count in [("train", 0, 3), ("train", 1, 2), ("test", 0, 1)]:
         records = [
             example(
@@ -87,7 +87,7 @@ def test_tfds_metadata_that_says_something_else_is_kept(tmp_path):
     assert (tmp_path / "dataset_info.json").read_text() == "mine"
 
 
-def test_case_2_fixed_lengths(tmp_path):
+def test_fixed_lengths_are_read_as_dense_tensors(tmp_path):
     records = [example(pixels=[row / 4] * 784, label=float(row)) for row in range(5)]
     module = spec_module(write_shards(tmp_path, records))
     assert module["FEATURES"] == {
@@ -98,7 +98,7 @@ def test_case_2_fixed_lengths(tmp_path):
 
 
 @pytest.mark.parametrize(("option", "variable"), [("ragged", tf.io.RaggedFeature), ("varlen", tf.io.VarLenFeature)])
-def test_case_3_variable_fixed_and_optional_with_no_invented_default(tmp_path, option, variable):
+def test_variable_fixed_and_optional_with_no_invented_default(tmp_path, option, variable):
     records = [example({"label": 1} if row % 2 else {}, floats=[0.5] * (row + 1), ints=[7] * 10) for row in range(5)]
     module = spec_module(write_shards(tmp_path, records), "--variable-length", option)
     assert module["FEATURES"] == {
@@ -110,7 +110,7 @@ def test_case_3_variable_fixed_and_optional_with_no_invented_default(tmp_path, o
 
 
 @pytest.mark.parametrize("guide", [{"lens": [[3, 2, 5], [2, 2, 4]]}, {"splits": [[0, 3, 5, 10], [0, 2, 4, 8]]}])
-def test_case_4_values_and_their_partition_are_one_ragged_feature(tmp_path, guide):
+def test_values_and_their_partition_are_one_ragged_feature(tmp_path, guide):
     ((name, rows),) = guide.items()
     records = [example({name: rows[0]}, vals=list(range(10))), example({name: rows[1]}, vals=list(range(8)))]
     module = spec_module(write_shards(tmp_path, records))
@@ -203,7 +203,7 @@ def npy():
     ],
     ids=lambda value: value if isinstance(value, str) else "_",
 )
-def test_case_20_what_bytes_hold_and_the_call_that_decodes_it(tmp_path, value, content, decoded):
+def test_what_bytes_hold_and_the_call_that_decodes_it(tmp_path, value, content, decoded):
     module = spec_module(write_shards(tmp_path, [example(x=value)]))
     assert json.loads(shardwise("spec", tmp_path, "--format", "json").out)["features"]["x"]["content"] == content
     if decoded is None:

@@ -28,7 +28,7 @@ def conflicted(tmp_path):
     return write_shards(tmp_path / "data", [example(x=row, y="a") for row in range(30)], [example(x=0.5, y="b")] * 20)
 
 
-def test_case_5_four_spellings_are_counted_apart_and_never_a_scalar(tmp_path):
+def test_four_spellings_are_counted_apart_and_never_a_scalar(tmp_path):
     records = [example(id=0, x="a"), example(id=1, x=empty("bytes")), example(id=2, x=NO_KIND), example(id=3)]
     assert shardwise("audit", write_shards(tmp_path / "data", records), "--out", tmp_path / "out").status == 0
     x = read_report(tmp_path / "out")["features"]["x"]
@@ -38,7 +38,7 @@ def test_case_5_four_spellings_are_counted_apart_and_never_a_scalar(tmp_path):
     assert anomalies(tmp_path / "out") == {}
 
 
-def test_case_6_a_type_conflict_is_named_in_full_with_no_log_noise(tmp_path, conflicted):
+def test_a_type_conflict_is_named_in_full_with_no_log_noise(tmp_path, conflicted):
     ran = shardwise_process("audit", conflicted, "--out", tmp_path / "out")
     assert (ran.status, ran.err) == (1, "")
     assert "error  type-conflict  x" in ran.out
@@ -54,7 +54,7 @@ def test_case_6_a_type_conflict_is_named_in_full_with_no_log_noise(tmp_path, con
     assert 'name: "x"' not in schema
 
 
-def test_case_22_workers_and_their_kind_change_nothing(tmp_path):
+def test_workers_and_their_kind_change_nothing(tmp_path):
     rng = random.Random(0)
     values = [1, 0.5, [1, 2], NO_KIND]
     shards = [[example(x=rng.choice(values), y=rng.choice("abc")) for _ in range(rng.randint(1, 40))] for _ in range(9)]

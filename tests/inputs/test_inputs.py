@@ -123,7 +123,7 @@ def test_bad_inputs_are_early_errors(tmp_path, monkeypatch, inputs, message):
         find_shards(inputs)
 
 
-def test_case_15_side_files_are_skipped_and_listed(tmp_path):
+def test_side_files_are_skipped_and_listed(tmp_path):
     data = tmp_path / "data"
     make(data, "part-0")
     side = ["_SUCCESS", ".part-0.crc", "part-0.crc", "dataset_info.json", "README", "README.md", "part-0.idx"]
@@ -157,7 +157,7 @@ def test_a_hidden_folder_can_be_the_input(tmp_path):
     assert listed(tmp_path / ".cache") == listed(f"{tmp_path}/.cache/*") == ["a"]
 
 
-def test_case_18_a_gap_is_reported_only_where_the_input_meant_to_cover_it(tmp_path):
+def test_a_gap_is_reported_only_where_the_input_meant_to_cover_it(tmp_path):
     paths = make(tmp_path, *numbered(0, 2))
     for inputs in (tmp_path, f"{tmp_path}/data@3", f"{tmp_path}/data-*", paths):
         [found] = findings(inputs)

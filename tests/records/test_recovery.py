@@ -26,7 +26,7 @@ def records_in(path):
     return sum(shard.records for shard in profiles(path))
 
 
-def test_case_11_a_flipped_payload_byte_costs_one_record(tmp_path):
+def test_a_flipped_payload_byte_costs_one_record(tmp_path):
     write_shard(tmp_path / "a", RECORDS)
     (tmp_path / "b").write_bytes(flipped(WHOLE, 7 * SIZE + 20))
     [found] = findings(tmp_path)
@@ -35,7 +35,7 @@ def test_case_11_a_flipped_payload_byte_costs_one_record(tmp_path):
 
 
 @pytest.mark.parametrize("record", [0, 7, 99])
-def test_case_12_reading_resumes_after_a_flip_anywhere_in_a_header(tmp_path, record):
+def test_reading_resumes_after_a_flip_anywhere_in_a_header(tmp_path, record):
     for byte in range(12):
         read = read_bytes(tmp_path, flipped(WHOLE, record * SIZE + byte, 0x40))
         assert read.payloads == RECORDS[:record] + RECORDS[record + 1 :]
@@ -45,7 +45,7 @@ def test_case_12_reading_resumes_after_a_flip_anywhere_in_a_header(tmp_path, rec
 
 
 @pytest.mark.parametrize("compression", COMPRESSIONS)
-def test_case_13_a_writer_that_was_never_closed(tmp_path, compression):
+def test_a_writer_that_was_never_closed(tmp_path, compression):
     content = WHOLE[: 60 * SIZE + 20]
     if compression != "none":
         deflater = zlib.compressobj(wbits=31 if compression == "gzip" else 15)
@@ -67,7 +67,7 @@ def test_case_13_a_writer_that_was_never_closed(tmp_path, compression):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_case_14_content_decides_the_compression(tmp_path, name, content):
+def test_content_decides_the_compression(tmp_path, name, content):
     assert read_bytes(tmp_path, content, name=name).payloads == RECORDS
     assert findings(tmp_path) == []
 

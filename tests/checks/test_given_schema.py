@@ -16,7 +16,7 @@ def violations(tmp_path, data, schema, *flags):
     return [finding for finding in load_report(tmp_path / "out").findings if finding.code == "schema-violation"]
 
 
-def test_case_10_the_violation_and_the_near_name(tmp_path):
+def test_a_violation_is_located_and_offers_the_near_name(tmp_path):
     data = write_shards(tmp_path / "data", [example(image_raw=b"x")] * 3)
     (found,) = violations(tmp_path, data, 'feature { name: "image/raw" type: BYTES presence { min_fraction: 1 } }')
     assert "The data has image_raw" in found.message

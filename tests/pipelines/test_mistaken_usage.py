@@ -1,4 +1,4 @@
-"""Slips at the command line and in Python, none of which may cost a file or pass a gate."""
+"""Mistakes at the command line and in Python, none of which may cost a file or pass a gate."""
 
 import os
 import subprocess
@@ -75,7 +75,7 @@ def test_a_misspelt_beam_flag_gets_a_warning(data, flag):
     assert (ran.status, ran.err) == (0, f"warning: Beam has no option {flag}. Did you mean --max_num_workers?\n")
 
 
-def test_an_s3_key_whose_variable_is_empty_is_no_slip(data, monkeypatch):
+def test_an_s3_key_whose_variable_is_empty_is_no_mistake(data, monkeypatch):
     monkeypatch.setenv("AWS_SESSION_TOKEN", "earlier")
     ran = shardwise("reshard", "data", "--out", "out", "--", "--s3_session_token")
     assert (ran.status, ran.err, os.environ["AWS_SESSION_TOKEN"]) == (0, "", "")

@@ -89,7 +89,7 @@ def test_features_absent_from_the_same_shards_are_one_finding(tmp_path):
     assert (found.code, found.features, names(found.shards)) == ("presence-conflict", ("a", "b"), ["part-2"])
 
 
-def test_case_8_a_feature_in_train_and_never_in_eval_is_reported_by_split(tmp_path):
+def test_a_feature_in_train_and_never_in_eval_is_reported_by_split(tmp_path):
     write_shard(tmp_path / "Split-train/part-0", rows(30, label=1))
     write_shard(tmp_path / "Split-eval/part-0", rows(30))
     write_shard(tmp_path / "Split-eval/part-1", rows(30))
@@ -98,7 +98,7 @@ def test_case_8_a_feature_in_train_and_never_in_eval_is_reported_by_split(tmp_pa
     assert "always in train" in found.message
 
 
-def test_case_9_one_short_record_in_a_thousand_is_located(tmp_path):
+def test_one_short_record_in_a_thousand_is_located(tmp_path):
     records = rows(1000, shape=[4, 4, 3])
     records[617] = example(id=617, shape=[4, 4])
     (found,) = findings(write_shards(tmp_path, records))

@@ -67,7 +67,7 @@ FOREIGN = {
 
 
 @pytest.mark.parametrize("seems", FOREIGN)
-def test_case_16_another_kind_of_file_named_like_a_shard(tmp_path, seems):
+def test_another_kind_of_file_named_like_a_shard(tmp_path, seems):
     write_shard(tmp_path / "a.tfrecord", RECORDS)
     (tmp_path / "b.tfrecord").write_bytes(FOREIGN[seems])
     [found] = findings(tmp_path)
@@ -76,7 +76,7 @@ def test_case_16_another_kind_of_file_named_like_a_shard(tmp_path, seems):
     assert [shard.records for shard in profiles(tmp_path)] == [20, 0]
 
 
-def test_case_17_empty_shards_that_sort_first_change_nothing_else(tmp_path):
+def test_empty_shards_that_sort_first_change_nothing_else(tmp_path):
     write_shards(tmp_path / "data", RECORDS, RECORDS)
     shardwise("audit", tmp_path / "data", "--out", tmp_path / "before", "--no-statistics")
     for compression in ("gzip", "none", "zlib"):
