@@ -1,4 +1,4 @@
-"""The profiles of many features: a mapping over their count tables, which builds each profile only when it is asked for."""
+"""The profiles of many features, as a mapping over count tables. Each is built only when it is asked for."""
 
 import itertools
 import pickle
