@@ -38,7 +38,7 @@ class PlanNormalization(beam.PTransform):
 
 
 def _is_in_manifest(shard: ShardProfile) -> bool:
-    return shard.shard.promise is not None
+    return shard.shard.manifest_entry is not None
 
 
 def _check(shard: ShardProfile, may_skip: bool) -> Iterator[ShardProfile]:

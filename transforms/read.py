@@ -12,13 +12,13 @@ from shardwise.cores import available_cores
 from shardwise.inputs import Inputs, Listing, Shard, find_shards
 from shardwise.records.batch import Batch, read_batches
 from shardwise.records.chunks import WHOLE
-from shardwise.records.spans import guess_leg, join_legs, strides_for
+from shardwise.records.spans import guess_walk, join_walks, strides_for
 from shardwise.transforms.progress import Progress
 
 _CLOUD_WORKERS = 100  # What to provide work for when a service chooses the number.
 
 
-class Spread(beam.PTransform):
+class CreateCompressed(beam.PTransform):
     """Like Create, for lists of work: compressed, so that 100,000 items keep a graph small, and dealt out in order."""
 
     def __init__(self, items: Sequence[Any]) -> None:
@@ -50,7 +50,7 @@ class ReadShards(beam.PTransform):
         workers = config.workers or (_CLOUD_WORKERS if config.runner == "dataflow" else available_cores())
         strides = strides_for(listing.shards, workers)
         whole = sorted((shard for shard in listing.shards if shard not in strides), key=lambda shard: -shard.size)
-        self._whole = Spread([(shard, WHOLE) for shard in whole])
+        self._whole = CreateCompressed([(shard, WHOLE) for shard in whole])
         self._cut = _CutShards(strides, config.limits) if strides else None
         self._limits = config.limits
         self._progress = Progress.current()
@@ -74,7 +74,7 @@ class _CutShards(beam.PTransform):
 
     def __init__(self, strides: Mapping[Shard, int], limits: Limits) -> None:
         super().__init__()
-        self._starts = Spread(
+        self._starts = CreateCompressed(
             [(shard, stride, start) for shard, stride in strides.items() for start in range(0, shard.size, stride)]
         )
         self._limits = limits
@@ -83,18 +83,18 @@ class _CutShards(beam.PTransform):
         return (
             begin
             | self._starts
-            | "GuessLegs" >> beam.Map(_guess, self._limits)
+            | "GuessWalks" >> beam.Map(_guess, self._limits)
             | beam.GroupByKey()
-            | "JoinLegs" >> beam.FlatMap(_join, self._limits)
+            | "JoinWalks" >> beam.FlatMap(_join, self._limits)
             | beam.Reshuffle()
         )
 
 
 def _guess(work: Any, limits: Limits) -> tuple[int, Any]:
     shard, stride, start = work
-    return shard.number, (shard, stride, guess_leg(shard, start, stride, limits))
+    return shard.number, (shard, stride, guess_walk(shard, start, stride, limits))
 
 
 def _join(grouped: tuple[int, Iterable[Any]], limits: Limits) -> Iterator[Any]:
-    (shard, *_), (stride, *_), legs = zip(*grouped[1], strict=True)
-    return ((shard, span) for span in join_legs(shard, legs, stride, limits))
+    (shard, *_), (stride, *_), walks = zip(*grouped[1], strict=True)
+    return ((shard, span) for span in join_walks(shard, walks, stride, limits))

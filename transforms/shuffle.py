@@ -12,7 +12,7 @@ from shardwise.rewriting import shuffling
 from shardwise.rewriting.block import Block
 from shardwise.transforms.exchange import Exchange
 from shardwise.transforms.progress import Progress
-from shardwise.transforms.read import Spread
+from shardwise.transforms.read import CreateCompressed
 
 
 class ShuffleBlocks(beam.PTransform):
@@ -20,7 +20,7 @@ class ShuffleBlocks(beam.PTransform):
 
     def __init__(self, listing: Listing, config: Config, scratch: str) -> None:
         super().__init__()
-        self._shards = Spread(listing.shards)
+        self._shards = CreateCompressed(listing.shards)
         self._config = config
         self._scratch = scratch
         self._progress = Progress.current()

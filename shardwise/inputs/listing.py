@@ -29,7 +29,7 @@ class Shard(NamedTuple):
     size: int
     modified: float
     number: int
-    promise: ManifestEntry | None = None  # From a manifest beside it.
+    manifest_entry: ManifestEntry | None = None  # From a manifest beside it.
     version: str = ""
 
 

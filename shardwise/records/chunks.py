@@ -17,7 +17,7 @@ from shardwise.inputs import Shard
 from shardwise.records import file_types
 from shardwise.records.compression import Compression, Inflated, detect_compression
 from shardwise.records.faults import READ_TWICE, Fault, Faults, Incidents
-from shardwise.records.stored import ConfirmedBytes, Mark, StoredBytes
+from shardwise.records.shard_file import Checkpoint, ShardFile, TwiceReadFile
 from shardwise.records.tally import MAX_LOCATIONS, Location, Tally
 from shardwise.scanner import native
 
@@ -65,7 +65,7 @@ class Chunk:
     is_first: bool  # In its span.
     span_records: int | None  # In a span's last chunk only: the sound records of all of them.
     span: Span = WHOLE
-    doubted: int = 0  # How far the lengths of the damaged records so far claim to reach.
+    damage_end: int = 0  # How far the lengths of the damaged records so far claim to reach.
     bad_reads: Tally = field(default_factory=Tally)  # In the span so far. Its last chunk has them among its faults.
 
     @property
@@ -93,14 +93,14 @@ def read_chunks(
     shard: Shard, limits: Limits, chunk_size: int = CHUNK_SIZE, span: Span = WHOLE
 ) -> Generator[Chunk, None, None]:
     """The span's chunks in order. Each is about `chunk_size` uncompressed bytes, or one record if that is larger."""
-    with closing(StoredBytes(shard, Mark(span.start, span.crc32c))) as stored:
-        doubt = yield from _ShardReader(shard, span, stored, limits, chunk_size).chunks()
-    if doubt:
-        with closing(ConfirmedBytes(shard, doubt.start, doubt.marks)) as stored:
-            yield from _ShardReader(shard, span, stored, limits, chunk_size).chunks(doubt)
+    with closing(ShardFile(shard, Checkpoint(span.start, span.crc32c))) as file:
+        reread = yield from _ShardReader(shard, span, file, limits, chunk_size).chunks()
+    if reread:
+        with closing(TwiceReadFile(shard, reread.start, reread.checkpoints)) as file:
+            yield from _ShardReader(shard, span, file, limits, chunk_size).chunks(reread)
 
 
-class _Doubt(NamedTuple):
+class _Reread(NamedTuple):
     """How far a first read got before it met damage."""
 
     reached: Location  # Just after the last record that was passed on.
@@ -108,36 +108,36 @@ class _Doubt(NamedTuple):
     reported: int  # The stored bytes that chunks have accounted for.
     is_first: bool
     at: Location  # The damage.
-    start: Mark  # Where to read from again.
-    marks: list[Mark]
+    start: Checkpoint  # Where to read from again.
+    checkpoints: list[Checkpoint]
     trusted: int  # Stored bytes whose records were passed on, and that nothing but the manifest can have checked.
 
 
 class _ShardReader:
-    def __init__(self, shard: Shard, span: Span, stored: StoredBytes, limits: Limits, chunk_size: int) -> None:
+    def __init__(self, shard: Shard, span: Span, file: ShardFile, limits: Limits, chunk_size: int) -> None:
         self._span = span
         self._shard = shard
-        self._stored = stored
+        self._file = file
         self._limits = limits
         self._chunk_size = chunk_size
         self._compression: Compression = "none"
-        self._stream: StoredBytes | Inflated = stored
+        self._stream: ShardFile | Inflated = file
         self._failure: OSError | None = None
         self._head = b""
         self._records = 0
-        self._marks = [stored.mark]
+        self._checkpoints = [file.checkpoint]
         self._reached = Location(shard.path, span.indexes, span.start)  # Just after the last sound record.
         self._before_break = self._reached  # The same, up to the first fault of a compressed stream.
 
-    def chunks(self, doubt: _Doubt | None = None) -> Generator[Chunk, None, _Doubt | None]:
-        """A first read stops before any damage, and returns its doubt. A read that is given the doubt goes on."""
+    def chunks(self, reread: _Reread | None = None) -> Generator[Chunk, None, _Reread | None]:
+        """A first read stops before any damage, and says where to read again. Given that, a read goes on."""
         span = self._span
-        if not span.start and not self._stored.position:
+        if not span.start and not self._file.position:
             self._open()
         reported, is_first = span.start, True
-        if doubt:
-            self._catch_up(doubt)
-            reported, is_first = doubt.reported, doubt.is_first
+        if reread:
+            self._skip_to(reread)
+            reported, is_first = reread.reported, reread.is_first
         offset = self._reached.offset
         stored_end = span.end or self._shard.size
         end = stored_end if self._compression == "none" else _UNKNOWN_END
@@ -157,7 +157,7 @@ class _ShardReader:
             frames = np.frombuffer(packed_frames, FRAME)
             before = self._reached
             self._advance(frames)
-            position = stored_end if is_last else self._stored.position
+            position = stored_end if is_last else self._file.position
             chunk = Chunk(
                 self._shard,
                 self._compression,
@@ -169,16 +169,16 @@ class _ShardReader:
                 is_first,
                 self._records if is_last else None,
                 span,
-                framer.doubted,
-                self._bad_reads(doubt),
+                framer.damage_end,
+                self._bad_reads(reread),
             )
             if is_last:
                 faults = self._verified(self._closing_faults(dict(chunk.faults)))
-                chunk = replace(chunk, faults={**faults, **self._read_faults(faults, doubt)})
-            if not doubt:
-                self._marks.append(self._stored.mark)
-                if self._is_doubtful(chunk, offset + consumed):
-                    return self._doubt(chunk, before, reported)
+                chunk = replace(chunk, faults={**faults, **self._read_faults(faults, reread)})
+            if not reread:
+                self._checkpoints.append(self._file.checkpoint)
+                if self._needs_reread(chunk, offset + consumed):
+                    return self._plan_reread(chunk, before, reported)
             yield chunk
             if is_last:
                 return None
@@ -186,56 +186,56 @@ class _ShardReader:
             # No chunk refers to a window that held no record. After a forged length it may be a gigabyte.
             spare = None if len(frames) else window
 
-    def _is_doubtful(self, chunk: Chunk, end: int) -> bool:
+    def _needs_reread(self, chunk: Chunk, end: int) -> bool:
         if chunk.faults.keys() & READ_TWICE:
             return True
         if chunk.span_records is not None:
-            ends_early = self._stored.mark.is_end and self._stored.left > 0
+            ends_early = self._file.checkpoint.is_end and self._file.left > 0
             return ends_early and not chunk.faults.keys() & _NOT_READ
         # A gap is reported only when it ends, which may be many chunks later.
         return self._reached.offset < end or (isinstance(self._stream, Inflated) and self._stream.fault is not None)
 
-    def _doubt(self, chunk: Chunk, reached: Location, reported: int) -> _Doubt:
+    def _plan_reread(self, chunk: Chunk, reached: Location, reported: int) -> _Reread:
         places = [at for fault in chunk.faults.keys() & READ_TWICE for at in chunk.faults[fault].tally.first]
-        start, trusted = self._marks[0], 0
+        start, trusted = self._checkpoints[0], 0
         if self._compression == "none" and chunk.faults.keys() == {Fault.UNLIKE_MANIFEST}:
             trusted = reported
         elif self._compression == "none":
-            start = max(mark for mark in self._marks if mark.position <= reached.offset)
+            start = max(checkpoint for checkpoint in self._checkpoints if checkpoint.position <= reached.offset)
         records, at = self._records - len(chunk.frames), min(places, default=self._reached)
-        return _Doubt(reached, records, reported, chunk.is_first, at, start, self._marks, trusted)
+        return _Reread(reached, records, reported, chunk.is_first, at, start, self._checkpoints, trusted)
 
-    def _catch_up(self, doubt: _Doubt) -> None:
+    def _skip_to(self, reread: _Reread) -> None:
         """Pass over the bytes whose records the first read has given."""
-        self._reached = self._before_break = doubt.reached
-        self._records = doubt.records
-        left = doubt.reached.offset - doubt.start.position
+        self._reached = self._before_break = reread.reached
+        self._records = reread.records
+        left = reread.reached.offset - reread.start.position
         try:
             while left and not self._failure and (data := self._stream.read(min(left, _READ_SIZE))):
                 left -= len(data)
         except OSError as error:
             self._failure = error
 
-    def _bad_reads(self, doubt: _Doubt | None) -> Tally:
-        if doubt and isinstance(self._stored, ConfirmedBytes) and self._stored.bad_reads:
-            return Tally.merge([self._span.bad_reads, Tally(self._stored.bad_reads, (doubt.at,))])
+    def _bad_reads(self, reread: _Reread | None) -> Tally:
+        if reread and isinstance(self._file, TwiceReadFile) and self._file.bad_reads:
+            return Tally.merge([self._span.bad_reads, Tally(self._file.bad_reads, (reread.at,))])
         return self._span.bad_reads
 
-    def _read_faults(self, faults: Faults, doubt: _Doubt | None) -> Faults:
+    def _read_faults(self, faults: Faults, reread: _Reread | None) -> Faults:
         if faults.keys() & _NOT_READ:
             return {}
-        if doubt and isinstance(self._stored, ConfirmedBytes) and 0 < (self._stored.differs_by or 0) <= doubt.trusted:
-            return {Fault.UNREADABLE: Incidents.at(doubt.at, "two reads gave different records")}
-        found = self._bad_reads(doubt)
+        if reread and isinstance(self._file, TwiceReadFile) and 0 < (self._file.differs_by or 0) <= reread.trusted:
+            return {Fault.UNREADABLE: Incidents.at(reread.at, "two reads gave different records")}
+        found = self._bad_reads(reread)
         return {Fault.BAD_READ: Incidents(found)} if found.total else {}
 
     def _open(self) -> None:
         try:
-            self._compression = detect_compression(self._stored.peek(_HEAD_SIZE))
+            self._compression = detect_compression(self._file.peek(_HEAD_SIZE))
         except OSError as error:
             self._failure = error
         if self._compression != "none":
-            self._stream = Inflated(self._stored, self._compression)
+            self._stream = Inflated(self._file, self._compression)
 
     def _fill(
         self, rest: NDArray[np.uint8], size: int, remaining: int, spare: NDArray[np.uint8] | None
@@ -292,7 +292,7 @@ class _ShardReader:
     def _closing_faults(self, faults: dict[Fault, Incidents]) -> Faults:
         """The last chunk's faults, with an early end blamed on its cause and on nothing else."""
         try:
-            if not self._failure and self._stored.has_changed():
+            if not self._failure and self._file.has_changed():
                 return {Fault.CHANGED: Incidents.at(self._reached, "changed or vanished after it was listed")}
         except OSError as error:
             self._failure = error
@@ -316,12 +316,12 @@ class _ShardReader:
 
     def _verified(self, faults: Faults) -> Faults:
         """The faults, and one more if the file was read to its end and is not what its manifest says."""
-        promise, found = (
-            self._shard.promise,
-            (self._span.records + self._records, self._shard.size, self._stored.crc32c),
+        entry, found = (
+            self._shard.manifest_entry,
+            (self._span.records + self._records, self._shard.size, self._file.crc32c),
         )
-        if promise is None or promise == found or self._span.end or faults.keys() & _NOT_READ:
+        if entry is None or entry == found or self._span.end or faults.keys() & _NOT_READ:
             return faults
         what = ("number of records", "size", "checksum")
-        first = next(name for name, promised, real in zip(what, promise, found, strict=True) if promised != real)
+        first = next(name for name, listed, real in zip(what, entry, found, strict=True) if listed != real)
         return {**faults, Fault.UNLIKE_MANIFEST: Incidents(Tally(1), detail=f"another {first}")}

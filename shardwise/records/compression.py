@@ -6,7 +6,7 @@ from typing import Any, Literal
 from zlib_ng import zlib_ng
 
 from shardwise.records.faults import Fault
-from shardwise.records.stored import StoredBytes
+from shardwise.records.shard_file import ShardFile
 from shardwise.scanner.native import is_header
 
 Compression = Literal["none", "gzip", "zlib"]
@@ -48,12 +48,12 @@ class Inflated:
     `join` says why TensorFlow would stop early with no error, and after how many of these bytes.
     """
 
-    def __init__(self, stored: StoredBytes, compression: Compression) -> None:
+    def __init__(self, file: ShardFile, compression: Compression) -> None:
         self.fault: Fault | None = None
         self.fault_offset = 0
         self.detail = ""
         self.join: tuple[Fault, int] | None = None
-        self._stored = stored
+        self._file = file
         self._compression = compression
         self._produced = 0
         self._pieces = self._inflate()
@@ -68,7 +68,7 @@ class Inflated:
         return data
 
     def _inflate(self) -> Iterator[bytes]:
-        data = self._stored.read(_READ_SIZE)
+        data = self._file.read(_READ_SIZE)
         while data:
             inflater = zlib_ng.decompressobj(WINDOW_BITS[self._compression])
             began = self._produced
@@ -90,7 +90,7 @@ class Inflated:
                 yield output
                 start = 0
                 data = inflater.unused_data if inflater.eof else inflater.unconsumed_tail
-                data = data or self._stored.read(_READ_SIZE)
+                data = data or self._file.read(_READ_SIZE)
             else:
                 data = self._after_stream(data, is_empty=self._produced == began)
 
@@ -98,11 +98,11 @@ class Inflated:
         """What follows a whole stream, less any padding that TensorFlow takes no notice of."""
         if self._compression == "zlib":
             while data and not (data := data.lstrip(_PADDING)):
-                data = self._stored.read(_READ_SIZE)
+                data = self._file.read(_READ_SIZE)
             if data and not self.fault:
                 self.join = self.join or (Fault.AFTER_ZLIB_END, self._produced)
             return data
-        left = len(data) + self._stored.left
+        left = len(data) + self._file.left
         # TensorFlow takes a member that gives nothing for the end, if it has no more of the file to fetch.
         if is_empty and left <= _TENSORFLOW_BUFFER and not self.fault:
             self.join = self.join or (Fault.AFTER_EMPTY_MEMBER, self._produced)
@@ -113,7 +113,7 @@ class Inflated:
         while self._compression == "gzip":
             if (at := data.find(GZIP_MAGIC)) >= 0:
                 return data[at:]
-            more = self._stored.read(_READ_SIZE)
+            more = self._file.read(_READ_SIZE)
             if not more:
                 break
             data = data[-2:] + more

@@ -1,7 +1,7 @@
 """Cuts one large uncompressed shard into spans that workers can read apart, with the results of a single read.
 
 Nothing in a file says where a record starts, and a payload may itself hold framed records. So workers first walk the
-framing of a stride each, from a guess. The legs are then joined from the start of the file, where there is no doubt,
+framing of a stride each, from a guess. The walks are then joined from the start of the file, which is certain,
 and a stride whose guess proves wrong is walked again.
 """
 
@@ -24,7 +24,7 @@ _GUESS_SIZE = 1 << 16
 _WALK_SIZE = 1 << 20
 
 
-class Leg(NamedTuple):
+class Walk(NamedTuple):
     """The bytes from `start` to `end`, or to the end of the shard, if a record does start at `start`."""
 
     start: int
@@ -42,30 +42,30 @@ def strides_for(shards: Sequence[Shard], workers: int) -> dict[Shard, int]:
     return {shard: stride for shard in shards if shard.size > max(share + stride, 2 * stride)}
 
 
-def guess_leg(shard: Shard, start: int, stride: int, limits: Limits) -> Leg:
-    """The leg from the first thing that looks like a record in the stride at `start`."""
+def guess_walk(shard: Shard, start: int, stride: int, limits: Limits) -> Walk:
+    """The walk from the first thing that looks like a record in the stride at `start`."""
     if start and _is_plain(shard, limits):
-        with closing(read_chunks(shard._replace(promise=None), limits, _GUESS_SIZE, Span(start))) as chunks:
+        with closing(read_chunks(shard._replace(manifest_entry=None), limits, _GUESS_SIZE, Span(start))) as chunks:
             for chunk in chunks:
                 if len(chunk.frames):
                     return _walk(shard, int(chunk.frames["offset"][0]), stride, limits)
                 if chunk.offset >= start + stride:
                     break
-    return Leg(shard.size) if start else _walk(shard, 0, stride, limits)
+    return Walk(shard.size) if start else _walk(shard, 0, stride, limits)
 
 
-def join_legs(shard: Shard, guessed: Iterable[Leg], stride: int, limits: Limits) -> Iterator[Span]:
+def join_walks(shard: Shard, guessed: Iterable[Walk], stride: int, limits: Limits) -> Iterator[Span]:
     """Spans that cover the shard, whichever guesses were right."""
-    by_start = {leg.start: leg for leg in guessed}
+    by_start = {walk.start: walk for walk in guessed}
     span = Span()
     while True:
-        leg = by_start.get(span.start) or _walk(shard, span.start, stride, limits)
-        places = tuple(at._replace(record=span.indexes + at.record) for at in leg.bad_reads.first)
-        yield span._replace(end=leg.end, bad_reads=Tally(leg.bad_reads.total, places))
-        if leg.end is None:
+        walk = by_start.get(span.start) or _walk(shard, span.start, stride, limits)
+        places = tuple(at._replace(record=span.indexes + at.record) for at in walk.bad_reads.first)
+        yield span._replace(end=walk.end, bad_reads=Tally(walk.bad_reads.total, places))
+        if walk.end is None:
             return
-        crc32c = native.join_crc32c(span.crc32c, leg.crc32c, leg.end - leg.start)
-        span = Span(leg.end, None, span.indexes + leg.indexes, span.records + leg.records, crc32c)
+        crc32c = native.join_crc32c(span.crc32c, walk.crc32c, walk.end - walk.start)
+        span = Span(walk.end, None, span.indexes + walk.indexes, span.records + walk.records, crc32c)
 
 
 def _is_plain(shard: Shard, limits: Limits) -> bool:
@@ -73,23 +73,23 @@ def _is_plain(shard: Shard, limits: Limits) -> bool:
         return next(chunks).compression == "none"
 
 
-def _walk(shard: Shard, start: int, stride: int, limits: Limits) -> Leg:
+def _walk(shard: Shard, start: int, stride: int, limits: Limits) -> Walk:
     """Goes on into the next stride, to the first end of a sound record that no earlier damage has a claim beyond."""
     stop = (start // stride + 1) * stride
     records = crc32c = 0
     # A walk does not know what came before it, so it cannot be compared with a manifest.
-    with closing(read_chunks(shard._replace(promise=None), limits, _WALK_SIZE, Span(start))) as chunks:
+    with closing(read_chunks(shard._replace(manifest_entry=None), limits, _WALK_SIZE, Span(start))) as chunks:
         for chunk in chunks:
             if chunk.compression != "none":
                 break
             ends = ends_of(chunk.frames)
-            last = int(np.searchsorted(ends, max(stop, chunk.doubted + HEADER_SIZE)))
+            last = int(np.searchsorted(ends, max(stop, chunk.damage_end + HEADER_SIZE)))
             end = int(ends[last]) if last < len(ends) else shard.size
-            if shard.promise:
+            if shard.manifest_entry:
                 crc32c = native.crc32c(chunk.window[: end - chunk.offset], crc32c)
             if end < shard.size:
-                return Leg(
+                return Walk(
                     start, end, int(chunk.frames["index"][last]) + 1, records + last + 1, crc32c, chunk.bad_reads
                 )
             records += len(ends)
-    return Leg(start, bad_reads=chunk.bad_reads)
+    return Walk(start, bad_reads=chunk.bad_reads)

@@ -26,7 +26,7 @@ cdef extern from "framing.h" namespace "shardwise" nogil:
     cdef cppclass Framer:
         Framer(int64_t index, uint64_t offset, uint64_t end, uint64_t max_length)
         Scan scan(const uint8_t* data, size_t size, bool is_last) except +
-        uint64_t doubted()
+        uint64_t damage_end()
 
     uint32_t crc32c(const uint8_t* at, size_t size, uint32_t so_far)
     uint32_t shift "shardwise::crc::shift"(uint32_t checksum, size_t size)

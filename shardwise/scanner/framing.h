@@ -63,7 +63,7 @@ class Framer {
     return found;
   }
 
-  uint64_t doubted() const { return doubted_; }
+  uint64_t damage_end() const { return damage_end_; }
 
  private:
   struct Window {
@@ -90,16 +90,16 @@ class Framer {
       return at;
     }
 
-    const bool doubted = offset_ + at < doubted_;
+    const bool is_in_damage = offset_ + at < damage_end_;
     const uint32_t checksum =
-        doubted ? window.ranges.of(at + kHeaderBytes, next - 4) : crc32c(header + kHeaderBytes, length);
+        is_in_damage ? window.ranges.of(at + kHeaderBytes, next - 4) : crc32c(header + kHeaderBytes, length);
     if (masked(checksum) == load<uint32_t>(window.data + next - 4)) {
       found.frames.push_back({index_++, static_cast<int64_t>(offset_ + at), static_cast<int64_t>(length)});
       return next;
     }
-    doubted_ = std::max<uint64_t>(doubted_, offset_ + next);
+    damage_end_ = std::max<uint64_t>(damage_end_, offset_ + next);
     open(kBadPayload, at);
-    if (doubted || !ends_as_claimed(window, at, next)) return at + 1;
+    if (is_in_damage || !ends_as_claimed(window, at, next)) return at + 1;
     close(next, found);
     return next;
   }
@@ -147,7 +147,7 @@ class Framer {
 
   int64_t index_;
   uint64_t offset_, end_, max_length_;
-  uint64_t doubted_ = 0;  // Bytes before this offset have already been part of a payload that failed its checksum.
+  uint64_t damage_end_ = 0;  // Bytes before this offset have already been part of a payload that failed its checksum.
   std::optional<Gap> open_;
 };
 

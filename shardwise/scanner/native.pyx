@@ -43,8 +43,8 @@ cdef class Framer:
         del self.framer
 
     @property
-    def doubted(self):
-        return self.framer.doubted()
+    def damage_end(self):
+        return self.framer.damage_end()
 
     def scan(self, const uint8_t[::1] window, bint is_last):
         cdef core.Scan found

@@ -11,7 +11,7 @@ import sys
 import pytest
 
 from shardwise import find_shards
-from shardwise.records import stored
+from shardwise.records import shard_file
 from shardwise.records.faults import Fault
 from shardwise.storage import local
 from shardwise.storage.local import LocalFiles
@@ -24,7 +24,7 @@ RECORDS = [example(blob=b"\xff" + random.Random(number).randbytes(500)) for numb
 
 @pytest.fixture(autouse=True)
 def no_waiting(monkeypatch):
-    monkeypatch.setattr(stored, "RETRY_DELAYS", (0,) * len(stored.RETRY_DELAYS))
+    monkeypatch.setattr(shard_file, "RETRY_DELAYS", (0,) * len(shard_file.RETRY_DELAYS))
 
 
 def disturb_reads(monkeypatch, disturb):
@@ -157,13 +157,13 @@ def test_a_full_disk_leaves_no_report(tmp_path, monkeypatch, doomed):
 STALLED = """
 import os, threading
 from shardwise.pipelines.cli import main
-from shardwise.records.stored import StoredBytes
+from shardwise.records.shard_file import ShardFile
 
 def stall(self, size):
     os.write(1, b"reading\\n")
     threading.Event().wait()
 
-StoredBytes.read = stall
+ShardFile.read = stall
 main()
 """
 

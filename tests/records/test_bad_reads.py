@@ -9,7 +9,7 @@ from shardwise import find_shards
 from shardwise.config import Limits
 from shardwise.records.chunks import read_chunks
 from shardwise.records.faults import Fault, merge_faults
-from shardwise.records.spans import guess_leg, join_legs
+from shardwise.records.spans import guess_walk, join_walks
 from shardwise.storage.local import LocalFiles
 from tests.support.reading import flipped, places, read_bytes, read_shard
 from tests.support.records import example, framed, write_shard
@@ -83,7 +83,7 @@ def test_a_rewrite_loses_nothing_and_its_manifest_holds_through_a_bad_read(tmp_p
     pending = misread(30_000)
     assert (shardwise("reshard", path, "--out", tmp_path / "out").status, pending) == (0, [])
     [shard] = find_shards(tmp_path / "out").shards
-    assert shard.promise
+    assert shard.manifest_entry
     for at in (5, 30_000):  # The first is in gzip's timestamp, which only the manifest's checksum covers.
         misread(at)
         read = read_shard(shard, 3000)
@@ -99,9 +99,9 @@ def test_wrong_records_that_were_already_passed_on_are_an_error(tmp_path, misrea
 @pytest.mark.parametrize("is_while_cutting", [True, False])
 def test_spans_lose_nothing(tmp_path, misread, is_while_cutting):
     [shard] = find_shards(write_shard(tmp_path / "part", RECORDS)).shards
-    legs = [] if is_while_cutting else [guess_leg(shard, at, 9000, Limits()) for at in range(0, shard.size, 9000)]
+    walks = [] if is_while_cutting else [guess_walk(shard, at, 9000, Limits()) for at in range(0, shard.size, 9000)]
     misread(70 * SIZE + 30)
-    spans = list(join_legs(shard, legs, 9000, Limits()))
+    spans = list(join_walks(shard, walks, 9000, Limits()))
     chunks = [chunk for span in spans for chunk in read_chunks(shard, Limits(), 2000, span)]
     assert [bytes(payload) for chunk in chunks for payload in chunk.payloads()] == RECORDS
     [(fault, found)] = merge_faults(chunk.faults for chunk in chunks).items()
@@ -111,8 +111,8 @@ def test_spans_lose_nothing(tmp_path, misread, is_while_cutting):
 def test_cutting_a_sound_shard_that_has_a_manifest_finds_no_bad_read(tmp_path):
     assert shardwise("reshard", write_shard(tmp_path / "part", RECORDS), "--out", tmp_path / "out").status == 0
     [shard] = find_shards(tmp_path / "out").shards
-    legs = [guess_leg(shard, at, 9000, Limits()) for at in range(0, shard.size, 9000)]
-    spans = list(join_legs(shard, legs, 9000, Limits()))
+    walks = [guess_walk(shard, at, 9000, Limits()) for at in range(0, shard.size, 9000)]
+    spans = list(join_walks(shard, walks, 9000, Limits()))
     assert not any(chunk.faults for span in spans for chunk in read_chunks(shard, Limits(), 2000, span))
 
 
@@ -122,7 +122,7 @@ def test_a_long_gap_in_a_shard_that_is_cut_into_spans_is_blamed_on_the_file(tmp_
     with open(find_shards(tmp_path / "out").shards[0].path, "r+b") as file:
         file.write(bytes(3 << 20))
     [shard] = find_shards(tmp_path / "out").shards
-    spans = list(join_legs(shard, [], 1 << 19, Limits()))
+    spans = list(join_walks(shard, [], 1 << 19, Limits()))
     faults = merge_faults(chunk.faults for span in spans for chunk in read_chunks(shard, Limits(), 1 << 16, span))
     assert (len(spans) > 1, faults.keys()) == (True, {Fault.BAD_HEADER, Fault.UNLIKE_MANIFEST})
 

@@ -17,8 +17,8 @@ LIMITS = Limits(record_size=50_000)
 
 
 def spans_of(shard, stride):
-    legs = [spans.guess_leg(shard, start, stride, LIMITS) for start in range(0, shard.size, stride)]
-    return list(spans.join_legs(shard, legs, stride, LIMITS))
+    walks = [spans.guess_walk(shard, start, stride, LIMITS) for start in range(0, shard.size, stride)]
+    return list(spans.join_walks(shard, walks, stride, LIMITS))
 
 
 def frames_and_faults(shard, parts):
@@ -68,9 +68,9 @@ def test_spans_hold_the_records_and_faults_of_a_single_read(tmp_path, faults):
 
 def test_sound_guesses_are_not_walked_again(tmp_path, monkeypatch):
     shard = listed(tmp_path, framed(example(n=n) for n in range(1000)))
-    legs = [spans.guess_leg(shard, start, 1000, LIMITS) for start in range(0, shard.size, 1000)]
+    walks = [spans.guess_walk(shard, start, 1000, LIMITS) for start in range(0, shard.size, 1000)]
     monkeypatch.delattr(spans, "_walk")
-    assert len(list(spans.join_legs(shard, legs, 1000, LIMITS))) >= shard.size // 1000
+    assert len(list(spans.join_walks(shard, walks, 1000, LIMITS))) >= shard.size // 1000
 
 
 @pytest.mark.parametrize("wrap", [lambda data: compressed(data, "gzip"), lambda data: b"PK\x03\x04" + data])

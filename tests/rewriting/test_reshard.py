@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from shardwise import Config
 from shardwise.pipelines import reshard
 from shardwise.profiles.inventory import Entry
-from shardwise.records import stored
+from shardwise.records import shard_file
 from shardwise.rewriting import cutting, layouts, shuffling, staging
 from shardwise.rewriting.folder import RewriteFolder
 from shardwise.specs.tfds import file_obstacles
@@ -128,9 +128,9 @@ def test_a_group_never_straddles_splits(tmp_path, data):
 
 def test_one_gzip_into_100_shards_is_read_once(tmp_path, monkeypatch):
     shard, read = write_shard(tmp_path / "big", RECORDS, "gzip"), Counter()
-    fetch = stored.StoredBytes._fetch
+    fetch = shard_file.ShardFile._fetch
     monkeypatch.setattr(
-        stored.StoredBytes, "_fetch", lambda *given: (got := fetch(*given), read.update(size=len(got)))[0]
+        shard_file.ShardFile, "_fetch", lambda *given: (got := fetch(*given), read.update(size=len(got)))[0]
     )
     assert len(reshard(shard, tmp_path / "out", Config(rewrite={"shards": 100})).shards) == 100
     assert read["size"] == shard.stat().st_size

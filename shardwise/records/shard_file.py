@@ -17,7 +17,7 @@ _LASTING = (FileNotFoundError, PermissionError, IsADirectoryError, NotADirectory
 _MAX_COMPARISONS = 5
 
 
-class Mark(NamedTuple):
+class Checkpoint(NamedTuple):
     """A place in a file, and the checksum of the bytes that were read before it."""
 
     position: int
@@ -25,18 +25,18 @@ class Mark(NamedTuple):
     is_end: bool = False
 
 
-class StoredBytes:
+class ShardFile:
     """Reads forwards. After an error it reopens the file where it left off, so that no byte is given twice."""
 
-    def __init__(self, shard: Shard, start: Mark) -> None:
+    def __init__(self, shard: Shard, start: Checkpoint) -> None:
         self.position, self.crc32c, self._is_at_end = start
         self._shard = shard
         self._file = _ReopeningFile(shard.path)
         self._peeked = b""
 
     @property
-    def mark(self) -> Mark:
-        return Mark(self.position, self.crc32c, self._is_at_end)
+    def checkpoint(self) -> Checkpoint:
+        return Checkpoint(self.position, self.crc32c, self._is_at_end)
 
     @property
     def left(self) -> int:
@@ -78,17 +78,17 @@ class StoredBytes:
         self._is_at_end = not data
 
 
-class ConfirmedBytes(StoredBytes):
+class TwiceReadFile(ShardFile):
     """Gives only bytes that two reads agree on, and counts the reads that gave others.
 
-    `earlier` are the marks of a first read, in order. `differs_by` is the first that these bytes do not bear out.
+    `earlier` are the checkpoints of a first read, in order. `differs_by` is the first that these bytes do not bear out.
     """
 
-    def __init__(self, shard: Shard, start: Mark, earlier: Sequence[Mark]) -> None:
+    def __init__(self, shard: Shard, start: Checkpoint, earlier: Sequence[Checkpoint]) -> None:
         super().__init__(shard, start)
         self.differs_by: int | None = None
         self._disagreements = 0
-        self._earlier = [mark for mark in reversed(earlier) if mark.position >= start.position]
+        self._earlier = [checkpoint for checkpoint in reversed(earlier) if checkpoint.position >= start.position]
         self._second = _ReopeningFile(shard.path)
 
     @property
@@ -115,8 +115,8 @@ class ConfirmedBytes(StoredBytes):
         end = self.position + len(data)
         while self._earlier and (self._earlier[-1].position < end or not data):
             position, crc32c, was_end = self._earlier.pop()
-            now = Mark(min(position, end), native.crc32c(data[: position - self.position], self.crc32c))
-            if now != Mark(position, crc32c) or (was_end and data):
+            now = Checkpoint(min(position, end), native.crc32c(data[: position - self.position], self.crc32c))
+            if now != Checkpoint(position, crc32c) or (was_end and data):
                 self._differ(position)
         super()._count(data)
         if self._earlier and self._earlier[-1].position == end and self._earlier[-1].crc32c != self.crc32c:
