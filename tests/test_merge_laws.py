@@ -46,7 +46,9 @@ def repeats_by_bucket(shards):
         for chunk in read_chunks(shard.shard, Limits()):
             words, _ = fingerprints(chunk, (), 100)
             places = np.stack([chunk.frames["index"], chunk.frames["offset"]], -1)
-            for bucket, packed in repeats.scatter(repeats.sight(words, places, source // len(shards), source)[0], 4):
+            for bucket, packed in repeats.scatter(
+                repeats.occurrences_of(words, places, source // len(shards), source)[0], 4
+            ):
                 buckets[bucket].append(packed)
     return list(map(repeats.find_repeats, buckets))
 

@@ -32,9 +32,9 @@ class DropDuplicates(beam.PTransform):
     def expand(self, blocks: beam.PCollection) -> Any:
         sighted = blocks | "Fingerprint" >> beam.FlatMap(
             _sight_block, self._splits, self._config, self._buckets
-        ).with_outputs("repeats", "ledgers", main="sightings")
+        ).with_outputs("repeats", "ledgers", main="occurrences")
         later = (
-            sighted.sightings
+            sighted.occurrences
             | Exchange(self._config, self._scratch)
             | "Match" >> beam.FlatMap(_later_copies, self._splits)
         )
@@ -44,8 +44,8 @@ class DropDuplicates(beam.PTransform):
 
 
 def _sight_block(block: Block, splits: list[str], config: Config, buckets: int) -> Iterator[Any]:
-    sightings, own_repeats, keyless = deduping.sight_block(block, splits.index(block.split), config)
-    yield from repeats.scatter(sightings, buckets)
+    occurrences, own_repeats, keyless = deduping.sight_block(block, splits.index(block.split), config)
+    yield from repeats.scatter(occurrences, buckets)
     if keyless:
         yield beam.pvalue.TaggedOutput("ledgers", Ledger(keyless=keyless))
     for value in _in_parts((block.split, block.run), own_repeats):

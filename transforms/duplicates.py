@@ -30,7 +30,7 @@ class FindDuplicates(beam.PTransform):
     def expand(self, batches: beam.PCollection) -> beam.PCollection:
         return (
             batches
-            | "Fingerprint" >> beam.FlatMap(_sight_batch, *self._arguments)
+            | "Fingerprint" >> beam.FlatMap(_fingerprint, *self._arguments)
             | self._exchange
             | "Match" >> beam.Map(_match)
             | "MergeRepeats" >> beam.CombineGlobally(Merge(repeats.merge_repeats))
@@ -38,11 +38,13 @@ class FindDuplicates(beam.PTransform):
         )
 
 
-def _sight_batch(batch: Batch, splits: list[str], keys: Sequence[str], buckets: int) -> Iterator[tuple[int, bytes]]:
+def _fingerprint(batch: Batch, splits: list[str], keys: Sequence[str], buckets: int) -> Iterator[tuple[int, bytes]]:
     words, has_key = fingerprints(batch.chunk, keys, batch.limits.nesting)
     places = np.stack([batch.chunk.frames["index"], batch.chunk.frames["offset"]], -1).astype(np.int64)
-    sightings, _ = repeats.sight(words[has_key], places[has_key], splits.index(batch.shard.split), batch.shard.number)
-    return repeats.scatter(sightings, buckets)
+    occurrences, _ = repeats.occurrences_of(
+        words[has_key], places[has_key], splits.index(batch.shard.split), batch.shard.number
+    )
+    return repeats.scatter(occurrences, buckets)
 
 
 def _match(bucket: tuple[int, Iterable[bytes]]) -> Any:

@@ -15,7 +15,7 @@ MAX_SHARDS = 1000
 _INPUT_A_BUCKET = 32 << 20
 
 # One distinct record of one batch: how often it is there, and its first two places. `source` numbers a shard or a run.
-SIGHTING = np.dtype(
+OCCURRENCE = np.dtype(
     [
         ("high", "u8"),
         ("low", "u8"),
@@ -28,7 +28,7 @@ SIGHTING = np.dtype(
 )
 
 Place = tuple[int, int, int]  # A source, a record's index and its offset.
-Sightings = NDArray[np.void]
+Occurrences = NDArray[np.void]
 
 
 class Repeats(NamedTuple):
@@ -51,9 +51,9 @@ def bucket_count(input_size: int) -> int:
     return 4 + input_size // _INPUT_A_BUCKET
 
 
-def sight(
+def occurrences_of(
     words: NDArray[np.uint64], places: NDArray[np.int64], split: int, source: int
-) -> tuple[Sightings, NDArray[np.int64]]:
+) -> tuple[Occurrences, NDArray[np.int64]]:
     """One batch's distinct records in the order of their fingerprints, and the places of its own repeats.
 
     Counting those here keeps a million copies of one record from meeting in one bucket.
@@ -62,34 +62,34 @@ def sight(
     words, places = words[order], places[order]
     is_first = _is_first(words[:, 0], words[:, 1])
     firsts = np.flatnonzero(is_first)
-    sightings = np.zeros(len(firsts), SIGHTING)
-    sightings["high"], sightings["low"] = words[firsts].T
-    sightings["split"], sightings["source"] = split, source
-    sightings["count"] = counts = np.diff(firsts, append=len(words))
-    sightings["first"], sightings["second"] = places[firsts], places[firsts + (counts > 1)]
-    return sightings, places[~is_first]
+    occurrences = np.zeros(len(firsts), OCCURRENCE)
+    occurrences["high"], occurrences["low"] = words[firsts].T
+    occurrences["split"], occurrences["source"] = split, source
+    occurrences["count"] = counts = np.diff(firsts, append=len(words))
+    occurrences["first"], occurrences["second"] = places[firsts], places[firsts + (counts > 1)]
+    return occurrences, places[~is_first]
 
 
-def scatter(sightings: Sightings, buckets: int) -> Iterator[tuple[int, bytes]]:
-    high = sightings["high"].astype(np.uint64)
+def scatter(occurrences: Occurrences, buckets: int) -> Iterator[tuple[int, bytes]]:
+    high = occurrences["high"].astype(np.uint64)
     numbers, starts = np.unique((high >> np.uint64(32)) * np.uint64(buckets) >> np.uint64(32), return_index=True)
-    return zip(numbers.tolist(), (part.tobytes() for part in np.split(sightings, starts[1:])), strict=False)
+    return zip(numbers.tolist(), (part.tobytes() for part in np.split(occurrences, starts[1:])), strict=False)
 
 
 def find_repeats(packed: Iterable[bytes]) -> dict[tuple[int, int], Repeats]:
     """By a split and the split that has their originals, which may be the same: the records of one bucket."""
-    seen, leaders = _collect(packed)
+    seen, originals_at = _collect(packed)
     splits, counts = seen["split"].astype(np.int64), seen["count"].astype(np.int64)
-    is_leader = leaders == np.arange(len(seen))
+    is_original = originals_at == np.arange(len(seen))
     groups = np.cumsum(_is_first(seen["high"], seen["low"]))
     found = {}
     for split, other in itertools.product(np.unique(splits).tolist(), repeat=2):
         if split == other:
-            rows = np.flatnonzero((splits == split) & (counts > is_leader))
-            copies = np.where(is_leader[rows, None], seen["second"][rows], seen["first"][rows])
-            originals, records = leaders[rows], int((counts[rows] - is_leader[rows]).sum())
+            rows = np.flatnonzero((splits == split) & (counts > is_original))
+            copies = np.where(is_original[rows, None], seen["second"][rows], seen["first"][rows])
+            originals, records = originals_at[rows], int((counts[rows] - is_original[rows]).sum())
         else:
-            theirs = np.flatnonzero((splits == other) & is_leader)
+            theirs = np.flatnonzero((splits == other) & is_original)
             rows = np.flatnonzero((splits == split) & np.isin(groups, groups[theirs]))
             copies, records = seen["first"][rows], int(counts[rows].sum())
             originals = theirs[np.searchsorted(groups[theirs], groups[rows])]
@@ -104,9 +104,9 @@ def find_repeats(packed: Iterable[bytes]) -> dict[tuple[int, int], Repeats]:
 
 
 def later_copies(packed: Iterable[bytes]) -> Iterator[tuple[tuple[int, int], NDArray[np.int64]]]:
-    """By split and source, the indexes of the sightings of one bucket that have an earlier copy in their split."""
-    seen, leaders = _collect(packed)
-    later = seen[leaders != np.arange(len(seen))]
+    """By split and source, the indexes of the occurrences of one bucket that have an earlier copy in their split."""
+    seen, originals_at = _collect(packed)
+    later = seen[originals_at != np.arange(len(seen))]
     later = later[np.lexsort((later["source"], later["split"]))]
     for part in np.split(later, np.flatnonzero(_is_first(later["split"], later["source"])))[1:]:
         yield (int(part["split"][0]), int(part["source"][0])), part["first"][:, 0].astype(np.int64)
@@ -121,12 +121,12 @@ def _place(source: np.generic, index_and_offset: NDArray[np.generic]) -> Place:
     return source.item(), index, offset
 
 
-def _collect(packed: Iterable[bytes]) -> tuple[Sightings, NDArray[np.int64]]:
-    """The sightings in order, and for each, which is the first of that record in its split."""
-    seen = np.frombuffer(b"".join(packed), SIGHTING)
+def _collect(packed: Iterable[bytes]) -> tuple[Occurrences, NDArray[np.int64]]:
+    """The occurrences in order, and for each, which is the first of that record in its split."""
+    seen = np.frombuffer(b"".join(packed), OCCURRENCE)
     seen = seen[np.lexsort((seen["first"][:, 0], seen["source"], seen["split"], seen["low"], seen["high"]))]
-    is_leader = _is_first(seen["high"], seen["low"], seen["split"])
-    return seen, np.flatnonzero(is_leader)[np.cumsum(is_leader) - 1]
+    is_original = _is_first(seen["high"], seen["low"], seen["split"])
+    return seen, np.flatnonzero(is_original)[np.cumsum(is_original) - 1]
 
 
 def _is_first(*columns: NDArray[np.generic]) -> NDArray[np.bool_]:

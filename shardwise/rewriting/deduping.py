@@ -13,15 +13,17 @@ from shardwise.rewriting.staging import Piece, record_offsets
 from shardwise.storage.spill import read_extents
 
 
-def sight_block(block: Block, split: int, config: Config) -> tuple[repeats.Sightings, NDArray[np.int64], int]:
+def sight_block(block: Block, split: int, config: Config) -> tuple[repeats.Occurrences, NDArray[np.int64], int]:
     """The block's distinct records, the indexes in its run of those that repeat one, and how many lack a key."""
     if block.keys is None:
         words, has_key = fingerprints(block.as_chunk(), (), config.limits.nesting)
     else:
         words, has_key = block.keys, np.any(block.keys, axis=1)
     indexes = block.place + np.flatnonzero(has_key)
-    sightings, own_repeats = repeats.sight(words[has_key], np.stack([indexes, indexes], -1), split, block.run)
-    return sightings, own_repeats[:, 0], len(block) - len(indexes)
+    occurrences, own_repeats = repeats.occurrences_of(
+        words[has_key], np.stack([indexes, indexes], -1), split, block.run
+    )
+    return occurrences, own_repeats[:, 0], len(block) - len(indexes)
 
 
 def without(split: str, run: int, pieces: Iterable[Piece], dropped: NDArray[np.int64]) -> Iterator[Block]:
