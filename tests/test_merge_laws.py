@@ -19,10 +19,10 @@ from shardwise.profiles.histograms import PackedHistograms
 from shardwise.profiles.profile import Profile
 from shardwise.profiles.shard import ShardProfile, profile_shard
 from shardwise.records.batch import Batch
-from shardwise.records.chunks import read_chunks
 from shardwise.records.columns import first_names
 from shardwise.records.faults import merge_faults
 from shardwise.records.fingerprints import fingerprints
+from shardwise.records.source import read_chunks
 from shardwise.rewriting.ledger import Change, Ledger, damage_of
 from shardwise.rewriting.staging import Totals
 from shardwise.transforms.merging import Merge
@@ -44,7 +44,7 @@ def repeats_by_bucket(shards):
     buckets = [[], [], [], []]
     for source, shard in enumerate(shards * 2):
         for chunk in read_chunks(shard.shard, Limits()):
-            words, _ = fingerprints(chunk, (), 100)
+            words, _ = fingerprints(chunk.records, (), 100)
             places = np.stack([chunk.frames["index"], chunk.frames["offset"]], -1)
             for bucket, packed in repeats.scatter(
                 repeats.occurrences_of(words, places, source // len(shards), source)[0], 4

@@ -39,7 +39,7 @@ class FindDuplicates(beam.PTransform):
 
 
 def _fingerprint(batch: Batch, splits: list[str], keys: Sequence[str], buckets: int) -> Iterator[tuple[int, bytes]]:
-    words, has_key = fingerprints(batch.chunk, keys, batch.limits.nesting)
+    words, has_key = fingerprints(batch.records, keys, batch.limits.nesting)
     places = np.stack([batch.chunk.frames["index"], batch.chunk.frames["offset"]], -1).astype(np.int64)
     occurrences, _ = repeats.occurrences_of(
         words[has_key], places[has_key], splits.index(batch.shard.split), batch.shard.number

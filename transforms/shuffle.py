@@ -7,7 +7,7 @@ import apache_beam as beam
 
 from shardwise.config import Config, Limits
 from shardwise.inputs import Listing, Shard
-from shardwise.records.chunks import read_chunks
+from shardwise.records.source import read_chunks
 from shardwise.rewriting import shuffling
 from shardwise.rewriting.block import Block
 from shardwise.transforms.exchange import Exchange

@@ -42,7 +42,7 @@ def head(
     from shardwise.config import Limits
     from shardwise.inputs import find_shards
     from shardwise.records.batch import Batch
-    from shardwise.records.chunks import read_chunks
+    from shardwise.records.source import read_chunks
     from shardwise.specs.preview import json_lines
 
     set_up_logs(verbose=False)

@@ -16,7 +16,7 @@ from shardwise.config.section import matches
 from shardwise.inputs import Shard
 from shardwise.profiles.pairs import Grounds, Pair, PairCounts, Role, implied_lengths, lengths_by_row
 from shardwise.records.batch import Batch
-from shardwise.records.chunks import read_chunks
+from shardwise.records.source import read_chunks
 from shardwise.records.tally import Tally
 
 MAX_PAIRS = 200

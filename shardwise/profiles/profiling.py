@@ -14,7 +14,8 @@ from shardwise.profiles.dataset import DatasetProfile
 from shardwise.profiles.inventory import Entry
 from shardwise.profiles.shard import ShardProfile, profile_shard
 from shardwise.records.batch import Batch
-from shardwise.records.chunks import CHUNK_SIZE, Chunk, read_chunks
+from shardwise.records.chunks import Chunk
+from shardwise.records.source import CHUNK_SIZE, read_chunks
 
 _SHARDS_AT_ONCE = 64
 

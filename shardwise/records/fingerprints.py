@@ -7,18 +7,21 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from shardwise.records.chunks import Chunk
 from shardwise.records.columns import FeatureId, offsets_of
+from shardwise.records.frames import FramedRecords
 from shardwise.scanner.rewriting import canonical_forms
 
 
-def fingerprints(chunk: Chunk, keys: Sequence[str], max_nesting: int) -> tuple[NDArray[np.uint64], NDArray[np.bool_]]:
+def fingerprints(
+    records: FramedRecords, keys: Sequence[str], max_nesting: int
+) -> tuple[NDArray[np.uint64], NDArray[np.bool_]]:
     """Two words for each record, and whether it has them: given `keys`, one that lacks a value for any does not.
 
     Splits are made from these, so they must stay the same from one release to the next.
     """
+    window, offset, frames = records
     names = [FeatureId(key).wire_name for key in keys]
-    data, packed_sizes = canonical_forms(chunk.window, chunk.offset, chunk.frames.view(np.uint8), names, max_nesting)
+    data, packed_sizes = canonical_forms(window, offset, frames.view(np.uint8), names, max_nesting)
     sizes, view = np.frombuffer(packed_sizes, np.int64), memoryview(data)
     digests = [xxhash.xxh3_128_digest(view[start:end]) for start, end in itertools.pairwise(offsets_of(sizes).tolist())]
     return np.frombuffer(b"".join(digests), ">u8").astype(np.uint64).reshape(-1, 2), sizes > 0

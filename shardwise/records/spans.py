@@ -13,7 +13,9 @@ import numpy as np
 
 from shardwise.config import Limits
 from shardwise.inputs import Shard
-from shardwise.records.chunks import HEADER_SIZE, Span, ends_of, read_chunks
+from shardwise.records.chunks import Span
+from shardwise.records.frames import HEADER_SIZE, ends_of
+from shardwise.records.source import read_chunks
 from shardwise.records.tally import Tally
 from shardwise.scanner import native
 

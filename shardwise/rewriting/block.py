@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shardwise.inputs import Shard
-from shardwise.records.chunks import FRAME, FRAMING_SIZE, Chunk
+from shardwise.records.chunks import Chunk
 from shardwise.records.columns import offsets_of
+from shardwise.records.frames import FRAME, FRAMING_SIZE
 from shardwise.scanner.rewriting import gather
 
 # Rejected records, and a note on each, travel as two more splits. No real split can have these names.

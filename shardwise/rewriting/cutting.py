@@ -11,8 +11,8 @@ import numpy as np
 
 from shardwise import storage
 from shardwise.config.rewriting import RewriteSettings
-from shardwise.records.chunks import FRAMING_SIZE, HEADER_SIZE
 from shardwise.records.compression import Compression, Deflater
+from shardwise.records.frames import FRAMING_SIZE, HEADER_SIZE
 from shardwise.rewriting import layouts
 from shardwise.rewriting.block import REASONS, REJECTS
 from shardwise.rewriting.ledger import Ledger

@@ -16,7 +16,7 @@ from shardwise.storage.spill import read_extents
 def sight_block(block: Block, split: int, config: Config) -> tuple[repeats.Occurrences, NDArray[np.int64], int]:
     """The block's distinct records, the indexes in its run of those that repeat one, and how many lack a key."""
     if block.keys is None:
-        words, has_key = fingerprints(block.as_chunk(), (), config.limits.nesting)
+        words, has_key = fingerprints(block.as_chunk().records, (), config.limits.nesting)
     else:
         words, has_key = block.keys, np.any(block.keys, axis=1)
     indexes = block.place + np.flatnonzero(has_key)

@@ -58,7 +58,7 @@ def hint(key: str, names: Collection[FeatureId]) -> str:
 
 
 def _values(batch: Batch, feature: FeatureId) -> Fingerprints:
-    words, has_key = fingerprints(batch.chunk, [feature.name], batch.limits.nesting)
+    words, has_key = fingerprints(batch.records, [feature.name], batch.limits.nesting)
     words[~has_key] = 0
     return words
 

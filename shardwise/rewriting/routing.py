@@ -72,7 +72,7 @@ def _split(batch: Batch, block: Block, fates: Fates, config: Config, plan: Plan)
     """A record's split depends on nothing but the record and the shares, so it is the same in every run."""
     shares, key = config.rewrite.split, config.rewrite.split_key
     if key is None:
-        words, has_key = fingerprints(block.as_chunk(), (), config.limits.nesting)
+        words, has_key = fingerprints(block.as_chunk().records, (), config.limits.nesting)
     else:
         words = keys.split_keys(batch, block, fates, key, plan)
         has_key = np.any(words, axis=1)

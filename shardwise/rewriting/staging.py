@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from zlib_ng import zlib_ng
 
-from shardwise.records.chunks import FRAME
+from shardwise.records.frames import FRAME
 from shardwise.rewriting.block import Block
 from shardwise.scanner import native
 from shardwise.storage.spill import Extent, SpillFile

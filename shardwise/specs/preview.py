@@ -36,7 +36,7 @@ def json_lines(batch: Batch, in_full: bool) -> Iterator[str]:
                 records[row]["features"][name] = next(cells)
 
     decoded = zip(records, is_example, strict=True)
-    frames = zip(batch.chunk.frames.tolist(), batch.chunk.payloads(), batch.is_decoded, strict=True)
+    frames = zip(batch.chunk.frames.tolist(), batch.records.payloads(), batch.is_decoded, strict=True)
     for (index, offset, _), payload, is_decoded in frames:
         record, has_kind = next(decoded) if is_decoded else ({}, False)
         line = {"shard": storable(batch.shard.path), "record": index, "offset": offset, **record}

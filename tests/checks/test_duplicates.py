@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from shardwise import Config, load_report
 from shardwise.pipelines import audit, normalize, reshard
-from shardwise.records import chunks
+from shardwise.records import chunks, source
 from shardwise.rewriting import staging
 from tests.support.records import delimited, entry, example, feature, framed, write_shard, write_shards
 from tests.support.rewrites import payloads
@@ -55,7 +55,7 @@ def test_one_leaked_record_in_a_million(tmp_path):
 
 @pytest.fixture
 def small_batches(monkeypatch):
-    monkeypatch.setattr(chunks.read_chunks, "__defaults__", (200, chunks.WHOLE))
+    monkeypatch.setattr(source.read_chunks, "__defaults__", (200, chunks.WHOLE))
     monkeypatch.setattr(staging, "PIECE_SIZE", 70)
 
 

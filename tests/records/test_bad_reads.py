@@ -7,8 +7,8 @@ import pytest
 
 from shardwise import find_shards
 from shardwise.config import Limits
-from shardwise.records.chunks import read_chunks
 from shardwise.records.faults import Fault, merge_faults
+from shardwise.records.source import read_chunks
 from shardwise.records.spans import guess_walk, join_walks
 from shardwise.storage.local import LocalFiles
 from tests.support.reading import flipped, places, read_bytes, read_shard
@@ -103,7 +103,7 @@ def test_spans_lose_nothing(tmp_path, misread, is_while_cutting):
     misread(70 * SIZE + 30)
     spans = list(join_walks(shard, walks, 9000, Limits()))
     chunks = [chunk for span in spans for chunk in read_chunks(shard, Limits(), 2000, span)]
-    assert [bytes(payload) for chunk in chunks for payload in chunk.payloads()] == RECORDS
+    assert [bytes(payload) for chunk in chunks for payload in chunk.records.payloads()] == RECORDS
     [(fault, found)] = merge_faults(chunk.faults for chunk in chunks).items()
     assert (fault, [at.record for at in found.tally.first]) == (Fault.BAD_READ, [70])
 

@@ -8,8 +8,9 @@ from shardwise import Config, find_shards
 from shardwise.config import Limits
 from shardwise.pipelines import audit, reshard
 from shardwise.records import spans
-from shardwise.records.chunks import WHOLE, read_chunks
+from shardwise.records.chunks import WHOLE
 from shardwise.records.faults import Fault, merge_faults
+from shardwise.records.source import read_chunks
 from tests.support.reading import flipped
 from tests.support.records import compressed, example, framed, header, write_shard
 

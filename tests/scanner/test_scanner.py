@@ -14,8 +14,8 @@ from tfx_bsl.coders.example_coder import ExamplesToRecordBatchDecoder
 from shardwise import find_shards
 from shardwise.config import Limits
 from shardwise.records.batch import read_batches
-from shardwise.records.chunks import read_chunks
 from shardwise.records.columns import KIND_CODES
+from shardwise.records.source import read_chunks
 from shardwise.scanner import native
 from tests.support.records import NO_KIND, empty, example, write_shard
 from tests.support.strategies import wire_records
@@ -109,7 +109,7 @@ def test_frames_what_tensorflow_wrote_whatever_the_name_and_window(tmp_path, com
         for payload in payloads:
             writer.write(payload)
     chunks = list(read_chunks(find_shards(tmp_path).shards[0], Limits(), chunk_size))
-    assert [bytes(payload) for chunk in chunks for payload in chunk.payloads()] == payloads
+    assert [bytes(payload) for chunk in chunks for payload in chunk.records.payloads()] == payloads
     assert {chunk.compression for chunk in chunks} == {compression.lower() or "none"}
     assert not any(chunk.faults for chunk in chunks)
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from shardwise import find_shards
 from shardwise.config import Limits
-from shardwise.records.chunks import CHUNK_SIZE, read_chunks
 from shardwise.records.faults import merge_faults
+from shardwise.records.source import CHUNK_SIZE, read_chunks
 
 
 class Read(NamedTuple):
@@ -19,7 +19,7 @@ def read_shard(shard, chunk_size=CHUNK_SIZE, **limits):
     # Payloads are taken only at the end, so that a window that was reused too early shows.
     chunks = list(read_chunks(shard, Limits(**limits), chunk_size))
     return Read(
-        [bytes(payload) for chunk in chunks for payload in chunk.payloads()],
+        [bytes(payload) for chunk in chunks for payload in chunk.records.payloads()],
         [offset for chunk in chunks for offset in chunk.frames["offset"].tolist()],
         merge_faults(chunk.faults for chunk in chunks),
         chunks[0].compression,

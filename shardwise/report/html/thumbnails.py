@@ -15,8 +15,8 @@ from shardwise.inputs import Shard
 from shardwise.profiles.content import IMAGE_FORMATS, Form, describe_contents
 from shardwise.profiles.profile import Profile
 from shardwise.records.batch import Batch
-from shardwise.records.chunks import read_chunks
 from shardwise.records.columns import KIND_CODES, FeatureId
+from shardwise.records.source import read_chunks
 from shardwise.report.html.text import shown
 from shardwise.scanner import native
 

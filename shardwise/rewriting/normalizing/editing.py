@@ -46,7 +46,7 @@ class _Editor:
         self.splicer = Splicer(len(batch), drops_stray_fields)
         self._fates = fates
         self._records = np.flatnonzero(batch.is_decoded)
-        for quirk in QUIRKS if batch.verdicts.any() else ():
+        for quirk in QUIRKS if batch.fault_codes.any() else ():
             rows = batch.rows_with(quirk)
             if quirk is Fault.STRAY_FIELD and not drops_stray_fields:
                 self.note(rows, None, "kept with a field that TensorFlow refuses; see normalize.drop_stray_fields")

@@ -1,0 +1,92 @@
+"""Decodes records in memory into columns. It knows nothing of files."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from shardwise.config import Limits
+from shardwise.records.columns import SEQUENCE, Column, FeatureId
+from shardwise.records.faults import QUIRKS, UNDECODED, Fault
+from shardwise.records.frames import FramedRecords
+from shardwise.scanner import native
+from shardwise.wording import storable
+
+_FAULTS = (None, *UNDECODED, *QUIRKS)  # As Verdict in the scanner's example.h.
+
+
+class DecodedRecords:
+    """Decoded on first use. A row is a record whose payload is a valid proto. Locations name the records' `origin`."""
+
+    def __init__(self, records: FramedRecords, limits: Limits, origin: str = "") -> None:
+        self.records = records
+        self.limits = limits
+        self.origin = origin
+        self._decoded: tuple[native.Table, NDArray[np.uint8]] | None = None
+
+    def _decode(self) -> tuple[native.Table, NDArray[np.uint8]]:
+        # Not a cached_property, which before Python 3.12 would let only one thread decode at a time.
+        if self._decoded is None:
+            (window, offset, frames), table = self.records, native.Table(self.limits.feature_names)
+            fault_codes = table.decode(window, offset, frames.view(np.uint8), self.limits.nesting)
+            self._decoded = table, np.frombuffer(fault_codes, np.uint8)
+        return self._decoded
+
+    @property
+    def table(self) -> native.Table:
+        return self._decode()[0]
+
+    @property
+    def fault_codes(self) -> NDArray[np.uint8]:
+        """For each of the records, the number of its payload's fault, or 0."""
+        return self._decode()[1]
+
+    @property
+    def is_decoded(self) -> NDArray[np.bool_]:
+        """For each of the records, whether it is a row."""
+        return np.isin(self.fault_codes, list(map(_FAULTS.index, UNDECODED)), invert=True)
+
+    @property
+    def frames(self) -> NDArray[np.void]:
+        """The frames of the rows."""
+        return self.records.frames if len(self) == len(self.records.frames) else self.records.frames[self.is_decoded]
+
+    def __len__(self) -> int:
+        return self.table.rows
+
+    def column(self, feature: FeatureId) -> Column | None:
+        return Column.of(self.table, feature)
+
+    def columns(self) -> Iterator[Column]:
+        return filter(None, (self.column(FeatureId.from_wire(*key)) for key in self.table.keys()))  # noqa: SIM118
+
+    def has_kinds(self) -> bool:
+        return any(column.kinds.any() for column in self.columns())
+
+    def rows_with(self, quirk: Fault) -> NDArray[np.int64]:
+        return np.flatnonzero(self.fault_codes[self.is_decoded] == _FAULTS.index(quirk))
+
+    def frames_by_fault(self) -> dict[Fault, NDArray[np.void]]:
+        """The records whose payloads have each fault that occurs."""
+        codes = np.unique(self.fault_codes).tolist() if self.fault_codes.any() else ()
+        return {fault: self.records.frames[self.fault_codes == code] for code in codes if (fault := _FAULTS[code])}
+
+    def to_arrow(self) -> pa.RecordBatch:
+        """The rows as tfx-bsl lays them out: a list column a feature, and feature lists in the struct ##SEQUENCE##.
+
+        A feature with several kinds in this batch has its commonest, and is null in the other records.
+        """
+        arrays: tuple[dict[str, pa.Array], dict[str, pa.Array]] = ({}, {})
+        for column in sorted(self.columns(), key=lambda column: column.feature):
+            kinds = column.rows_by_kind()
+            places = np.full(len(self), -1)
+            places[column.rows] = np.arange(len(column.rows))
+            compact = column.to_arrow(max(kinds, key=kinds.__getitem__, default="bytes"))
+            arrays[column.feature.is_list][storable(column.feature.name)] = compact.take(
+                pa.array(places, mask=places < 0)
+            )
+        features, lists = arrays
+        if lists:
+            features[SEQUENCE] = pa.StructArray.from_arrays(list(lists.values()), list(lists))
+        return pa.RecordBatch.from_pydict(features)
