@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from shardwise.comparing import repeats
 from shardwise.config import Config
+from shardwise.config.execution import Execution
 from shardwise.inputs import Listing
 from shardwise.rewriting import deduping
 from shardwise.rewriting.block import Block
@@ -35,7 +36,7 @@ class DropDuplicates(beam.PTransform):
         ).with_outputs("repeats", "ledgers", main="occurrences")
         later = (
             sighted.occurrences
-            | Exchange(self._config, self._scratch)
+            | Exchange(Execution.of(self._config, self._scratch))
             | "Match" >> beam.FlatMap(_later_copies, self._splits)
         )
         grouped = (blocks | StageBlocks(self._scratch), sighted.repeats, later) | beam.Flatten() | beam.GroupByKey()

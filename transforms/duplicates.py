@@ -8,6 +8,7 @@ import numpy as np
 
 from shardwise.comparing import repeats
 from shardwise.config import Config
+from shardwise.config.execution import Execution
 from shardwise.inputs import Listing
 from shardwise.records.batch import Batch
 from shardwise.records.fingerprints import fingerprints
@@ -25,7 +26,7 @@ class FindDuplicates(beam.PTransform):
         super().__init__()
         config = config or Config()
         self._arguments = (listing.splits, config.duplicates.keys, repeats.bucket_count(listing.size))
-        self._exchange = Exchange(config, scratch)
+        self._exchange = Exchange(Execution.of(config, scratch))
 
     def expand(self, batches: beam.PCollection) -> beam.PCollection:
         return (

@@ -1,40 +1,62 @@
-"""PackedHistograms shards over the workers, and reads them."""
+"""Spreads shards over the workers, and reads them."""
 
 import lzma
 import pickle
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import TypeVar
 
 import apache_beam as beam
 
 from shardwise.config import Config, Limits
-from shardwise.cores import available_cores
+from shardwise.config.execution import Execution
 from shardwise.inputs import Inputs, Listing, Shard, find_shards
 from shardwise.records.batch import Batch, read_batches
-from shardwise.records.chunks import WHOLE
-from shardwise.records.spans import guess_walk, join_walks, strides_for
+from shardwise.records.chunks import WHOLE, Span
+from shardwise.records.spans import Walk, guess_walk, join_walks, strides_for
+from shardwise.transforms import counters
 from shardwise.transforms.progress import Progress
 
-_CLOUD_WORKERS = 100  # What to provide work for when a service chooses the number.
+T = TypeVar("T")
 
 
 class CreateCompressed(beam.PTransform):
     """Like Create, for lists of work: compressed, so that 100,000 items keep a graph small, and dealt out in order."""
 
-    def __init__(self, items: Sequence[Any]) -> None:
+    def __init__(self, items: Sequence[T], item_type: type[T]) -> None:
         super().__init__()
+        self._item_type = item_type
         self._packed = lzma.compress(pickle.dumps(list(items)), preset=1)
 
     def expand(self, begin: beam.pvalue.PBegin) -> beam.PCollection:
         # Create would put several copies of the list into the graph.
-        return begin | beam.Impulse() | beam.FlatMap(_unpack, self._packed) | beam.Reshuffle()
+        unpack = beam.FlatMap(_unpack, self._packed).with_output_types(self._item_type)
+        return begin | beam.Impulse() | unpack | beam.Reshuffle()
 
 
-def _unpack(_: bytes, packed: bytes) -> list[Any]:
+def _unpack(_: bytes, packed: bytes) -> list[object]:
     return list(pickle.loads(lzma.decompress(packed)))
 
 
-class ReadShards(beam.PTransform):
+class ReadBatches(beam.PTransform):
+    """The shards' batches. An uncompressed shard that is more than a share of the input among `readers` is cut up."""
+
+    def __init__(self, shards: Sequence[Shard], limits: Limits, readers: int) -> None:
+        super().__init__()
+        strides = strides_for(shards, readers)
+        whole = sorted((shard for shard in shards if shard not in strides), key=lambda shard: -shard.size)
+        self._whole = CreateCompressed([(shard, WHOLE) for shard in whole], tuple[Shard, Span])
+        self._cut = _CutShards(strides, limits) if strides else None
+        self._limits = limits
+        self._progress = Progress.current()
+
+    def expand(self, begin: beam.pvalue.PBegin) -> beam.PCollection[Batch]:
+        spans = begin | self._whole
+        if self._cut:
+            spans = (spans, begin | self._cut) | beam.Flatten()
+        return spans | "Read" >> beam.FlatMap(_read, self._limits, self._progress)
+
+
+class ReadShards(ReadBatches):
     """Decodes each shard once, and emits its records as `Batch`es of a few megabytes.
 
     An uncompressed shard that is more than one worker's share of the input is read by several.
@@ -44,28 +66,17 @@ class ReadShards(beam.PTransform):
     """
 
     def __init__(self, inputs: Inputs | Listing, *, config: Config | None = None) -> None:
-        super().__init__()
         config = config or Config()
         listing = inputs if isinstance(inputs, Listing) else find_shards(inputs, find_splits=config.find_splits)
-        workers = config.workers or (_CLOUD_WORKERS if config.runner == "dataflow" else available_cores())
-        strides = strides_for(listing.shards, workers)
-        whole = sorted((shard for shard in listing.shards if shard not in strides), key=lambda shard: -shard.size)
-        self._whole = CreateCompressed([(shard, WHOLE) for shard in whole])
-        self._cut = _CutShards(strides, config.limits) if strides else None
-        self._limits = config.limits
-        self._progress = Progress.current()
-
-    def expand(self, begin: beam.pvalue.PBegin) -> beam.PCollection:
-        spans = begin | self._whole
-        if self._cut:
-            spans = (spans, begin | self._cut) | beam.Flatten()
-        return spans | "Read" >> beam.FlatMap(_read, self._limits, self._progress)
+        super().__init__(listing.shards, config.limits, Execution.of(config).workers)
 
 
-def _read(work: Any, limits: Limits, progress: Progress) -> Iterator[Batch]:
+def _read(work: tuple[Shard, Span], limits: Limits, progress: Progress) -> Iterator[Batch]:
     shard, span = work
     for batch in read_batches(shard, limits, span):
         progress.advance(batch.chunk.stored_size)
+        counters.RECORDS_READ.inc(len(batch.chunk.frames))
+        counters.BYTES_READ.inc(batch.chunk.stored_size)
         yield batch
 
 
@@ -75,11 +86,12 @@ class _CutShards(beam.PTransform):
     def __init__(self, strides: Mapping[Shard, int], limits: Limits) -> None:
         super().__init__()
         self._starts = CreateCompressed(
-            [(shard, stride, start) for shard, stride in strides.items() for start in range(0, shard.size, stride)]
+            [(shard, stride, start) for shard, stride in strides.items() for start in range(0, shard.size, stride)],
+            tuple[Shard, int, int],
         )
         self._limits = limits
 
-    def expand(self, begin: beam.pvalue.PBegin) -> beam.PCollection:
+    def expand(self, begin: beam.pvalue.PBegin) -> beam.PCollection[tuple[Shard, Span]]:
         return (
             begin
             | self._starts
@@ -90,11 +102,11 @@ class _CutShards(beam.PTransform):
         )
 
 
-def _guess(work: Any, limits: Limits) -> tuple[int, Any]:
+def _guess(work: tuple[Shard, int, int], limits: Limits) -> tuple[int, tuple[Shard, int, Walk]]:
     shard, stride, start = work
     return shard.number, (shard, stride, guess_walk(shard, start, stride, limits))
 
 
-def _join(grouped: tuple[int, Iterable[Any]], limits: Limits) -> Iterator[Any]:
+def _join(grouped: tuple[int, Iterable[tuple[Shard, int, Walk]]], limits: Limits) -> Iterator[tuple[Shard, Span]]:
     (shard, *_), (stride, *_), walks = zip(*grouped[1], strict=True)
     return ((shard, span) for span in join_walks(shard, walks, stride, limits))

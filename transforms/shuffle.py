@@ -6,6 +6,7 @@ from typing import Any
 import apache_beam as beam
 
 from shardwise.config import Config, Limits
+from shardwise.config.execution import Execution
 from shardwise.inputs import Listing, Shard
 from shardwise.records.source import read_chunks
 from shardwise.rewriting import shuffling
@@ -20,7 +21,7 @@ class ShuffleBlocks(beam.PTransform):
 
     def __init__(self, listing: Listing, config: Config, scratch: str) -> None:
         super().__init__()
-        self._shards = CreateCompressed(listing.shards)
+        self._shards = CreateCompressed(listing.shards, Shard)
         self._config = config
         self._scratch = scratch
         self._progress = Progress.current()
@@ -35,7 +36,7 @@ class ShuffleBlocks(beam.PTransform):
         return (
             blocks
             | "Scatter" >> beam.FlatMap(_scatter, self._config.rewrite.seed or 0, beam.pvalue.AsSingleton(size))
-            | Exchange(self._config, self._scratch)
+            | Exchange(Execution.of(self._config, self._scratch))
             | "Collect" >> beam.Map(_collect)
         )
 

@@ -1,12 +1,17 @@
 """Scratch files that hold bulk data between two steps, so that only small references pass through the runner."""
 
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from itertools import groupby
-from typing import IO, NamedTuple
+from typing import IO, Generic, NamedTuple, Protocol, TypeVar
 
 from shardwise import storage
+
+T_contra = TypeVar("T_contra", contravariant=True)
+R = TypeVar("R")
+
+FILE_SIZE = 256 << 20
 
 
 class Extent(NamedTuple):
@@ -35,6 +40,39 @@ class SpillFile:
 
     def close(self) -> None:
         self._stack.close()
+
+
+class Spiller(Protocol[T_contra, R]):
+    """Turns items into small references to scratch files. Both methods refer only to files that are closed."""
+
+    def add(self, item: T_contra, /) -> list[R]: ...
+
+    def close(self) -> list[R]: ...
+
+
+class Spool(Generic[T_contra, R]):
+    """The spiller that has `write` append each item to a file as it comes, and starts a new file at FILE_SIZE."""
+
+    def __init__(self, folder: str, write: Callable[[T_contra, SpillFile], Iterable[R]]) -> None:
+        self._folder = folder
+        self._write = write
+        self._file: SpillFile | None = None
+        self._pending: list[R] = []
+
+    def add(self, item: T_contra) -> list[R]:
+        self._file = self._file or SpillFile(self._folder)
+        self._pending += self._write(item, self._file)
+        return self.close() if self._file.size >= FILE_SIZE else []
+
+    def close(self) -> list[R]:
+        if self._file:
+            self._file.close()
+        closed, self._file, self._pending = self._pending, None, []
+        return closed
+
+
+def spill_all(spiller: Spiller[T_contra, R], items: Iterable[T_contra]) -> list[R]:
+    return [*(reference for item in items for reference in spiller.add(item)), *spiller.close()]
 
 
 def read_extents(extents: Iterable[Extent]) -> Iterator[bytes]:

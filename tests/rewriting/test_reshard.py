@@ -18,7 +18,7 @@ from shardwise.records import shard_file
 from shardwise.rewriting import cutting, layouts, shuffling, staging
 from shardwise.rewriting.folder import RewriteFolder
 from shardwise.specs.tfds import file_obstacles
-from shardwise.transforms import exchange
+from shardwise.storage import exchange
 from tests.support.records import delimited, entry, example, feature, framed, write_shard, write_shards
 from tests.support.rewrites import decoded, files, manifest, payloads, rejects, shards
 from tests.support.running import findings, names, shardwise
