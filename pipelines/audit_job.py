@@ -7,12 +7,14 @@ import apache_beam as beam
 
 from shardwise import storage
 from shardwise.checks.inspection import context_for
+from shardwise.checks.planning import plan_profiles
 from shardwise.config import Config
 from shardwise.errors import ShardwiseError
 from shardwise.inputs import Inputs, Listing, find_shards
 from shardwise.meter import OnProgress
 from shardwise.pipelines.job import check_writable, claimed, running
 from shardwise.pipelines.runners import runner_for
+from shardwise.profiles.plan import ProfilePlan
 from shardwise.report.folder import AuditFolder
 from shardwise.report.junit import is_junit, junit_xml
 from shardwise.stored.report import Report, load_report
@@ -44,12 +46,13 @@ def audit(
     baseline = context_for(listing, config).baseline  # A bad code or schema must not cost the earlier audit.
     runner.preflight([folder.path, *(shard.path for shard in listing.shards), *([baseline.folder] if baseline else [])])
     junit = _checked_junit_path(config)
+    plan = plan_profiles(listing, config)
     with running(listing.size, on_progress), claimed(folder, runner):
         if junit:
             storage.at(junit).delete([junit])
         folder.clear()
         pipeline = runner.pipeline()
-        _build(pipeline, listing, folder, config)
+        _build(pipeline, listing, plan, folder, config)
         runner.run(pipeline)
         if not config.wait:
             return None
@@ -84,9 +87,9 @@ def _checked_junit_path(config: Config) -> str | None:
     return path
 
 
-def _build(pipeline: beam.Pipeline, listing: Listing, folder: AuditFolder, config: Config) -> None:
+def _build(pipeline: beam.Pipeline, listing: Listing, plan: ProfilePlan, folder: AuditFolder, config: Config) -> None:
     batches = pipeline | ReadShards(listing, config=config)
-    shards = batches | ProfileShards(listing, config=config, scratch=folder.scratch)
+    shards = batches | ProfileShards(config=config, scratch=folder.scratch, plan=plan)
     dataset = shards | MergeProfiles(config=config)
     statistics = duplicates = None
     if config.statistics.enabled:

@@ -16,6 +16,7 @@ from shardwise.comparing import repeats
 from shardwise.config import Limits
 from shardwise.profiles.dataset import DatasetProfile
 from shardwise.profiles.histograms import PackedHistograms
+from shardwise.profiles.plan import ProfilePlan
 from shardwise.profiles.profile import Profile
 from shardwise.profiles.shard import ShardProfile, profile_shard
 from shardwise.records.batch import Batch
@@ -105,7 +106,9 @@ def test_identity_associativity_and_commutativity(tmp_path_factory, name, shards
 @given(RECORDS, st.integers(1, 200), st.data())
 def test_a_shard_profiled_in_parts_equals_the_whole(tmp_path, records, chunk_size, data):
     (shard,) = find_shards(write_shard(tmp_path / "shard", records)).shards
-    parts = [ShardProfile.of(Batch(chunk, Limits())) for chunk in read_chunks(shard, Limits(), chunk_size)]
+    parts = [
+        ShardProfile.of(Batch(chunk, Limits()), ProfilePlan()) for chunk in read_chunks(shard, Limits(), chunk_size)
+    ]
     shuffled = data.draw(st.permutations(parts))
     nested = [shuffled[0], *([ShardProfile.merge(shuffled[1:], 100)] if shuffled[1:] else [])]
     assert ShardProfile.merge(nested, 100).settled() == profiles(shard.path)[0]
@@ -115,4 +118,4 @@ def test_a_lost_batch_is_noticed(tmp_path):
     (shard,) = find_shards(write_shard(tmp_path / "shard", [example(x=1)] * 50)).shards
     batches = [Batch(chunk, Limits()) for chunk in read_chunks(shard, Limits(), 200)]
     with pytest.raises(RuntimeError, match="differ by"):
-        profile_shard(batches[1:])
+        profile_shard(batches[1:], ProfilePlan())

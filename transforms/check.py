@@ -1,20 +1,20 @@
 """Runs the checks, and gathers an audit's results."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any
 
 import apache_beam as beam
 
 from shardwise.checks.check import Context
-from shardwise.checks.distributions import with_statistics
+from shardwise.checks.evidence import Evidence
 from shardwise.checks.inspection import Inspection, context_for, merge_evidence
+from shardwise.comparing.repeats import Repeats
 from shardwise.config import Config
-from shardwise.inputs import Listing, Skipped
+from shardwise.inputs import Listing
 from shardwise.profiles.dataset import DatasetProfile
 from shardwise.profiles.shard import ShardProfile
-from shardwise.report.summaries import build_report
-from shardwise.report.writing import AuditResult
+from shardwise.report.result import AuditResult, conclude
+from shardwise.schemas.domains import SplitStatistics
 from shardwise.transforms.merging import Merge
 from shardwise.transforms.side_inputs import optional_side_input
 
@@ -29,8 +29,8 @@ class CheckShards(beam.PTransform):
     def __init__(
         self,
         listing: Listing,
-        dataset: beam.PCollection,
-        statistics: beam.PCollection | None = None,
+        dataset: beam.PCollection[DatasetProfile],
+        statistics: beam.PCollection[SplitStatistics] | None = None,
         duplicates: beam.PCollection | None = None,
         *,
         config: Config | None = None,
@@ -43,11 +43,10 @@ class CheckShards(beam.PTransform):
         }
         self._context = context_for(listing, config.model_copy(update=ran))
         self._duplicates = duplicates
-        self._listed = (len(listing.shards), listing.size, listing.skipped)
         self._dataset = dataset
         self._statistics = statistics
 
-    def expand(self, shards: beam.PCollection) -> beam.PCollection:
+    def expand(self, shards: beam.PCollection[ShardProfile]) -> beam.PCollection[AuditResult]:
         dataset = beam.pvalue.AsSingleton(self._dataset)
         paths = None if self._duplicates is None else shards | "Number" >> beam.Map(_numbered_path)
         optional = map(optional_side_input, (self._statistics, self._duplicates, paths))
@@ -55,7 +54,7 @@ class CheckShards(beam.PTransform):
             shards
             | "Observe" >> beam.ParDo(_Observe(self._context), dataset)
             | "MergeEvidence" >> beam.CombineGlobally(Merge(merge_evidence, 20_000, len))
-            | "Conclude" >> beam.Map(_conclude, self._context, dataset, *optional, *self._listed)
+            | "Conclude" >> beam.Map(_conclude, self._context, dataset, *optional)
         )
 
 
@@ -64,7 +63,7 @@ class _Observe(beam.DoFn):
         self._context = context
         self._inspection: Inspection | None = None
 
-    def process(self, shard: ShardProfile, dataset: DatasetProfile) -> Iterator[Any]:
+    def process(self, shard: ShardProfile, dataset: DatasetProfile) -> Iterator[Evidence]:
         if self._inspection is None:
             self._inspection = Inspection(replace(self._context, dataset=dataset))
         if evidence := self._inspection.observe(shard):
@@ -77,21 +76,13 @@ def _numbered_path(shard: ShardProfile) -> tuple[int, bytes]:
 
 
 def _conclude(
-    evidence: Any,
+    evidence: Evidence,
     context: Context,
     dataset: DatasetProfile,
-    statistics: Iterable[Any],
-    repeats: Iterable[Any],
-    paths: Iterable[Any],
-    files: int,
-    size: int,
-    skipped: tuple[Skipped, ...],
+    statistics: Iterable[SplitStatistics],
+    repeats: Iterable[Mapping[tuple[str, str], Repeats]],
+    paths: Iterable[tuple[int, bytes]],
 ) -> AuditResult:
-    if (profiled := sum(dataset.files.values())) != files:
-        raise RuntimeError(f"{files} shards were listed, but {profiled} were profiled")
     numbered = {number: path.decode(errors="surrogateescape") for number, path in paths}
     context = replace(context, dataset=dataset, repeats=next(iter(repeats), {}), paths=numbered)
-    context = with_statistics(context, dict(statistics))
-    inspection = Inspection(context)
-    findings, not_compared = inspection.conclude(evidence), inspection.not_compared(evidence)
-    return AuditResult(build_report(context, findings, inspection.skipped, not_compared, skipped, size), context)
+    return conclude(evidence, context, dict(statistics))

@@ -7,11 +7,11 @@ from typing import Any
 import apache_beam as beam
 
 from shardwise import storage
+from shardwise.checks.planning import plan_profiles
 from shardwise.config import Config
 from shardwise.inputs import Listing
-from shardwise.profiles.candidates import propose_pairs
 from shardwise.profiles.dataset import DatasetProfile
-from shardwise.profiles.pairs import Pair
+from shardwise.profiles.plan import ProfilePlan
 from shardwise.profiles.shard import ShardProfile
 from shardwise.records.batch import Batch
 from shardwise.transforms.merging import Merge
@@ -23,22 +23,28 @@ _FEATURES_WAITING = 20_000
 class ProfileShards(beam.PTransform):
     """From `Batch`es to one `ShardProfile` a shard.
 
-    Given the `listing` that is read, it samples a few shards now for features that may form ragged or sparse tensors,
-    and then holds every record to them. On the local runner, a local `scratch` folder keeps the profiles of many small
-    shards out of memory. Its files are the caller's to remove.
+    Given the `listing` that is read, it makes a plan now from the start of a few shards, such as which features may
+    form ragged or sparse tensors, and then holds every record to it. A job that has made its `plan` gives that instead.
+    On the local runner, a local `scratch` folder keeps the profiles of many small shards out of memory. Its files are
+    the caller's to remove.
     """
 
     def __init__(
-        self, listing: Listing | None = None, *, config: Config | None = None, scratch: str | None = None
+        self,
+        listing: Listing | None = None,
+        *,
+        config: Config | None = None,
+        scratch: str | None = None,
+        plan: ProfilePlan | None = None,
     ) -> None:
         super().__init__()
         config = config or Config()
         self._max_names = config.limits.feature_names
-        self._pairs = propose_pairs(listing.shards if listing else (), config)
+        self._plan = plan or plan_profiles(listing or Listing(()), config)
         self._scratch = scratch if scratch and config.runner == "direct" and not storage.is_remote(scratch) else None
 
-    def expand(self, batches: beam.PCollection) -> beam.PCollection:
-        profiled = batches | "Profile" >> beam.FlatMap(_profile, self._pairs).with_outputs("parts", main="whole")
+    def expand(self, batches: beam.PCollection[Batch]) -> beam.PCollection[ShardProfile]:
+        profiled = batches | "Profile" >> beam.FlatMap(_profile, self._plan).with_outputs("parts", main="whole")
         joined = (
             profiled.parts
             | "JoinParts" >> beam.CombinePerKey(Merge(partial(ShardProfile.merge, max_names=self._max_names), 8))
@@ -49,8 +55,8 @@ class ProfileShards(beam.PTransform):
         return (whole, joined) | beam.Flatten()
 
 
-def _profile(batch: Batch, pairs: tuple[Pair, ...]) -> Iterator[Any]:
-    profile = ShardProfile.of(batch, pairs)
+def _profile(batch: Batch, plan: ProfilePlan) -> Iterator[Any]:
+    profile = ShardProfile.of(batch, plan)
     # A small shard is one batch, and needs no shuffle.
     yield (
         profile.settled()
@@ -66,7 +72,7 @@ class MergeProfiles(beam.PTransform):
         super().__init__()
         self._max_names = (config or Config()).limits.feature_names
 
-    def expand(self, shards: beam.PCollection) -> beam.PCollection:
+    def expand(self, shards: beam.PCollection[ShardProfile]) -> beam.PCollection[DatasetProfile]:
         return (
             shards
             | "Lift" >> beam.Map(DatasetProfile.of, self._max_names)

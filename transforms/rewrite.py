@@ -13,7 +13,8 @@ from shardwise.inputs import Listing
 from shardwise.inputs.splits import check_split_name
 from shardwise.profiles.candidates import propose_pairs
 from shardwise.profiles.dataset import DatasetProfile
-from shardwise.profiles.pairs import Pair
+from shardwise.profiles.plan import ProfilePlan
+from shardwise.profiles.sampling import Sample
 from shardwise.profiles.shard import ShardProfile
 from shardwise.records.batch import Batch
 from shardwise.rewriting import cutting, layouts
@@ -122,8 +123,8 @@ class RewriteShards(beam.PTransform):
         config = self._config
         if (self._plan is None or config.schema_file or self._is_dry_run) and config.rewrite.layout != "tfds":
             return None
-        pairs = propose_pairs(self._listing.shards, config)
-        return records | "ProfileOutput" >> beam.Map(_profile, config, pairs) | MergeProfiles(config=config)
+        plan = ProfilePlan(config.limits, propose_pairs(Sample(self._listing.shards, config.limits), config))
+        return records | "ProfileOutput" >> beam.Map(_profile, plan) | MergeProfiles(config=config)
 
 
 def _route(batch: Batch, config: Config, plans: Iterable[Any]) -> Iterator[Any]:
@@ -133,8 +134,8 @@ def _route(batch: Batch, config: Config, plans: Iterable[Any]) -> Iterator[Any]:
         yield beam.pvalue.TaggedOutput("rejects", block) if block.split in (REJECTS, REASONS) else block
 
 
-def _profile(block: Block, config: Config, pairs: tuple[Pair, ...]) -> ShardProfile:
-    return ShardProfile.of(Batch(block.as_chunk(), config.limits), pairs)
+def _profile(block: Block, plan: ProfilePlan) -> ShardProfile:
+    return ShardProfile.of(Batch(block.as_chunk(), plan.limits), plan)
 
 
 def _check(

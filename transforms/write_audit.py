@@ -2,15 +2,17 @@
 
 import os
 from collections.abc import Iterable
-from typing import Any
 
 import apache_beam as beam
+from tensorflow_metadata.proto.v0 import schema_pb2
 
 from shardwise import storage
 from shardwise.profiles.dataset import DatasetProfile
 from shardwise.profiles.shard import ShardProfile
 from shardwise.report.folder import AuditFolder
-from shardwise.report.writing import AuditResult, Page, page_line, write_outputs, write_page
+from shardwise.report.html.map_plan import MapPlan
+from shardwise.report.result import AuditResult
+from shardwise.report.writing import Line, Page, page_line, write_outputs, write_page
 from shardwise.wording import storable
 
 
@@ -20,9 +22,9 @@ class WriteAudit(beam.PTransform):
     def __init__(
         self,
         out: str | os.PathLike[str] | AuditFolder,
-        shards: beam.PCollection,
-        dataset: beam.PCollection,
-        schema: beam.PCollection,
+        shards: beam.PCollection[ShardProfile],
+        dataset: beam.PCollection[DatasetProfile],
+        schema: beam.PCollection[schema_pb2.Schema],
     ) -> None:
         super().__init__()
         self._folder = out if isinstance(out, AuditFolder) else AuditFolder(storage.absolute(out))
@@ -30,7 +32,7 @@ class WriteAudit(beam.PTransform):
         self._dataset = dataset
         self._schema = schema
 
-    def expand(self, result: beam.PCollection) -> beam.PCollection:
+    def expand(self, result: beam.PCollection[AuditResult]) -> beam.PCollection[str]:
         plan = result | "PlanMap" >> beam.Map(_plan_map)
         pages = (
             self._shards
@@ -43,18 +45,18 @@ class WriteAudit(beam.PTransform):
         )
 
 
-def _plan_map(result: AuditResult) -> Any:
+def _plan_map(result: AuditResult) -> MapPlan:
     return result.map_plan()
 
 
-def _describe(shard: ShardProfile, dataset: DatasetProfile, plan: Any) -> tuple[int, Any]:
+def _describe(shard: ShardProfile, dataset: DatasetProfile, plan: MapPlan) -> tuple[int, Line]:
     return page_line(shard, dataset, plan)
 
 
-def _write_page(page: tuple[int, Iterable[Any]], folder: AuditFolder) -> Any:
+def _write_page(page: tuple[int, Iterable[Line]], folder: AuditFolder) -> Page:
     return write_page(folder, *page)
 
 
-def _write(result: AuditResult, folder: AuditFolder, schema: Any, pages: list[Page]) -> str:
+def _write(result: AuditResult, folder: AuditFolder, schema: schema_pb2.Schema, pages: list[Page]) -> str:
     write_outputs(folder, result, schema, pages)
     return storable(folder.report)

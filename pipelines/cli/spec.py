@@ -32,9 +32,10 @@ if TYPE_CHECKING:
 )
 def spec(form: str, sample: int | None, write_tfds: bool, **flags: Any) -> None:
     """Read every record, and print what parses them: a tf.data module, TFDS features, a TFX schema or JSON."""
+    from shardwise.checks.planning import plan_profiles
     from shardwise.inputs import find_shards
     from shardwise.pipelines.cli.console import progress_bar
-    from shardwise.profiles.profiling import profile_dataset
+    from shardwise.profiles.profiling import ProfiledDataset, merge_profiles, profile_shards
     from shardwise.schemas.inference import infer_schema
 
     config, inputs = configure(flags)
@@ -42,7 +43,8 @@ def spec(form: str, sample: int | None, write_tfds: bool, **flags: Any) -> None:
         raise ShardwiseError("--write-tfds needs exact shard lengths, so it cannot go with --sample.")
     listing = find_shards(inputs, find_splits=config.find_splits)
     with progress_bar("Reading") as on_progress:
-        found = profile_dataset(listing, config, sample, on_progress)
+        shards = profile_shards(listing, plan_profiles(listing, config), config.workers, sample, on_progress)
+        found = ProfiledDataset(*merge_profiles(shards, config.limits.feature_names), listing.root, bool(sample))
     if not found.dataset.whole.records.total:
         raise ShardwiseError("The input holds no Example or SequenceExample. `shardwise audit` says what it does hold.")
     schema = infer_schema(found.dataset.whole)

@@ -13,7 +13,7 @@ from shardwise.comparing.differences import Comparison
 from shardwise.comparing.repeats import Repeats
 from shardwise.config import CheckSettings, Config, Severity
 from shardwise.config.section import matches
-from shardwise.inputs import Hole
+from shardwise.inputs import Hole, Skipped
 from shardwise.inputs.manifests import Mismatches
 from shardwise.inputs.splits import SplitHints
 from shardwise.profiles.dataset import DatasetProfile
@@ -41,6 +41,9 @@ class Context:
 
     config: Config
     root: str = ""
+    shard_count: int = 0
+    size: int = 0
+    skipped: tuple[Skipped, ...] = ()
     holes: tuple[Hole, ...] = ()
     mismatches: Mismatches = field(default_factory=Mismatches)
     split_hints: SplitHints = field(default_factory=SplitHints)

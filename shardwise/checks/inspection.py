@@ -23,6 +23,9 @@ def context_for(listing: Listing, config: Config) -> Context:
     return Context(
         config.model_copy(update={"beam_args": ()}),  # The context travels in the graph, and these may hold secrets.
         listing.root,
+        len(listing.shards),
+        listing.size,
+        listing.skipped,
         listing.holes,
         listing.mismatches,
         listing.split_hints,

@@ -1,29 +1,21 @@
 """Proposes pairs from a small sample. The full read then confirms them, or not, on every record."""
 
-import itertools
 import math
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
 from shardwise.config import Config
 from shardwise.config.section import matches
-from shardwise.inputs import Shard
-from shardwise.profiles.pairs import Grounds, Pair, PairCounts, Role, implied_lengths, lengths_by_row
-from shardwise.records.batch import Batch
-from shardwise.records.source import read_chunks
-from shardwise.records.tally import Tally
+from shardwise.profiles.pairs import Grounds, Pair, Role, implied_lengths, lengths_by_row
+from shardwise.profiles.sampling import Sample
 
 MAX_PAIRS = 200
 
-_SAMPLE_SHARDS = 8
-_SAMPLE_RECORDS = 200
-_SAMPLE_SIZE = 1 << 20
 _MAX_LISTS = 1000
 
 _ROLE_WORDS: dict[Role, re.Pattern[str]] = {
@@ -39,21 +31,19 @@ def stem(values: str) -> str:
     return _without(_VALUE_WORDS, values)
 
 
-def propose_pairs(shards: Sequence[Shard], config: Config) -> tuple[Pair, ...]:
-    """The config's pairs, and those that the first records of a few evenly spaced shards suggest."""
+def propose_pairs(sample: Sample, config: Config) -> tuple[Pair, ...]:
+    """The config's pairs, and those that the sample suggests. Broken records in the sample do not rule a pair out."""
     declared = [Pair(pair.values, *pair.guide, "config") for pair in config.structure.pairs]
     forbidden = config.structure.forbid
-    batches = [] if "*" in forbidden else list(_sample(shards, config))
     # A lone count, such as a number of boxes, is no partition, and a scalar has nothing to be partitioned.
     lists = {
         column.feature.name: bool(len(column.ints))
-        for batch in batches
-        for column in batch.columns()
+        for column in sample.columns()
         if not column.feature.is_list and column.lengths.max() > 1 and column.feature.is_utf8
     }
     names = sorted(name for name in lists if not matches(name, forbidden))
     names = names[:_MAX_LISTS]
-    found = _matching_pairs(batches, names, [name for name in names if lists[name]]) if names else []
+    found = _matching_pairs(sample, names, [name for name in names if lists[name]]) if names else []
     taken = {pair.values for pair in declared}
     ranked = sorted((pair for pair in found if pair.values not in taken), key=rank)
     return (*declared, *ranked[:MAX_PAIRS])
@@ -65,17 +55,8 @@ def rank(pair: Pair) -> tuple[int, int, Pair]:
     return ("config", "names", "arithmetic").index(pair.grounds), -shared, pair
 
 
-def _sample(shards: Sequence[Shard], config: Config) -> Iterator[Batch]:
-    for shard in shards[:: math.ceil(len(shards) / _SAMPLE_SHARDS) or 1]:
-        limits = config.limits.model_copy(update={"feature_names": 10 * _MAX_LISTS, "record_size": 16 * _SAMPLE_SIZE})
-        # The second chunk is for a first record that is larger than the first.
-        chunks = itertools.islice(read_chunks(shard, limits, _SAMPLE_SIZE), 2)
-        if chunk := next((chunk for chunk in chunks if len(chunk.frames)), None):
-            yield Batch(replace(chunk, frames=chunk.frames[:_SAMPLE_RECORDS]), limits)
-
-
-def _matching_pairs(batches: Sequence[Batch], names: list[str], integers: list[str]) -> Iterator[Pair]:
-    lengths = np.stack([np.concatenate([lengths_by_row(batch, name) for batch in batches]) for name in names])
+def _matching_pairs(sample: Sample, names: list[str], integers: list[str]) -> Iterator[Pair]:
+    lengths = np.stack([lengths_by_row(sample, name) for name in names])
     by_stem = defaultdict(list)
     for place, name in enumerate(names):
         by_stem[stem(name).casefold()].append(place)
@@ -84,15 +65,14 @@ def _matching_pairs(batches: Sequence[Batch], names: list[str], integers: list[s
         guide_lengths = lengths[names.index(guide)]
         for role, words in _ROLE_WORDS.items():
             named = by_stem[_without(words, guide).casefold()] if words.search(guide) else []
-            implied = np.concatenate([implied_lengths(batch, guide, role) for batch in batches])
+            implied = implied_lengths(sample, guide, role)
             others = (
                 _by_arithmetic(lengths, implied, guide_lengths, bool(words.search(guide))) if role != "indices" else []
             )
             for place in dict.fromkeys([*named, *others]):
                 grounds: Grounds = "names" if place in named else "arithmetic"
-                agrees, has_values = lengths[place] == implied, (lengths[place] > 0) | (guide_lengths > 0)
-                counts = PairCounts(int((agrees & has_values).sum()), Tally(int((~agrees).sum())))
-                if names[place] != guide and counts.is_clear(grounds):
+                has_values = (lengths[place] > 0) | (guide_lengths > 0)
+                if names[place] != guide and ((lengths[place] == implied) & has_values).any():
                     yield Pair(names[place], guide, role, grounds)
 
 

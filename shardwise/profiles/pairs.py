@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from shardwise.records.batch import Batch
 from shardwise.records.chunks import locate
-from shardwise.records.columns import KIND_CODES, FeatureId, offsets_of
+from shardwise.records.columns import KIND_CODES, Columns, FeatureId, offsets_of
 from shardwise.records.tally import Tally
 
 Role = Literal["row_lengths", "row_splits", "indices"]
@@ -50,7 +50,7 @@ class PairCounts(NamedTuple):
         return grounds == "config" or self.agreeing >= max(self.broken.total, 1)
 
 
-def lengths_by_row(batch: Batch, name: str) -> NDArray[np.int64]:
+def lengths_by_row(batch: Columns, name: str) -> NDArray[np.int64]:
     """The feature's number of values in each record."""
     lengths = np.zeros(len(batch), np.int64)
     if column := batch.column(FeatureId(name)):
@@ -58,7 +58,7 @@ def lengths_by_row(batch: Batch, name: str) -> NDArray[np.int64]:
     return lengths
 
 
-def implied_lengths(batch: Batch, guide: str, role: Role) -> NDArray[np.int64]:
+def implied_lengths(batch: Columns, guide: str, role: Role) -> NDArray[np.int64]:
     """How many values the guide calls for in each record, or -1 where it cannot play its role."""
     implied = np.zeros(len(batch), np.int64)
     column = batch.column(FeatureId(guide))

@@ -10,6 +10,7 @@ from shardwise.profiles.count_tables import CountTables
 from shardwise.profiles.feature import FeatureProfile
 from shardwise.profiles.feature_map import FeatureMap
 from shardwise.profiles.pairs import Pair, PairCounts
+from shardwise.profiles.plan import ProfilePlan
 from shardwise.records.batch import Batch
 from shardwise.records.chunks import locate
 from shardwise.records.columns import FeatureId, first_names
@@ -30,12 +31,12 @@ class Profile:
     pairs: Mapping[Pair, PairCounts] = field(default_factory=dict)
 
     @staticmethod
-    def of(batch: Batch, pairs: Sequence[Pair] = ()) -> "Profile":
+    def of(batch: Batch, plan: ProfilePlan) -> "Profile":
         profile = Profile(
             locate(batch.shard.path, batch.frames),
             FeatureMap(CountTables.of(batch)),
             batch.table.first_row_over_limit is not None,
-            {pair: PairCounts.of(pair, batch) for pair in pairs if len(batch)},
+            {pair: PairCounts.of(pair, batch) for pair in plan.pairs if len(batch)},
         )
         return Profile.merge([profile], batch.limits.feature_names) if profile.is_capped else profile
 

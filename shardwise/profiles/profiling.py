@@ -1,17 +1,16 @@
-"""Profiles a dataset on threads, without Beam, for the commands that must answer quickly."""
+"""Profiles a dataset on threads, without Beam: the plain twins of `ProfileShards` and `MergeProfiles`."""
 
 import itertools
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
-from shardwise.config import Config
 from shardwise.cores import available_cores
 from shardwise.inputs import Listing, Shard
 from shardwise.meter import Meter, OnProgress
-from shardwise.profiles.candidates import propose_pairs
 from shardwise.profiles.dataset import DatasetProfile
 from shardwise.profiles.inventory import Entry
+from shardwise.profiles.plan import ProfilePlan
 from shardwise.profiles.shard import ShardProfile, profile_shard
 from shardwise.records.batch import Batch
 from shardwise.records.chunks import Chunk
@@ -30,35 +29,37 @@ class ProfiledDataset:
     is_sample: bool = False
 
 
-def profile_dataset(
-    listing: Listing, config: Config, sample: int | None, on_progress: OnProgress | None = None
-) -> ProfiledDataset:
-    """With `sample`, about that many records are read: an equal number from the start of every shard."""
+def profile_shards(
+    listing: Listing,
+    plan: ProfilePlan,
+    workers: int | None = None,
+    sample: int | None = None,
+    on_progress: OnProgress | None = None,
+) -> Iterator[ShardProfile]:
+    """In the listing's order. With `sample`, about that many records are read, from the start of every shard."""
     meter = Meter(listing.size, on_progress)
-    pairs = propose_pairs(listing.shards, config)
 
     def batches(shard: Shard) -> Iterator[Batch]:
-        chunks = read_chunks(shard, config.limits, CHUNK_SIZE // 16 if sample else CHUNK_SIZE)
+        chunks = read_chunks(shard, plan.limits, CHUNK_SIZE // 16 if sample else CHUNK_SIZE)
         for chunk in _first(chunks, -(-sample // len(listing.shards))) if sample else chunks:
             meter.advance(chunk.stored_size)
-            yield Batch(chunk, config.limits)
+            yield Batch(chunk, plan.limits)
 
-    def profile(shard: Shard) -> ShardProfile:
-        return profile_shard(batches(shard), pairs)
-
-    dataset = DatasetProfile()
-    inventory: list[Entry] = []
-    workers = config.workers or available_cores()
-    pool = ThreadPoolExecutor(workers)
+    pool = ThreadPoolExecutor(workers or available_cores())
     try:
-        profiles = pool.map(profile, listing.shards)
-        while group := list(itertools.islice(profiles, _SHARDS_AT_ONCE)):
-            inventory += map(Entry.of, group)
-            lifted = [DatasetProfile.of(shard, config.limits.feature_names) for shard in group]
-            dataset = DatasetProfile.merge([dataset, *lifted])
+        yield from pool.map(lambda shard: profile_shard(batches(shard), plan), listing.shards)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
-    return ProfiledDataset(dataset, inventory, listing.root, bool(sample))
+
+
+def merge_profiles(shards: Iterable[ShardProfile], max_names: int) -> tuple[DatasetProfile, list[Entry]]:
+    """The merged profile and each shard's entry. Only a few shards' profiles are held at a time."""
+    dataset, remaining = DatasetProfile(), iter(shards)
+    inventory: list[Entry] = []
+    while group := list(itertools.islice(remaining, _SHARDS_AT_ONCE)):
+        inventory += map(Entry.of, group)
+        dataset = DatasetProfile.merge([dataset, *(DatasetProfile.of(shard, max_names) for shard in group)])
+    return dataset, inventory
 
 
 def _first(chunks: Iterable[Chunk], records: int) -> Iterator[Chunk]:

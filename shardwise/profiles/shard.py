@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from shardwise.inputs import Shard
 from shardwise.profiles.histograms import PackedHistograms
-from shardwise.profiles.pairs import Pair
+from shardwise.profiles.plan import ProfilePlan
 from shardwise.profiles.profile import Profile
 from shardwise.records.batch import Batch
 from shardwise.records.compression import Compression
@@ -28,9 +28,9 @@ class ShardProfile:
     unaccounted: int = 0  # Records that the reader counted, less those profiled or set aside. It ends at zero.
 
     @staticmethod
-    def of(batch: Batch, pairs: Sequence[Pair] = ()) -> "ShardProfile":
+    def of(batch: Batch, plan: ProfilePlan) -> "ShardProfile":
         """The profile of a part of a shard, to be merged with the others and then settled."""
-        chunk, profile, faults = batch.chunk, Profile.of(batch, pairs), batch.faults()
+        chunk, profile, faults = batch.chunk, Profile.of(batch, plan), batch.faults()
         undecoded = [faults[fault].tally for fault in UNDECODED if fault in faults]
         sound = Tally.merge([profile.records, *undecoded])
         return ShardProfile(
@@ -73,9 +73,9 @@ class ShardProfile:
         return self.profile.records.total or self.sound.total
 
 
-def profile_shard(batches: Iterable[Batch], pairs: Sequence[Pair] = ()) -> ShardProfile:
+def profile_shard(batches: Iterable[Batch], plan: ProfilePlan) -> ShardProfile:
     """The profile of one shard, given all its batches."""
     parts: list[ShardProfile] = []
     for batch in batches:
-        parts = [ShardProfile.merge([*parts, ShardProfile.of(batch, pairs)], batch.limits.feature_names)]
+        parts = [ShardProfile.merge([*parts, ShardProfile.of(batch, plan)], batch.limits.feature_names)]
     return parts[0].settled()

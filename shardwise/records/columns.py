@@ -5,7 +5,7 @@ import pickle
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -138,6 +138,14 @@ class Column:
 
     def _any_step(self, cells: NDArray[np.bool_]) -> NDArray[np.bool_]:
         return np.diff(offsets_of(cells)[offsets_of(self.steps)]) > 0
+
+
+class Columns(Protocol):
+    """Any decoded records, such as a batch's."""
+
+    def __len__(self) -> int: ...
+
+    def column(self, feature: FeatureId) -> Column | None: ...
 
 
 def offsets_of(lengths: NDArray[np.generic]) -> NDArray[np.int64]:

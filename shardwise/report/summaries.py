@@ -7,7 +7,6 @@ from importlib.metadata import version
 from typing import Any
 
 from shardwise.checks.check import Context
-from shardwise.inputs import Skipped
 from shardwise.profiles.content import describe_contents
 from shardwise.profiles.feature import FeatureProfile
 from shardwise.profiles.feature_map import from_outline
@@ -54,8 +53,6 @@ def build_report(
     findings: list[Finding],
     skipped_checks: dict[str, str],
     not_compared: list[NotCompared],
-    skipped: tuple[Skipped, ...],
-    size: int,
 ) -> Report:
     dataset = context.dataset
     return Report.model_validate(
@@ -64,13 +61,13 @@ def build_report(
             "record_type": dataset.whole.record_type,
             "records": dataset.whole.records.total,
             "other_records": dataset.other_records,
-            "shard_count": sum(dataset.files.values()),
-            "bytes": size,
+            "shard_count": context.shard_count,
+            "bytes": context.size,
             "root": storable(context.root),
             **_features(dataset.whole),
             "splits": {split: _split(context, split) for split in sorted(dataset.splits)},
             "findings": findings,
-            "skipped_files": [{"path": storable(path), "reason": storable(reason)} for path, reason in skipped],
+            "skipped_files": [{"path": storable(path), "reason": storable(reason)} for path, reason in context.skipped],
             "skipped_checks": skipped_checks,
             "notes": notes_for(context),
             "not_compared": not_compared,

@@ -2,13 +2,11 @@
 
 import zlib
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 from tensorflow_metadata.proto.v0 import schema_pb2
 
 from shardwise import storage
-from shardwise.checks.check import Context
 from shardwise.errors import ShardwiseError
 from shardwise.profiles.dataset import DatasetProfile
 from shardwise.profiles.inventory import Entry
@@ -17,26 +15,15 @@ from shardwise.profiles.shard import ShardProfile
 from shardwise.report.folder import AuditFolder
 from shardwise.report.html.map_plan import MapPlan, MapRow
 from shardwise.report.html.page import html_report
+from shardwise.report.result import AuditResult
 from shardwise.report.summaries import shard_line
 from shardwise.schemas.domains import infer_domains
 from shardwise.schemas.inference import infer_schema
 from shardwise.schemas.proto import to_text
 from shardwise.schemas.resolution import normalized_schema
 from shardwise.specs.python import python_spec
-from shardwise.stored.report import Report
 
 _FEATURES_A_PAGE = 100_000
-
-
-@dataclass(frozen=True)
-class AuditResult:
-    """The report, and what it was concluded from."""
-
-    report: Report
-    context: Context
-
-    def map_plan(self) -> MapPlan:
-        return MapPlan.of(self.report, self.context.dataset.whole)
 
 
 class Page(NamedTuple):

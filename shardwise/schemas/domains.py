@@ -12,6 +12,7 @@ from shardwise.records.columns import FeatureId
 
 Domain: TypeAlias = tuple[str, ...] | Literal["boolean"]
 Statistics: TypeAlias = Mapping[str, statistics_pb2.DatasetFeatureStatisticsList]  # By split.
+SplitStatistics: TypeAlias = tuple[str, statistics_pb2.DatasetFeatureStatisticsList]
 
 MAX_CATEGORIES = 100  # TFDV's own default.
 MAX_CATEGORY_SIZE = 256

@@ -8,8 +8,8 @@ from tensorflow_metadata.proto.v0 import schema_pb2
 from shardwise.profiles.content import IMAGE_FORMATS
 from shardwise.profiles.dataset import DatasetProfile
 from shardwise.records.columns import SEQUENCE, FeatureId, Kind
-from shardwise.schemas.domains import Domain, set_domain
-from shardwise.schemas.inference import FeatureSchema, Schema
+from shardwise.schemas.domains import Domain, Statistics, infer_domains, set_domain
+from shardwise.schemas.inference import FeatureSchema, Schema, infer_schema
 from shardwise.schemas.representations import add_representations
 
 FEATURE_TYPES: dict[Kind, int] = {"bytes": schema_pb2.BYTES, "float": schema_pb2.FLOAT, "int64": schema_pb2.INT}
@@ -42,6 +42,11 @@ def to_proto(
         proto.feature.append(sequence)
     add_representations(proto, schema, as_ragged)
     return proto
+
+
+def schema_of(dataset: DatasetProfile, statistics: Statistics, as_ragged: bool) -> schema_pb2.Schema:
+    """The schema that parses the data as it is: the plain twin of `InferSchema`."""
+    return to_proto(infer_schema(dataset.whole), dataset, infer_domains(dataset.whole, statistics), as_ragged)
 
 
 def to_text(proto: schema_pb2.Schema, left_out: Mapping[FeatureId, str]) -> str:

@@ -5,19 +5,17 @@ import io
 import json
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 
 from shardwise import Config, find_shards
-from shardwise.checks.inspection import Inspection, context_for, merge_evidence
+from shardwise.checks.inspection import context_for
+from shardwise.checks.planning import plan_profiles
 from shardwise.pipelines import cli
-from shardwise.profiles.candidates import propose_pairs
-from shardwise.profiles.dataset import DatasetProfile
-from shardwise.profiles.shard import profile_shard
-from shardwise.records.batch import read_batches
+from shardwise.profiles.profiling import merge_profiles, profile_shards
+from shardwise.report.result import check_shards
 
 ROOT = Path(__file__).resolve().parents[2]
 CORPUS = ROOT.parent / "shared" / "corpus"
@@ -57,19 +55,21 @@ def read_shard_lines(out):
 def profiles(inputs, config=None):
     """The profile of each shard, without Beam."""
     config = config or Config()
-    shards = find_shards(inputs, find_splits=config.find_splits).shards
-    pairs = propose_pairs(shards, config)
-    return [profile_shard(read_batches(shard, config.limits), pairs) for shard in shards]
+    listing = find_shards(inputs, find_splits=config.find_splits)
+    return list(profile_shards(listing, plan_profiles(listing, config), workers=1))
+
+
+def report_of(inputs, **settings):
+    """The report of an audit without statistics, without Beam."""
+    config = Config(**settings)
+    context = context_for(find_shards(inputs, find_splits=config.find_splits), config)
+    shards = profiles(inputs, config)
+    return check_shards(shards, context, merge_profiles(shards, config.limits.feature_names)[0], {}).report
 
 
 def findings(inputs, code=None, **settings):
-    """What the checks that need no statistics find, without Beam. With `code`, only that code's findings."""
-    config = Config(**settings)
-    listing, shards = find_shards(inputs, find_splits=config.find_splits), profiles(inputs, config)
-    dataset = DatasetProfile.merge([DatasetProfile.of(shard, config.limits.feature_names) for shard in shards])
-    inspection = Inspection(replace(context_for(listing, config), dataset=dataset))
-    found = inspection.conclude(merge_evidence(map(inspection.observe, shards)))
-    return [finding for finding in found if code in (None, finding.code)]
+    """With `code`, only that code's findings."""
+    return [finding for finding in report_of(inputs, **settings).findings if code in (None, finding.code)]
 
 
 def names(paths):

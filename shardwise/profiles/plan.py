@@ -1,0 +1,22 @@
+"""What is counted in each shard. A shard's profile depends on its bytes and on this, and on nothing else."""
+
+import hashlib
+from dataclasses import dataclass, field
+from importlib.metadata import version
+
+from shardwise.config import Limits
+from shardwise.profiles.pairs import Pair
+
+
+@dataclass(frozen=True)
+class ProfilePlan:
+    """A job makes one before it reads, with `checks.planning.plan_profiles`. `ProfilePlan()` has only plain counts."""
+
+    limits: Limits = field(default_factory=Limits)
+    pairs: tuple[Pair, ...] = ()
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal for plans that give equal profiles of the same bytes."""
+        described = (version("shardwise"), self.limits.model_dump(), sorted(self.pairs))
+        return hashlib.sha256(ascii(described).encode()).hexdigest()[:32]

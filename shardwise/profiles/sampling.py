@@ -1,0 +1,67 @@
+"""The first records of a few shards, from which a job makes its plan."""
+
+import heapq
+import math
+import posixpath
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+import xxhash
+
+from shardwise.config import Limits
+from shardwise.inputs import Shard
+from shardwise.records.chunks import Chunk, read_chunks
+from shardwise.records.columns import Column, FeatureId
+from shardwise.scanner import native
+
+_SHARDS = 32
+_RECORDS = 3200  # Of all the shards together.
+_BYTES_A_SHARD = 1 << 19
+_MAX_RECORD_SIZE = 16 << 20
+_MAX_NAMES = 10_000
+
+
+class Sample:
+    """Records of several shards as one set of columns. It only suggests what to look for: every record then decides."""
+
+    def __init__(self, shards: Sequence[Shard], limits: Limits) -> None:
+        limits = limits.model_copy(update={"record_size": min(limits.record_size, _MAX_RECORD_SIZE)})
+        chosen = _choose(shards)
+        self._table = native.Table(_MAX_NAMES)
+        with ThreadPoolExecutor(8) as pool:
+            for chunk in pool.map(lambda shard: _start_of(shard, limits, _RECORDS // len(chosen)), chosen):
+                if chunk:
+                    self._table.decode(chunk.window, chunk.offset, chunk.frames.view(np.uint8), limits.nesting)
+
+    def __len__(self) -> int:
+        return self._table.rows
+
+    def column(self, feature: FeatureId) -> Column | None:
+        return Column.of(self._table, feature)
+
+    def columns(self) -> Iterator[Column]:
+        """In the order of their names."""
+        return filter(None, (self.column(FeatureId.from_wire(*key)) for key in sorted(self._table.keys())))
+
+
+def _choose(shards: Sequence[Shard]) -> list[Shard]:
+    """Some of each split, by a hash of name and size, so that adding or moving shards mostly keeps the choice."""
+    splits = sorted({shard.split for shard in shards})
+    each = math.ceil(_SHARDS / max(len(splits), 1))
+
+    def draw(shard: Shard) -> int:
+        return xxhash.xxh3_64_intdigest(posixpath.basename(shard.path).encode(errors="surrogateescape"), shard.size)
+
+    drawn = (heapq.nsmallest(each, (shard for shard in shards if shard.split == split), key=draw) for split in splits)
+    return [shard for some in drawn for shard in some][: 4 * _SHARDS]
+
+
+def _start_of(shard: Shard, limits: Limits, records: int) -> Chunk | None:
+    with closing(read_chunks(shard, limits, _BYTES_A_SHARD)) as chunks:
+        # The second chunk is for a first record that is larger than the first.
+        found = (replace(chunk, frames=chunk.frames[:records]) for chunk in islice(chunks, 2) if len(chunk.frames))
+        return next(found, None)

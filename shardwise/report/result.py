@@ -1,0 +1,44 @@
+"""From profiles to an audit's report: the plain twin of `CheckShards`."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from shardwise.checks.check import Context
+from shardwise.checks.distributions import with_statistics
+from shardwise.checks.evidence import Evidence
+from shardwise.checks.inspection import Inspection, merge_evidence
+from shardwise.profiles.dataset import DatasetProfile
+from shardwise.profiles.shard import ShardProfile
+from shardwise.report.html.map_plan import MapPlan
+from shardwise.report.summaries import build_report
+from shardwise.schemas.domains import Statistics
+from shardwise.stored.report import Report
+
+
+@dataclass(frozen=True)
+class AuditResult:
+    """The report, and what it was concluded from."""
+
+    report: Report
+    context: Context
+
+    def map_plan(self) -> MapPlan:
+        return MapPlan.of(self.report, self.context.dataset.whole)
+
+
+def check_shards(
+    shards: Iterable[ShardProfile], context: Context, dataset: DatasetProfile, statistics: Statistics
+) -> AuditResult:
+    """`dataset` is the shards' merged profile."""
+    context = replace(context, dataset=dataset)
+    return conclude(merge_evidence(map(Inspection(context).observe, shards)), context, statistics)
+
+
+def conclude(evidence: Evidence, context: Context, statistics: Statistics) -> AuditResult:
+    """The last step, given the merged evidence and a context with the merged profile."""
+    if (profiled := sum(context.dataset.files.values())) != context.shard_count:
+        raise RuntimeError(f"{context.shard_count} shards were listed, but {profiled} were profiled")
+    context = with_statistics(context, statistics)
+    inspection = Inspection(context)
+    findings, not_compared = inspection.conclude(evidence), inspection.not_compared(evidence)
+    return AuditResult(build_report(context, findings, inspection.skipped, not_compared), context)
