@@ -1,6 +1,6 @@
 """The counts of many features as two tables of numbers, which are cheap to merge and to send between steps."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple, TypeAlias
 
@@ -9,8 +9,18 @@ from numpy.typing import NDArray
 
 from shardwise.records.batch import Batch
 from shardwise.records.tally import MAX_LOCATIONS, Tally
+from shardwise.storage.packing import Packing
 
 Key: TypeAlias = tuple[bytes, bool]  # A feature's wire name, and whether it is a list.
+
+
+def keys_as_text(keys: Iterable[Key]) -> list[str]:
+    """For JSON. Latin-1 holds any bytes."""
+    return [f"{is_list:d}{name.decode('latin-1')}" for name, is_list in keys]
+
+
+def keys_from_text(texts: Iterable[str]) -> list[Key]:
+    return [(text[1:].encode("latin-1"), text[0] == "1") for text in texts]
 
 
 class Field(IntEnum):
@@ -30,6 +40,7 @@ NO_KEY = 0  # The label of that mark.
 
 _TALLY_WIDTH = FIRST + 3 * MAX_LOCATIONS
 _LOW, _HIGH, _BOUND_WIDTH = 3, 4, 5
+_PACKING = Packing("count tables", 1)
 
 
 class CountTables(NamedTuple):
@@ -47,12 +58,16 @@ class CountTables(NamedTuple):
     @staticmethod
     def of(batch: Batch) -> "CountTables":
         tallies, bounds = batch.table.counts(np.ascontiguousarray(batch.frames).view(np.uint8))
-        return CountTables(
-            batch.table.keys(),
-            [batch.shard.path],
-            np.frombuffer(tallies, np.int64).reshape(-1, _TALLY_WIDTH),
-            np.frombuffer(bounds).reshape(-1, _BOUND_WIDTH),
-        )
+        return CountTables(batch.table.keys(), [batch.shard.path], *_as_tables(tallies, bounds))
+
+    def pack(self) -> bytes:
+        """All but the paths, so that a shard's tables hold wherever the shard is moved."""
+        return _PACKING.pack(keys_as_text(self.keys), [self.tallies.tobytes(), self.bounds.tobytes()])
+
+    @staticmethod
+    def unpack(packed: bytes, paths: list[str]) -> "CountTables":
+        keys, (tallies, bounds) = _PACKING.unpack(packed)
+        return CountTables(keys_from_text(keys), paths, *_as_tables(tallies, bounds))
 
     @staticmethod
     def merge(parts: Sequence[tuple[Tally, "CountTables"]], keys: list[Key]) -> "CountTables":
@@ -86,6 +101,12 @@ class CountTables(NamedTuple):
         widest[:, _LOW] = np.minimum.reduceat(bounds[:, _LOW], starts)
         widest[:, _HIGH] = np.maximum.reduceat(bounds[:, _HIGH], starts)
         return CountTables(self.keys, [self.paths[number] for number in used], summed, widest)
+
+
+def _as_tables(
+    tallies: bytes | memoryview, bounds: bytes | memoryview
+) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    return np.frombuffer(tallies, np.int64).reshape(-1, _TALLY_WIDTH), np.frombuffer(bounds).reshape(-1, _BOUND_WIDTH)
 
 
 def _renumber(numbers: NDArray[Any], new: NDArray[np.int64] | list[int]) -> None:

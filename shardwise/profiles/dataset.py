@@ -16,7 +16,7 @@ from shardwise.records.tally import merge_by_key
 MAX_PEERS = 31
 MIN_PEER_RECORDS = 20
 
-Peers: TypeAlias = tuple[tuple[int, PackedHistograms], ...]  # A sample of shards: those that drew the lowest lots.
+Peers: TypeAlias = tuple[PackedHistograms, ...]  # A sample of shards, by a hash of their content and not by place.
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class DatasetProfile:
             frozenset(profile.features.present_in(examples)),
             shard.sound.total - examples,
             max_names,
-            {split: ((_lot(shard.shard.number), shard.histograms),)} if examples >= MIN_PEER_RECORDS else {},
+            {split: (shard.histograms,)} if examples >= MIN_PEER_RECORDS else {},
         )
 
     @staticmethod
@@ -73,10 +73,7 @@ class DatasetProfile:
         return max(sorted(self.compressions), key=self.compressions.__getitem__, default="none")
 
 
-def _lot(shard_number: int) -> int:
-    """Multiples of the golden ratio, of which the lowest are evenly spaced."""
-    return shard_number * 0x9E3779B97F4A7C15 % 2**64
-
-
 def _merge_peers(samples: Sequence[Peers]) -> Peers:
-    return tuple(sorted(itertools.chain.from_iterable(samples), key=lambda peer: peer[0])[:MAX_PEERS])
+    return tuple(
+        sorted(itertools.chain.from_iterable(samples), key=lambda peer: (peer.digest, peer.packed or b""))[:MAX_PEERS]
+    )

@@ -1,13 +1,11 @@
 """The profiles of many features, as a mapping over count tables. Each is built only when it is asked for."""
 
 import itertools
-import pickle
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, get_args
 
 import numpy as np
-from zlib_ng import zlib_ng
 
 from shardwise.profiles.content import Contents, Form, Format
 from shardwise.profiles.count_tables import FEATURE, FIELD, FIRST, LABEL, NOWHERE, TOTAL, CountTables, Field
@@ -22,20 +20,22 @@ _MARKS, _FORMATS = get_args(Mark), get_args(Format)  # In the order of the scann
 class FeatureMap(Mapping[FeatureId, FeatureProfile]):
     """Beam pickles a profile at every step, so it travels compressed, and is unpacked only where it is looked into."""
 
-    def __init__(self, tables: CountTables | bytes | None = None) -> None:
+    def __init__(self, tables: CountTables | bytes | None = None, paths: Sequence[str] = ()) -> None:
+        """Packed tables come with their `paths`."""
+        self._paths = list(tables.paths if isinstance(tables, CountTables) else paths)
         self._source = CountTables.empty() if tables is None else tables
         self._built: dict[FeatureId, FeatureProfile] = {}
 
     @cached_property
     def tables(self) -> CountTables:
-        return pickle.loads(zlib_ng.decompress(self._source)) if isinstance(self._source, bytes) else self._source
+        return CountTables.unpack(self._source, self._paths) if isinstance(self._source, bytes) else self._source
 
     @cached_property
-    def _packed(self) -> bytes:
-        return self._source if isinstance(self._source, bytes) else zlib_ng.compress(pickle.dumps(self._source), 2)
+    def packed(self) -> bytes:
+        return self._source if isinstance(self._source, bytes) else self._source.pack()
 
-    def __reduce__(self) -> tuple[type["FeatureMap"], tuple[bytes]]:
-        return FeatureMap, (self._packed,)
+    def __reduce__(self) -> tuple[type["FeatureMap"], tuple[bytes, list[str]]]:
+        return FeatureMap, (self.packed, self._paths)
 
     @cached_property
     def _numbers(self) -> dict[FeatureId, int]:

@@ -1,20 +1,22 @@
 """Coarse histograms of one shard's values, by which it can be told from its neighbours."""
 
-import io
 import math
-import pickle
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import xxhash
 from numpy.typing import NDArray
-from zlib_ng import zlib_ng
 
+from shardwise.profiles.count_tables import keys_as_text, keys_from_text
 from shardwise.records.batch import Batch
+from shardwise.storage.packing import Packing
 
 FINE_BUCKETS, BUCKETS = 64, 96  # As in the scanner's histogram.h. Each value is in one of the fine ones.
 MAX_FEATURES = 10_000  # Of a whole shard.
+
+_PACKING = Packing("histograms", 1)
 
 
 class Histograms(NamedTuple):
@@ -42,6 +44,7 @@ class PackedHistograms:
 
     packed: bytes | None
     features: int = 0
+    digest: int = 0  # A hash of the counts.
 
     @staticmethod
     def of(batch: Batch) -> "PackedHistograms":
@@ -78,11 +81,9 @@ class PackedHistograms:
         return Histograms(sparse.names, counts.reshape(-1, BUCKETS), sparse.bounds, sparse.records)
 
     def _sparse(self) -> _Sparse:
-        names, *arrays, bounds = (
-            pickle.loads(zlib_ng.decompress(self.packed)) if self.packed else ([], b"", b"", b"", b"")
-        )
+        names, (*arrays, bounds) = _PACKING.unpack(self.packed) if self.packed else ([], [memoryview(b"")] * 4)
         cells, counts, records = (np.frombuffer(array, np.int64) for array in arrays)
-        return _Sparse(names, np.cumsum(cells), counts, np.frombuffer(bounds).reshape(-1, 2), records)
+        return _Sparse(keys_from_text(names), np.cumsum(cells), counts, np.frombuffer(bounds).reshape(-1, 2), records)
 
 
 def aligned(parts: Sequence[Histograms], names: list[tuple[bytes, bool]]) -> Histograms:
@@ -118,13 +119,6 @@ def _pack(parts: Sequence[_Sparse], names: list[tuple[bytes, bool]]) -> PackedHi
     firsts = np.flatnonzero(np.diff(cells[order], prepend=-1))
     counts = np.add.reduceat(np.concatenate(amounts)[order], firsts)
     arrays = (np.diff(cells[order][firsts], prepend=0), counts, records, bounds)  # Gaps compress better than cells.
-    return PackedHistograms(zlib_ng.compress(_dumps((names, *(array.tobytes() for array in arrays))), 2), len(names))
-
-
-def _dumps(value: object) -> bytes:
-    """Without pickle's memo, which would record which equal objects happen to be one."""
-    file = io.BytesIO()
-    pickler = pickle.Pickler(file)
-    pickler.fast = True
-    pickler.dump(value)
-    return file.getvalue()
+    buffers = [array.tobytes() for array in arrays]
+    digest = xxhash.xxh3_64_intdigest(b"".join(buffers))
+    return PackedHistograms(_PACKING.pack(keys_as_text(names), buffers), len(names), digest)

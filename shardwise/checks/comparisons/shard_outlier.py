@@ -42,7 +42,7 @@ class ShardOutlier(Check[FeatureId | str, _Label]):
     def _norms(self) -> dict[str, Norm]:
         dataset = self.context.dataset
         return {
-            split: Norm([histograms.unpack() for _, histograms in peers], dataset.shards[split])
+            split: Norm([histograms.unpack() for histograms in peers], dataset.shards[split])
             for split, peers in dataset.peers.items()
             if len(peers) >= MIN_PEERS
         }
@@ -84,9 +84,7 @@ class ShardOutlier(Check[FeatureId | str, _Label]):
     ) -> Iterator[tuple[FeatureId, str]]:
         dataset, has_norm = self.context.dataset, dict(self._norms[split].features())
         too_rare = f"it takes {MIN_PEERS} shards with {MIN_PEER_RECORDS} records that have the feature"
-        if any(
-            histograms.packed is None or histograms.features == MAX_FEATURES for _, histograms in dataset.peers[split]
-        ):
+        if any(histograms.packed is None or histograms.features == MAX_FEATURES for histograms in dataset.peers[split]):
             too_rare += f", among their {MAX_FEATURES:,} commonest"
         for feature in dataset.splits[split].features:
             departing = evidence.get(feature, {}).get("unjudged", Group())
