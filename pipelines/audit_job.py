@@ -43,7 +43,9 @@ def audit(
     folder = AuditFolder(storage.absolute(out))
     listing = find_shards(inputs, find_splits=config.find_splits)
     _refuse_to_replace_inputs(folder, listing, config)
-    baseline = context_for(listing, config).baseline  # A bad code or schema must not cost the earlier audit.
+    baseline = context_for(
+        listing, config, ProfilePlan()
+    ).baseline  # A bad code or schema must not cost the earlier audit.
     runner.preflight([folder.path, *(shard.path for shard in listing.shards), *([baseline.folder] if baseline else [])])
     junit = _checked_junit_path(config)
     plan = plan_profiles(listing, config)
@@ -97,5 +99,5 @@ def _build(pipeline: beam.Pipeline, listing: Listing, plan: ProfilePlan, folder:
     if config.duplicates.enabled:
         duplicates = batches | FindDuplicates(listing, config=config, scratch=folder.scratch)
     schema = dataset | InferSchema(statistics, config=config)
-    result = shards | CheckShards(listing, dataset, statistics, duplicates, config=config)
+    result = shards | CheckShards(listing, dataset, statistics, duplicates, config=config, plan=plan)
     _ = result | WriteAudit(folder, shards, dataset, schema)

@@ -1,6 +1,7 @@
 """One suite of laws, run over every mergeable value."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
@@ -18,8 +19,9 @@ from shardwise.profiles.dataset import DatasetProfile
 from shardwise.profiles.histograms import PackedHistograms
 from shardwise.profiles.plan import ProfilePlan
 from shardwise.profiles.profile import Profile
+from shardwise.profiles.rules import RuleKey, merge_rule_tallies, tally_rules
 from shardwise.profiles.shard import ShardProfile, profile_shard
-from shardwise.records.batch import Batch
+from shardwise.records.batch import Batch, read_batches
 from shardwise.records.columns import first_names
 from shardwise.records.faults import merge_faults
 from shardwise.records.fingerprints import fingerprints
@@ -70,7 +72,26 @@ def each(value_of):
     return lambda shards: list(map(value_of, shards))
 
 
+@dataclass(frozen=True)
+class BySize:
+    """A record rule whose labels are the records' sizes."""
+
+    def __call__(self, batch):
+        sizes = batch.frames["length"]
+        return ((RuleKey("size", (), (int(size),)), np.flatnonzero(sizes == size)) for size in np.unique(sizes))
+
+
+def rule_tallies(shard):
+    return tally_rules([BySize()], next(read_batches(shard.shard, Limits())))
+
+
+@pytest.fixture(autouse=True)
+def _few_labels(monkeypatch):
+    monkeypatch.setattr("shardwise.profiles.rules.MAX_LABELS", 6)
+
+
 MERGEABLES = {
+    "rule tallies": Mergeable(each(rule_tallies), merge_rule_tallies),
     "profile": Mergeable(each(lambda shard: shard.profile), partial(Profile.merge, max_names=100)),
     "dataset": Mergeable(each(partial(DatasetProfile.of, max_names=100)), DatasetProfile.merge),
     "capped profile": Mergeable(

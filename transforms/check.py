@@ -8,10 +8,12 @@ import apache_beam as beam
 from shardwise.checks.check import Context
 from shardwise.checks.evidence import Evidence
 from shardwise.checks.inspection import Inspection, context_for, merge_evidence
+from shardwise.checks.planning import plan_profiles
 from shardwise.comparing.repeats import Repeats
 from shardwise.config import Config
 from shardwise.inputs import Listing
 from shardwise.profiles.dataset import DatasetProfile
+from shardwise.profiles.plan import ProfilePlan
 from shardwise.profiles.shard import ShardProfile
 from shardwise.report.result import AuditResult, conclude
 from shardwise.schemas.domains import SplitStatistics
@@ -24,6 +26,7 @@ class CheckShards(beam.PTransform):
 
     `listing` is what `find_shards` gave `ReadShards`, and `dataset` the output of `MergeProfiles`. `statistics` and
     `duplicates` are those of `ComputeStatistics` and `FindDuplicates`, if any. The config's schema is read now.
+    `plan` is the one that `ProfileShards` was given, if any.
     """
 
     def __init__(
@@ -34,6 +37,7 @@ class CheckShards(beam.PTransform):
         duplicates: beam.PCollection | None = None,
         *,
         config: Config | None = None,
+        plan: ProfilePlan | None = None,
     ) -> None:
         super().__init__()
         config = config or Config()
@@ -41,7 +45,7 @@ class CheckShards(beam.PTransform):
             "statistics": config.statistics.model_copy(update={"enabled": statistics is not None}),
             "duplicates": config.duplicates.model_copy(update={"enabled": duplicates is not None}),
         }
-        self._context = context_for(listing, config.model_copy(update=ran))
+        self._context = context_for(listing, config.model_copy(update=ran), plan or plan_profiles(listing, config))
         self._duplicates = duplicates
         self._dataset = dataset
         self._statistics = statistics

@@ -18,6 +18,7 @@ from shardwise.inputs.manifests import Mismatches
 from shardwise.inputs.splits import SplitHints
 from shardwise.profiles.dataset import DatasetProfile
 from shardwise.profiles.feature import FeatureProfile
+from shardwise.profiles.plan import ProfilePlan
 from shardwise.profiles.shard import ShardProfile
 from shardwise.records.columns import FeatureId
 from shardwise.schemas.domains import Statistics
@@ -47,6 +48,7 @@ class Context:
     holes: tuple[Hole, ...] = ()
     mismatches: Mismatches = field(default_factory=Mismatches)
     split_hints: SplitHints = field(default_factory=SplitHints)
+    plan: ProfilePlan = field(default_factory=ProfilePlan)
     dataset: DatasetProfile = field(default_factory=DatasetProfile)
     schema: schema_pb2.Schema | None = None  # The one that the user gave.
     baseline: Baseline | None = None

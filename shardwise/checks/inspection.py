@@ -8,6 +8,7 @@ from shardwise.checks.evidence import Evidence, Group
 from shardwise.checks.registry import CHECKS, check_for
 from shardwise.config import Config
 from shardwise.inputs import Listing
+from shardwise.profiles.plan import ProfilePlan
 from shardwise.profiles.shard import ShardProfile
 from shardwise.records.tally import merge_by_key
 from shardwise.schemas.curated import load_schema
@@ -16,7 +17,7 @@ from shardwise.stored.finding import SEVERITIES, Finding
 from shardwise.stored.report import NotCompared
 
 
-def context_for(listing: Listing, config: Config) -> Context:
+def context_for(listing: Listing, config: Config, plan: ProfilePlan) -> Context:
     """What is known before any shard is read. Raises ShardwiseError for a bad code, schema or baseline."""
     for code in config.checks:
         check_for(code)
@@ -29,6 +30,7 @@ def context_for(listing: Listing, config: Config) -> Context:
         listing.holes,
         listing.mismatches,
         listing.split_hints,
+        plan,
         schema=load_schema(config.schema_file) if config.schema_file else None,
         baseline=find_baseline(config.baseline, config.allow_missing_baseline) if config.baseline else None,
     )

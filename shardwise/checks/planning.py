@@ -1,6 +1,8 @@
 """Decides, before the full read, what the checks need to have counted."""
 
-from shardwise.config import Config
+from shardwise.checks.registry import CHECKS
+from shardwise.checks.rule_check import RuleCheck
+from shardwise.config import CheckSettings, Config
 from shardwise.inputs import Listing
 from shardwise.profiles.candidates import propose_pairs
 from shardwise.profiles.plan import ProfilePlan
@@ -8,5 +10,12 @@ from shardwise.profiles.sampling import Sample
 
 
 def plan_profiles(listing: Listing, config: Config) -> ProfilePlan:
-    """Reads the start of a few shards."""
-    return ProfilePlan(config.limits, propose_pairs(Sample(listing.shards, config.limits), config))
+    """Reads the start of a few shards. Raises ShardwiseError if the config gives a rule that cannot be used."""
+    sample = Sample(listing.shards, config.limits)
+    rules = {
+        repr(rule): rule
+        for check in CHECKS
+        if issubclass(check, RuleCheck) and config.checks.get(check.code, CheckSettings()).severity != "off"
+        for rule in check.rules(config, sample)
+    }
+    return ProfilePlan(config.limits, propose_pairs(sample, config), tuple(rules.values()))

@@ -6,6 +6,7 @@ from importlib.metadata import version
 
 from shardwise.config import Limits
 from shardwise.profiles.pairs import Pair
+from shardwise.profiles.rules import RecordRule
 
 
 @dataclass(frozen=True)
@@ -14,9 +15,10 @@ class ProfilePlan:
 
     limits: Limits = field(default_factory=Limits)
     pairs: tuple[Pair, ...] = ()
+    rules: tuple[RecordRule, ...] = ()
 
     @property
     def fingerprint(self) -> str:
         """Equal for plans that give equal profiles of the same bytes."""
-        described = (version("shardwise"), self.limits.model_dump(), sorted(self.pairs))
+        described = (version("shardwise"), self.limits.model_dump(), sorted(self.pairs), self.rules)
         return hashlib.sha256(ascii(described).encode()).hexdigest()[:32]

@@ -11,6 +11,7 @@ from shardwise.profiles.feature import FeatureProfile
 from shardwise.profiles.feature_map import FeatureMap
 from shardwise.profiles.pairs import Pair, PairCounts
 from shardwise.profiles.plan import ProfilePlan
+from shardwise.profiles.rules import RuleTallies, merge_rule_tallies, tally_rules
 from shardwise.records.batch import Batch
 from shardwise.records.chunks import locate
 from shardwise.records.columns import FeatureId, first_names
@@ -29,6 +30,7 @@ class Profile:
     features: FeatureMap = field(default_factory=FeatureMap)
     is_capped: bool = False
     pairs: Mapping[Pair, PairCounts] = field(default_factory=dict)
+    rules: RuleTallies = field(default_factory=dict)
 
     @staticmethod
     def of(batch: Batch, plan: ProfilePlan) -> "Profile":
@@ -37,6 +39,7 @@ class Profile:
             FeatureMap(CountTables.of(batch)),
             batch.table.first_row_over_limit is not None,
             {pair: PairCounts.of(pair, batch) for pair in plan.pairs if len(batch)},
+            tally_rules(plan.rules, batch),
         )
         return Profile.merge([profile], batch.limits.feature_names) if profile.is_capped else profile
 
@@ -51,7 +54,8 @@ class Profile:
             keys = [(feature.wire_name, feature.is_list) for feature in kept]
         tables = CountTables.merge([(part.records, part.features.tables) for part in in_order], keys)
         pairs = merge_by_key((part.pairs for part in parts), PairCounts.merge)
-        return Profile(Tally.merge(part.records for part in in_order), FeatureMap(tables), is_capped, pairs)
+        rules = merge_rule_tallies(part.rules for part in parts)
+        return Profile(Tally.merge(part.records for part in in_order), FeatureMap(tables), is_capped, pairs, rules)
 
     @cached_property
     def record_type(self) -> RecordType:

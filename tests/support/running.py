@@ -62,8 +62,9 @@ def profiles(inputs, config=None):
 def report_of(inputs, **settings):
     """The report of an audit without statistics, without Beam."""
     config = Config(**settings)
-    context = context_for(find_shards(inputs, find_splits=config.find_splits), config)
-    shards = profiles(inputs, config)
+    listing = find_shards(inputs, find_splits=config.find_splits)
+    context = context_for(listing, config, plan_profiles(listing, config))
+    shards = list(profile_shards(listing, context.plan, workers=1))
     return check_shards(shards, context, merge_profiles(shards, config.limits.feature_names)[0], {}).report
 
 

@@ -1,0 +1,68 @@
+"""Checks of single records, which rest on record rules."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cached_property
+from typing import TypeAlias
+
+from shardwise.checks.check import Check
+from shardwise.checks.evidence import Group
+from shardwise.config import Config
+from shardwise.profiles.rules import TOO_MANY_LABELS, Label, RecordRule, RuleKey
+from shardwise.profiles.sampling import Sample
+from shardwise.profiles.shard import ShardProfile
+from shardwise.records.columns import FeatureId
+from shardwise.records.tally import Tally
+from shardwise.stored.report import NotCompared
+
+Subject: TypeAlias = tuple[FeatureId, ...]
+
+
+class RuleCheck(Check[Subject, Label | None]):
+    """Its rules label rows in the one read of each shard, and it then decides which labels are faults.
+
+    `judge` gets a group for each label at fault, and under None, one for them all. That one counts a record once for
+    each such label that it has.
+    """
+
+    @classmethod
+    def rules(cls, config: Config, sample: Sample) -> Iterable[RecordRule]:
+        """Called once, in the launcher. Checks that give equal rules share one pass. May raise ShardwiseError."""
+        raise NotImplementedError
+
+    def labels_at_fault(self, features: Subject, totals: Mapping[Label, Tally]) -> Collection[Label]:
+        """Given the whole dataset's tallies for these features. By default, every label is a fault."""
+        return totals.keys()
+
+    @cached_property
+    def totals(self) -> dict[Subject, dict[Label, Tally]]:
+        found: dict[Subject, dict[Label, Tally]] = defaultdict(dict)
+        for key, tally in self.whole.rules.items():
+            if key.code == self.code and not any(map(self.is_ignored, key.features)):
+                found[key.features][key.label] = tally
+        return dict(found)
+
+    @cached_property
+    def at_fault(self) -> frozenset[RuleKey]:
+        """The one decision behind the findings, `normalize --reject` and `head --finding`."""
+        return frozenset(
+            RuleKey(self.code, features, label)
+            for features, totals in self.totals.items()
+            if TOO_MANY_LABELS not in totals
+            for label in self.labels_at_fault(features, totals)
+        )
+
+    def observe(self, shard: ShardProfile) -> Iterator[tuple[Subject, Label | None, Group]]:
+        together = defaultdict(list)
+        for key in self.at_fault.intersection(shard.profile.rules) if self.at_fault else ():
+            together[key.features].append(tally := shard.profile.rules[key])
+            yield key.features, key.label, Group.of(shard, tally)
+        for features, tallies in together.items():
+            first = sorted({location for tally in tallies for location in tally.first})
+            yield features, None, Group.of(shard, Tally(sum(tally.total for tally in tallies), tuple(first)))
+
+    def not_compared(self, evidence: Mapping[Subject, Mapping[Label | None, Group]]) -> Iterator[NotCompared]:
+        capped = [each for features, totals in self.totals.items() if TOO_MANY_LABELS in totals for each in features]
+        for split, profile in self.context.dataset.splits.items():
+            reason = "there are too many distinct values to count"
+            yield from self.by_reason(split, ((feature, reason) for feature in capped if feature in profile.features))

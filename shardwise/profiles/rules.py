@@ -1,0 +1,70 @@
+"""Record rules, and the tallies of the rows that they name.
+
+A rule is written once. The audit tallies its rows, `normalize --reject` routes them and `head` prints them, so the
+three cannot disagree.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shardwise.records.batch import Batch
+from shardwise.records.chunks import locate
+from shardwise.records.columns import FeatureId
+from shardwise.records.tally import Tally, merge_by_key
+
+Label: TypeAlias = tuple[str | int, ...]
+Rows: TypeAlias = NDArray[np.integer]  # Of a batch, ascending, and each once.
+
+MAX_LABELS = 5000  # For one code and one set of features.
+TOO_MANY_LABELS: Label = ("too many labels",)  # Takes the place of them all, and tallies nothing.
+
+
+class RuleKey(NamedTuple):
+    """What is true of some rows. It need not be a fault: its check decides that, from the whole dataset's tallies."""
+
+    code: str
+    features: tuple[FeatureId, ...]
+    label: Label = ()
+
+
+class RecordRule(Protocol):
+    """A frozen dataclass, whose repr says all that its results depend on, since a plan's fingerprint is made of that.
+
+    What it says of a row depends on that record alone, and not on the rest of its batch. No record makes it raise.
+    """
+
+    def __call__(self, batch: Batch) -> Iterable[tuple[RuleKey, Rows]]:
+        """Each key at most once."""
+
+
+RuleTallies: TypeAlias = Mapping[RuleKey, Tally]
+
+
+def apply_rules(rules: Iterable[RecordRule], batch: Batch) -> Iterator[tuple[RuleKey, Rows]]:
+    return ((key, rows) for rule in rules if len(batch) for key, rows in rule(batch) if len(rows))
+
+
+def tally_rules(rules: Iterable[RecordRule], batch: Batch) -> RuleTallies:
+    found = list(apply_rules(rules, batch))
+    frames = batch.frames if found else batch.chunk.frames
+    return _capped({key: locate(batch.shard.path, frames[rows]) for key, rows in found})
+
+
+def merge_rule_tallies(parts: Iterable[RuleTallies]) -> RuleTallies:
+    return _capped(merge_by_key(parts, Tally.merge))
+
+
+def _capped(tallies: dict[RuleKey, Tally]) -> RuleTallies:
+    labels: dict[RuleKey, list[RuleKey]] = defaultdict(list)
+    for key in tallies:
+        labels[key._replace(label=TOO_MANY_LABELS)].append(key)
+    for overflow, keys in labels.items():
+        if len(keys) > MAX_LABELS or overflow in tallies:
+            for key in keys:
+                del tallies[key]
+            tallies[overflow] = Tally()
+    return tallies
