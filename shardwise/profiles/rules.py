@@ -6,7 +6,7 @@ three cannot disagree.
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,7 @@ from shardwise.records.columns import FeatureId
 from shardwise.records.tally import Tally, merge_by_key
 
 Label: TypeAlias = tuple[str | int, ...]
-Rows: TypeAlias = NDArray[np.integer]  # Of a batch, ascending, and each once.
+Rows: TypeAlias = NDArray[np.integer[Any]]  # Of a batch, ascending, and each once.
 
 MAX_LABELS = 5000  # For one code and one set of features.
 TOO_MANY_LABELS: Label = ("too many labels",)  # Takes the place of them all, and tallies nothing.
