@@ -8,6 +8,7 @@ from typing import ClassVar, Generic, Literal, TypeVar
 
 from tensorflow_metadata.proto.v0 import anomalies_pb2, schema_pb2
 
+from shardwise.checks.commands import Commands
 from shardwise.checks.evidence import Group
 from shardwise.comparing.differences import Comparison
 from shardwise.comparing.repeats import Repeats
@@ -30,7 +31,7 @@ from shardwise.wording import listed, printable, storable
 # Reasons to skip that are the usual state of things, and so not worth a line in the terminal.
 NO_BASELINE, NO_DUPLICATES = NOT_ASKED_FOR = ("there is no --baseline", "there is no --duplicates")
 
-_REWRITE = re.compile(r"shardwise (normalize|reshard)")
+_REWRITE = re.compile(r"`shardwise (normalize|reshard)")
 
 Subject = TypeVar("Subject", bound=Hashable)
 Label = TypeVar("Label", bound=Hashable)
@@ -48,6 +49,7 @@ class Context:
     holes: tuple[Hole, ...] = ()
     mismatches: Mismatches = field(default_factory=Mismatches)
     split_hints: SplitHints = field(default_factory=SplitHints)
+    commands: Commands = field(default_factory=Commands)
     plan: ProfilePlan = field(default_factory=ProfilePlan)
     dataset: DatasetProfile = field(default_factory=DatasetProfile)
     schema: schema_pb2.Schema | None = None  # The one that the user gave.
@@ -149,6 +151,10 @@ class Check(Generic[Subject, Label]):
                 Example(shard=storable(shard), record=record, offset=offset) for shard, record, offset in at_fault.first
             ),
         )
+
+    def fix_by_rejecting(self, advice: str, *flags: str) -> str:
+        """A fix that ends in the command that drops the records. `flags` are any that this check needs to run."""
+        return f"{advice}\n{self.context.commands.rewrite('normalize', *flags, '--reject', self.code)}"
 
     def _keeping_splits(self, fix: str) -> str:
         """A rewrite that a fix advises must not pool what are probably splits."""

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable
 
 from shardwise.checks.check import Context
+from shardwise.checks.commands import Commands
 from shardwise.checks.evidence import Evidence, Group
 from shardwise.checks.registry import CHECKS, check_for
 from shardwise.config import Config
@@ -30,6 +31,7 @@ def context_for(listing: Listing, config: Config, plan: ProfilePlan) -> Context:
         listing.holes,
         listing.mismatches,
         listing.split_hints,
+        Commands.of(listing),
         plan,
         schema=load_schema(config.schema_file) if config.schema_file else None,
         baseline=find_baseline(config.baseline, config.allow_missing_baseline) if config.baseline else None,

@@ -48,6 +48,7 @@ class Listing:
     mismatches: Mismatches = field(default_factory=Mismatches)
     sources: tuple[Source, ...] = field(default=(), repr=False)
     split_hints: SplitHints = field(default_factory=SplitHints)
+    given: tuple[tuple[str | None, str], ...] = field(default=(), repr=False)  # Each input as typed, with its split.
 
     def would_list(self, path: str) -> bool:
         """Whether the same inputs would take in a new file at this path."""
@@ -126,6 +127,7 @@ def find_shards(inputs: Inputs, *, find_splits: bool = False) -> Listing:
         mismatches,
         resolved,
         SplitHints(tuple(sorted(set(likely.values()))), find_splits),
+        tuple((split, given) for split, given, _ in sources),
     )
 
 

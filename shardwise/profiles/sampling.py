@@ -14,8 +14,9 @@ import xxhash
 
 from shardwise.config import Limits
 from shardwise.inputs import Shard
-from shardwise.records.chunks import Chunk, read_chunks
+from shardwise.records.chunks import Chunk
 from shardwise.records.columns import Column, FeatureId
+from shardwise.records.source import read_chunks
 from shardwise.scanner import native
 
 _SHARDS = 32

@@ -116,13 +116,11 @@ def _print_finding(console: Console, finding: Finding, root: str) -> None:
     for example in finding.examples[:1]:
         shard = printable(example.shard.removeprefix(root))
         lines.append(f"First at {shard}, record {example.record}, byte {example.offset}.")
-    lines.append(f"Fix: {finding.fix}")
+    lines += f"Fix: {finding.fix}".split("\n")
+    wrapper = textwrap.TextWrapper(console.width, "  ", "  ", break_on_hyphens=False)
     for line in lines:
-        console.print(
-            Text(
-                textwrap.fill(line, console.width, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False)
-            )
-        )
+        is_code = line.startswith("  ")
+        console.print(Text(f"  {line}" if is_code else wrapper.fill(line)), soft_wrap=is_code)
 
 
 def _asides(report: Report) -> list[str]:
