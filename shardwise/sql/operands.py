@@ -1,0 +1,77 @@
+"""What a feature's name stands for in each record of a batch."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from shardwise.records.columns import KIND_CODES, Column, Columns, FeatureId, Kind, offsets_of
+
+
+class Holds(IntEnum):
+    """The type of a record's values. It is that record's own, so that no answer depends on the rest of the batch."""
+
+    NOTHING = 0
+    INT64 = 1
+    FLOAT = 2
+    TEXT = 3
+    BLOB = 4
+    MIXED = 5  # The steps of a feature list are of several kinds.
+
+
+_HOLDS: dict[Kind, Holds] = {"int64": Holds.INT64, "float": Holds.FLOAT, "bytes": Holds.BLOB}
+
+
+class Operand(NamedTuple):
+    """A feature, or in the records that lack it, the feature list of its name with the steps joined."""
+
+    holds: NDArray[np.uint8]  # For each record.
+    counts: NDArray[np.int64]
+    places: NDArray[np.int64]  # In the `lists` of what the record holds.
+    lists: dict[Holds, pa.Array]
+
+    @staticmethod
+    def of(batch: Columns, name: str) -> "Operand":
+        size = len(batch)
+        operand = Operand(np.zeros(size, np.uint8), np.zeros(size, np.int64), np.zeros(size, np.int64), {})
+        for is_list in (True, False):
+            if column := batch.column(FeatureId(name, is_list)):
+                operand._add(column)
+        return operand
+
+    def values(self, rows: NDArray[np.int64], holds: Holds, are_all_wanted: bool, as_text: bool) -> pa.Array:
+        """Of rows that all hold the same type: their lists, or the one value of each."""
+        lists = self.lists[Holds.BLOB if holds == Holds.TEXT else holds].take(self.places[rows])
+        if holds == Holds.TEXT and as_text:
+            lists = lists.cast(pa.large_list(pa.large_string()))
+        return lists if are_all_wanted else lists.flatten()
+
+    def _add(self, column: Column) -> None:
+        cells = offsets_of(column.steps) if column.feature.is_list else np.arange(len(column.rows) + 1)
+        is_taken = np.zeros(len(column.rows), bool)
+        for kind, holds in _HOLDS.items():
+            values = column.values(kind)
+            if not len(values):
+                continue
+            offsets = offsets_of(column.lengths * (column.kinds == KIND_CODES[kind]))[cells]
+            counts, types = np.diff(offsets), np.full(len(column.rows), holds, np.uint8)
+            if holds == Holds.BLOB:
+                types[np.diff(offsets_of(_is_not_utf8(values))[offsets]) == 0] = Holds.TEXT
+            types[is_taken] = Holds.MIXED
+            is_taken |= counts > 0
+            lists = [*([self.lists[holds]] if holds in self.lists else []), pa.LargeListArray.from_arrays(offsets, values)]
+            self.lists[holds] = pa.concat_arrays(lists) if len(lists) > 1 else lists[0]
+            having = np.flatnonzero(counts)
+            rows = column.rows[having]
+            self.holds[rows], self.counts[rows] = types[having], counts[having]
+            self.places[rows] = having + len(self.lists[holds]) - len(counts)
+
+
+def _is_not_utf8(values: pa.Array) -> NDArray[np.bool_]:
+    try:
+        values.cast(pa.large_string())
+    except pa.ArrowInvalid:
+        return np.array([value.decode(errors="ignore").encode() != value for value in values.to_pylist()])
+    return np.zeros(len(values), bool)
