@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from shardwise.pipelines.cli.options import configure, pipeline_options, variable_length_option
+from shardwise.pipelines.cli.options import check_options, configure, pipeline_options, variable_length_option
 
 
 @click.command(short_help="Profile and check every shard; write a schema, statistics and a report.")
@@ -13,6 +13,7 @@ from shardwise.pipelines.cli.options import configure, pipeline_options, variabl
     "--statistics/--no-statistics", "statistics__enabled", default=None, help="Run TFDV (the default), or not."
 )
 @click.option("--schema", metavar="FILE", help="Validate against this text or binary schema.")
+@check_options
 @variable_length_option
 @click.option("--baseline", metavar="EARLIER_OUT_DIR", help="Compare with this earlier audit.")
 @click.option(

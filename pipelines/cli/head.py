@@ -1,63 +1,66 @@
 """shardwise head"""
 
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from shardwise.errors import ShardwiseError
-from shardwise.pipelines.cli import beam_flags
-from shardwise.pipelines.cli.options import find_splits_option, payment_options, set_up_logs
+from shardwise.pipelines.cli.options import check_options, configure, input_options
 from shardwise.wording import counted, printable
 
 if TYPE_CHECKING:
+    from shardwise.config import Config
+    from shardwise.inputs import Listing
+    from shardwise.records.chunks import Chunk
     from shardwise.records.faults import Faults
 
 _CHUNK_SIZE = 1 << 20
 
 
 @click.command(short_help="Print records as JSON lines.")
-@click.argument("inputs", nargs=-1, required=True, metavar="INPUT")
-@click.option("-n", "count", type=click.IntRange(min=0), metavar="N", help="How many. Default: 5, or 1 with --record.")
+@input_options
+@click.option(
+    "-n", "count", type=click.IntRange(min=0), metavar="N", help="Default: 5; 1 with --record; all with --finding."
+)
 @click.option(
     "--record", type=click.IntRange(min=0), metavar="INDEX", help="Start at this record of one shard, from 0."
 )
 @click.option("--full", is_flag=True, help="Print every value, and binary ones as base64.")
-@find_splits_option
-@payment_options
+@click.option("--where", metavar="SQL", help="Print only the records that meet this condition.")
+@click.option(
+    "--finding", "codes", multiple=True, metavar="CODE", help="Print the records that this finding or rule names."
+)
+@click.option("--schema", metavar="FILE", help="For --finding: the schema that the audit was given.")
+@check_options
 def head(
-    inputs: tuple[str, ...],
-    count: int | None,
-    record: int | None,
-    full: bool,
-    find_splits: bool | None,
-    requester_pays: bool | None,
-    billing_project: str | None,
+    count: int | None, record: int | None, full: bool, where: str | None, codes: Sequence[str], **flags: Any
 ) -> int:
     """Print the first records as JSON lines. Long lists and blobs are summarised in <angle brackets>.
 
     Damage among the records asked for is reported on standard error, and exits 1.
     """
-    from shardwise.config import Limits
     from shardwise.inputs import find_shards
     from shardwise.records.batch import Batch
-    from shardwise.records.source import read_chunks
     from shardwise.specs.preview import json_lines
 
-    set_up_logs(verbose=False)
-    beam_flags.from_command_line(beam_flags.Payment(bool(requester_pays), billing_project))
-    shards = find_shards(inputs, find_splits=bool(find_splits)).shards
-    if record is not None and len(shards) > 1:
-        raise ShardwiseError(f"--record counts within one shard, but the input has {len(shards):,}. Name the file.")
-    left = count if count is not None else 5 if record is None else 1
+    config, inputs = configure(flags)
+    listing = find_shards(inputs, find_splits=config.find_splits)
+    if record is not None and len(listing.shards) > 1:
+        raise ShardwiseError(
+            f"--record counts within one shard, but the input has {len(listing.shards):,}. Name the file."
+        )
+    is_filtered = bool(codes) or where is not None
+    left = count if count is not None else 2**63 if codes else 5 if record is None or is_filtered else 1
     # With --record the range is of indexes, so that a damaged record is reported and not replaced by the next.
-    start, end = (0, math.inf) if record is None else (record, record + left)
+    start, end = record or 0, math.inf if record is None or is_filtered else record + left
     printed, is_damaged = 0, False
-    for chunk in (chunk for shard in shards for chunk in read_chunks(shard, Limits(), _CHUNK_SIZE)):
+    for chunk in _chunks(listing, config, where, codes):
         indexes = chunk.frames["index"].astype(int)
-        frames = chunk.frames[(indexes >= start) & (indexes < end)][: left - printed]
-        for line in json_lines(Batch(replace(chunk, frames=frames), Limits()), full):
+        frames = chunk.frames[(indexes >= start) & (indexes < end)][: min(left - printed, len(indexes))]
+        for line in json_lines(Batch(replace(chunk, frames=frames), config.limits), full):
             print(line)
         printed += len(frames)
         if printed == left:
@@ -66,14 +69,36 @@ def head(
         if indexes.max(initial=-1) >= end or printed == left:
             break
     else:
-        if record is not None and not printed and not is_damaged:
+        if is_filtered and not printed:
+            click.echo("No record matches.", err=True)
+        elif record is not None and not printed and not is_damaged:
             raise ShardwiseError(
                 f"There is no record {record}: the shard has {counted(chunk.span_records or 0, 'record')}."
             )
-    if record is not None and left and not printed and not is_damaged:
+    if record is not None and left and not printed and not is_damaged and not is_filtered:
         click.echo(f"warning: record {record} is damaged. `shardwise audit` says how.", err=True)
         return 1
     return int(is_damaged)
+
+
+def _chunks(listing: "Listing", config: "Config", where: str | None, codes: Sequence[str]) -> Iterator["Chunk"]:
+    """With only the records that are asked for."""
+    from shardwise.records.source import read_chunks
+
+    chunks: Iterator[Chunk] = (
+        chunk for shard in listing.shards for chunk in read_chunks(shard, config.limits, _CHUNK_SIZE)
+    )
+    if where is not None:
+        from shardwise.checks.filtering import matching
+
+        chunks = matching(chunks, where, config.limits)
+    if codes:
+        from shardwise.checks.filtering import named_by
+        from shardwise.pipelines.cli.console import progress_bar
+
+        with progress_bar("Checking") as on_progress:
+            chunks = named_by(chunks, codes, listing, config, on_progress)
+    return chunks
 
 
 def _warn(faults: "Faults", start: int, end: float) -> bool:

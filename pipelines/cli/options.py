@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import warnings
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -52,6 +53,11 @@ variable_length_option = click.option(
     help="Read variable lengths as RaggedFeature (the default) or VarLenFeature.",
 )
 
+# What `audit` holds records to, and so what `normalize --reject` and `head --finding` can pick out.
+check_options = stacked(
+    click.option("--rule", "rules", multiple=True, metavar="NAME=SQL", help="A condition that each record must meet."),
+)
+
 pipeline_options = stacked(
     input_options,
     click.option("--out", metavar="DIR", help="The output folder."),
@@ -75,6 +81,7 @@ def configure(flags: Mapping[str, Any]) -> tuple["Config", "Inputs"]:
     inputs, splits = overrides.pop("inputs"), _splits(overrides.pop("named"))
     if inputs or splits:
         overrides |= {"inputs": inputs, "splits": splits}
+    overrides |= _rules(overrides.pop("rules", ()))
     given_to_beam = beam_flags.from_command_line(
         beam_flags.Payment(bool(flags["requester_pays"]), flags["billing_project"])
     )
@@ -98,6 +105,18 @@ def _splits(named: tuple[str, ...]) -> dict[str, list[str]]:
             raise ShardwiseError(f"--input takes NAME=INPUT, such as train=data/train, not {given!r}.")
         splits.setdefault(name, []).append(path)
     return splits
+
+
+def _rules(given: tuple[str, ...]) -> dict[str, str]:
+    """As overrides, which add to the config's rules."""
+    rules = {}
+    for each in given:
+        if not (parts := re.fullmatch(r"\s*(\w[\w-]*)\s*=(?!=)(.+)", each, re.DOTALL)):
+            raise ShardwiseError(f"--rule takes NAME=SQL, such as 'priced=price >= 0', not {each!r}.")
+        if f"rules.{parts[1]}" in rules:
+            raise ShardwiseError(f"Two rules are called {parts[1]}.")
+        rules[f"rules.{parts[1]}"] = parts[2].strip()
+    return rules
 
 
 def set_up_logs(verbose: bool) -> None:

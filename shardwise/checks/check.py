@@ -10,6 +10,7 @@ from tensorflow_metadata.proto.v0 import anomalies_pb2, schema_pb2
 
 from shardwise.checks.commands import Commands
 from shardwise.checks.evidence import Group
+from shardwise.checks.selectors import InShards, Selector
 from shardwise.comparing.differences import Comparison
 from shardwise.comparing.repeats import Repeats
 from shardwise.config import CheckSettings, Config, Severity
@@ -29,7 +30,8 @@ from shardwise.stored.report import NotCompared
 from shardwise.wording import listed, printable, storable
 
 # Reasons to skip that are the usual state of things, and so not worth a line in the terminal.
-NO_BASELINE, NO_DUPLICATES = NOT_ASKED_FOR = ("there is no --baseline", "there is no --duplicates")
+NO_BASELINE, NO_DUPLICATES, NO_RULES = "there is no --baseline", "there is no --duplicates", "there is no --rule"
+NOT_ASKED_FOR = (NO_BASELINE, NO_DUPLICATES, NO_RULES)
 
 _REWRITE = re.compile(r"`shardwise (normalize|reshard)")
 
@@ -76,11 +78,18 @@ class Check(Generic[Subject, Label]):
     needs: ClassVar[tuple[Literal["baseline", "duplicates", "statistics"], ...]] = ()
     needs_exact_counts: ClassVar[bool] = False
     merges_alike: ClassVar[bool] = False  # Whether features of which the same is said share one finding.
+    names_records: ClassVar[bool] = False  # Whether its findings come with selectors.
 
     def __init__(self, context: Context) -> None:
         self.context = context
         self.whole = context.dataset.whole
         self.settings = context.config.checks.get(self.code, CheckSettings())
+        self._selectors: list[Selector] = []
+
+    @property
+    def selectors(self) -> list[Selector]:
+        """After `conclude`: what picks out the records that the findings name."""
+        return self._selectors
 
     def reason_to_skip(self) -> str | None:
         config = self.context.config
@@ -133,7 +142,9 @@ class Check(Generic[Subject, Label]):
         *,
         fix: str | None = None,
         severity: Severity | None = None,
+        selector: Selector | None = None,
     ) -> Finding:
+        self._selectors += [selector] if selector else []
         names = sorted(features)
         chosen = None if self.settings.severity == "off" else self.settings.severity
         return Finding(
@@ -155,6 +166,17 @@ class Check(Generic[Subject, Label]):
     def fix_by_rejecting(self, advice: str, *flags: str) -> str:
         """A fix that ends in the command that drops the records. `flags` are any that this check needs to run."""
         return f"{advice}\n{self.context.commands.rewrite('normalize', *flags, '--reject', self.code)}"
+
+    def fix_for_few(self, records: int, advice: str) -> str:
+        """The `advice`, and if they are few enough for `normalize` to allow it, the command that drops the records."""
+        if records > self.context.config.rewrite.max_reject_share * self.whole.records.total:
+            return f"{advice}."
+        return self.fix_by_rejecting(f"{advice}, or drop those records:")
+
+    @staticmethod
+    def in_shards(group: Group, inner: Selector | None = None) -> Selector:
+        """For a finding about whole shards."""
+        return InShards(frozenset(group.paths), inner, is_whole=len(group.paths) == group.shards)
 
     def _keeping_splits(self, fix: str) -> str:
         """A rewrite that a fix advises must not pool what are probably splits."""
@@ -192,6 +214,11 @@ class FeatureCheck(Check[FeatureId, Label]):
         for feature in self.features_to_observe(shard):
             for label, group in self.classify(feature, shard.profile.feature(feature), shard):
                 yield feature, label, group
+
+
+def names_in(finding: Finding) -> list[FeatureId]:
+    """Its features and feature lists, named as the report stores them."""
+    return [*map(FeatureId, finding.features), *(FeatureId(name, True) for name in finding.feature_lists)]
 
 
 def merge_alike(findings: Iterable[Finding]) -> Iterator[Finding]:

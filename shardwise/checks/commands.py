@@ -3,12 +3,18 @@
 import glob
 import os
 import shlex
+import textwrap
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
+
+import yaml
 
 from shardwise import storage
 from shardwise.errors import ShardwiseError
 from shardwise.inputs import Listing, find_shards
+from shardwise.records.columns import FeatureId
+from shardwise.wording import storable
 
 _MAX_INPUTS = 6
 
@@ -36,6 +42,19 @@ class Commands(NamedTuple):
 
     def rewrite(self, command: str, *flags: str) -> str:
         return self.read(command, "--out", self.out, *flags)
+
+    def rewrite_with(self, config: Mapping[str, object], command: str = "normalize", *flags: str) -> str:
+        """The lines of a fix that follow "with this in fix.yaml:"."""
+        text = textwrap.indent(
+            yaml.safe_dump(dict(config), default_flow_style=None, sort_keys=False, width=2**30), "  "
+        )
+        return f"{text}and then run:\n{self.rewrite(command, *flags, '--config', 'fix.yaml')}"
+
+    def normalize_with(self, rules: Mapping[FeatureId, Mapping[str, object]]) -> str:
+        sections: dict[str, dict[str, object]] = {}
+        for feature, rule in rules.items():
+            sections.setdefault("list_rules" if feature.is_list else "rules", {})[storable(feature.name)] = dict(rule)
+        return self.rewrite_with({"normalize": sections})
 
 
 def _shortened(listing: Listing) -> tuple[tuple[str | None, str], ...]:

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
+from typing import Any
 
-from shardwise.checks.check import Context
+from shardwise.checks.check import Check, Context
 from shardwise.checks.commands import Commands
 from shardwise.checks.evidence import Evidence, Group
 from shardwise.checks.registry import CHECKS, check_for
@@ -67,6 +68,12 @@ class Inspection:
                 found.message,
             ),
         )
+
+    def concluded(self, code: str, evidence: Evidence) -> Check[Any, Any]:
+        """One check, once it has made its findings and so knows which records they name."""
+        check = next(check for check in self._checks if check.code == code)
+        list(check.conclude(dict(_by_code(evidence)[code])))
+        return check
 
     def not_compared(self, evidence: Evidence) -> list[NotCompared]:
         """What the checks that ran left out, by check and then by split."""

@@ -3,6 +3,7 @@
 from shardwise.checks.registry import CHECKS
 from shardwise.checks.rule_check import RuleCheck
 from shardwise.config import CheckSettings, Config
+from shardwise.errors import ShardwiseError
 from shardwise.inputs import Listing
 from shardwise.profiles.candidates import propose_pairs
 from shardwise.profiles.plan import ProfilePlan
@@ -11,6 +12,8 @@ from shardwise.profiles.sampling import Sample
 
 def plan_profiles(listing: Listing, config: Config) -> ProfilePlan:
     """Reads the start of a few shards. Raises ShardwiseError if the config gives a rule that cannot be used."""
+    for name in config.rules.keys() & {check.code for check in CHECKS}:
+        raise ShardwiseError(f"A rule cannot be called {name}, which is the code of a finding.")
     sample = Sample(listing.shards, config.limits)
     rules = {
         repr(rule): rule

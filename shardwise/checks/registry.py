@@ -10,6 +10,7 @@ from shardwise.checks.comparisons.shard_outlier import ShardOutlier
 from shardwise.checks.comparisons.split_leakage import SplitLeakage
 from shardwise.checks.comparisons.split_skew import SplitSkew
 from shardwise.checks.comparisons.volume_change import VolumeChange
+from shardwise.checks.contracts.rule_violation import RuleViolation
 from shardwise.checks.features.content_conflict import ContentConflict
 from shardwise.checks.features.invalid_name import InvalidName
 from shardwise.checks.features.length_conflict import LengthConflict
@@ -52,6 +53,7 @@ CHECKS: tuple[type[Check[Any, Any]], ...] = (
     ContentConflict,
     RaggedMismatch,
     SchemaViolation,
+    RuleViolation,
     RecordTypeConflict,
     CorruptRecord,
     TruncatedShard,

@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 from shardwise.checks.check import Check
 from shardwise.checks.evidence import Group
+from shardwise.checks.selectors import Labelled, Selector
 from shardwise.config import Config
 from shardwise.profiles.rules import TOO_MANY_LABELS, Label, RecordRule, RuleKey
 from shardwise.profiles.sampling import Sample
@@ -24,6 +25,8 @@ class RuleCheck(Check[Subject, Label | None]):
     `judge` gets a group for each label at fault, and under None, one for them all. That one counts a record once for
     each such label that it has.
     """
+
+    names_records = True
 
     @classmethod
     def rules(cls, config: Config, sample: Sample) -> Iterable[RecordRule]:
@@ -51,6 +54,10 @@ class RuleCheck(Check[Subject, Label | None]):
             if TOO_MANY_LABELS not in totals
             for label in self.labels_at_fault(features, totals)
         )
+
+    @property
+    def selectors(self) -> list[Selector]:
+        return [*self._selectors, *([Labelled(self.context.plan.rules, self.at_fault)] if self.at_fault else [])]
 
     def observe(self, shard: ShardProfile) -> Iterator[tuple[Subject, Label | None, Group]]:
         together = defaultdict(list)

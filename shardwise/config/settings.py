@@ -6,6 +6,7 @@ from pydantic import ByteSize, Field, PositiveInt, ValidationError, ValidatorFun
 
 from shardwise.config.comparing import DriftSettings, DuplicateSettings
 from shardwise.config.rewriting import NormalizeSettings, RewriteSettings
+from shardwise.config.rules import UserRule
 from shardwise.config.runners import DataflowSettings, FlinkSettings
 from shardwise.config.section import OneOrMore, Place, Section, Size, matches
 from shardwise.errors import ShardwiseError
@@ -99,6 +100,7 @@ class Config(Section):
     variable_length: Literal["ragged", "varlen"] = "ragged"
 
     fail_on: Literal["error", "warning", "never"] = "error"
+    rules: dict[str, UserRule] = Field(default_factory=dict)
     statistics: StatisticsSettings = StatisticsSettings()
     checks: dict[str, CheckSettings] = Field(default_factory=dict)
     baseline: Place | None = None

@@ -44,4 +44,4 @@ def _describe(finding: Finding) -> str:
     """XML cannot hold control characters at all, so they are written as escapes."""
     lines = [f"{finding.severity}: {listed([*finding.features, *finding.feature_lists], most=20)}", finding.message]
     lines += [f"At {example.shard}, record {example.record}" for example in finding.examples[:3]]
-    return "\n".join(map(printable, [*lines, f"Fix: {finding.fix}"]))
+    return "\n".join(map(printable, [*lines, *f"Fix: {finding.fix}".split("\n")]))

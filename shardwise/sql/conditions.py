@@ -59,7 +59,9 @@ class Condition:
         known = {feature.name for feature in features}
         for name in (name for name in self.names if name not in known):
             near = nearest(name, known)
-            hint = f"Did you mean {Reference(near, False)}?" if near else 'Text takes single quotes, and "a/name" double.'
+            hint = (
+                f"Did you mean {Reference(near, False)}?" if near else 'Text takes single quotes, and "a/name" double.'
+            )
             yield printable(f"No record has {Reference(name, False)}. {hint}")
 
     def evaluate(self, batch: Columns) -> Answers:

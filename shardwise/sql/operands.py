@@ -61,7 +61,10 @@ class Operand(NamedTuple):
                 types[np.diff(offsets_of(_is_not_utf8(values))[offsets]) == 0] = Holds.TEXT
             types[is_taken] = Holds.MIXED
             is_taken |= counts > 0
-            lists = [*([self.lists[holds]] if holds in self.lists else []), pa.LargeListArray.from_arrays(offsets, values)]
+            lists = [
+                *([self.lists[holds]] if holds in self.lists else []),
+                pa.LargeListArray.from_arrays(offsets, values),
+            ]
             self.lists[holds] = pa.concat_arrays(lists) if len(lists) > 1 else lists[0]
             having = np.flatnonzero(counts)
             rows = column.rows[having]

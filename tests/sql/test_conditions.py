@@ -48,7 +48,11 @@ def test_a_name_is_the_records_own_value(tmp_path, text, records, expected):
 
 def test_all_the_values_of_a_feature_list_are_its_steps_joined(tmp_path):
     records = [example(lists={"x": [[1, 2], [3]]}), example(x=[6, 0], lists={"x": [9]}), example(lists={"x": [1, 0.5]})]
-    assert answers(tmp_path, "list_sum(lists.x) = 6", records) == [True, True, "the steps of lists.x are of several kinds"]
+    assert answers(tmp_path, "list_sum(lists.x) = 6", records) == [
+        True,
+        True,
+        "the steps of lists.x are of several kinds",
+    ]
 
 
 def test_a_record_without_an_answer_is_named_and_spoils_no_other(tmp_path):

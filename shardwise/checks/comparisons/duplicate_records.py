@@ -23,6 +23,12 @@ class DuplicateRecords(RepeatCheck):
         yield from self.absent_keys()
         for (split, other), repeats in self.repeats.items():
             if split == other:
-                yield self.report(
-                    f"In {split}, an earlier record is repeated {counted(repeats.records, 'time')}.", repeats, [split]
-                )
+                message = f"In {split}, an earlier record is repeated {counted(repeats.records, 'time')}."
+                yield self.report(message, repeats, [split], self._fix())
+
+    def _fix(self) -> str:
+        commands, keys = self.context.commands, list(self.context.config.duplicates.keys)
+        if not keys:
+            return f"Remove the repeats:\n{commands.rewrite('reshard', '--dedupe')}"
+        lines = commands.rewrite_with({"duplicates": {"keys": keys}}, "reshard", "--dedupe")
+        return f"Remove the repeats, with this in fix.yaml:\n{lines}"

@@ -48,7 +48,7 @@ class RepeatCheck(Check[None, None]):
                     severity="error",
                 )
 
-    def report(self, what: str, repeats: Repeats, splits: Iterable[str]) -> Finding:
+    def report(self, what: str, repeats: Repeats, splits: Iterable[str], fix: str | None = None) -> Finding:
         """The examples come in twos: a record, and then its original."""
 
         def locate(place: Place) -> Location:
@@ -62,4 +62,4 @@ class RepeatCheck(Check[None, None]):
         keys = self.context.config.duplicates.keys
         group = Group(len(paths), paths, frozenset(splits), hits=repeats.records, first=located)
         sameness = f"has the same {listed(keys)} as" if keys else "is a copy of"
-        return self.finding(f"{what} For one, {copy} {sameness} {original}.", group, map(FeatureId, keys))
+        return self.finding(f"{what} For one, {copy} {sameness} {original}.", group, map(FeatureId, keys), fix=fix)

@@ -4,6 +4,7 @@ from typing import Literal
 
 from shardwise.checks.check import Check
 from shardwise.checks.evidence import Group
+from shardwise.checks.selectors import HasKey
 from shardwise.comparing.outliers import MIN_PEERS, Norm, Oddity
 from shardwise.profiles.dataset import MIN_PEER_RECORDS
 from shardwise.profiles.histograms import MAX_FEATURES
@@ -36,6 +37,7 @@ class ShardOutlier(Check[FeatureId | str, _Label]):
     code = "shard-outlier"
     severity = "warning"
     fix = "Look at the shard with `shardwise head`, and check the run that wrote it."
+    names_records = True
     merges_alike = True
 
     @cached_property
@@ -63,8 +65,14 @@ class ShardOutlier(Check[FeatureId | str, _Label]):
         if isinstance(subject, str) or not (groups := {key: groups[key] for key in groups.keys() & _WORDS.keys()}):
             return
         said = [f"{_WORDS[oddity]} in {self.name(group)}" for oddity, group in sorted(groups.items())]
+        odd = Group.merge(groups.values())
+        look = self.context.commands._replace(inputs=odd.paths[:1]).read("head")
         yield self.finding(
-            " ".join(f"{each}, unlike the other shards." for each in said), Group.merge(groups.values()), [subject]
+            " ".join(f"{each}, unlike the other shards." for each in said),
+            odd,
+            [subject],
+            fix=f"Check the run that wrote the shard. To see its records:\n{look}",
+            selector=self.in_shards(odd, HasKey(subject)),
         )
 
     def not_compared(self, evidence: Mapping[FeatureId | str, Mapping[_Label, Group]]) -> Iterator[NotCompared]:

@@ -2,11 +2,12 @@ from collections.abc import Iterator, Mapping
 
 from shardwise.checks.check import FeatureCheck
 from shardwise.checks.evidence import Group
+from shardwise.checks.selectors import HasKey
 from shardwise.profiles.feature import FeatureProfile
 from shardwise.profiles.shard import ShardProfile
 from shardwise.records.columns import FeatureId
 from shardwise.stored.finding import Finding
-from shardwise.wording import counted
+from shardwise.wording import counted, storable
 
 
 class InvalidName(FeatureCheck[None]):
@@ -19,6 +20,7 @@ class InvalidName(FeatureCheck[None]):
     code = "invalid-name"
     severity = "warning"
     fix = "Rename or drop it with a rule for `shardwise normalize`, spelling the name as it is shown here."
+    names_records = True
 
     def is_suspect(self, feature: FeatureId, counts: FeatureProfile) -> bool:
         return not feature.is_utf8
@@ -29,4 +31,6 @@ class InvalidName(FeatureCheck[None]):
     def judge(self, subject: FeatureId, groups: Mapping[None, Group]) -> Iterator[Finding]:
         found = groups[None]
         message = f"The name is not UTF-8, in {counted(found.hits, 'record')} of {self.name(found)}."
-        yield self.finding(message, found, [subject])
+        rule = {"rename": storable(subject.name).replace("\\x", "_")}
+        fix = f"Rename it, with this in fix.yaml:\n{self.context.commands.normalize_with({subject: rule})}"
+        yield self.finding(message, found, [subject], fix=fix, selector=HasKey(subject))

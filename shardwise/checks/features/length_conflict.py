@@ -2,16 +2,17 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 from shardwise.checks import chance
-from shardwise.checks.check import FeatureCheck
+from shardwise.checks.check import FeatureCheck, names_in
 from shardwise.checks.evidence import Group
 from shardwise.checks.features import lengths
 from shardwise.checks.features.lengths import Axis
+from shardwise.checks.selectors import HasKey, OtherLength, Selector
 from shardwise.config import Severity
 from shardwise.profiles.feature import FeatureProfile
 from shardwise.profiles.shard import ShardProfile
 from shardwise.records.columns import FeatureId
 from shardwise.stored.finding import Finding
-from shardwise.wording import counted, share, span
+from shardwise.wording import counted, share, span, storable
 
 _Label = tuple[Axis, int | None]  # A shard's one size, or None if it has several.
 
@@ -27,7 +28,8 @@ class LengthConflict(FeatureCheck[_Label]):
     code = "length-conflict"
     severity = "error"
     grading = chance.GRADING
-    fix = "Read it as a RaggedFeature, or pad it with `shardwise normalize`."
+    fix = "Read it as a RaggedFeature, or have `shardwise normalize` pad it or drop the odd records."
+    names_records = True
     needs_exact_counts = True
     merges_alike = True
 
@@ -92,9 +94,30 @@ class LengthConflict(FeatureCheck[_Label]):
                 f"{always} in {self.name(uniform)}, but {span(*rest.bounds)} in {counted(rest.shards, 'other shard')}"
             )
             at_fault = uniform
+            selector: Selector = self.in_shards(uniform, HasKey(feature))
         else:
             message = f"{always} in {counted(uniform.shards, 'shard')}, but {span(*rest.bounds)} in {self.name(rest)}"
-            at_fault = rest
-        return self.finding(
-            f"{message} ({odd} differ).{chance.caveat(severity)}", at_fault, [feature], severity=severity
-        )
+            at_fault, selector = rest, OtherLength(feature, axis, usual)
+        fix = None  # Which `conclude` replaces, once the features that are alike are together.
+        if at_fault is rest and (axis == "steps" or 20 * (everything.amount - sizes[usual].total) <= everything.amount):
+            fix = self.fix_for_few(rest.hits, "Read it as a RaggedFeature")
+        elif axis == "steps":
+            fix = "Read it as a RaggedFeature."
+        message = f"{message} ({odd} differ).{chance.caveat(severity)}"
+        return self.finding(message, at_fault, [feature], fix=fix, severity=severity, selector=selector)
+
+    def conclude(self, evidence: Mapping[FeatureId, Mapping[_Label, Group]]) -> Iterator[Finding]:
+        by_name = {FeatureId(storable(feature.name), feature.is_list): feature for feature in evidence}
+        for finding in super().conclude(evidence):
+            if finding.fix == self.fix:
+                rules = {by_name[name]: self._padding(by_name[name]) for name in names_in(finding)}
+                lines = self.context.commands.normalize_with(rules)
+                fix = f"Read it as a RaggedFeature, or pad it with this in fix.yaml:\n{lines}"
+                finding = finding.model_copy(update={"fix": fix})
+            yield finding
+
+    def _padding(self, feature: FeatureId) -> dict[str, object]:
+        counts = self.whole.features[feature]
+        rule: dict[str, object] = {"length": max(counts.lengths), "pad": "" if "bytes" in counts.kinds else 0}
+        kept = FeatureId(f"{feature.name}_length", feature.is_list)
+        return rule if kept in self.whole.features else rule | {"keep_length_as": storable(kept.name)}

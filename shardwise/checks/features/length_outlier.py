@@ -5,6 +5,7 @@ from shardwise.checks.check import FeatureCheck
 from shardwise.checks.evidence import Group
 from shardwise.checks.features import lengths
 from shardwise.checks.features.lengths import Axis
+from shardwise.checks.selectors import OtherLength
 from shardwise.profiles.feature import FeatureProfile
 from shardwise.profiles.shard import ShardProfile
 from shardwise.records.columns import FeatureId
@@ -21,6 +22,7 @@ class LengthOutlier(FeatureCheck[Axis]):
     code = "length-outlier"
     severity = "warning"
     fix = "Pad, truncate or reject those records with `shardwise normalize`, or read it as a RaggedFeature."
+    names_records = True
 
     def is_suspect(self, feature: FeatureId, counts: FeatureProfile) -> bool:
         return bool(_nearly_fixed(counts))
@@ -43,6 +45,8 @@ class LengthOutlier(FeatureCheck[Axis]):
                 f" in {share(odd.hits, total, lengths.counted_unit(subject, axis))}, in {self.name(odd)}.",
                 odd,
                 [subject],
+                fix=self.fix_for_few(odd.hits, "Read it as a RaggedFeature"),
+                selector=OtherLength(subject, axis, self._usual[subject][axis]),
             )
 
 

@@ -25,7 +25,7 @@ class MissingEncoding(FeatureCheck[_Spellings]):
 
     code = "missing-encoding"
     severity = "warning"
-    fix = "Write the shards with one writer, or give them one spelling with `shardwise normalize`."
+    fix = "Write the shards with one writer. `shardwise normalize` removes keys that have no kind."
     needs_exact_counts = True
     merges_alike = True
 
@@ -59,7 +59,13 @@ class MissingEncoding(FeatureCheck[_Spellings]):
             f" but as {', and as '.join(odd)} ({counted(at_fault.hits, 'record')}).",
             at_fault,
             [subject],
+            fix=self._fix(subject, {spelling for used in groups for spelling in used}),
         )
+
+    def _fix(self, feature: FeatureId, spellings: set[str]) -> str:
+        if _EMPTY in spellings and not feature.is_list:  # An empty list may be a value, so no rewrite removes it.
+            return "Write the shards with one writer, or read it as a RaggedFeature, to which all three are empty."
+        return f"Give them one spelling:\n{self.context.commands.rewrite('normalize')}"
 
     def _differ(self, feature: FeatureId, groups: Mapping[_Spellings, Group]) -> bool:
         """Whether two spellings never share a shard, or some shards avoid one more than chance allows."""

@@ -2,6 +2,7 @@ from collections.abc import Iterator, Mapping
 
 from shardwise.checks.check import FeatureCheck
 from shardwise.checks.evidence import Group
+from shardwise.checks.selectors import NotFinite
 from shardwise.profiles.feature import FeatureProfile
 from shardwise.profiles.shard import ShardProfile
 from shardwise.records.columns import FeatureId
@@ -19,6 +20,7 @@ class NonFinite(FeatureCheck[None]):
     code = "non-finite"
     severity = "warning"
     fix = "Leave the feature out of records that have no value, or replace such values when you read it."
+    names_records = True
 
     def is_suspect(self, feature: FeatureId, counts: FeatureProfile) -> bool:
         return "non_finite" in counts.marks
@@ -31,4 +33,10 @@ class NonFinite(FeatureCheck[None]):
         counts = self.whole.features[subject]
         found = {"NaN": counts.marked("nan").total, "infinity": counts.marked("infinite").total}
         parts = [f"{what} in {share(records, counts.present)}" for what, records in found.items() if records]
-        yield self.finding(f"It holds {' and '.join(parts)}, in {self.name(groups[None])}.", groups[None], [subject])
+        yield self.finding(
+            f"It holds {' and '.join(parts)}, in {self.name(groups[None])}.",
+            groups[None],
+            [subject],
+            fix=self.fix_for_few(groups[None].hits, "Replace such values when you read it"),
+            selector=NotFinite(subject),
+        )

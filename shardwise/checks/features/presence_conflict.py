@@ -5,6 +5,7 @@ from typing import Literal
 from shardwise.checks import chance
 from shardwise.checks.check import FeatureCheck
 from shardwise.checks.evidence import Group
+from shardwise.checks.selectors import Absent
 from shardwise.inputs.splits import may_be_unlabelled
 from shardwise.profiles.feature import FeatureProfile
 from shardwise.profiles.shard import ShardProfile
@@ -34,6 +35,7 @@ class PresenceConflict(FeatureCheck[_Label]):
     severity = "error"
     grading = chance.GRADING
     fix = "Read it as optional, as the inferred schema does, or write the odd shards again with it."
+    names_records = True
     needs_exact_counts = True
     merges_alike = True
 
@@ -111,4 +113,8 @@ class PresenceConflict(FeatureCheck[_Label]):
                 f" It is always in {listed(sorted(complete.splits))}, and not in {listed(sorted(lacking.splits))}."
             )
         fix = _POOLED_FIX if self.context.split_hints.pooled else None
-        return self.finding(message + chance.caveat(severity), at_fault, [subject], fix=fix, severity=severity)
+        if at_fault is lacking and not by_split and not fix:
+            fix = self.fix_for_few(lacking.hits, "Read it as optional, as the inferred schema does")
+        selector = Absent(subject, lacking.splits) if at_fault is lacking else self.in_shards(complete)
+        message += chance.caveat(severity)
+        return self.finding(message, at_fault, [subject], fix=fix, severity=severity, selector=selector)

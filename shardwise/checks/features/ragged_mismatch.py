@@ -2,6 +2,7 @@ from collections.abc import Iterator, Mapping
 
 from shardwise.checks.check import Check
 from shardwise.checks.evidence import Group
+from shardwise.checks.selectors import BreaksPair
 from shardwise.profiles.pairs import Pair
 from shardwise.profiles.shard import ShardProfile
 from shardwise.records.columns import FeatureId
@@ -27,6 +28,7 @@ class RaggedMismatch(Check[Pair, None]):
     code = "ragged-mismatch"
     severity = "error"
     fix = "Mend the writer. If the two are unrelated, list either under `structure.forbid` in the config."
+    names_records = True
 
     def observe(self, shard: ShardProfile) -> Iterator[tuple[Pair, None, Group]]:
         for pair, counts in shard.profile.pairs.items():
@@ -58,4 +60,13 @@ class RaggedMismatch(Check[Pair, None]):
         ):
             rule = _RULES[subject.role].format(guide=guide, values=values)
             where = f"{share(broken.hits, self.whole.records.total)}, in {self.name(broken)}"
-            yield self.finding(f"{rule} in {where}.", broken, [values, guide])
+            advice = "If the two are unrelated, list either under `structure.forbid`. Otherwise mend the writer"
+            fix = self.fix_for_few(broken.hits, advice)
+            is_declared = subject.grounds == "config"  # The command would need the config too.
+            yield self.finding(
+                f"{rule} in {where}.",
+                broken,
+                [values, guide],
+                fix=None if is_declared else fix,
+                selector=BreaksPair(subject),
+            )

@@ -6,10 +6,11 @@ from functools import cached_property
 
 from shardwise.checks.check import Check
 from shardwise.checks.evidence import Group
+from shardwise.checks.selectors import HasKey
 from shardwise.profiles.shard import ShardProfile
 from shardwise.records.columns import FeatureId
 from shardwise.stored.finding import Finding
-from shardwise.wording import counted
+from shardwise.wording import counted, storable
 
 _Pair = tuple[FeatureId, FeatureId]
 
@@ -27,6 +28,7 @@ class RenamedFeature(Check[_Pair, tuple[bool, bool]]):
     code = "renamed-feature"
     severity = "warning"
     fix = "If they are one feature, merge the names with a `rename` rule for `shardwise normalize`."
+    names_records = True
 
     @cached_property
     def _pairs(self) -> dict[FeatureId, set[_Pair]]:
@@ -68,6 +70,9 @@ class RenamedFeature(Check[_Pair, tuple[bool, bool]]):
                 f" ({counted(odd.hits, 'record')}). No shard has both.",
                 odd,
                 subject,
+                fix="If they are one feature, merge them with this in fix.yaml:\n"
+                + self.context.commands.normalize_with({odd_name: {"rename": storable(usual_name.name)}}),
+                selector=HasKey(odd_name),
             )
 
 

@@ -2,10 +2,12 @@ from collections.abc import Iterator, Mapping
 
 from shardwise.checks.check import FeatureCheck
 from shardwise.checks.evidence import Group
+from shardwise.checks.selectors import OtherKind
 from shardwise.profiles.feature import FeatureProfile
 from shardwise.profiles.shard import ShardProfile
 from shardwise.records.columns import FeatureId, Kind
 from shardwise.records.tally import Tally
+from shardwise.schemas.resolution import is_lossless, resolved_kind
 from shardwise.stored.finding import Finding
 from shardwise.wording import counted
 
@@ -21,6 +23,7 @@ class TypeConflict(FeatureCheck[Kind | None]):
     code = "type-conflict"
     severity = "error"
     fix = "Cast it to one kind with `shardwise normalize`, or write the odd shards again."
+    names_records = True
 
     def is_suspect(self, feature: FeatureId, counts: FeatureProfile) -> bool:
         return len(counts.kinds) > 1
@@ -46,4 +49,13 @@ class TypeConflict(FeatureCheck[Kind | None]):
             f" but {', and '.join(others)}. No feature spec parses them all.",
             groups[None],
             [subject],
+            fix=self._fix(self.whole.features[subject], groups[None]),
+            selector=OtherKind(subject, commonest or "bytes"),
         )
+
+    def _fix(self, counts: FeatureProfile, odd: Group) -> str:
+        kind = resolved_kind(counts) or "bytes"
+        # Text holds every number, but a few strings are no reason to turn a feature of numbers into text.
+        if is_lossless(counts, kind) and (kind != "bytes" or counts.commonest_kind == "bytes"):
+            return f"Cast it to {kind}, which loses nothing:\n{self.context.commands.rewrite('normalize')}"
+        return self.fix_for_few(odd.hits, "Write the odd shards again")

@@ -34,8 +34,14 @@ class CorruptRecord(FaultCheck):
         return self.finding(
             f"Compressed streams are joined in {self.name(group)}. TensorFlow {cause} {counted(group.hits, 'record')}.",
             group,
-            fix="Write them again with `shardwise reshard INPUT --out DIR`, which keeps every record.",
+            fix=f"Write them again, which keeps every record:\n{self.context.commands.rewrite('reshard')}",
         )
+
+    def fix_for(self, faults: set[Fault]) -> str:
+        command = self.context.commands.rewrite(
+            "normalize" if Fault.MALFORMED in faults else "reshard", "--skip-damaged"
+        )
+        return f"Copy the shard again from its source, or keep its sound records:\n{command}"
 
     def describe(self, everything: Group, causes: Mapping[tuple[Fault, str], Group]) -> str:
         message = f"Damage at {counted(everything.hits, 'place')} in {self.name(everything)}: {self.itemize(causes)}."

@@ -24,4 +24,7 @@ class EmptyShard(Check[None, None]):
             yield None, None, Group.of(shard, Tally())
 
     def judge(self, subject: None, groups: Mapping[None, Group]) -> Iterator[Finding]:
-        yield self.finding(f"There are no records in {self.name(groups[None])}.", groups[None])
+        fix = "Check that its writer had nothing to write."
+        if self.whole.records.total:
+            fix += f" To even the shards out:\n{self.context.commands.rewrite('reshard')}"
+        yield self.finding(f"There are no records in {self.name(groups[None])}.", groups[None], fix=fix)

@@ -3,6 +3,7 @@ from typing import ClassVar
 
 from shardwise.checks.check import Check
 from shardwise.checks.evidence import Group
+from shardwise.checks.selectors import Selector
 from shardwise.profiles.shard import ShardProfile
 from shardwise.records.faults import Fault, Incidents
 from shardwise.records.tally import Tally
@@ -24,6 +25,12 @@ class FaultCheck(Check[None, Cause]):
     def describe(self, everything: Group, causes: Mapping[tuple[Fault, str], Group]) -> str:
         raise NotImplementedError
 
+    def fix_for(self, faults: set[Fault]) -> str:
+        return self.fix
+
+    def selector(self) -> Selector | None:
+        return None
+
     def observe(self, shard: ShardProfile) -> Iterator[tuple[None, Cause, Group]]:
         for fault in shard.faults.keys() & self.separate_faults:
             yield None, (fault, ""), Group.of(shard, shard.faults[fault].tally)
@@ -39,7 +46,9 @@ class FaultCheck(Check[None, Cause]):
         if None in groups:
             causes = [cause for cause in groups if cause and cause[0] in self.faults]
             causes.sort(key=lambda cause: (self.faults.index(cause[0]), cause[1]))
-            yield self.finding(self.describe(groups[None], {cause: groups[cause] for cause in causes}), groups[None])
+            message = self.describe(groups[None], {cause: groups[cause] for cause in causes})
+            fix = self.fix_for({fault for fault, _ in causes})
+            yield self.finding(message, groups[None], fix=fix, selector=self.selector())
         for fault in self.separate_faults:
             if (fault, "") in groups:
                 yield self.judge_separate(fault, groups[fault, ""])

@@ -31,4 +31,5 @@ class MixedCompression(Check[None, Compression]):
         yield self.finding(
             f"Compression is {usual} in {counted(dataset.compressions[usual], 'shard')}, but {', and '.join(odd)}.",
             Group.merge(groups.values()),
+            fix=f"Give them one compression:\n{self.context.commands.rewrite('reshard', '--compression', usual)}",
         )

@@ -20,6 +20,7 @@ class RecordTypeConflict(Check[None, RecordType]):
     code = "record-type-conflict"
     severity = "error"
     fix = "Keep the two in separate datasets, or read them all with `tf.io.parse_sequence_example`."
+    names_records = True
 
     def observe(self, shard: ShardProfile) -> Iterator[tuple[None, RecordType, Group]]:
         if shard.profile.records.total:
@@ -32,4 +33,5 @@ class RecordTypeConflict(Check[None, RecordType]):
                 f"There are {_NAMES[usual]} in {counted(groups[usual].shards, 'shard')}, but {_NAMES[odd]} in"
                 f" {self.name(groups[odd])} ({counted(groups[odd].records, 'record')}).",
                 groups[odd],
+                selector=self.in_shards(groups[odd]),
             )

@@ -24,3 +24,7 @@ class TruncatedShard(FaultCheck):
             f" Salvaged {counted(everything.records, 'whole record')},"
             f" and skipped {counted(everything.amount, 'byte')}."
         )
+
+    def fix_for(self, faults: set[Fault]) -> str:
+        command = self.context.commands.rewrite("reshard", "--skip-damaged")
+        return f"Close the writer, or copy the file again. Otherwise keep the whole records:\n{command}"

@@ -31,6 +31,7 @@ class UnevenShards(Check[str, _Side]):
         yield self.finding(
             f"The mean is {self._mean(subject):,.0f} records a shard, but there are {', and '.join(parts)}.",
             groups.get("more") or groups["fewer"],  # One huge shard makes all the others look small.
+            fix=f"Balance them:\n{self.context.commands.rewrite('reshard')}",
         )
 
     def _mean(self, split: str) -> float:

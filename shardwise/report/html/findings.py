@@ -24,7 +24,7 @@ class Card(NamedTuple):
     features: list[str]
     more_features: int
     message: str
-    fix: str
+    fix: list[str]  # Prose and code by turns.
     command: str | None
 
 
@@ -60,6 +60,15 @@ def _card(number: int, finding: Finding, real_paths: dict[str, str]) -> Card:
         [shown(feature.name) for feature in features[:_MAX_NAMES]],
         max(len(features) - _MAX_NAMES, 0),
         shown(finding.message, _MAX_MESSAGE),
-        shown(finding.fix, _MAX_MESSAGE),
+        _paragraphs(finding.fix),
         command,
     )
+
+
+def _paragraphs(fix: str) -> list[str]:
+    """A command is cut only if it is very long, since it is there to be copied."""
+    runs = itertools.groupby(fix.split("\n")[:200], lambda line: line.startswith("  "))
+    return [
+        "\n".join(shown(line.removeprefix("  "), 4000 if is_code else _MAX_MESSAGE) for line in lines)
+        for is_code, lines in runs
+    ]

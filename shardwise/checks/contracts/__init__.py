@@ -1,0 +1,1 @@
+"""Checks against what the user says the data must be. One file a code."""

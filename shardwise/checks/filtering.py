@@ -1,0 +1,49 @@
+"""Chunks with only the records that `head` is asked for."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from shardwise.checks.inspection import Inspection, context_for, merge_evidence
+from shardwise.checks.planning import plan_profiles
+from shardwise.checks.selection import Selection, check_names, select_records
+from shardwise.checks.selectors import NO_ROWS
+from shardwise.config import Config, Limits
+from shardwise.inputs import Listing
+from shardwise.meter import OnProgress
+from shardwise.profiles.profiling import merge_profiles, profile_shards
+from shardwise.records.batch import Batch
+from shardwise.records.chunks import Chunk
+from shardwise.records.columns import FeatureId
+
+
+def matching(chunks: Iterable[Chunk], where: str, limits: Limits) -> Iterator[Chunk]:
+    """Raises ShardwiseError for a bad condition. That no record has one of its names is known only at the end."""
+    from shardwise.sql.filters import Filter
+
+    condition = Filter.parse(where)
+    seen: set[FeatureId] = set()
+    for chunk in chunks:
+        batch = Batch(chunk, limits)
+        if len(seen) < limits.feature_names:
+            seen.update(FeatureId.from_wire(*key) for key in batch.table.keys())  # noqa: SIM118
+        yield replace(chunk, frames=batch.frames[condition.passes(batch)])
+    condition.check_names(seen)
+
+
+def named_by(
+    chunks: Iterable[Chunk], names: Sequence[str], listing: Listing, config: Config, on_progress: OnProgress
+) -> Iterator[Chunk]:
+    """The records that these findings or rules name. The whole input is checked first, and before this returns."""
+    check_names(names, config)
+    context = context_for(listing, config, plan_profiles(listing, config))
+    shards = list(profile_shards(listing, context.plan, config.workers, on_progress=on_progress))
+    context = replace(context, dataset=merge_profiles(shards, config.limits.feature_names)[0])
+    selection = select_records(merge_evidence(map(Inspection(context).observe, shards)), context, names)
+    return (_selected(Batch(chunk, config.limits), selection) for chunk in (chunks if selection.selectors else ()))
+
+
+def _selected(batch: Batch, selection: Selection) -> Chunk:
+    rows = np.unique(np.concatenate([NO_ROWS, *(rows for _, rows in selection(batch))]))
+    return replace(batch.chunk, frames=batch.frames[rows])
