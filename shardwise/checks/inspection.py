@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from typing import Any
 
+from shardwise.checks.causes import without_restatements
 from shardwise.checks.check import Check, Context
 from shardwise.checks.commands import Commands
 from shardwise.checks.evidence import Evidence, Group
@@ -58,7 +59,7 @@ class Inspection:
         findings = [finding for check in self._checks for finding in check.conclude(dict(by_code[check.code]))]
         codes = [check.code for check in self._checks]
         return sorted(
-            findings,
+            without_restatements(findings),
             key=lambda found: (
                 SEVERITIES.index(found.severity),
                 codes.index(found.code),

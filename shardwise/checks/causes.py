@@ -1,0 +1,35 @@
+"""One cause gives one finding, although several checks may see it."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+
+from shardwise.checks.check import names_in
+from shardwise.records.columns import FeatureId
+from shardwise.stored.finding import SEVERITIES, Finding
+
+# Each holds the data to something outside it, and so can restate what any check of a feature's shape or values says.
+_AGAINST_A_REFERENCE = ("spec-mismatch", "schema-violation", "schema-change")
+_OF_LENGTHS = ("list-mismatch", "ragged-mismatch", "length-outlier", "length-conflict")
+_RESTATED = (*_OF_LENGTHS, "type-conflict", "presence-conflict", "non-finite")
+_PREFERENCE = tuple(dict.fromkeys([*_AGAINST_A_REFERENCE, *_RESTATED]))
+
+
+def without_restatements(findings: Sequence[Finding]) -> list[Finding]:
+    """Of findings that say the same of the same records, only the gravest stays, and of those the most exact."""
+    kept: dict[tuple[FeatureId, Hashable], list[str]] = defaultdict(list)
+    dropped = set()
+    candidates = [found for found in findings if found.code in _PREFERENCE and found.count and names_in(found)]
+    for found in sorted(candidates, key=lambda each: (SEVERITIES.index(each.severity), _PREFERENCE.index(each.code))):
+        records = (found.count, found.shards, found.examples[:1])
+        earlier = [kept[feature, records] for feature in names_in(found)]
+        if all(any(_restates(found.code, code) for code in codes) for codes in earlier):
+            dropped.add(id(found))
+        else:
+            for codes in earlier:
+                codes.append(found.code)
+    return [found for found in findings if id(found) not in dropped]
+
+
+def _restates(code: str, other: str) -> bool:
+    codes = {code, other}
+    return code != other and (codes <= set(_OF_LENGTHS) or not codes.isdisjoint(_AGAINST_A_REFERENCE))
