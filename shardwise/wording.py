@@ -28,6 +28,13 @@ def span(low: int, high: int) -> str:
     return f"{low:,}" if low == high else f"{low:,} to {high:,}"
 
 
+def number(value: float) -> str:
+    """A whole or large number in full, if a double holds it exactly. Any other has four digits."""
+    if abs(value) <= 2**53 and (float(value).is_integer() or abs(value) >= 1000):
+        return f"{value + 0.0:,.0f}"
+    return f"{value:.4g}"
+
+
 def size(count: float) -> str:
     """A number of bytes in decimal units: 84 kB."""
     for unit in ("B", "kB", "MB", "GB", "TB"):

@@ -14,6 +14,7 @@ _PATTERNS = {
     "Shardwise output": (
         r"/(report\.(json|html)|shards\.jsonl|feature_spec\.py|manifest\.json|FeatureStats\.pb|SchemaDiff\.pb)$"
     ),
+    "table": r"\.(csv|tsv|jsonl|ndjson|parquet|feather|orc|avro|xlsx?)(\.(gz|bz2|xz|zst|zip))?$",
     "index file": r"[._](idx|index|tfindex|tfrecord_index)$",
     "documentation": r"/(README|LICEN[CS]E|NOTICE|CITATIONS?|CHANGELOG)([._-][^/]*)?$|\.(md|rst)$",
     "metadata": (
@@ -30,7 +31,7 @@ def side_file_reason(relative_path: str) -> str | None:
     path = f"/{relative_path}"
     reason = next((reason for reason, pattern in _COMPILED.items() if pattern.search(path)), None)
     # license_plates.tfrecord is data.
-    return None if reason == "documentation" and _NAMED_AS_SHARD.search(path) else reason
+    return None if reason in ("documentation", "table") and _NAMED_AS_SHARD.search(path) else reason
 
 
 def would_list(sources: Iterable[Source], path: str) -> bool:

@@ -63,8 +63,9 @@ def build_report(
             "other_records": dataset.other_records,
             "shard_count": context.shard_count,
             "bytes": context.size,
+            "compressions": dict(sorted(dataset.compressions.items())),
             "root": storable(context.root),
-            **_features(dataset.whole),
+            **_features(dataset.whole, context.config.samples),
             "splits": {split: _split(context, split) for split in sorted(dataset.splits)},
             "findings": findings,
             "skipped_files": [{"path": storable(path), "reason": storable(reason)} for path, reason in context.skipped],
@@ -77,7 +78,7 @@ def build_report(
 
 def _split(context: Context, split: str) -> dict[str, Any]:
     profile = context.dataset.splits[split]
-    summary = _features(profile)
+    summary = _features(profile, context.config.samples)
     for feature, described in by_feature(context.statistics[split]) if split in context.statistics else ():
         summary["feature_lists" if feature.is_list else "features"][feature.name]["statistics"] = {
             "kind": covered_kind(context.dataset, split, feature),
@@ -86,11 +87,13 @@ def _split(context: Context, split: str) -> dict[str, Any]:
     return {"records": profile.records.total, "shard_count": context.dataset.files[split], **summary}
 
 
-def _features(profile: Profile) -> dict[str, dict[str, Any]]:
-    return _by_name(
-        (feature, _summary(counts, profile.records.total) | {"content": describe_contents(counts.contents)})
-        for feature, counts in profile.features.items()
-    )
+def _features(profile: Profile, shows_values: bool) -> dict[str, dict[str, Any]]:
+    def described(counts: FeatureProfile) -> dict[str, Any]:
+        summary = _summary(counts, profile.records.total) | {"content": describe_contents(counts.contents)}
+        has_range = shows_values and counts.low <= counts.high
+        return summary | ({"min_value": counts.low, "max_value": counts.high} if has_range else {})
+
+    return _by_name((feature, described(counts)) for feature, counts in profile.features.items())
 
 
 def _shard_features(profile: Profile, whole: Profile) -> dict[str, dict[str, Any]]:

@@ -8,10 +8,11 @@ from rich.table import Table
 from rich.text import Text
 
 from shardwise.checks.check import NOT_ASKED_FOR
+from shardwise.checks.registry import check_for
 from shardwise.report.notes import describe_not_compared
 from shardwise.stored.finding import SEVERITIES, Finding
 from shardwise.stored.report import FeatureListSummary, FeatureSummary, Report
-from shardwise.wording import counted, listed, printable, size, span
+from shardwise.wording import counted, listed, number, printable, size, span
 
 MAX_FEATURES = 50
 MAX_FINDINGS_A_CODE = 10
@@ -40,7 +41,9 @@ def headline(report: Report) -> str:
     records = counted(report.records, _RECORD_NOUNS[report.record_type])
     if report.other_records:
         records += f" and {counted(report.other_records, 'other record')}"
-    return f"{records} in {counted(report.shard_count, 'shard')} ({size(report.bytes)})"
+    compressions = listed(["uncompressed" if name == "none" else name for name in report.compressions])
+    stored = ", ".join(filter(None, [size(report.bytes), compressions]))
+    return f"{records} in {counted(report.shard_count, 'shard')} ({stored})"
 
 
 def conclusion(report: Report) -> str:
@@ -54,6 +57,11 @@ def describe_length(summary: FeatureSummary) -> str:
     if isinstance(summary, FeatureListSummary):
         return f"{span(summary.min_steps, summary.max_steps)} steps" + (f" of {values}" if values else "")
     return values
+
+
+def describe_range(summary: FeatureSummary) -> str:
+    ends = [end for end in (summary.min_value, summary.max_value) if end is not None]
+    return " to ".join(dict.fromkeys(map(number, ends)))
 
 
 def describe_share(part: int, whole: int) -> str:
@@ -85,7 +93,7 @@ def _feature_table(report: Report) -> Table:
                 " + ".join(summary.kinds) or "none",
                 describe_length(summary),
                 describe_share(summary.present, report.records),
-                Text(summary.content or ""),
+                Text("; ".join(filter(None, [describe_range(summary), summary.content]))),
             )
     if len(summaries) > len(shown):
         table.add_row(Text(f"and {len(summaries) - len(shown):,} more", "dim"))
@@ -127,6 +135,8 @@ def _asides(report: Report) -> list[str]:
     asides = report.notes[:MAX_FINDINGS_A_CODE]
     if len(report.notes) > len(asides):
         asides.append(f"report.json has {counted(len(report.notes) - len(asides), 'more note')}.")
+    if any(found.count > 1 and check_for(found.code).names_records for found in report.findings):
+        asides.append("`shardwise head INPUT --finding CODE` lists every record that a finding names.")
     asides += describe_not_compared(report)
     if report.skipped_files:
         paths = [skipped.path.removeprefix(report.root) for skipped in report.skipped_files]

@@ -10,6 +10,7 @@ from shardwise import storage
 from shardwise.errors import ShardwiseError
 from shardwise.profiles.profile import RecordType
 from shardwise.records.columns import Kind
+from shardwise.records.compression import Compression
 from shardwise.stored.finding import Finding
 from shardwise.stored.model import Stored
 
@@ -39,6 +40,8 @@ class FeatureSummary(Stored):
     fixed_length: int | None
     missing: Missing
     content: str | None = None
+    min_value: float | None = None  # Of the finite numbers, unless `samples` is off.
+    max_value: float | None = None
     statistics: Coverage | None = None
 
 
@@ -80,6 +83,7 @@ class Report(SplitSummary):
     record_type: RecordType
     other_records: int
     bytes: int
+    compressions: dict[Compression, int] = Field(default_factory=dict)  # The shards of Examples that have each.
     root: str
     splits: dict[str, SplitSummary]
     findings: list[Finding]
