@@ -3,12 +3,10 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from shardwise.checks.inspection import Inspection, context_for, merge_evidence
 from shardwise.checks.planning import plan_profiles
 from shardwise.checks.selection import Selection, check_names, select_records
-from shardwise.checks.selectors import NO_ROWS
+from shardwise.checks.selectors import union
 from shardwise.config import Config, Limits
 from shardwise.inputs import Listing
 from shardwise.meter import OnProgress
@@ -45,5 +43,5 @@ def named_by(
 
 
 def _selected(batch: Batch, selection: Selection) -> Chunk:
-    rows = np.unique(np.concatenate([NO_ROWS, *(rows for _, rows in selection(batch))]))
+    rows = union(rows for _, rows in selection(batch))
     return replace(batch.chunk, frames=batch.frames[rows])

@@ -1,6 +1,6 @@
 """Picks out every record that a finding names, where the report has only the first few."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -28,8 +28,7 @@ class Labelled:
     keys: frozenset[RuleKey]
 
     def __call__(self, batch: Batch) -> Rows:
-        found = [rows for key, rows in apply_rules(self.rules, batch) if key in self.keys]
-        return np.unique(np.concatenate([NO_ROWS, *found]))
+        return union(rows for key, rows in apply_rules(self.rules, batch) if key in self.keys)
 
 
 @dataclass(frozen=True)
@@ -114,9 +113,13 @@ class BreaksPair:
 
 
 def unparsable(batch: Batch) -> Rows:
-    return np.sort(np.concatenate([batch.rows_with(quirk) for quirk in QUIRKS]))
+    return union(map(batch.rows_with, QUIRKS))
+
+
+def union(parts: Iterable[Rows]) -> Rows:
+    return np.asarray(np.unique(np.concatenate([NO_ROWS, *parts])))
 
 
 def _rows(column: Column, is_odd: NDArray[np.bool_]) -> Rows:
     """The rows that have any of these cells."""
-    return np.unique((np.repeat(column.rows, column.steps) if column.feature.is_list else column.rows)[is_odd])
+    return union([(np.repeat(column.rows, column.steps) if column.feature.is_list else column.rows)[is_odd]])

@@ -68,7 +68,8 @@ class Condition:
         wanted = references(self.text)
         by_name = {name: Operand.of(batch, name) for name in self.names}
         operands = [by_name[reference.name] for reference in wanted]
-        answers, problems = np.full(len(batch), _NULL), {}
+        answers = np.full(len(batch), _NULL)
+        problems: dict[str, NDArray[np.bool_]] = {}
         is_open = np.ones(len(batch), bool)
         for reference, operand in zip(wanted, operands, strict=True):
             several = f"{reference} has several values. Write {Reference(reference.name, True)} for all of them"
