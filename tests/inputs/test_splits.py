@@ -41,7 +41,7 @@ def test_an_audit_says_that_it_pooled_splits_and_no_fix_would_mix_them(tmp_path)
     write(data, ["eval/a", "test/a"], records=5)
     found = {each.code: each for each in findings(data)}
     assert (found["pooled-splits"].severity, "eval, test and train" in found["pooled-splits"].message) == ("info", True)
-    assert "shardwise reshard --find-splits" in found["uneven-shards"].fix
+    assert f"shardwise reshard {data} --find-splits" in found["uneven-shards"].fix
     assert findings(data, find_splits=True) == []
     assert findings({"everything": data}, "pooled-splits") == []
     assert findings(data / "train", "pooled-splits") == []
