@@ -14,7 +14,7 @@ struct Decoded {
         max_nesting(max_nesting) {
     const Scan found = Framer(0, 0, bytes.size(), frame.length).scan(bytes.data(), bytes.size(), true);
     HOLDS(found.frames.size() == 1 && found.gaps.empty());
-    table.decode(bytes.data(), 0, &frame, 1, max_nesting, &verdict);
+    table.decode(bytes.data(), 0, &frame, 1, max_nesting, &result);
   }
 
   std::string after(Splicer& splicer) const {
@@ -28,7 +28,7 @@ struct Decoded {
   const Frame frame;
   const size_t max_nesting;
   Table table{SIZE_MAX};
-  uint8_t verdict;
+  uint8_t result;
 };
 
 constexpr int64_t kOnlyRow = 0;
@@ -38,7 +38,7 @@ inline void check_mending(const Decoded& before, bool drops_unknown) {
   splicer.mend(&kOnlyRow, 1);
   const std::string mended = before.after(splicer);
   const Decoded after(mended, before.max_nesting);
-  HOLDS(drops_unknown ? after.verdict == kSound : is_row(after.verdict));
+  HOLDS(drops_unknown ? after.result == kSound : is_row(after.result));
   HOLDS(after.table.columns.size() == before.table.columns.size());
   for (const Column& column : before.table.columns) HOLDS(has_column(after.table, column));
   HOLDS(after.after(splicer) == mended);
@@ -57,7 +57,7 @@ inline void check_replacing(const Decoded& before, const Column& old, bool drops
   HOLDS(!replaced.empty() || !drops_unknown);
   if (replaced.empty()) return;
   const Decoded after(replaced, before.max_nesting);
-  HOLDS(is_row(after.verdict) && after.table.columns.size() == before.table.columns.size());
+  HOLDS(is_row(after.result) && after.table.columns.size() == before.table.columns.size());
   HOLDS(after.table.find(old.name, old.is_list)->ints == std::vector<int64_t>(values, values + length));
   for (const Column& column : before.table.columns) HOLDS(&column == &old || has_column(after.table, column));
 }
@@ -67,7 +67,7 @@ inline void check_edits(Span payload, size_t max_nesting) {
   put_frame(framed, payload.view());
   const Decoded before(framed, max_nesting);
   HOLDS(!before.canonical_form().empty());
-  if (!is_row(before.verdict)) return;
+  if (!is_row(before.result)) return;
   for (const bool drops_unknown : {false, true}) {
     check_mending(before, drops_unknown);
     if (!before.table.columns.empty()) check_replacing(before, before.table.columns.back(), drops_unknown);

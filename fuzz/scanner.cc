@@ -136,17 +136,17 @@ void check_column(const Column& column, int32_t rows) {
 
 void check_decoding(const Bytes& stream, const std::vector<Frame>& frames, size_t max_names, size_t max_nesting) {
   Table whole(max_names), joined(max_names);
-  Bytes verdicts(frames.size());
-  whole.decode(stream.data(), 0, frames.data(), frames.size(), max_nesting, verdicts.data());
-  HOLDS(whole.rows == std::count_if(verdicts.begin(), verdicts.end(), is_row) && whole.columns.size() <= max_names);
+  Bytes results(frames.size());
+  whole.decode(stream.data(), 0, frames.data(), frames.size(), max_nesting, results.data());
+  HOLDS(whole.rows == std::count_if(results.begin(), results.end(), is_row) && whole.columns.size() <= max_names);
   for (const Column& column : whole.columns) check_column(column, whole.rows);
 
   // Decoding record by record and joining the tables must give the same, unless names were dropped.
   for (const Frame& frame : frames) {
     const Bytes alone(&stream[frame.offset], &stream[frame.offset] + kHeaderBytes + frame.length);
     Table part(max_names);
-    uint8_t verdict;
-    part.decode(alone.data(), frame.offset, &frame, 1, max_nesting, &verdict);
+    uint8_t result;
+    part.decode(alone.data(), frame.offset, &frame, 1, max_nesting, &result);
     HOLDS(joined.extend(part, SIZE_MAX).empty());
   }
   HOLDS(joined.rows == whole.rows);

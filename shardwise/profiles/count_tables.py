@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from shardwise.records.batch import Batch
 from shardwise.records.tally import MAX_LOCATIONS, Tally
+from shardwise.scanner.native import COUNT_FIELDS, MARKS
 from shardwise.storage.packing import Packing
 
 Key: TypeAlias = tuple[bytes, bool]  # A feature's wire name, and whether it is a list.
@@ -24,19 +25,19 @@ def keys_from_text(texts: Iterable[str]) -> list[Key]:
 
 
 class Field(IntEnum):
-    """What a tally's label is: the fields of a FeatureProfile, as CountField in the scanner's counts.h."""
+    """What a tally's label is: the fields of a FeatureProfile."""
 
-    KIND = 0
-    LENGTH = 1
-    STEPS = 2
-    MARK = 3
-    CONTENT = 4
+    KIND = COUNT_FIELDS.index("KIND")
+    LENGTH = COUNT_FIELDS.index("LENGTH")
+    STEPS = COUNT_FIELDS.index("STEPS")
+    MARK = COUNT_FIELDS.index("MARK")
+    CONTENT = COUNT_FIELDS.index("CONTENT")
 
 
 # The columns of `tallies`. From FIRST on, each location is a number in `paths`, a record and an offset.
 FEATURE, FIELD, LABEL, TOTAL, FIRST = range(5)
 NOWHERE = -1  # In place of a location, and of a content's label for the bounds of numbers.
-NO_KEY = 0  # The label of that mark.
+NO_KEY = MARKS.index("no_key")
 
 _TALLY_WIDTH = FIRST + 3 * MAX_LOCATIONS
 _LOW, _HIGH, _BOUND_WIDTH = 3, 4, 5

@@ -3,18 +3,18 @@
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
-from shardwise.profiles.content import Contents, Form, Format
+from shardwise.profiles.content import Contents, Form
 from shardwise.profiles.count_tables import FEATURE, FIELD, FIRST, LABEL, NOWHERE, TOTAL, CountTables, Field
-from shardwise.profiles.feature import FeatureProfile, Mark
+from shardwise.profiles.feature import FeatureProfile
 from shardwise.records.columns import KIND_CODES, FeatureId, Kind
 from shardwise.records.tally import Location, Tally
+from shardwise.scanner.native import FORMATS, MARKS
 
 _KINDS = {code: kind for kind, code in KIND_CODES.items()}
-_MARKS, _FORMATS = get_args(Mark), get_args(Format)  # In the order of the scanner's enums.
 
 
 class FeatureMap(Mapping[FeatureId, FeatureProfile]):
@@ -117,14 +117,14 @@ def _build(tallies: Iterable[list[int]], bounds: Iterable[list[float]], paths: S
         {_KINDS[code]: tally for code, tally in kinds.items()},
         lengths,
         steps,
-        {_MARKS[mark]: tally for mark, tally in marks.items()},
+        {MARKS[mark]: tally for mark, tally in marks.items()},
         {_form(label): _contents(tally, ends.get(label, [])) for label, tally in contents.items()},
         *ends.get(NOWHERE, [()])[0],
     )
 
 
 def _form(label: int) -> Form:
-    return Form(_FORMATS[label & 0xFF], label >> 16, label >> 8 & 0xFF)
+    return Form(FORMATS[label & 0xFF], label >> 16, label >> 8 & 0xFF)
 
 
 def _contents(tally: Tally, dims: list[list[float]]) -> Contents:

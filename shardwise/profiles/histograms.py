@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from shardwise.profiles.count_tables import keys_as_text, keys_from_text
 from shardwise.records.batch import Batch
+from shardwise.scanner import native
 from shardwise.storage.packing import Packing
 
-FINE_BUCKETS, BUCKETS = 64, 96  # As in the scanner's histogram.h. Each value is in one of the fine ones.
+FINE_BUCKETS, BUCKETS = native.FINE_BUCKETS, native.BUCKETS  # Each value is in one of the fine ones.
 MAX_FEATURES = 10_000  # Of a whole shard.
 
 _PACKING = Packing("histograms", 1)

@@ -17,7 +17,7 @@ from shardwise.wording import printable
 
 Kind = Literal["int64", "float", "bytes"]
 
-KIND_CODES: dict[Kind, int] = {"bytes": 1, "float": 2, "int64": 3}  # As Kind in the scanner's example.h.
+KIND_CODES: dict[Kind, int] = native.KIND_CODES
 SEQUENCE = "##SEQUENCE##"  # The struct that holds feature lists, in TFX's batches, statistics and schemas.
 
 _DTYPES = ("i4", "u4", "u1", "u4", "i8", "f4", "u1", "i8")  # Of a Column's arrays.

@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 
 from shardwise.config import Limits
 from shardwise.records.columns import SEQUENCE, Column, FeatureId
-from shardwise.records.faults import QUIRKS, UNDECODED, Fault
+from shardwise.records.faults import UNDECODED, Fault
 from shardwise.records.frames import FramedRecords
 from shardwise.scanner import native
 from shardwise.wording import storable
 
-_FAULTS = (None, *UNDECODED, *QUIRKS)  # As Verdict in the scanner's example.h.
+_FAULTS = [None if name == "SOUND" else Fault[name] for name in native.PARSE_RESULTS]
 
 
 class DecodedRecords:

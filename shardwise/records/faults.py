@@ -55,7 +55,7 @@ READ_TWICE = (
     Fault.UNLIKE_MANIFEST,
 )
 
-# Valid protos that TensorFlow's parser refuses or misreads, in the order of Verdict in the scanner's example.h.
+# Valid protos that TensorFlow's parser refuses or misreads.
 QUIRKS = (
     Fault.STRAY_FIELD,
     Fault.PARTIAL_ENTRY,

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-HEADER_SIZE = 12
-FRAMING_SIZE = 16
+from shardwise.scanner import native
 
-FRAME = np.dtype([("index", "i8"), ("offset", "i8"), ("length", "i8")])  # As Frame in the scanner's framing.h.
+HEADER_SIZE = native.HEADER_SIZE
+FRAMING_SIZE = native.FRAMING_SIZE
+FRAME = native.FRAME
 
 
 class FramedRecords(NamedTuple):

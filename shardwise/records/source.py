@@ -25,9 +25,7 @@ from shardwise.scanner import native
 
 CHUNK_SIZE = 8 << 20
 
-# As Gap and Cause in the scanner's framing.h.
-_GAP = np.dtype([*FRAME.descr, ("cause", "i8")])
-_CAUSES = (Fault.BAD_HEADER, Fault.BAD_PAYLOAD, Fault.OVERRUN, Fault.CUT_SHORT, Fault.TOO_LONG)
+_CAUSES = [Fault[name] for name in native.GAP_CAUSES]
 _NOT_READ = (Fault.UNREADABLE, Fault.CHANGED)
 
 _HEAD_SIZE = 1 << 14
@@ -111,7 +109,7 @@ class _ShardReader:
                 window[:consumed] if len(frames) else np.empty(0, np.uint8),
                 offset,
                 frames,
-                {**self._gap_faults(np.frombuffer(packed_gaps, _GAP)), **self._join_faults(frames)},
+                {**self._gap_faults(np.frombuffer(packed_gaps, native.GAP)), **self._join_faults(frames)},
                 position - reported,
                 is_first,
                 self._records if is_last else None,

@@ -4,10 +4,12 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
+from shardwise.scanner import native
+
 K = TypeVar("K")
 V = TypeVar("V")
 
-MAX_LOCATIONS = 3  # As kLocations in the scanner's counts.h.
+MAX_LOCATIONS = native.MAX_LOCATIONS
 
 
 class Location(NamedTuple):

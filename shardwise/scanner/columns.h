@@ -79,15 +79,15 @@ class Table {
   int32_t rows = 0;
   int32_t first_row_over_limit = -1;  // The first row with a name that there was no room for.
 
-  // Adds a row for each payload that is a valid proto, and gives every payload's verdict.
+  // Adds a row for each payload that is a valid proto, and gives every payload's result.
   // `data` is the window that the frames were found in, and starts at byte `offset` of the stream.
   void decode(const uint8_t* data, int64_t offset, const Frame* frames, size_t count, size_t max_nesting,
-              uint8_t* verdicts) {
+              uint8_t* results) {
     Example example(max_nesting);
     for (size_t i = 0; i < count; ++i) {
       const uint8_t* payload = data + (frames[i].offset - offset) + kHeaderBytes;
-      const Verdict verdict = example.parse({payload, payload + frames[i].length});
-      verdicts[i] = verdict == kMalformed || verdict == kNestedTooDeep ? verdict : add_row(example, verdict);
+      const ParseResult result = example.parse({payload, payload + frames[i].length});
+      results[i] = result == kMalformed || result == kNestedTooDeep ? result : add_row(example, result);
     }
   }
 
@@ -129,7 +129,7 @@ class Table {
  private:
   static constexpr size_t kColumnOverhead = 512;
 
-  Verdict add_row(const Example& example, Verdict verdict) {
+  ParseResult add_row(const Example& example, ParseResult result) {
     Column** expected = &first_;
     // Backwards, so that of two entries with one name it is the earlier that finds the row taken.
     for (auto entry = example.entries.rbegin(); entry != example.entries.rend(); ++entry) {
@@ -146,12 +146,12 @@ class Table {
       column->rows.push_back(rows);
       if (entry->is_list) column->steps.push_back(entry->end_cell - entry->first_cell);
       for (uint32_t i = entry->first_cell; i != entry->end_cell; ++i) {
-        if (example.cells[i].verdict) verdict = example.cells[i].verdict;
+        if (example.cells[i].result) result = example.cells[i].result;
         column->add(example, example.cells[i]);
       }
     }
     ++rows;
-    return verdict;
+    return result;
   }
 
   size_t max_names_;

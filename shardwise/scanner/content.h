@@ -9,7 +9,7 @@
 
 namespace shardwise {
 
-enum Format : uint8_t { kEmpty, kText, kRaw, kJpeg, kPng, kGif, kWebp, kBmp, kWav, kTensor, kNpy };
+enum Format : uint8_t { kEmpty, kText, kRaw, kJpeg, kPng, kGif, kWebp, kBmp, kWav, kTensor, kNpy, kFormats };
 
 constexpr size_t kMaxRank = 8;
 

@@ -16,7 +16,10 @@ cdef extern from "framing.h" namespace "shardwise" nogil:
         int64_t index, offset, length
 
     cdef struct Gap:
-        pass
+        int64_t index, offset, length, cause
+
+    const size_t kHeaderBytes, kFramingBytes
+    enum: kBadHeader, kBadPayload, kOverrun, kCutShort, kTooLong, kCauses
 
     cdef cppclass Scan:
         vector[Frame] frames
@@ -31,6 +34,15 @@ cdef extern from "framing.h" namespace "shardwise" nogil:
     uint32_t crc32c(const uint8_t* at, size_t size, uint32_t so_far)
     uint32_t shift "shardwise::crc::shift"(uint32_t checksum, size_t size)
     bool is_header(const uint8_t* at)
+
+
+cdef extern from "example.h" namespace "shardwise" nogil:
+    cdef enum Kind:
+        kNoKind, kBytes, kFloat, kInt64
+
+    cdef enum ParseResult:
+        kSound, kMalformed, kNestedTooDeep, kStrayField, kPartialEntry, kMixedPacking, kSeveralLists, kPaddedTag
+        kValueBeforeName, kParseResults
 
 
 cdef extern from "columns.h" namespace "shardwise" nogil:
@@ -60,6 +72,11 @@ cdef extern from "counts.h" namespace "shardwise" nogil:
     cdef cppclass Dims "std::array<int64_t, shardwise::kMaxRank>":
         int64_t& operator[](size_t)
 
+    const int kLocations
+    enum: kEmpty, kText, kRaw, kJpeg, kPng, kGif, kWebp, kBmp, kWav, kTensor, kNpy, kFormats
+    enum: kMarkNoKey, kMarkNoKind, kMarkNan, kMarkInfinite, kMarkNonFinite, kMarkInexact, kMarkFractional, kMarks
+    enum: kFieldKind, kFieldLength, kFieldSteps, kFieldMark, kFieldContent, kCountFields
+
     cdef cppclass Content:
         uint8_t format, rank
         uint32_t dtype
@@ -74,9 +91,6 @@ cdef extern from "counts.h" namespace "shardwise" nogil:
 
 
 cdef extern from "rewriting.h" namespace "shardwise" nogil:
-    cdef enum Kind:
-        kNoKind
-
     cdef cppclass Strings:
         string data
         vector[int64_t] sizes
@@ -110,11 +124,11 @@ cdef inline const Frame* checked_frames(const uint8_t[::1] packed, int64_t offse
     cdef const Frame* frames = <const Frame*> start_of(packed)
     cdef size_t i
     for i in range(packed.shape[0] // sizeof(Frame)):
-        if not (offset <= frames[i].offset and 0 <= frames[i].length <= size - 16 - (frames[i].offset - offset)):
+        if not (offset <= frames[i].offset and 0 <= frames[i].length <= size - <int64_t> kFramingBytes - (frames[i].offset - offset)):
             raise ValueError("a frame lies outside its window")
     return frames
 
 
 cdef extern from "histogram.h" namespace "shardwise" nogil:
-    const size_t kBuckets
+    const size_t kFineBuckets, kBuckets
     void histogram_of(const Column& column, int64_t* counts, double* bounds)

@@ -152,7 +152,7 @@ class ColumnCounts {
   ContentTally* last_content_tally_ = nullptr;
 };
 
-enum CountField : int64_t { kFieldKind, kFieldLength, kFieldSteps, kFieldMark, kFieldContent };
+enum CountField : int64_t { kFieldKind, kFieldLength, kFieldSteps, kFieldMark, kFieldContent, kCountFields };
 
 // The counts of a table's columns, as the rows that profiles/count_tables.py describes. `frames` are those of the table's rows.
 class CountRows {

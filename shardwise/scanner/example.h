@@ -13,7 +13,7 @@ namespace shardwise {
 enum Kind : uint8_t { kNoKind, kBytes, kFloat, kInt64 };
 
 // What became of a payload. From kStrayField on it is a valid proto, which TensorFlow's parser refuses or misreads.
-enum Verdict : uint8_t {
+enum ParseResult : uint8_t {
   kSound,
   kMalformed,
   kNestedTooDeep,
@@ -23,12 +23,13 @@ enum Verdict : uint8_t {
   kSeveralLists,
   kPaddedTag,
   kValueBeforeName,
+  kParseResults
 };
 
 // One tf.train.Feature: the value of a feature, or one step of a feature list.
 struct Cell {
   Kind kind;
-  Verdict verdict;
+  ParseResult result;
   uint32_t length;
   uint32_t first_run, end_run;
 };
@@ -57,8 +58,8 @@ class Example {
   std::vector<Span> strays[2];
   bool has_inner_unknown = false;  // Whether there is any below the top level.
 
-  // The verdict covers the record's structure. Each cell has its own, which matters only if its entry counts.
-  Verdict parse(Span payload) {
+  // The result covers the record's structure. Each cell has its own, which matters only if its entry counts.
+  ParseResult parse(Span payload) {
     entries.clear();
     cells.clear();
     runs.clear();
@@ -67,35 +68,35 @@ class Example {
     strays[1].clear();
     has_inner_unknown = false;
     error_ = kNoError;
-    verdict_ = kSound;
-    verdict_if_lists_ = kSound;
+    result_ = kSound;
+    result_if_lists_ = kSound;
     bool has_lists = false;
     Field field;
     for (Fields fields = open(payload); fields.next(field);) {
       if (field.tag == tag(1, kDelimited) || field.tag == tag(2, kDelimited)) {
         has_lists |= field.tag == tag(2, kDelimited);
-        note_padding(field, verdict_);
+        note_padding(field, result_);
         parse_map(field.value, field.tag == tag(2, kDelimited));
       } else {
         unknown.push_back(field.whole);
-        if (field.type() == kGroup) verdict_ = kStrayField;
+        if (field.type() == kGroup) result_ = kStrayField;
       }
     }
     if (error_) return error_ == kTooDeep ? kNestedTooDeep : kMalformed;
-    return has_lists && verdict_if_lists_ ? verdict_if_lists_ : verdict_;
+    return has_lists && result_if_lists_ ? result_if_lists_ : result_;
   }
 
  private:
   Fields open(Span message) { return Fields(message, error_, max_nesting_); }
 
-  static void note_padding(const Field& field, Verdict& verdict) {
-    if (field.has_padded_tag()) verdict = kPaddedTag;
+  static void note_padding(const Field& field, ParseResult& result) {
+    if (field.has_padded_tag()) result = kPaddedTag;
   }
 
   void parse_map(Span map, bool is_list) {
     Field field;
     for (Fields fields = open(map); fields.next(field);) {
-      note_padding(field, verdict_);
+      note_padding(field, result_);
       if (field.tag != tag(1, kDelimited)) {
         set_aside(field, is_list);
       } else if (is_list || !parse_short_entry(field)) {
@@ -134,7 +135,7 @@ class Example {
   }
 
   void set_aside(const Field& field, bool is_list) {
-    verdict_ = kStrayField;
+    result_ = kStrayField;
     strays[is_list].push_back(field.whole);
     has_inner_unknown = true;
   }
@@ -148,10 +149,10 @@ class Example {
     entry_has_unknown_ = false;
     Field field;
     for (Fields fields = open(encoded.value); fields.next(field);) {
-      note_padding(field, verdict_if_lists_);
+      note_padding(field, result_if_lists_);
       if (field.tag == tag(1, kDelimited)) {
         name = field.value;
-        if (values) verdict_if_lists_ = kValueBeforeName;
+        if (values) result_if_lists_ = kValueBeforeName;
         ++names;
       } else if (field.tag == tag(2, kDelimited)) {
         is_list ? parse_steps(field.value) : parse_cell(field.value, false);
@@ -160,7 +161,7 @@ class Example {
         stray = true;
       }
     }
-    if (names != 1 || values != 1) verdict_ = kPartialEntry;
+    if (names != 1 || values != 1) result_ = kPartialEntry;
     if (stray) return set_aside(encoded, is_list);  // Protobuf takes such an entry, whole, for an unknown field.
     has_inner_unknown |= entry_has_unknown_;
     entries.push_back({name, encoded.whole, is_list, entry_has_unknown_, first_cell, static_cast<uint32_t>(cells.size())});
@@ -174,12 +175,12 @@ class Example {
   void parse_steps(Span steps) {
     Field field;
     for (Fields fields = open(steps); fields.next(field);) {
-      note_padding(field, verdict_);
+      note_padding(field, result_);
       if (field.tag == tag(1, kDelimited)) {
         add_cell();
         parse_cell(field.value, true);
       } else {
-        verdict_ = kStrayField;
+        result_ = kStrayField;
         entry_has_unknown_ = true;
       }
     }
@@ -193,12 +194,12 @@ class Example {
       const uint32_t number = field.tag >> 3;
       if (field.type() != kDelimited || number > kInt64) {
         // TensorFlow stops reading a feature after its list, but reads a step to its end.
-        if (is_step || cell.kind == kNoKind) cell.verdict = kStrayField;
+        if (is_step || cell.kind == kNoKind) cell.result = kStrayField;
         entry_has_unknown_ = true;
         continue;
       }
-      note_padding(field, cell.verdict);
-      if (cell.kind != kNoKind) cell.verdict = kSeveralLists;
+      note_padding(field, cell.result);
+      if (cell.kind != kNoKind) cell.result = kSeveralLists;
       if (cell.kind != number) {
         cell.kind = static_cast<Kind>(number);
         cell.length = 0;
@@ -217,18 +218,18 @@ class Example {
     Field field;
     for (Fields fields = open(list); fields.next(field);) {
       if (field.tag == unpacked_tag) {
-        if (any_packed) cell.verdict = kMixedPacking;
+        if (any_packed) cell.result = kMixedPacking;
         ++cell.length;
       } else if (field.tag == tag(1, kDelimited)) {
-        if (any) cell.verdict = kMixedPacking;
+        if (any) cell.result = kMixedPacking;
         any_packed = true;
         cell.length += cell.kind == kFloat ? count_floats(field.value) : count_varints(field.value);
       } else {
-        if (is_step || !any_packed) cell.verdict = kStrayField;
+        if (is_step || !any_packed) cell.result = kStrayField;
         entry_has_unknown_ = true;
         continue;
       }
-      note_padding(field, cell.verdict);
+      note_padding(field, cell.result);
       any = true;
       runs.push_back(field.value);
     }
@@ -255,9 +256,9 @@ class Example {
   size_t max_nesting_;
   WireError error_ = kNoError;
   bool entry_has_unknown_ = false;
-  Verdict verdict_ = kSound;
+  ParseResult result_ = kSound;
   // parse_example takes an entry's two fields in either order and with padded tags. parse_sequence_example does not.
-  Verdict verdict_if_lists_ = kSound;
+  ParseResult result_if_lists_ = kSound;
 };
 
 }  // namespace shardwise

@@ -21,12 +21,12 @@ struct Frame {
   int64_t index, offset, length;
 };
 
-enum Cause : int64_t { kBadHeader, kBadPayload, kOverrun, kCutShort, kTooLong };
+enum Cause : int64_t { kBadHeader, kBadPayload, kOverrun, kCutShort, kTooLong, kCauses };
 
 // Bytes that hold no sound record. A gap takes up one record index, since it held at least one record.
 struct Gap {
   int64_t index, offset, length;
-  Cause cause;
+  int64_t cause;  // A Cause, as the plain number that NumPy reads.
 };
 
 struct Scan {

@@ -1,8 +1,26 @@
 from typing import Any, TypeAlias
 
+import numpy as np
+
 _Bytes: TypeAlias = Any  # Anything with a contiguous buffer of bytes.
 _Key: TypeAlias = tuple[bytes, bool]  # A name, and whether it is a feature list's.
 _Dims: TypeAlias = tuple[int, ...]
+
+# The scanner's enums. A tuple holds the names in the order of their numbers.
+KIND_CODES: dict[Any, int]  # By the Kind of records/columns.py.
+PARSE_RESULTS: tuple[str, ...]  # SOUND, and then names of Faults.
+GAP_CAUSES: tuple[str, ...]  # Names of Faults.
+FORMATS: tuple[Any, ...]  # Each is a Format of profiles/content.py.
+MARKS: tuple[Any, ...]  # Each is a Mark of profiles/feature.py.
+COUNT_FIELDS: tuple[str, ...]
+
+FRAME: np.dtype[np.void]  # A record's index, offset and length.
+GAP: np.dtype[np.void]  # The same for bytes that hold no sound record, and the number of the cause.
+HEADER_SIZE: int
+FRAMING_SIZE: int
+MAX_LOCATIONS: int
+FINE_BUCKETS: int
+BUCKETS: int
 
 def crc32c(data: _Bytes, so_far: int = 0) -> int: ...
 def join_crc32c(first: int, second: int, second_size: int) -> int:
@@ -35,7 +53,7 @@ class Table:
     @property
     def memory(self) -> int: ...
     def decode(self, window: _Bytes, offset: int, frames: _Bytes, max_nesting: int) -> bytes:
-        """Add a row for each frame that holds a valid proto, and return a verdict for every frame."""
+        """Add a row for each frame that holds a valid proto, and return a parse result for every frame."""
 
     def extend(self, other: Table, too_large: int) -> list[_Key]:
         """Add the other table's rows, without its columns of `too_large` bytes or more, whose keys are returned."""

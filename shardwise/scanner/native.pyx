@@ -10,7 +10,45 @@ from libcpp.vector cimport vector
 from shardwise.scanner cimport core
 from shardwise.scanner.core cimport checked_frames, start_of
 
-FORMATS = ("empty", "text", "raw", "jpeg", "png", "gif", "webp", "bmp", "wav", "tensor", "npy")
+import numpy as np
+
+
+def _by_number(count, **numbers):
+    """An enum's names in the order of their numbers. A member that is not named here fails the import."""
+    names = {number: name for name, number in numbers.items()}
+    return tuple([names[number] for number in range(count)])
+
+
+KIND_CODES = {"bytes": core.kBytes, "float": core.kFloat, "int64": core.kInt64}
+PARSE_RESULTS = _by_number(
+    core.kParseResults, SOUND=core.kSound, MALFORMED=core.kMalformed, TOO_DEEP=core.kNestedTooDeep,
+    STRAY_FIELD=core.kStrayField, PARTIAL_ENTRY=core.kPartialEntry, MIXED_PACKING=core.kMixedPacking,
+    SEVERAL_LISTS=core.kSeveralLists, PADDED_TAG=core.kPaddedTag, VALUE_BEFORE_NAME=core.kValueBeforeName,
+)
+GAP_CAUSES = _by_number(
+    core.kCauses, BAD_HEADER=core.kBadHeader, BAD_PAYLOAD=core.kBadPayload, OVERRUN=core.kOverrun,
+    CUT_SHORT=core.kCutShort, TOO_LONG=core.kTooLong,
+)
+FORMATS = _by_number(
+    core.kFormats, empty=core.kEmpty, text=core.kText, raw=core.kRaw, jpeg=core.kJpeg, png=core.kPng, gif=core.kGif,
+    webp=core.kWebp, bmp=core.kBmp, wav=core.kWav, tensor=core.kTensor, npy=core.kNpy,
+)
+MARKS = _by_number(
+    core.kMarks, no_key=core.kMarkNoKey, no_kind=core.kMarkNoKind, nan=core.kMarkNan, infinite=core.kMarkInfinite,
+    non_finite=core.kMarkNonFinite, inexact=core.kMarkInexact, fractional=core.kMarkFractional,
+)
+COUNT_FIELDS = _by_number(
+    core.kCountFields, KIND=core.kFieldKind, LENGTH=core.kFieldLength, STEPS=core.kFieldSteps, MARK=core.kFieldMark,
+    CONTENT=core.kFieldContent,
+)
+HEADER_SIZE, FRAMING_SIZE = core.kHeaderBytes, core.kFramingBytes
+MAX_LOCATIONS = core.kLocations
+FINE_BUCKETS, BUCKETS = core.kFineBuckets, core.kBuckets
+
+cdef core.Frame a_frame
+cdef core.Gap a_gap
+FRAME = np.asarray(<core.Frame[:1]> &a_frame).dtype
+GAP = np.asarray(<core.Gap[:1]> &a_gap).dtype
 
 
 def crc32c(const uint8_t[::1] data, uint32_t so_far=0):
@@ -24,7 +62,7 @@ def join_crc32c(uint32_t first, uint32_t second, size_t second_size):
 
 
 def is_header(const uint8_t[::1] data):
-    return data.shape[0] >= 12 and core.is_header(start_of(data))
+    return <size_t> data.shape[0] >= core.kHeaderBytes and core.is_header(start_of(data))
 
 
 def identify(const uint8_t[::1] value):
@@ -102,11 +140,11 @@ cdef class Table:
         self.check_can_grow()
         cdef size_t count = frames.shape[0] // sizeof(core.Frame)
         cdef const core.Frame* first = checked_frames(frames, offset, window.shape[0])
-        verdicts = PyBytes_FromStringAndSize(NULL, count)
-        cdef uint8_t* out = verdicts
+        results = PyBytes_FromStringAndSize(NULL, count)
+        cdef uint8_t* out = results
         with nogil:
             self.table.decode(start_of(window), offset, first, count, max_nesting, out)
-        return verdicts
+        return results
 
     def extend(self, Table other not None, size_t too_large):
         self.check_can_grow()

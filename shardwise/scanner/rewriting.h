@@ -172,8 +172,8 @@ inline Strings canonical_forms(const uint8_t* window, int64_t offset, const Fram
   const std::set<std::string_view> wanted(keys.begin(), keys.end());
   for (size_t i = 0; i < count; ++i, out.end_one()) {
     const Span payload = payload_of(window, offset, frames[i]);
-    const Verdict verdict = example.parse(payload);
-    const bool is_valid = verdict != kMalformed && verdict != kNestedTooDeep;
+    const ParseResult result = example.parse(payload);
+    const bool is_valid = result != kMalformed && result != kNestedTooDeep;
     const auto& cells = example.cells;
     const bool is_plain = is_valid && !example.has_inner_unknown &&
                           std::any_of(cells.begin(), cells.end(), [](const Cell& cell) { return cell.kind != kNoKind; });

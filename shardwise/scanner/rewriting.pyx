@@ -88,10 +88,10 @@ cdef class Splicer:
             cells += max(steps[i], 0)
         for i in range(lengths.shape[0]):
             count += max(lengths[i], 0)
-        if kind == 1:
+        if kind == core.kBytes:
             fits = byte_offsets.shape[0] > count and byte_offsets[count] <= values.shape[0]
         else:
-            fits = count * (4 if kind == 2 else 8) <= values.shape[0]
+            fits = count * (4 if kind == core.kFloat else 8) <= values.shape[0]
         if not fits or steps.shape[0] != rows.shape[0] or cells != lengths.shape[0]:
             raise ValueError("the arrays of a replacement disagree in size")
         cdef core.Replacement replacement = core.Replacement(

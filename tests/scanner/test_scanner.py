@@ -2,6 +2,7 @@
 
 import math
 import pickle
+from typing import get_args
 
 import google_crc32c
 import pytest
@@ -13,8 +14,10 @@ from tfx_bsl.coders.example_coder import ExamplesToRecordBatchDecoder
 
 from shardwise import find_shards
 from shardwise.config import Limits
+from shardwise.profiles.content import Format
+from shardwise.profiles.feature import Mark
 from shardwise.records.batch import read_batches
-from shardwise.records.columns import KIND_CODES
+from shardwise.records.columns import KIND_CODES, Kind
 from shardwise.records.source import read_chunks
 from shardwise.scanner import native
 from tests.support.records import NO_KIND, empty, example, write_shard
@@ -79,7 +82,7 @@ def test_accepts_a_mutated_payload_only_if_protobuf_does(tmp_path, payload, data
 
 
 def _parses_with_raw_names(payload):
-    """Protobuf's verdict under the same messages, declared with bytes for names."""
+    """Whether protobuf accepts it under the same messages, declared with bytes for names."""
     from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
     pool = descriptor_pool.DescriptorPool()
@@ -94,6 +97,11 @@ def _parses_with_raw_names(payload):
     except DecodeError:
         return False
     return True
+
+
+def test_the_type_annotations_name_what_the_scanner_exports():
+    for annotation, exported in [(Kind, native.KIND_CODES), (Mark, native.MARKS), (Format, native.FORMATS)]:
+        assert set(get_args(annotation)) == set(exported)
 
 
 @given(st.binary(max_size=300), st.binary(max_size=30))
