@@ -67,8 +67,8 @@ Scan scan(const Bytes& stream, size_t window_size, uint64_t end, uint64_t max_le
     for (const Frame& frame : found.frames) {
       HOLDS(static_cast<size_t>(frame.offset) >= at && frame.offset + frame.length + kFramingBytes <= at + found.consumed);
     }
-    append(all.frames, found.frames);
-    append(all.gaps, found.gaps);
+    all.frames.insert(all.frames.end(), found.frames.begin(), found.frames.end());
+    all.gaps.insert(all.gaps.end(), found.gaps.begin(), found.gaps.end());
     if (is_last) return all;
     HOLDS(found.consumed <= size && (found.consumed || found.wanted > size));
     HOLDS(found.wanted <= max_length + kFramingBytes + kHeaderBytes);
@@ -135,24 +135,22 @@ void check_column(const Column& column, int32_t rows) {
 }
 
 void check_decoding(const Bytes& stream, const std::vector<Frame>& frames, size_t max_names, size_t max_nesting) {
-  Table whole(max_names), joined(max_names);
+  Table whole(max_names), by_record(max_names);
   Bytes results(frames.size());
   whole.decode(stream.data(), 0, frames.data(), frames.size(), max_nesting, results.data());
   HOLDS(whole.rows == std::count_if(results.begin(), results.end(), is_row) && whole.columns.size() <= max_names);
   for (const Column& column : whole.columns) check_column(column, whole.rows);
 
-  // Decoding record by record and joining the tables must give the same, unless names were dropped.
+  // Decoding record by record must give the same, unless names were dropped.
   for (const Frame& frame : frames) {
     const Bytes alone(&stream[frame.offset], &stream[frame.offset] + kHeaderBytes + frame.length);
-    Table part(max_names);
     uint8_t result;
-    part.decode(alone.data(), frame.offset, &frame, 1, max_nesting, &result);
-    HOLDS(joined.extend(part, SIZE_MAX).empty());
+    by_record.decode(alone.data(), frame.offset, &frame, 1, max_nesting, &result);
   }
-  HOLDS(joined.rows == whole.rows);
+  HOLDS(by_record.rows == whole.rows);
   if (whole.first_row_over_limit >= 0) return;
-  HOLDS(joined.columns.size() == whole.columns.size());
-  for (const Column& column : whole.columns) HOLDS(has_column(joined, column));
+  HOLDS(by_record.columns.size() == whole.columns.size());
+  for (const Column& column : whole.columns) HOLDS(has_column(by_record, column));
 }
 
 }  // namespace

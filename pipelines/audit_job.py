@@ -18,6 +18,7 @@ from shardwise.profiles.plan import ProfilePlan
 from shardwise.report.folder import AuditFolder
 from shardwise.report.junit import is_junit, junit_xml
 from shardwise.stored.report import Report, load_report
+from shardwise.tfdv.loading import load_quietly
 from shardwise.transforms import (
     CheckShards,
     ComputeStatistics,
@@ -53,6 +54,8 @@ def audit(
         if junit:
             storage.at(junit).delete([junit])
         folder.clear()
+        if not runner.outlives_launcher and _needs_tfdv(listing, config):
+            load_quietly()
         pipeline = runner.pipeline()
         _build(pipeline, listing, plan, folder, config)
         runner.run(pipeline)
@@ -73,6 +76,11 @@ def _refuse_to_replace_inputs(folder: AuditFolder, listing: Listing, config: Con
         baseline = storage.absolute(config.baseline)
         if storage.at(baseline).identity(baseline) == storage.at(folder.path).identity(folder.path):
             raise ShardwiseError("The audit would replace its own baseline. Give each audit an --out of its own.")
+
+
+def _needs_tfdv(listing: Listing, config: Config) -> bool:
+    has_splits = len({shard.split for shard in listing.shards}) > 1
+    return config.statistics.enabled and bool(has_splits or config.schema_file or config.baseline)
 
 
 def _checked_junit_path(config: Config) -> str | None:

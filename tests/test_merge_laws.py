@@ -14,7 +14,7 @@ from shardwise import Config, find_shards
 from shardwise.checks.check import Context
 from shardwise.checks.inspection import Inspection, merge_evidence
 from shardwise.comparing import repeats
-from shardwise.config import Limits
+from shardwise.config import Limits, StatisticsSettings
 from shardwise.profiles.dataset import DatasetProfile
 from shardwise.profiles.histograms import PackedHistograms
 from shardwise.profiles.plan import ProfilePlan
@@ -22,13 +22,17 @@ from shardwise.profiles.profile import Profile
 from shardwise.profiles.rules import RuleKey, merge_rule_tallies, tally_rules
 from shardwise.profiles.shard import ShardProfile, profile_shard
 from shardwise.records.batch import Batch, read_batches
-from shardwise.records.columns import first_names
+from shardwise.records.columns import KIND_CODES, FeatureId, first_names
 from shardwise.records.faults import merge_faults
 from shardwise.records.fingerprints import fingerprints
 from shardwise.records.source import read_chunks
 from shardwise.rewriting.ledger import Change, Ledger, damage_of
 from shardwise.rewriting.staging import Totals
+from shardwise.statistics.collector import collect
+from shardwise.statistics.describing import describe
+from shardwise.statistics.state import StatisticsState
 from shardwise.transforms.merging import Merge
+from tests.support.oracles import Rounded
 from tests.support.records import example, write_shard, write_shards
 from tests.support.running import profiles
 from tests.support.strategies import examples
@@ -66,6 +70,7 @@ def ledger(shard):
 class Mergeable(NamedTuple):
     of_shards: Callable
     merge: Callable
+    compared: Callable = lambda value: value
 
 
 def each(value_of):
@@ -90,7 +95,29 @@ def _few_labels(monkeypatch):
     monkeypatch.setattr("shardwise.profiles.rules.MAX_LABELS", 6)
 
 
+def statistics_state(shard):
+    return collect(read_batches(shard.shard, Limits()), StatisticsSettings(max_features=3))
+
+
+def sketches_as_protos(state):
+    """Without the moments, which round badly where huge values cancel. statistics/test_state.py has those."""
+    protos = {}
+    for name, (records, weight, sketches) in state.slices.items():
+        protos[name] = records, weight
+        for (feature, is_list, code), saved in sketches.items():
+            kind = {code: kind for kind, code in KIND_CODES.items()}.get(code, "bytes")
+            described = describe(FeatureId("", is_list), kind, [saved], False)
+            if kind != "bytes":
+                described.num_stats.mean = described.num_stats.std_dev = 0
+            for custom in described.custom_stats:
+                if custom.name.endswith(("means", "deviations")):
+                    custom.ClearField("histogram")
+            protos[name, feature, is_list, code] = Rounded(described)
+    return protos
+
+
 MERGEABLES = {
+    "statistics": Mergeable(each(statistics_state), StatisticsState.merge, sketches_as_protos),
     "rule tallies": Mergeable(each(rule_tallies), merge_rule_tallies),
     "profile": Mergeable(each(lambda shard: shard.profile), partial(Profile.merge, max_names=100)),
     "dataset": Mergeable(each(partial(DatasetProfile.of, max_names=100)), DatasetProfile.merge),
@@ -110,17 +137,17 @@ MERGEABLES = {
 @settings(max_examples=40)
 @given(shards=SHARDS, data=st.data())
 def test_identity_associativity_and_commutativity(tmp_path_factory, name, shards, data):
-    of_shards, merge = MERGEABLES[name]
+    of_shards, merge, compared = MERGEABLES[name]
     values = of_shards(profiles(write_shards(tmp_path_factory.mktemp("shards"), *shards)))
-    whole = merge(values)
+    whole = compared(merge(values))
     assert merge([values[0], merge([])]) == values[0] == merge([merge([]), values[0]])
     cut = data.draw(st.integers(1, len(values) - 1))
-    assert merge([merge(values[:cut]), merge(values[cut:])]) == whole
-    assert merge(data.draw(st.permutations(values))) == whole
+    assert compared(merge([merge(values[:cut]), merge(values[cut:])])) == whole
+    assert compared(merge(data.draw(st.permutations(values)))) == whole
 
     combine = Merge(merge, capacity=2)
     halves = [combine.add_inputs(combine.create_accumulator(), half) for half in (values[:cut], values[cut:])]
-    assert combine.extract_output(combine.merge_accumulators(map(combine.compact, halves))) == whole
+    assert compared(combine.extract_output(combine.merge_accumulators(map(combine.compact, halves)))) == whole
 
 
 @settings(max_examples=80)

@@ -1,17 +1,27 @@
-"""Computes TFDV's statistics for each split."""
+"""Computes each split's statistics, in three steps that state kept between runs can come between."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeAlias
 
 import apache_beam as beam
 from apache_beam.transforms.window import GlobalWindows
+from apache_beam.utils.windowed_value import WindowedValue
+from tensorflow_metadata.proto.v0 import statistics_pb2
 
 from shardwise.config import Config, StatisticsSettings
+from shardwise.inputs import Shard
 from shardwise.profiles.dataset import DatasetProfile
 from shardwise.records.batch import Batch
-from shardwise.tfdv.assembly import assemble, covered_features, covered_kind
-from shardwise.tfdv.collector import EVERY_RECORD, Collector, SketchKey
+from shardwise.records.columns import FeatureId
+from shardwise.statistics.assembly import SlicePart, assemble, covered_features, describe_state
+from shardwise.statistics.collector import Collector
+from shardwise.statistics.state import StatisticsState, merge_packed
 from shardwise.transforms.merging import Merge
+
+PIECES = 32  # A state travels in this many pieces, each with some of the features, which are merged in parallel.
+
+Piece: TypeAlias = tuple[tuple[str, int], bytes]  # A group and a piece's number, and that piece of its state, packed.
+SplitStatistics: TypeAlias = tuple[str, statistics_pb2.DatasetFeatureStatisticsList]
 
 
 class ComputeStatistics(beam.PTransform):
@@ -27,69 +37,85 @@ class ComputeStatistics(beam.PTransform):
         self._settings = (config or Config()).statistics
 
     def expand(self, batches: beam.PCollection) -> beam.PCollection:
-        dataset = beam.pvalue.AsSingleton(self._dataset)
-        extracted = (
-            batches
-            | "Sketch" >> beam.ParDo(_Sketch(self._settings))
-            | "MergeSketches" >> beam.CombinePerKey(_MergeSketches())
-            | "Extract" >> beam.ParDo(_Extract(self._settings), dataset)
-        )
-        return self._dataset | "Assemble" >> beam.FlatMap(_assemble, self._settings, beam.pvalue.AsIter(extracted))
+        pieces = batches | CollectStatistics(self._settings, _split_of) | MergeStatistics()
+        return pieces | FinishStatistics(self._dataset, self._settings)
 
 
-class _Sketch(beam.DoFn):
-    def __init__(self, settings: StatisticsSettings) -> None:
+def _split_of(shard: Shard) -> str:
+    return shard.split
+
+
+def pieces_of(group: str, state: StatisticsState) -> Iterator[Piece]:
+    for number, piece in enumerate(state.divided(PIECES)):
+        yield (group, number), piece.pack()
+
+
+class CollectStatistics(beam.PTransform):
+    """From `Batch`es to `Piece`s of the state of each group of shards. A key comes any number of times."""
+
+    def __init__(self, settings: StatisticsSettings, group_of: Callable[[Shard], str]) -> None:
+        super().__init__()
+        self._collect = _Collect(settings, group_of)
+
+    def expand(self, batches: beam.PCollection) -> beam.PCollection:
+        return batches | "Collect" >> beam.ParDo(self._collect).with_output_types(Piece)
+
+
+class _Collect(beam.DoFn):
+    def __init__(self, settings: StatisticsSettings, group_of: Callable[[Shard], str]) -> None:
         self._settings = settings
+        self._group_of = group_of
 
     def start_bundle(self) -> None:
-        self._collector = Collector(self._settings)
+        self._collector = Collector[str](self._settings)
 
-    def process(self, batch: Batch) -> Iterator[tuple[tuple[str, str, bytes, bool, str], bytes]]:
-        for key, packed in self._collector.add(batch):
-            yield (*key,), packed
+    def process(self, batch: Batch) -> Iterator[Piece]:
+        for group, state in self._collector.add(self._group_of(batch.shard), batch):
+            yield from pieces_of(group, state)
 
-    def finish_bundle(self) -> Iterator[Any]:
-        for key, packed in self._collector.finish():
-            yield GlobalWindows.windowed_value((tuple(key), packed))
-
-
-class _MergeSketches(Merge):
-    """Leaves the last few sketches unmerged, since packing them again only to extract them is wasted work."""
-
-    def __init__(self) -> None:
-        super().__init__(_merge_packed, 4)
-
-    def extract_output(self, accumulator: tuple[list[Any], int]) -> list[bytes]:
-        return accumulator[0]
+    def finish_bundle(self) -> Iterator[WindowedValue]:
+        for group, state in self._collector.finish():
+            yield from map(GlobalWindows.windowed_value, pieces_of(group, state))
 
 
-def _merge_packed(packed: Sequence[bytes]) -> bytes:
-    from shardwise.tfdv.sketches import Sketch
+class MergeStatistics(beam.PTransform):
+    """From `Piece`s to one for each key. `merge_packed` makes a group's whole state of its pieces."""
 
-    return Sketch.merge(packed).pack()
+    def expand(self, pieces: beam.PCollection) -> beam.PCollection:
+        return pieces | "Merge" >> beam.CombinePerKey(Merge(merge_packed, capacity=8)).with_output_types(Piece)
 
 
-class _Extract(beam.DoFn):
+class FinishStatistics(beam.PTransform):
+    """From merged `Piece`s whose groups are the splits, to the output of `ComputeStatistics`."""
+
+    def __init__(self, dataset: beam.PCollection, settings: StatisticsSettings) -> None:
+        super().__init__()
+        self._dataset = dataset
+        self._settings = settings
+
+    def expand(self, pieces: beam.PCollection) -> beam.PCollection:
+        parts = pieces | "Describe" >> beam.ParDo(_Describe(self._settings), beam.pvalue.AsSingleton(self._dataset))
+        return self._dataset | "Assemble" >> beam.FlatMap(_assemble, self._settings, beam.pvalue.AsIter(parts))
+
+
+class _Describe(beam.DoFn):
     def __init__(self, settings: StatisticsSettings) -> None:
         self._settings = settings
-        self._covered: frozenset[Any] | None = None
+        self._covered: frozenset[FeatureId] | None = None
 
-    def process(self, sketched: tuple[Any, list[bytes]], dataset: DatasetProfile) -> Iterator[Any]:
-        from shardwise.tfdv.sketches import Sketch
-
+    def process(self, piece: Piece, dataset: DatasetProfile) -> Iterator[tuple[str, SlicePart]]:
+        (split, _), packed = piece
         if self._covered is None:
             self._covered = covered_features(dataset, self._settings)
-        key = SketchKey(*sketched[0])
-        is_covered = key.feature in self._covered and key.kind == covered_kind(dataset, key.split, key.feature)
-        if is_covered or key.feature == EVERY_RECORD:
-            yield key, Sketch.merge(sketched[1]).extract()
+        for part in describe_state(dataset, split, StatisticsState.unpack(packed), self._covered, self._settings):
+            yield split, part
 
 
 def _assemble(
-    dataset: DatasetProfile, settings: StatisticsSettings, extracted: Iterable[Any]
-) -> Iterator[tuple[str, Any]]:
-    by_split: dict[str, dict[str, dict[Any, bytes]]] = {split: {} for split in dataset.splits}
-    for key, described in extracted:
-        by_split[key.split].setdefault(key.slice, {})[key.feature] = described
-    for split, slices in by_split.items():
-        yield split, assemble(dataset, split, settings, slices)
+    dataset: DatasetProfile, settings: StatisticsSettings, parts: Iterable[tuple[str, SlicePart]]
+) -> Iterator[SplitStatistics]:
+    by_split: dict[str, list[SlicePart]] = {split: [] for split in dataset.splits}
+    for split, part in parts:
+        by_split[split].append(part)
+    for split in dataset.splits:
+        yield split, assemble(dataset, split, by_split.pop(split), settings)

@@ -10,7 +10,10 @@ from shardwise.pipelines.cli.options import check_options, configure, pipeline_o
 @click.command(short_help="Profile and check every shard; write a schema, statistics and a report.")
 @pipeline_options
 @click.option(
-    "--statistics/--no-statistics", "statistics__enabled", default=None, help="Run TFDV (the default), or not."
+    "--statistics/--no-statistics",
+    "statistics__enabled",
+    default=None,
+    help="Compute them (the default), or not.",
 )
 @click.option("--schema", metavar="FILE", help="Validate against this text or binary schema.")
 @check_options
@@ -35,11 +38,8 @@ def audit(**flags: Any) -> int:
     from shardwise import pipelines
     from shardwise.pipelines.cli.console import progress_bar, results
     from shardwise.report.terminal import print_report
-    from shardwise.tfdv.loading import load_generators_alone
 
     config, inputs = configure(flags)
-    if config.statistics.enabled:
-        load_generators_alone()
     with progress_bar("Reading") as on_progress:
         report = pipelines.audit(inputs, str(config.out), config, on_progress=on_progress)
     if report is None:

@@ -15,7 +15,7 @@ from shardwise.profiles.profile import Profile
 from shardwise.records.columns import FeatureId
 from shardwise.schemas.curated import ComparatorKind, comparators, expectations
 from shardwise.schemas.domains import Statistics, by_feature
-from shardwise.tfdv.assembly import common_statistics
+from shardwise.statistics.figures import common_statistics
 from shardwise.wording import storable
 
 

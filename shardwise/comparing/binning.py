@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeAlias
 
 from tensorflow_metadata.proto.v0 import statistics_pb2
 
-from shardwise.tfdv.quantiles import Quantiles
+from shardwise.statistics.quantiles import Quantiles
 
 Described: TypeAlias = statistics_pb2.FeatureNameStatistics
 

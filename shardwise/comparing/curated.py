@@ -10,7 +10,7 @@ from shardwise.comparing.differences import Remark
 from shardwise.records.columns import FeatureId
 from shardwise.schemas.curated import ComparatorKind, features_of
 from shardwise.schemas.domains import by_feature
-from shardwise.tfdv.quantiles import Quantiles
+from shardwise.statistics.quantiles import Quantiles
 
 _FOR_CATEGORIES = ("infinity_norm", "normalized_abs_difference")
 _DISTANCES = {

@@ -13,8 +13,8 @@ from shardwise.comparing.binning import Bins, Described
 from shardwise.config import Config
 from shardwise.config.comparing import DriftSettings, FeatureThresholds
 from shardwise.records.columns import FeatureId
-from shardwise.tfdv.assembly import common_statistics
-from shardwise.tfdv.quantiles import Measure, Quantiles
+from shardwise.statistics.figures import common_statistics
+from shardwise.statistics.quantiles import Measure, Quantiles
 from shardwise.wording import printable
 
 Aspect = Literal["values", "missing", "lengths", "steps"]

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from shardwise.tfdv.quantiles import Quantiles
+from shardwise.statistics.quantiles import Quantiles
 
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _TIME_WORDS = frozenset(["timestamp", "ts", "date", "datetime"])

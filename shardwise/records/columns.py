@@ -1,16 +1,14 @@
 """One feature's values across a batch of records, as NumPy and Arrow see them."""
 
 import heapq
-import pickle
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
-from zlib_ng import zlib_ng
 
 from shardwise.scanner import native
 from shardwise.wording import printable
@@ -82,28 +80,6 @@ class Column:
         if buffers is None:
             return None
         return Column(feature, *map(np.frombuffer, buffers, _DTYPES))
-
-    @property
-    def size(self) -> int:
-        return sum(array.nbytes for array in self._contents) + self.data_offsets.nbytes
-
-    @property
-    def _contents(self) -> tuple[NDArray[Any], ...]:
-        return self.steps, self.kinds, self.lengths, self.ints, self.floats, self.data
-
-    def pack(self) -> bytes:
-        """A compressed copy, for `joined`. It is never stored."""
-        arrays = (*self._contents, np.diff(self.data_offsets))
-        return bytes(zlib_ng.compress(pickle.dumps((self.feature, [array.tobytes() for array in arrays])), 1))
-
-    @staticmethod
-    def joined(packed: Iterable[bytes]) -> "Column":
-        """Packed columns of one feature end to end, as a table of only the records that have its key would give."""
-        features, buffers = zip(*(pickle.loads(zlib_ng.decompress(each)) for each in packed), strict=True)
-        *contents, sizes = map(np.frombuffer, map(b"".join, zip(*buffers, strict=True)), _DTYPES[1:])
-        steps, kinds, lengths, ints, floats, data = contents
-        rows = np.arange(len(steps if features[0].is_list else kinds), dtype=np.int32)
-        return Column(features[0], rows, steps, kinds, lengths, ints, floats, data, offsets_of(sizes))
 
     def rows_by_kind(self) -> dict[Kind, int]:
         """The number of records that hold each kind that occurs."""

@@ -7,8 +7,8 @@ from shardwise.checks.check import Context
 from shardwise.report.unmatched import unmatched_settings
 from shardwise.schemas.curated import comparators
 from shardwise.schemas.inference import infer_schema
+from shardwise.statistics.slicing import MAX_SLICES
 from shardwise.stored.report import NotCompared, Report
-from shardwise.tfdv.slicing import MAX_SLICES
 from shardwise.wording import counted, listed, printable
 
 

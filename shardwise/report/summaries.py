@@ -16,9 +16,10 @@ from shardwise.records.columns import FeatureId
 from shardwise.report.notes import notes_for
 from shardwise.schemas.domains import by_feature
 from shardwise.schemas.inference import fixed_length
+from shardwise.statistics.assembly import covered_kind
+from shardwise.statistics.figures import common_statistics
 from shardwise.stored.finding import Finding
 from shardwise.stored.report import NotCompared, Report
-from shardwise.tfdv.assembly import common_statistics, covered_kind
 from shardwise.wording import storable
 
 

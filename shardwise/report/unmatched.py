@@ -6,7 +6,7 @@ from shardwise.checks.check import Context
 from shardwise.config.section import matches
 from shardwise.records.columns import FeatureId
 from shardwise.schemas.curated import environment_of, features_of
-from shardwise.tfdv import slicing
+from shardwise.statistics import slicing
 from shardwise.wording import listed, nearest, printable, storable
 
 

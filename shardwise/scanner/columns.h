@@ -11,11 +11,6 @@
 
 namespace shardwise {
 
-template <typename T>
-inline void append(std::vector<T>& to, const std::vector<T>& from) {
-  to.insert(to.end(), from.begin(), from.end());
-}
-
 // Only records that have the key take up room, so that sparse data stays small. Kinds may be mixed: each cell has
 // its own, and takes its values from that kind's buffer.
 struct Column {
@@ -32,14 +27,11 @@ struct Column {
 
   Column* successor = nullptr;  // Writers mostly keep one order of keys, which saves a hash look-up.
 
-  size_t memory() const {
-    return (rows.size() + steps.size() + lengths.size() + floats.size()) * 4 + (ints.size() + byte_offsets.size()) * 8 +
-           kinds.size() + bytes.size();
-  }
-
   void add(const Example& example, const Cell& cell) {
     kinds.push_back(cell.kind);
     lengths.push_back(cell.length);
+    // Growing by doubling would hold a huge list nearly twice while it moves.
+    if (cell.kind == kInt64 && cell.length > ints.capacity()) ints.reserve(ints.size() + cell.length);
     for (uint32_t i = cell.first_run; i != cell.end_run; ++i) {
       const Span run = example.runs[i];
       if (cell.kind == kBytes) {
@@ -56,17 +48,6 @@ struct Column {
         std::memcpy(&floats[had], run.begin, run.size());
       }
     }
-  }
-
-  void extend(const Column& other, int32_t first_row) {
-    for (int32_t row : other.rows) rows.push_back(first_row + row);
-    for (size_t i = 1; i < other.byte_offsets.size(); ++i) byte_offsets.push_back(bytes.size() + other.byte_offsets[i]);
-    append(steps, other.steps);
-    append(kinds, other.kinds);
-    append(lengths, other.lengths);
-    append(ints, other.ints);
-    append(floats, other.floats);
-    append(bytes, other.bytes);
   }
 };
 
@@ -91,27 +72,6 @@ class Table {
     }
   }
 
-  // Adds the rows of `other`, but leaves out its columns that take `too_large` bytes or more, and returns those.
-  std::vector<size_t> extend(const Table& other, size_t too_large) {
-    std::vector<size_t> left_out;
-    for (size_t i = 0; i < other.columns.size(); ++i) {
-      const Column& from = other.columns[i];
-      if (from.memory() >= too_large) {
-        left_out.push_back(i);
-      } else if (Column* to = find_or_add(from.name, from.is_list)) {
-        to->extend(from, rows);
-      }
-    }
-    rows += other.rows;
-    return left_out;
-  }
-
-  size_t memory() const {
-    size_t total = 0;
-    for (const Column& column : columns) total += column.memory() + kColumnOverhead;
-    return total;
-  }
-
   Column* find(std::string_view name, bool is_list) const {
     const auto found = by_name_[is_list].find(name);
     return found == by_name_[is_list].end() ? nullptr : found->second;
@@ -127,8 +87,6 @@ class Table {
   }
 
  private:
-  static constexpr size_t kColumnOverhead = 512;
-
   ParseResult add_row(const Example& example, ParseResult result) {
     Column** expected = &first_;
     // Backwards, so that of two entries with one name it is the earlier that finds the row taken.

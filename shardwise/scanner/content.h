@@ -5,6 +5,7 @@
 #include <charconv>
 #include <string_view>
 
+#include "utf8.h"
 #include "wire.h"
 
 namespace shardwise {
@@ -193,18 +194,10 @@ inline const uint8_t* skip_ascii(Span value) {
 // UTF-8 with no control characters but white space and escape: small integers in a raw buffer are valid UTF-8 too.
 inline bool is_text(Span value) {
   for (const uint8_t* at = value.begin; (at = skip_ascii({at, value.end})) != value.end;) {
-    const uint8_t lead = *at++;
-    if (lead < 0x80) {
-      if (lead < 0x20 && (lead < '\t' || lead > '\r') && lead != 0x1b) return false;
-      continue;
-    }
-    const int more = lead >= 0xf0 ? 3 : lead >= 0xe0 ? 2 : 1;
-    if (lead < 0xc2 || lead > 0xf4 || value.end - at < more) return false;
-    const uint8_t low = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
-    const uint8_t high = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
-    if (*at < low || *at > high) return false;
-    for (int i = 0; i < more; ++i) {
-      if ((*at++ & 0xc0) != 0x80) return false;
+    if (*at >= 0x80) {
+      if (!skip_utf8_sequence(at, value.end)) return false;
+    } else if (const uint8_t code = *at++; code < 0x20 && (code < '\t' || code > '\r') && code != 0x1b) {
+      return false;
     }
   }
   return true;

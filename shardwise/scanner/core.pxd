@@ -63,8 +63,6 @@ cdef extern from "columns.h" namespace "shardwise" nogil:
         deque[Column] columns
         int32_t rows, first_row_over_limit
         void decode(const uint8_t*, int64_t, const Frame*, size_t, size_t, uint8_t*) except +
-        vector[size_t] extend(const Table& other, size_t too_large) except +
-        size_t memory()
         Column* find(string name, bool is_list)
 
 

@@ -50,13 +50,11 @@ class Table:
     def rows(self) -> int: ...
     @property
     def first_row_over_limit(self) -> int | None: ...
-    @property
-    def memory(self) -> int: ...
     def decode(self, window: _Bytes, offset: int, frames: _Bytes, max_nesting: int) -> bytes:
         """Add a row for each frame that holds a valid proto, and return a parse result for every frame."""
 
-    def extend(self, other: Table, too_large: int) -> list[_Key]:
-        """Add the other table's rows, without its columns of `too_large` bytes or more, whose keys are returned."""
+    def capsule(self) -> object:
+        """The C++ table, for another extension to use while this one is alive."""
 
     def keys(self) -> list[_Key]: ...
     def buffers(self, name: bytes, is_list: bool) -> tuple[_Bytes, ...] | None:

@@ -3,9 +3,9 @@
 
 from cpython.buffer cimport PyBuffer_FillInfo
 from cpython.bytes cimport PyBytes_FromStringAndSize
+from cpython.pycapsule cimport PyCapsule_New
 from cython.operator cimport dereference
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
-from libcpp.vector cimport vector
 
 from shardwise.scanner cimport core
 from shardwise.scanner.core cimport checked_frames, start_of
@@ -128,10 +128,6 @@ cdef class Table:
     def first_row_over_limit(self):
         return None if self.table.first_row_over_limit < 0 else self.table.first_row_over_limit
 
-    @property
-    def memory(self):
-        return self.table.memory()
-
     cdef void check_can_grow(self) except *:
         if self.lent:
             raise BufferError("a table cannot grow once its buffers have been handed out")
@@ -146,12 +142,8 @@ cdef class Table:
             self.table.decode(start_of(window), offset, first, count, max_nesting, out)
         return results
 
-    def extend(self, Table other not None, size_t too_large):
-        self.check_can_grow()
-        cdef vector[size_t] left_out
-        with nogil:
-            left_out = self.table.extend(dereference(other.table), too_large)
-        return [key_of(other.table.columns[i]) for i in left_out]
+    def capsule(self):
+        return PyCapsule_New(self.table, "shardwise.Table", NULL)
 
     def keys(self):
         return [key_of(self.table.columns[i]) for i in range(self.table.columns.size())]

@@ -1,4 +1,4 @@
-"""TFDV's statistics. No other package imports TensorFlow, TFDV or tfx-bsl.
+"""What calls TFDV, by its public interface. No other package imports TensorFlow or TFDV.
 
-That takes seconds, so import `generators`, `sketches`, `comparators` and `validation` late. The rest need only protos.
+That takes seconds, so import every module but `loading` late.
 """

@@ -3,12 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from tensorflow_data_validation import validate_statistics
 from tensorflow_metadata.proto.v0 import anomalies_pb2, schema_pb2, statistics_pb2
-
-from shardwise.tfdv.loading import quietly
-
-with quietly():
-    from tensorflow_data_validation import validate_statistics
 
 _TOTAL = 1_000_000
 

@@ -6,14 +6,14 @@ import tracemalloc
 
 import pytest
 
-from shardwise import Config, find_shards
+from shardwise import find_shards
 from shardwise.config import Limits
 from shardwise.records.batch import read_batches
 from shardwise.records.faults import Fault
-from shardwise.tfdv.collector import Collector
 from tests.support.reading import places, read_bytes
 from tests.support.records import delimited, entry, example, feature, framed, header, write_shard, write_shards
 from tests.support.running import findings, profiles, read_report, read_shard_lines, shardwise
+from tests.support.statistics import described
 
 SMALL = example(x="a")
 SIZE = len(framed([SMALL]))
@@ -67,24 +67,9 @@ def test_too_many_names_in_one_shard_or_over_several(tmp_path, shards):
     assert (report["records"], len(report["features"])) == (60, 25)
 
 
-def sketched(data, limit):
-    collector = Collector(Config().statistics)
-    batches = [
-        batch for shard in find_shards(data).shards for batch in read_batches(shard, Limits(feature_names=limit))
-    ]
-    pairs = [pair for batch in batches for pair in collector.add(batch)] + list(collector.finish())
-    return {key.name for key, _ in pairs}
-
-
-@pytest.mark.parametrize("shards", [1, 6])
-def test_no_sketch_is_made_once_there_are_too_many_names(tmp_path, shards):
-    assert len(sketched(write_names(tmp_path, shards), 60)) == 60
-    assert sketched(tmp_path, 59) == set()
-
-
 def test_garbage_names_from_other_messages_do_not_stop_statistics(tmp_path):
     rankings = [delimited(1, example(a=number)) for number in range(40)]
-    assert sketched(write_shards(tmp_path, rankings, rankings[:8], rankings[8:16], [SMALL]), 10) == {b"x"}
+    assert list(described(tmp_path, rankings, rankings[:8], rankings[8:16], [SMALL], max_features=1)) == ["x"]
 
 
 @pytest.mark.parametrize("length", [2**30, 2**60])

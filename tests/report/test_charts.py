@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shardwise.report.html import charts
-from shardwise.tfdv.quantiles import Quantiles
+from shardwise.statistics.quantiles import Quantiles
 
 
 def quantiles(values):

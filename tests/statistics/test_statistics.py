@@ -1,6 +1,8 @@
 """Statistics and the schema, against stock TFDV."""
 
 import random
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -39,29 +41,26 @@ def mixed(tmp_path_factory):
     return folder / "data", stock_statistics(folder / "data/*", folder, use_sketch_based_topk_uniques=True)
 
 
-@pytest.mark.parametrize(
-    "limits",
-    [
-        {},
-        {"collector.POOL_SIZE": 1, "collector.MAX_LIVE_SKETCHES": 2, "sketches.MAX_WAITING": 20_000},
-        {"collector.LARGE_COLUMN": 10_000, "sketches.MAX_WAITING": 1},
-    ],
-    ids=["pooled", "packed every batch", "large columns"],
-)
-def test_statistics_agree_with_stock_however_they_are_gathered(tmp_path, monkeypatch, mixed, limits):
-    for name, value in limits.items():
-        monkeypatch.setattr(f"shardwise.tfdv.{name}", value)
+@pytest.mark.parametrize("memory", [1, 1 << 30], ids=["saved after every batch", "saved once"])
+def test_statistics_agree_with_stock_however_they_are_gathered(tmp_path, monkeypatch, mixed, memory):
+    monkeypatch.setattr("shardwise.statistics.collector.MAX_MEMORY", memory)
     data, stock = mixed
     audit(data, tmp_path)
     assert_statistics_agree(load_statistics(tmp_path), stock)
 
 
-def test_quantiles_are_within_the_sketchs_error(tmp_path):
-    values = np.random.default_rng(0).lognormal(size=(3, 300, 100)).astype("f4")
-    audit(write_shards(tmp_path / "data", *([example(x=row) for row in shard] for shard in values.tolist())), tmp_path)
-    buckets = by_path(load_statistics(tmp_path))["x",].num_stats.histograms[1].buckets
-    ranks = [(values <= bucket.high_value).mean() for bucket in buckets]
-    assert ranks == pytest.approx(np.arange(1, 11) / 10, abs=0.01)
+def test_tensorflow_is_loaded_only_to_compare(tmp_path):
+    write_shard(tmp_path / "data", [example(x=n, y=str(n)) for n in range(300)])
+    script = """
+import sys
+from shardwise.pipelines import audit, cli
+audit("data", "from-python")
+for flags in (["--out", "first"], ["--out", "second", "--baseline", "first"]):
+    print(cli.run(["audit", "data", *flags]), "tensorflow" in sys.modules, file=sys.stderr)
+"""
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
+    assert done.stderr.splitlines()[-2:] == ["0 False", "0 True"]
+    assert "IPython" not in done.stderr
 
 
 def test_domains_are_for_categories_and_not_for_ids_or_blobs(tmp_path, mixed):

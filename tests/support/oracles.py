@@ -1,5 +1,7 @@
 """Stock TFDV's view of data and of an audit's outputs."""
 
+import math
+
 import pytest
 import tensorflow_data_validation as tfdv
 from apache_beam.options.pipeline_options import PipelineOptions
@@ -66,3 +68,33 @@ def _assert_quantiles_agree(mine, theirs, path):
         edges = [theirs.min, *(bucket.high_value for bucket in theirs.histograms[1].buckets), theirs.max]
         for place, bucket in enumerate(mine.histograms[1].buckets):
             assert edges[place] <= bucket.high_value <= edges[place + 2], path
+
+
+class Rounded:
+    """A proto that equals another if they differ only by rounding."""
+
+    def __init__(self, message):
+        self.fields = dict(_flattened(message, ()))
+
+    def __eq__(self, other):
+        return self.fields.keys() == other.fields.keys() and all(
+            value == other.fields[key] or (isinstance(value, float) and _is_close(value, other.fields[key]))
+            for key, value in self.fields.items()
+        )
+
+    def __repr__(self):
+        return repr(self.fields)
+
+
+def _is_close(first, second):
+    return math.isclose(first, second, rel_tol=1e-6, abs_tol=1e-9) or (math.isnan(first) and math.isnan(second))
+
+
+def _flattened(message, path):
+    for field in message.DESCRIPTOR.fields:
+        value = getattr(message, field.name)
+        if field.message_type and hasattr(value, "DESCRIPTOR") and not message.HasField(field.name):
+            continue
+        for place, item in enumerate(value if hasattr(value, "extend") else [value]):
+            key = (*path, field.name, place)
+            yield from _flattened(item, key) if field.message_type else [(key, item)]

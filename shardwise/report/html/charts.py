@@ -9,7 +9,7 @@ from typing import TypedDict
 from tensorflow_metadata.proto.v0 import statistics_pb2
 
 from shardwise.report.html.text import shown
-from shardwise.tfdv.quantiles import PERCENTILES, Quantiles
+from shardwise.statistics.quantiles import PERCENTILES, Quantiles
 
 WHOLE = 10_000  # Shares are whole numbers out of this, which keeps the page small.
 MAX_BINS = 24

@@ -15,9 +15,9 @@ from shardwise.report.html.charts import Histogram, TopValues, histogram, top_va
 from shardwise.report.html.series import Series
 from shardwise.report.html.text import as_stored, features_of, shown
 from shardwise.report.terminal import describe_length
+from shardwise.statistics.quantiles import Quantiles
 from shardwise.stored.finding import SEVERITIES
 from shardwise.stored.report import FeatureListSummary, FeatureSummary, Report
-from shardwise.tfdv.quantiles import Quantiles
 
 MAX_FEATURES = 5000
 MAX_BYTES = 6_000_000

@@ -5,9 +5,11 @@ import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from tensorflow_metadata.proto.v0 import statistics_pb2
+import numpy as np
 
 from shardwise.records.tally import Tally
+from shardwise.statistics.figures import Described, add_custom_statistic, custom_statistic
+from shardwise.statistics.histograms import add_buckets
 
 Measure = Literal["values", "lengths", "steps"]
 
@@ -33,21 +35,21 @@ class Quantiles(NamedTuple):
         return Quantiles(kept, list(map(exact.share_up_to, kept)))
 
     @staticmethod
-    def read(described: statistics_pb2.FeatureNameStatistics, measure: Measure) -> "Quantiles | None":
-        for custom in described.custom_stats:
-            if custom.name == f"shardwise_{measure}_percentiles":
-                buckets = custom.histogram.buckets
-                counts = list(itertools.accumulate(bucket.sample_count for bucket in buckets))
-                return Quantiles.of([bucket.high_value for bucket in buckets], counts)
-        return None
+    def read(described: Described, measure: Measure) -> "Quantiles | None":
+        if (custom := custom_statistic(described, f"{measure}_percentiles")) is None:
+            return None
+        buckets = custom.histogram.buckets
+        counts = list(itertools.accumulate(bucket.sample_count for bucket in buckets))
+        return Quantiles.of([bucket.high_value for bucket in buckets], counts)
 
-    def write(self, described: statistics_pb2.FeatureNameStatistics, measure: Measure, total: float) -> None:
-        histogram = described.custom_stats.add(name=f"shardwise_{measure}_percentiles").histogram
+    @staticmethod
+    def write_sizes(described: Described, measure: Measure, tallies: Mapping[int, Tally]) -> None:
+        Quantiles.of_sizes(tallies).write(described, measure, sum(tally.total for tally in tallies.values()))
+
+    def write(self, described: Described, measure: Measure, total: float) -> None:
+        histogram = add_custom_statistic(described, f"{measure}_percentiles").histogram
         histogram.type = histogram.QUANTILES
-        low, below = self.values[0], 0.0
-        for value, share in zip(self.values, self.shares, strict=True):
-            histogram.buckets.add(low_value=low, high_value=value, sample_count=(share - below) * total)
-            low, below = value, share
+        add_buckets(histogram, [self.values[0], *self.values[:-1]], self.values, np.diff([0, *self.shares]) * total)
 
     def value_at(self, share: float) -> float:
         return self.values[min(bisect.bisect_left(self.shares, share), len(self.values) - 1)]

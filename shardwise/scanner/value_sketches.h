@@ -1,0 +1,166 @@
+// What is kept of a feature's list lengths, of its numbers and of its strings.
+#pragma once
+
+#include <memory>
+
+#include "distinct_counter.h"
+#include "moments.h"
+#include "quantile_sketch.h"
+#include "top_values.h"
+#include "utf8.h"
+
+namespace shardwise {
+
+class Lengths {
+ public:
+  uint64_t lists = 0, total = 0;
+  double weighted_lists = 0, weighted_total = 0;
+
+  void add(uint64_t length, double weight) {
+    ++lists, total += length;
+    weighted_lists += weight, weighted_total += weight * length;
+    if (length != run_length_) end_run();
+    run_length_ = length, ++run_;
+  }
+
+  const std::vector<Point>& points() {
+    end_run();
+    return sketch_.points();
+  }
+
+  size_t memory() const { return sketch_.memory(); }
+
+  void save(SketchWriter& writer) {
+    end_run();
+    writer.count(lists), writer.count(total), writer.real(weighted_lists), writer.real(weighted_total);
+    sketch_.save(writer);
+  }
+
+  void merge(SketchReader& reader) {
+    lists += reader.count(), total += reader.count();
+    weighted_lists += reader.real(), weighted_total += reader.real();
+    sketch_.merge(reader);
+  }
+
+ private:
+  void end_run() {
+    run_ == 1 ? sketch_.add(run_length_) : sketch_.add_weighted(run_length_, run_);
+    run_ = 0;
+  }
+
+  QuantileSketch sketch_;
+  uint64_t run_length_ = 0, run_ = 0;  // The latest equal lengths, which are not yet in the sketch.
+};
+
+// Keys have the order of their numbers. A float's is its bits, with the sign made a minus.
+inline int64_t key_of(int64_t value) { return value; }
+inline int64_t key_of(float value) {
+  const int32_t bits = load<int32_t>(reinterpret_cast<const uint8_t*>(&value)), sign = bits >> 31;
+  return ((bits & 0x7fffffff) ^ sign) - sign;
+}
+
+inline float float_of(int64_t key) {
+  const uint32_t bits = key < 0 ? -static_cast<uint32_t>(key) | 0x80000000 : key;
+  return load<float>(reinterpret_cast<const uint8_t*>(&bits));
+}
+
+// The moments and the sketch cover the finite numbers.
+struct Numbers {
+  Moments moments;
+  QuantileSketch sketch;
+  double zeros = 0, nans = 0, negative_infinities = 0, positive_infinities = 0;
+
+  template <typename T>
+  void add(const T* values, size_t count) {
+    constexpr size_t kBlock = 1 << 15;
+    const std::unique_ptr<int64_t[]> keys(new int64_t[std::min(count, kBlock)]);
+    const std::unique_ptr<double[]> finite(new double[std::min(count, kBlock)]);
+    for (size_t start = 0; start < count; start += kBlock) {
+      size_t kept = 0, zero = 0;
+      for (size_t i = start, end = std::min(count, start + kBlock); i < end; ++i) {
+        if (std::isfinite(values[i])) {
+          zero += (keys[kept] = key_of(values[i])) == 0;
+          finite[kept++] = values[i];
+        } else {
+          add_non_finite(values[i], 1);
+        }
+      }
+      zeros += zero;
+      moments.add(finite.get(), kept);
+      sketch.add(keys.get(), kept);
+    }
+  }
+
+  template <typename T>
+  void add_weighted(T value, double weight) {
+    if (!std::isfinite(value)) return add_non_finite(value, weight);
+    if (value == 0) zeros += weight;
+    moments.add({weight, static_cast<double>(value), 0});
+    sketch.add_weighted(key_of(value), weight);
+  }
+
+  void save(SketchWriter& writer) {
+    for (const double field : {zeros, nans, negative_infinities, positive_infinities}) writer.real(field);
+    moments.save(writer);
+    sketch.save(writer);
+  }
+
+  void merge(SketchReader& reader) {
+    for (double* field : {&zeros, &nans, &negative_infinities, &positive_infinities}) *field += reader.real();
+    moments.merge(reader);
+    sketch.merge(reader);
+  }
+
+ private:
+  void add_non_finite(double value, double weight) {
+    (std::isnan(value) ? nans : value < 0 ? negative_infinities : positive_infinities) += weight;
+  }
+};
+
+class Texts {
+ public:
+  uint64_t bytes = 0, empty = 0, not_utf8 = 0;
+  DistinctCounter distinct;
+  TopValues top, weighted_top;
+
+  // A weight of 0 leaves the weighted top values as they are.
+  void add(std::string_view value, double weight) {
+    bytes += value.size();
+    empty += value.empty();
+    uint64_t hash = hash_bytes(value);
+    if (!top.increment(value, hash, 1)) {
+      distinct.add(hash);
+      const bool is_valid = is_utf8(value);
+      not_utf8 += !is_valid;
+      if (is_valid && value.size() <= kMaxShown) {
+        top.insert(value, hash, 1);
+      } else {
+        value = is_valid ? "__LARGE_BYTES__" : "__BYTES_VALUE__";  // TFDV's placeholders.
+        hash = hash_bytes(value);
+        count(top, value, hash, 1);
+      }
+    }
+    if (weight > 0) count(weighted_top, value, hash, weight);
+  }
+
+  size_t memory() const { return distinct.memory() + top.memory() + weighted_top.memory(); }
+
+  void save(SketchWriter& writer) {
+    for (const uint64_t field : {bytes, empty, not_utf8}) writer.count(field);
+    distinct.save(writer), top.save(writer), weighted_top.save(writer);
+  }
+
+  void merge(SketchReader& reader) {
+    for (uint64_t* field : {&bytes, &empty, &not_utf8}) *field += reader.count();
+    distinct.merge(reader), top.merge(reader), weighted_top.merge(reader);
+  }
+
+ private:
+  static constexpr size_t kMaxShown = 1024;
+
+  static void count(TopValues& values, std::string_view value, uint64_t hash, double weight) {
+    if (!values.increment(value, hash, weight)) values.insert(value, hash, weight);
+  }
+};
+
+}  // namespace shardwise
