@@ -26,7 +26,7 @@ from shardwise.records.columns import KIND_CODES, FeatureId, first_names
 from shardwise.records.faults import merge_faults
 from shardwise.records.fingerprints import fingerprints
 from shardwise.records.source import read_chunks
-from shardwise.rewriting.ledger import Change, Ledger, damage_of
+from shardwise.rewriting.counts import Change, RewriteCounts, damage_of
 from shardwise.rewriting.staging import Totals
 from shardwise.statistics.collector import collect
 from shardwise.statistics.describing import describe
@@ -64,7 +64,9 @@ def ledger(shard):
     changes = {Change(feature, "cast"): counts.present for feature, counts in shard.profile.features.items()}
     damage = damage_of(shard.shard.path, shard.faults)
     shards, names = {(shard.shard.split, "none"): 1}, tuple(first_names(shard.profile.features, 1000))
-    return Ledger(shard.records, 1, changes, {"absent": 2}, 3, damage, shards, 4, 5, {"id": shard.records}, names)
+    return RewriteCounts(
+        shard.records, 1, changes, {"absent": 2}, 3, damage, shards, 4, 5, {"id": shard.records}, names
+    )
 
 
 class Mergeable(NamedTuple):
@@ -128,7 +130,7 @@ MERGEABLES = {
     "evidence": Mergeable(evidence, merge_evidence),
     "histograms": Mergeable(each(lambda shard: shard.histograms), PackedHistograms.merge),
     "repeats": Mergeable(repeats_by_bucket, repeats.merge_repeats),
-    "ledger": Mergeable(each(ledger), Ledger.merge),
+    "ledger": Mergeable(each(ledger), RewriteCounts.merge),
     "totals": Mergeable(each(lambda shard: Totals(shard.records, shard.shard.size, shard.records, 1)), Totals.merge),
 }
 

@@ -13,7 +13,7 @@ from shardwise.config.execution import Execution
 from shardwise.inputs import Listing
 from shardwise.rewriting import deduping
 from shardwise.rewriting.block import Block
-from shardwise.rewriting.ledger import Ledger
+from shardwise.rewriting.counts import RewriteCounts
 from shardwise.transforms.exchange import Exchange
 from shardwise.transforms.staging import StageBlocks
 
@@ -41,14 +41,14 @@ class DropDuplicates(beam.PTransform):
         )
         grouped = (blocks | StageBlocks(self._scratch), sighted.repeats, later) | beam.Flatten() | beam.GroupByKey()
         dropped = grouped | "Drop" >> beam.FlatMap(_drop).with_outputs("ledgers", main="blocks")
-        return dropped.blocks, (dropped.ledgers, sighted.ledgers) | "FlattenLedgers" >> beam.Flatten()
+        return dropped.blocks, (dropped.ledgers, sighted.ledgers) | "FlattenCounts" >> beam.Flatten()
 
 
 def _sight_block(block: Block, splits: list[str], config: Config, buckets: int) -> Iterator[Any]:
     occurrences, own_repeats, keyless = deduping.sight_block(block, splits.index(block.split), config)
     yield from repeats.scatter(occurrences, buckets)
     if keyless:
-        yield beam.pvalue.TaggedOutput("ledgers", Ledger(keyless=keyless))
+        yield beam.pvalue.TaggedOutput("ledgers", RewriteCounts(keyless=keyless))
     for value in _in_parts((block.split, block.run), own_repeats):
         yield beam.pvalue.TaggedOutput("repeats", value)
 
@@ -70,4 +70,4 @@ def _drop(grouped: tuple[Any, Iterable[Any]]) -> Iterator[Any]:
         (indexes if isinstance(member, np.ndarray) else pieces).append(member)
     dropped = np.concatenate(indexes)
     yield from deduping.without(split, run, pieces, dropped)
-    yield beam.pvalue.TaggedOutput("ledgers", Ledger(passed=-len(dropped), duplicates=len(dropped)))
+    yield beam.pvalue.TaggedOutput("ledgers", RewriteCounts(passed=-len(dropped), duplicates=len(dropped)))

@@ -17,12 +17,12 @@ from shardwise.profiles.plan import ProfilePlan
 from shardwise.profiles.sampling import Sample
 from shardwise.profiles.shard import ShardProfile
 from shardwise.records.batch import Batch
-from shardwise.rewriting import cutting, layouts
+from shardwise.rewriting import layouts, sharding
 from shardwise.rewriting.block import REASONS, REJECTS, Block
-from shardwise.rewriting.closing import Outcome, listing_notes
+from shardwise.rewriting.commit import Outcome, listing_notes
+from shardwise.rewriting.counts import RewriteCounts
 from shardwise.rewriting.damage import check_manifests
 from shardwise.rewriting.folder import RewriteFolder
-from shardwise.rewriting.ledger import Ledger
 from shardwise.rewriting.routing import route
 from shardwise.rewriting.staging import Totals
 from shardwise.stored.manifest import SkippedDamage
@@ -80,7 +80,9 @@ class RewriteShards(beam.PTransform):
             records, dropped = records | DropDuplicates(self._listing, config, folder.scratch)
             ledgers.append(dropped)
         ledger = (
-            ledgers | "FlattenLedgers" >> beam.Flatten() | "MergeLedgers" >> beam.CombineGlobally(Merge(Ledger.merge))
+            ledgers
+            | "FlattenCounts" >> beam.Flatten()
+            | "MergeCounts" >> beam.CombineGlobally(Merge(RewriteCounts.merge))
         )
         outputs = optional_side_input(self._profile(records))
         outcome = ledger | "Check" >> beam.Map(
@@ -139,7 +141,7 @@ def _profile(block: Block, plan: ProfilePlan) -> ShardProfile:
 
 
 def _check(
-    ledger: Ledger,
+    ledger: RewriteCounts,
     config: Config,
     plans: Iterable[Any],
     outputs: Iterable[Any],
@@ -162,12 +164,12 @@ def _total(run: tuple[Any, Iterable[Any]]) -> tuple[Any, Any]:
 
 
 def _cut(outcome: Outcome, totals: list[Any]) -> Any:
-    return cutting.plan_cuts(totals, outcome.ledger, outcome.config.rewrite)
+    return sharding.plan_cuts(totals, outcome.ledger, outcome.config.rewrite)
 
 
-def _assign(run: tuple[Any, Iterable[Any]], cuts: Mapping[str, cutting.Cut]) -> Iterator[tuple[Any, Any]]:
+def _assign(run: tuple[Any, Iterable[Any]], cuts: Mapping[str, sharding.Cut]) -> Iterator[tuple[Any, Any]]:
     (split, number), pieces = run
-    return (((split, shard), piece) for shard, piece in cutting.assign(number, pieces, cuts[split]))
+    return (((split, shard), piece) for shard, piece in sharding.assign(number, pieces, cuts[split]))
 
 
 def _every_shard(cuts: Any) -> Iterator[tuple[Any, Any]]:
@@ -177,14 +179,14 @@ def _every_shard(cuts: Any) -> Iterator[tuple[Any, Any]]:
 
 def _write(
     shard: tuple[Any, Iterable[Any]],
-    cuts: Mapping[str, cutting.Cut],
+    cuts: Mapping[str, sharding.Cut],
     folder: RewriteFolder,
     config: Config,
     progress: Progress,
 ) -> Any:
     progress.advance(0)
     (split, number), pieces = shard
-    return cutting.write_shard(split, number, filter(None, pieces), cuts[split], folder.scratch, config.rewrite)
+    return sharding.write_shard(split, number, filter(None, pieces), cuts[split], folder.scratch, config.rewrite)
 
 
 def _commit(outcome: Outcome, folder: RewriteFolder, written: list[Any]) -> Any:

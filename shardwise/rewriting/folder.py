@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from shardwise import storage
 from shardwise.errors import ShardwiseError
 from shardwise.inputs import Listing
-from shardwise.rewriting.cutting import Written
 from shardwise.rewriting.layouts import OUTPUT_PATHS
+from shardwise.rewriting.sharding import Written
 from shardwise.storage.journal import Journal, replace_files
 from shardwise.storage.workspace import Workspace
 from shardwise.stored.manifest import Manifest, load_manifest

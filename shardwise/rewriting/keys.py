@@ -11,9 +11,9 @@ from shardwise.records.batch import Batch
 from shardwise.records.columns import FeatureId
 from shardwise.records.fingerprints import fingerprints
 from shardwise.rewriting.block import Block
-from shardwise.rewriting.fates import Fates
 from shardwise.rewriting.normalizing.editing import normalize_batch
 from shardwise.rewriting.normalizing.plan import FeaturePlan, Plan
+from shardwise.rewriting.outcomes import RecordOutcomes
 from shardwise.scanner.rewriting import frame
 from shardwise.wording import nearest, storable
 
@@ -41,10 +41,10 @@ def dedupe_keys(batch: Batch, keys: Sequence[str], plan: Plan) -> Keyed:
     return Keyed(words, counts)
 
 
-def split_keys(batch: Batch, written: Block, fates: Fates, key: str, plan: Plan) -> Fingerprints:
+def split_keys(batch: Batch, written: Block, outcomes: RecordOutcomes, key: str, plan: Plan) -> Fingerprints:
     """For each record that is kept, a fingerprint of the key as it is written, or if it is dropped, as it was read."""
     if FeatureId(key) in plan.dropped:
-        return np.compress(fates.is_kept, _values(batch, FeatureId(key)), axis=0)
+        return np.compress(outcomes.is_kept, _values(batch, FeatureId(key)), axis=0)
     feature = plan.of(FeatureId(key))
     return _values(Batch(written.as_chunk(), batch.limits), feature.feature if feature else FeatureId(key))
 
@@ -84,7 +84,9 @@ def _fill_value(batch: Batch, feature: FeaturePlan) -> Fingerprints:
 
 def _edited_values(batch: Batch, feature: FeaturePlan) -> tuple[NDArray[np.bool_], Fingerprints]:
     """Which records this edit alone would keep, and the feature's fingerprints in those."""
-    fates = Fates(len(batch.chunk.frames))
-    data, sizes = normalize_batch(batch, Plan((replace(feature, length_feature=None),), drops_stray_fields=True), fates)
+    outcomes = RecordOutcomes(len(batch.chunk.frames))
+    data, sizes = normalize_batch(
+        batch, Plan((replace(feature, length_feature=None),), drops_stray_fields=True), outcomes
+    )
     edited = Block(batch.shard.split, 0, 0, data, sizes).as_chunk()
-    return fates.is_kept, _values(Batch(edited, batch.limits), feature.feature)
+    return outcomes.is_kept, _values(Batch(edited, batch.limits), feature.feature)

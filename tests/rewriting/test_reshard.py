@@ -15,7 +15,7 @@ from shardwise import Config
 from shardwise.pipelines import reshard
 from shardwise.profiles.inventory import Entry
 from shardwise.records import shard_file
-from shardwise.rewriting import cutting, layouts, shuffling, staging
+from shardwise.rewriting import layouts, sharding, shuffling, staging
 from shardwise.rewriting.folder import RewriteFolder
 from shardwise.specs.tfds import file_obstacles
 from shardwise.storage import exchange
@@ -235,7 +235,7 @@ def test_a_killed_run_leaves_nothing_that_looks_complete_and_can_be_run_again(tm
 def test_a_bundle_that_fails_and_is_retried_duplicates_nothing(tmp_path, monkeypatch, data):
     """The local runner does not retry, so each step with side effects is made to, after doing all or half its work."""
     failures = Counter()
-    write_shard_once, read_extents = cutting.write_shard, cutting.read_extents
+    write_shard_once, read_extents = sharding.write_shard, sharding.read_extents
 
     def failing_reads(extents):
         for data_read in read_extents(extents):
@@ -262,8 +262,8 @@ def test_a_bundle_that_fails_and_is_retried_duplicates_nothing(tmp_path, monkeyp
         commit(self, *arguments)
         commit(self, *arguments)
 
-    monkeypatch.setattr(cutting, "read_extents", failing_reads)
-    monkeypatch.setattr(cutting, "write_shard", retried)
+    monkeypatch.setattr(sharding, "read_extents", failing_reads)
+    monkeypatch.setattr(sharding, "write_shard", retried)
     monkeypatch.setattr(staging.Stage, "add", staged_twice)
     monkeypatch.setattr(RewriteFolder, "commit", committed_twice)
     reshard(data, tmp_path / "out", Config(workers=1, rewrite={"shards": 3}))

@@ -10,12 +10,12 @@ from shardwise.errors import ShardwiseError
 from shardwise.records.batch import Batch
 from shardwise.records.columns import KIND_CODES, Column, FeatureId, offsets_of
 from shardwise.records.faults import QUIRKS, Fault
-from shardwise.rewriting.fates import Fates
-from shardwise.rewriting.ledger import Change
+from shardwise.rewriting.counts import Change
 from shardwise.rewriting.normalizing.casting import cast
 from shardwise.rewriting.normalizing.cells import UNTYPED, Cells, Ints
 from shardwise.rewriting.normalizing.lengths import rows_with_lengths, unrelated_rows
 from shardwise.rewriting.normalizing.plan import FeaturePlan, Plan
+from shardwise.rewriting.outcomes import RecordOutcomes
 from shardwise.scanner.rewriting import Splicer
 from shardwise.schemas.curated import Bounds, describe_bounds
 from shardwise.wording import printable
@@ -23,13 +23,13 @@ from shardwise.wording import printable
 DAMAGE_REASONS = _NOT_PROTO, _NOT_EXAMPLE = ("is not a valid proto", "is in a shard that holds no Examples")
 
 
-def normalize_batch(batch: Batch, plan: Plan, fates: Fates) -> tuple[bytes, Ints]:
+def normalize_batch(batch: Batch, plan: Plan, outcomes: RecordOutcomes) -> tuple[bytes, Ints]:
     """The records that are kept, framed, and their sizes. One that needs no change is copied as it is."""
     if batch.shard.path in plan.other_shards:
-        fates.reject(np.arange(len(fates.is_kept)), _NOT_EXAMPLE)
+        outcomes.reject(np.arange(len(outcomes.is_kept)), _NOT_EXAMPLE)
         return b"", np.empty(0, np.int64)
-    fates.reject(np.flatnonzero(~batch.is_decoded), _NOT_PROTO)
-    editor = _Editor(batch, fates, plan.drops_stray_fields)
+    outcomes.reject(np.flatnonzero(~batch.is_decoded), _NOT_PROTO)
+    editor = _Editor(batch, outcomes, plan.drops_stray_fields)
     for feature in plan.dropped:
         if column := batch.column(feature):
             editor.remove(feature, column.rows.astype(np.int64), "dropped")
@@ -39,12 +39,12 @@ def normalize_batch(batch: Batch, plan: Plan, fates: Fates) -> tuple[bytes, Ints
 
 
 class _Editor:
-    """Its rows are the batch's, which unlike those of `Fates` leave out payloads that are not valid protos."""
+    """Its rows are the batch's, which unlike those of `RecordOutcomes` leave out payloads that are not valid protos."""
 
-    def __init__(self, batch: Batch, fates: Fates, drops_stray_fields: bool) -> None:
+    def __init__(self, batch: Batch, outcomes: RecordOutcomes, drops_stray_fields: bool) -> None:
         self.batch = batch
         self.splicer = Splicer(len(batch), drops_stray_fields)
-        self._fates = fates
+        self._outcomes = outcomes
         self._records = np.flatnonzero(batch.is_decoded)
         for quirk in QUIRKS if batch.fault_codes.any() else ():
             rows = batch.rows_with(quirk)
@@ -55,17 +55,17 @@ class _Editor:
                 self.note(rows, None, "encoded anew for TensorFlow's parser")
 
     def note(self, rows: Ints, feature: FeatureId | None, action: str) -> None:
-        self._fates.note(self._records[rows], Change(feature, action))
+        self._outcomes.note(self._records[rows], Change(feature, action))
 
     def reject(self, rows: Ints, reason: str) -> None:
-        self._fates.reject(self._records[rows], reason)
+        self._outcomes.reject(self._records[rows], reason)
 
     def remove(self, feature: FeatureId, rows: Ints, action: str) -> None:
         self.splicer.remove(feature.wire_name, feature.is_list, rows)
         self.note(rows, feature, action)
 
     def finish(self) -> tuple[bytes, Ints]:
-        batch, wanted = self.batch, self._fates.is_kept[self._records]
+        batch, wanted = self.batch, self._outcomes.is_kept[self._records]
         frames = batch.frames.view(np.uint8)
         data, packed = self.splicer.splice(
             batch.chunk.window, batch.chunk.offset, frames, wanted.view(np.uint8), batch.limits.nesting

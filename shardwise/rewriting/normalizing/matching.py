@@ -49,7 +49,7 @@ def joined_rule(rules: Sequence[Rule], which: str) -> Rule:
     return Rule.model_construct(**joined)  # type: ignore[arg-type]
 
 
-def idle_rules(given: Rules, rules: Rules, present: Collection[FeatureId], is_rewritten: bool) -> Iterator[str]:
+def unmatched_rules(given: Rules, rules: Rules, present: Collection[FeatureId], is_rewritten: bool) -> Iterator[str]:
     """A note on each rule that matches nothing.
 
     That alone is no error, since the rules that made a dataset must also pass over it. Raises ShardwiseError if a

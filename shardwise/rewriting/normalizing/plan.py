@@ -15,7 +15,7 @@ from shardwise.profiles.dataset import DatasetProfile
 from shardwise.profiles.feature import FeatureProfile
 from shardwise.records.columns import FeatureId, Kind
 from shardwise.rewriting.normalizing.casting import Scalar, parse_scalar
-from shardwise.rewriting.normalizing.matching import given_rules, idle_rules, joined_rule, rules_by_feature
+from shardwise.rewriting.normalizing.matching import given_rules, joined_rule, rules_by_feature, unmatched_rules
 from shardwise.schemas.curated import UNBOUNDED, Bounds, Expectation, expectations
 from shardwise.schemas.resolution import is_lossless, resolved_kind
 from shardwise.wording import counted, nearest, storable
@@ -96,7 +96,7 @@ def make_plan(
     present = set(whole.features)
     given = given_rules(settings, present)
     rules = rules_by_feature(given, {*present, *expected})
-    notes = tuple(idle_rules(given, rules, present, is_rewritten))
+    notes = tuple(unmatched_rules(given, rules, present, is_rewritten))
 
     refusals, plans = _Refusals(), []
     sources = _sources([*whole.features, *rules, *expected], rules)

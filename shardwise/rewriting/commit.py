@@ -13,11 +13,11 @@ from shardwise.profiles.inventory import Entry
 from shardwise.records.columns import FeatureId
 from shardwise.rewriting import keys, layouts
 from shardwise.rewriting.block import REASONS, REJECTS
-from shardwise.rewriting.cutting import Written
+from shardwise.rewriting.counts import Change, RewriteCounts
 from shardwise.rewriting.folder import RewriteFolder
-from shardwise.rewriting.ledger import Change, Ledger
 from shardwise.rewriting.normalizing.plan import Plan
 from shardwise.rewriting.routing import no_split_key
+from shardwise.rewriting.sharding import Written
 from shardwise.schemas.inference import infer_schema
 from shardwise.schemas.proto import to_proto, to_text
 from shardwise.specs import tfds
@@ -45,7 +45,7 @@ class Outcome:
     """All that is known of a rewrite before its shards are written. `output` is profiled only if something needs it."""
 
     config: Config
-    ledger: Ledger
+    ledger: RewriteCounts
     plan: Plan | None
     output: DatasetProfile
     splits: tuple[str, ...]  # Those that were meant to be written.

@@ -15,7 +15,7 @@ from shardwise.records.compression import Compression, Deflater
 from shardwise.records.frames import FRAMING_SIZE, HEADER_SIZE
 from shardwise.rewriting import layouts
 from shardwise.rewriting.block import REASONS, REJECTS
-from shardwise.rewriting.ledger import Ledger
+from shardwise.rewriting.counts import RewriteCounts
 from shardwise.rewriting.staging import Piece, Totals, record_offsets
 from shardwise.scanner import native
 from shardwise.storage.spill import read_extents
@@ -50,7 +50,7 @@ class Written(NamedTuple):
 
 
 def plan_cuts(
-    runs: Iterable[tuple[tuple[str, int], Totals]], ledger: Ledger, settings: RewriteSettings
+    runs: Iterable[tuple[tuple[str, int], Totals]], ledger: RewriteCounts, settings: RewriteSettings
 ) -> dict[str, Cut]:
     by_split: dict[str, dict[int, Totals]] = defaultdict(dict)
     for (split, run), totals in sorted(runs):
@@ -69,7 +69,7 @@ def plan_cuts(
 
 
 def _shard_count(
-    split: str, totals: Totals, compression: Compression, ledger: Ledger, settings: RewriteSettings
+    split: str, totals: Totals, compression: Compression, ledger: RewriteCounts, settings: RewriteSettings
 ) -> int:
     if split in (REJECTS, REASONS):
         return math.ceil(totals.records / _REJECTS_A_FILE)

@@ -20,8 +20,8 @@ class Change(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Ledger:
-    """`Ledger()` is that of no records. `damage` keeps the first shards by path."""
+class RewriteCounts:
+    """`RewriteCounts()` is that of no records. `damage` keeps the first shards by path."""
 
     read: int = 0
     passed: int = 0
@@ -36,9 +36,9 @@ class Ledger:
     names: tuple[FeatureId, ...] = ()  # Some features of batches that lack a key, to suggest in its place.
 
     @staticmethod
-    def merge(parts: Sequence["Ledger"]) -> "Ledger":
+    def merge(parts: Sequence["RewriteCounts"]) -> "RewriteCounts":
         damage = merge_by_key((part.damage for part in parts), Incidents.merge)
-        return Ledger(
+        return RewriteCounts(
             sum(part.read for part in parts),
             sum(part.passed for part in parts),
             merge_by_key((part.changes for part in parts), sum),

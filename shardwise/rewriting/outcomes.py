@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from shardwise.rewriting.ledger import Change
+from shardwise.rewriting.counts import Change
 
 
-class Fates:
+class RecordOutcomes:
     """Rows count the chunk's sound records. A record is rejected for the first reason that is found."""
 
     def __init__(self, records: int) -> None:
