@@ -27,6 +27,7 @@ from shardwise.records.faults import merge_faults
 from shardwise.records.fingerprints import fingerprints
 from shardwise.records.source import read_chunks
 from shardwise.rewriting.counts import Change, RewriteCounts, damage_of
+from shardwise.rewriting.normalizing.shard_facts import ShardFacts
 from shardwise.rewriting.staging import Totals
 from shardwise.statistics.collector import collect
 from shardwise.statistics.describing import describe
@@ -60,7 +61,7 @@ def repeats_by_bucket(shards):
     return list(map(repeats.find_repeats, buckets))
 
 
-def ledger(shard):
+def rewrite_counts(shard):
     changes = {Change(feature, "cast"): counts.present for feature, counts in shard.profile.features.items()}
     damage = damage_of(shard.shard.path, shard.faults)
     shards, names = {(shard.shard.split, "none"): 1}, tuple(first_names(shard.profile.features, 1000))
@@ -130,7 +131,8 @@ MERGEABLES = {
     "evidence": Mergeable(evidence, merge_evidence),
     "histograms": Mergeable(each(lambda shard: shard.histograms), PackedHistograms.merge),
     "repeats": Mergeable(repeats_by_bucket, repeats.merge_repeats),
-    "ledger": Mergeable(each(ledger), RewriteCounts.merge),
+    "rewrite counts": Mergeable(each(rewrite_counts), RewriteCounts.merge),
+    "shard facts": Mergeable(each(lambda shard: ShardFacts.of(shard, True)), ShardFacts.merge),
     "totals": Mergeable(each(lambda shard: Totals(shard.records, shard.shard.size, shard.records, 1)), Totals.merge),
 }
 

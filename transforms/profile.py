@@ -73,11 +73,11 @@ class MergeProfiles(beam.PTransform):
         self._max_names = (config or Config()).limits.feature_names
 
     def expand(self, shards: beam.PCollection[ShardProfile]) -> beam.PCollection[DatasetProfile]:
-        return (
-            shards
-            | "Lift" >> beam.Map(DatasetProfile.of, self._max_names)
-            | "Merge" >> beam.CombineGlobally(Merge(DatasetProfile.merge, _FEATURES_WAITING, _weight))
-        )
+        return shards | "Lift" >> beam.Map(DatasetProfile.of, self._max_names) | "Merge" >> merge_datasets()
+
+
+def merge_datasets() -> beam.PTransform:
+    return beam.CombineGlobally(Merge(DatasetProfile.merge, _FEATURES_WAITING, _weight))
 
 
 def _weight(dataset: DatasetProfile) -> int:

@@ -1,35 +1,21 @@
 """Writes blocks of records to scratch files."""
 
-from collections.abc import Iterator
-from typing import Any
+from functools import partial
 
 import apache_beam as beam
-from apache_beam.transforms.window import GlobalWindows
 
-from shardwise.rewriting.block import Block
-from shardwise.rewriting.staging import Stage
+from shardwise.rewriting.block import Block, RunKey
+from shardwise.rewriting.staging import StagedBlock, stage_block
+from shardwise.storage.spill import Spool
+from shardwise.transforms.spilling import Spill
 
 
 class StageBlocks(beam.PTransform):
-    """From blocks to their pieces, keyed by split and run."""
+    """From blocks to their places in scratch files, by split and run."""
 
     def __init__(self, scratch: str, estimates_size: bool = False) -> None:
         super().__init__()
-        self._stage = _Stage(scratch, estimates_size)
+        self._spill = Spill(partial(Spool, scratch, partial(stage_block, estimates_size=estimates_size)))
 
-    def expand(self, blocks: beam.PCollection) -> beam.PCollection:
-        return blocks | beam.ParDo(self._stage)
-
-
-class _Stage(beam.DoFn):
-    def __init__(self, scratch: str, estimates_size: bool) -> None:
-        self._arguments = (scratch, estimates_size)
-
-    def start_bundle(self) -> None:
-        self._stage = Stage(*self._arguments)
-
-    def process(self, block: Block) -> Iterator[tuple[Any, Any]]:
-        yield from self._stage.add(block)
-
-    def finish_bundle(self) -> Iterator[Any]:
-        yield from map(GlobalWindows.windowed_value, self._stage.close())
+    def expand(self, blocks: beam.PCollection[Block]) -> beam.PCollection[tuple[RunKey, StagedBlock]]:
+        return blocks | beam.ParDo(self._spill).with_output_types(tuple[RunKey, StagedBlock])

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from shardwise.records.batch import Batch
+from shardwise.records.decoder import DecodedRecords
 from shardwise.records.tally import MAX_LOCATIONS, Tally
 from shardwise.scanner.native import COUNT_FIELDS, MARKS
 from shardwise.storage.packing import Packing
@@ -57,9 +57,9 @@ class CountTables(NamedTuple):
         return CountTables([], [], np.empty((0, _TALLY_WIDTH), np.int64), np.empty((0, _BOUND_WIDTH)))
 
     @staticmethod
-    def of(batch: Batch) -> "CountTables":
+    def of(batch: DecodedRecords) -> "CountTables":
         tallies, bounds = batch.table.counts(np.ascontiguousarray(batch.frames).view(np.uint8))
-        return CountTables(batch.table.keys(), [batch.shard.path], *_as_tables(tallies, bounds))
+        return CountTables(batch.table.keys(), [batch.origin], *_as_tables(tallies, bounds))
 
     def pack(self) -> bytes:
         """All but the paths, so that a shard's tables hold wherever the shard is moved."""

@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from shardwise.records.batch import Batch
 from shardwise.records.chunks import locate
 from shardwise.records.columns import KIND_CODES, Columns, FeatureId, offsets_of
+from shardwise.records.decoder import DecodedRecords
 from shardwise.records.tally import Tally
 
 Role = Literal["row_lengths", "row_splits", "indices"]
@@ -33,11 +33,11 @@ class PairCounts(NamedTuple):
     broken: Tally = Tally()
 
     @staticmethod
-    def of(pair: Pair, batch: Batch) -> "PairCounts":
+    def of(pair: Pair, batch: DecodedRecords) -> "PairCounts":
         lengths = lengths_by_row(batch, pair.values)
         is_broken = implied_lengths(batch, pair.guide, pair.role) != lengths
         has_values = (lengths > 0) | (lengths_by_row(batch, pair.guide) > 0)
-        return PairCounts(int((has_values & ~is_broken).sum()), locate(batch.shard.path, batch.frames[is_broken]))
+        return PairCounts(int((has_values & ~is_broken).sum()), locate(batch.origin, batch.frames[is_broken]))
 
     @staticmethod
     def merge(parts: Sequence["PairCounts"]) -> "PairCounts":

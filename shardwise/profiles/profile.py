@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
@@ -15,6 +15,7 @@ from shardwise.profiles.rules import RuleTallies, merge_rule_tallies, tally_rule
 from shardwise.records.batch import Batch
 from shardwise.records.chunks import locate
 from shardwise.records.columns import FeatureId, first_names
+from shardwise.records.decoder import DecodedRecords
 from shardwise.records.tally import Tally, merge_by_key
 
 RecordType = Literal["example", "sequence_example", "other"]
@@ -34,14 +35,18 @@ class Profile:
 
     @staticmethod
     def of(batch: Batch, plan: ProfilePlan) -> "Profile":
+        return replace(Profile.of_records(batch, plan.pairs), rules=tally_rules(plan.rules, batch))
+
+    @staticmethod
+    def of_records(records: DecodedRecords, pairs: Sequence[Pair]) -> "Profile":
+        """Without rules, so the records need not come from a shard."""
         profile = Profile(
-            locate(batch.shard.path, batch.frames),
-            FeatureMap(CountTables.of(batch)),
-            batch.table.first_row_over_limit is not None,
-            {pair: PairCounts.of(pair, batch) for pair in plan.pairs if len(batch)},
-            tally_rules(plan.rules, batch),
+            locate(records.origin, records.frames),
+            FeatureMap(CountTables.of(records)),
+            records.table.first_row_over_limit is not None,
+            {pair: PairCounts.of(pair, records) for pair in pairs if len(records)},
         )
-        return Profile.merge([profile], batch.limits.feature_names) if profile.is_capped else profile
+        return Profile.merge([profile], records.limits.feature_names) if profile.is_capped else profile
 
     @staticmethod
     def merge(parts: Sequence["Profile"], max_names: int) -> "Profile":

@@ -49,6 +49,10 @@ class Chunk:
         return self.is_first and self.span_records is not None and self.span == WHOLE
 
     @property
+    def first_index(self) -> int:
+        return int(self.frames["index"][0]) if len(self.frames) else 0
+
+    @property
     def records(self) -> FramedRecords:
         return FramedRecords(self.window, self.offset, self.frames)
 

@@ -1,4 +1,4 @@
-"""The account of what became of every record."""
+"""Counts of what became of every record."""
 
 import itertools
 from collections.abc import Mapping, Sequence
@@ -27,7 +27,7 @@ class RewriteCounts:
     passed: int = 0
     changes: Mapping[Change, int] = field(default_factory=dict)
     rejections: Mapping[str, int] = field(default_factory=dict)  # By reason.
-    excused: int = 0  # Rejected records that are damage, which does not count towards the share of rejects.
+    undecodable: int = 0  # Rejected records that are damage, which does not count towards the share of rejects.
     damage: Mapping[tuple[str, str], Incidents] = field(default_factory=dict)  # By shard and the fault's name.
     shards: Mapping[tuple[str, Compression], int] = field(default_factory=dict)  # Input shards with records, by split.
     duplicates: int = 0  # Records that were removed as repeats, and so did not pass.
@@ -43,7 +43,7 @@ class RewriteCounts:
             sum(part.passed for part in parts),
             merge_by_key((part.changes for part in parts), sum),
             merge_by_key((part.rejections for part in parts), sum),
-            sum(part.excused for part in parts),
+            sum(part.undecodable for part in parts),
             dict(itertools.islice(sorted(damage.items()), MAX_DAMAGE_LISTED)),
             merge_by_key((part.shards for part in parts), sum),
             sum(part.duplicates for part in parts),

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from shardwise import storage
 from shardwise.errors import ShardwiseError
 from shardwise.inputs import Listing
+from shardwise.rewriting.drafts import WrittenFile
 from shardwise.rewriting.layouts import OUTPUT_PATHS
-from shardwise.rewriting.sharding import Written
 from shardwise.storage.journal import Journal, replace_files
 from shardwise.storage.workspace import Workspace
 from shardwise.stored.manifest import Manifest, load_manifest
@@ -40,7 +40,7 @@ class RewriteFolder(Workspace):
             )
         self._replaceable(present)
 
-    def commit(self, written: Sequence[Written], texts: Mapping[str, str], manifest: Manifest) -> None:
+    def commit(self, written: Sequence[WrittenFile], texts: Mapping[str, str], manifest: Manifest) -> None:
         """Put the new output in place, or raise and leave the old one. It is safe to run twice, even at once."""
         texts = {**texts, _MANIFEST: manifest.model_dump_json(indent=1)}
         drafts = {shard.path: self._name(shard.draft) for shard in written}

@@ -1,52 +1,53 @@
 """The features that `--dedupe` and `--split-key` go by, which rules may rename, change or drop."""
 
+import itertools
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import xxhash
 from numpy.typing import NDArray
 
-from shardwise.records.batch import Batch
-from shardwise.records.columns import FeatureId
+from shardwise.records.columns import FeatureId, offsets_of
+from shardwise.records.decoder import DecodedRecords
 from shardwise.records.fingerprints import fingerprints
-from shardwise.rewriting.block import Block
-from shardwise.rewriting.normalizing.editing import normalize_batch
+from shardwise.records.frames import FramedRecords
+from shardwise.rewriting.normalizing.cells import Cells, Ints, cast_column
 from shardwise.rewriting.normalizing.plan import FeaturePlan, Plan
-from shardwise.rewriting.outcomes import RecordOutcomes
-from shardwise.scanner.rewriting import frame
 from shardwise.wording import nearest, storable
 
 Fingerprints = NDArray[np.uint64]  # Two words a record. Both are zero for a record that has no value.
 
 
-class Keyed(NamedTuple):
+class DedupeKeys(NamedTuple):
     words: Fingerprints
     counts: dict[str, int]  # How many records have a value for each key.
 
 
-def dedupe_keys(batch: Batch, keys: Sequence[str], plan: Plan) -> Keyed:
-    """For each of the chunk's records, a fingerprint of its keys if it has a value for all of them.
+def dedupe_keys(read: DecodedRecords, keys: Sequence[str], plan: Plan) -> DedupeKeys:
+    """For each of the records, a fingerprint of its keys if it has a value for all of them.
 
     Renames and exact casts count, since they keep distinct values distinct. No other change does.
     """
-    each = {key: _true_values(batch, key, plan) for key in keys}
-    words = np.sum(list(each.values()), axis=0, dtype=np.uint64)
-    counts = {key: int(found.any(axis=1).sum()) for key, found in each.items()}
-    for key, found in each.items():
-        words[~found.any(axis=1)] = 0
-        if (feature := plan.of(FeatureId(key))) and feature.fill:
+    words = np.zeros((len(read.records.frames), 2), np.uint64)
+    is_comparable, counts = np.ones(len(words), bool), {}
+    for key in dict.fromkeys(keys):
+        feature = plan.of(FeatureId(key))
+        found = _after_casting(read, feature) if feature else _of(read.records, FeatureId(key), read.limits.nesting)
+        counts[key] = int(found.any(axis=1).sum())
+        is_comparable &= found.any(axis=1)
+        if feature and feature.fill:
             # An earlier run may have filled it, and records that had no key must not meet on a second one.
-            words[(found == _fill_value(batch, feature)).all(axis=1)] = 0
-    return Keyed(words, counts)
+            is_comparable &= (found != _of_cells(_filled(feature), feature.feature)).any(axis=1)
+        words += found
+    words[~is_comparable] = 0
+    return DedupeKeys(words, counts)
 
 
-def split_keys(batch: Batch, written: Block, outcomes: RecordOutcomes, key: str, plan: Plan) -> Fingerprints:
-    """For each record that is kept, a fingerprint of the key as it is written, or if it is dropped, as it was read."""
-    if FeatureId(key) in plan.dropped:
-        return np.compress(outcomes.is_kept, _values(batch, FeatureId(key)), axis=0)
-    feature = plan.of(FeatureId(key))
-    return _values(Batch(written.as_chunk(), batch.limits), feature.feature if feature else FeatureId(key))
+def split_keys(read: FramedRecords, written: FramedRecords, key: str, plan: Plan, max_nesting: int) -> Fingerprints:
+    """For each record, a fingerprint of the key as it is written, or if a rule drops it, as it was read."""
+    name, feature = FeatureId(key), plan.of(FeatureId(key))
+    return _of(read if name in plan.dropped else written, feature.feature if feature else name, max_nesting)
 
 
 def hint(key: str, names: Collection[FeatureId]) -> str:
@@ -57,36 +58,45 @@ def hint(key: str, names: Collection[FeatureId]) -> str:
     return f" Did you mean {near!r}?" if near else ""
 
 
-def _values(batch: Batch, feature: FeatureId) -> Fingerprints:
-    words, has_key = fingerprints(batch.records, [feature.name], batch.limits.nesting)
+def _of(records: FramedRecords, feature: FeatureId, max_nesting: int) -> Fingerprints:
+    words, has_key = fingerprints(records, [feature.name], max_nesting)
     words[~has_key] = 0
     return words
 
 
-def _true_values(batch: Batch, key: str, plan: Plan) -> Fingerprints:
-    feature = plan.of(FeatureId(key))
-    if feature is None:
-        return _values(batch, FeatureId(key))
-    words = np.zeros((len(batch.chunk.frames), 2), np.uint64)
-    is_exact, exact = _edited_values(batch, FeaturePlan(feature.feature, feature.sources, feature.kind))
-    for source in () if is_exact.all() else feature.sources:
-        words += _values(batch, source)
-    words[is_exact] = exact
+def _after_casting(read: DecodedRecords, feature: FeaturePlan) -> Fingerprints:
+    """Values that the cast would round are taken as they were read."""
+    words, records = np.zeros((len(read.records.frames), 2), np.uint64), np.flatnonzero(read.is_decoded)
+    for column in filter(None, map(read.column, reversed(feature.sources))):
+        cells, inexact, impossible = cast_column(column, feature.kind)
+        cells = cells.select(cells.lengths > 0)
+        words[records[cells.rows]] = _of_cells(cells, feature.feature)
+        if len(rounded := records[np.union1d(inexact, impossible)]):
+            some = read.records._replace(frames=read.records.frames[rounded])
+            words[rounded] = _of(some, column.feature, read.limits.nesting)
     return words
 
 
-def _fill_value(batch: Batch, feature: FeaturePlan) -> Fingerprints:
-    blank = frame(b"")
-    chunk = Block(batch.shard.split, 0, 0, blank, np.array([len(blank)], np.int64)).as_chunk()
-    _, words = _edited_values(Batch(chunk, batch.limits), feature)
-    return words if len(words) else np.zeros((1, 2), np.uint64)  # The rule may reject what it fills.
+def _filled(feature: FeaturePlan) -> Cells:
+    """The fill value as it is written."""
+    values, (low, high) = feature.fill or (), feature.lengths
+    cells = Cells.constant(feature.kind, np.zeros(1, np.int64), values[: int(high)] if feature.truncates else values)
+    return cells if feature.pad is None else cells.padded(low, feature.pad)
 
 
-def _edited_values(batch: Batch, feature: FeaturePlan) -> tuple[NDArray[np.bool_], Fingerprints]:
-    """Which records this edit alone would keep, and the feature's fingerprints in those."""
-    outcomes = RecordOutcomes(len(batch.chunk.frames))
-    data, sizes = normalize_batch(
-        batch, Plan((replace(feature, length_feature=None),), drops_stray_fields=True), outcomes
-    )
-    edited = Block(batch.shard.split, 0, 0, data, sizes).as_chunk()
-    return outcomes.is_kept, _values(Batch(edited, batch.limits), feature.feature)
+def _of_cells(cells: Cells, feature: FeatureId) -> Fingerprints:
+    """The name is hashed too, so that two keys whose values are swapped add up to another fingerprint."""
+    values, starts, seed = cells.values(), offsets_of(cells.lengths), xxhash.xxh3_64_intdigest(feature.wire_name)
+    if cells.kind != "bytes":
+        numbers = values.to_numpy()
+        return _hashed(numbers.tobytes(), starts * numbers.itemsize, seed)
+    *_, packed_offsets, data = values.buffers()
+    offsets = np.frombuffer(packed_offsets or bytes(8), np.int64)[: len(values) + 1]
+    sizes = _hashed(np.diff(offsets).tobytes(), starts * offsets.itemsize, seed ^ 1)
+    return sizes + _hashed(data or b"", offsets[starts], seed)
+
+
+def _hashed(data: bytes, offsets: Ints, seed: int) -> Fingerprints:
+    view = memoryview(data)
+    digests = [xxhash.xxh3_128_digest(view[start:end], seed) for start, end in itertools.pairwise(offsets.tolist())]
+    return np.frombuffer(b"".join(digests), np.uint64).reshape(-1, 2)

@@ -7,7 +7,6 @@ from shardwise.config.rewriting import RewriteSettings
 from shardwise.errors import ShardwiseError
 from shardwise.inputs.splits import DEFAULT_SPLIT
 from shardwise.records.compression import Compression
-from shardwise.rewriting.block import REASONS, REJECTS
 from shardwise.specs import tfds
 
 _SUFFIXES = {"none": "", "gzip": ".gz", "zlib": ".zz"}
@@ -15,10 +14,8 @@ _NAMES = {
     "plain": "Split-{split}/part-{numbers}.tfrecord{suffix}",
     "tfx": "Split-{split}/data_tfrecord-{numbers}.gz",
     "tfds": "{dataset}-{split}.tfrecord-{numbers}",
-    REJECTS: "rejects/records-{numbers}.tfrecord",
-    REASONS: "rejects/reasons-{numbers}.jsonl",
 }
-_COMPRESSIONS: dict[str, Compression] = {"tfx": "gzip", "tfds": "none", REJECTS: "none", REASONS: "none"}
+_COMPRESSIONS: dict[str, Compression] = {"tfx": "gzip", "tfds": "none"}
 
 # Whatever any rewrite might write, relative to its folder.
 OUTPUT_PATHS = re.compile(
@@ -27,8 +24,8 @@ OUTPUT_PATHS = re.compile(
 )
 
 
-def compression_for(split: str, settings: RewriteSettings, commonest: Compression) -> Compression:
-    return _COMPRESSIONS.get(split) or _COMPRESSIONS.get(settings.layout) or settings.compression or commonest
+def compression_for(settings: RewriteSettings, commonest: Compression) -> Compression:
+    return _COMPRESSIONS.get(settings.layout) or settings.compression or commonest
 
 
 def split_name(split: str, settings: RewriteSettings) -> str:
@@ -37,13 +34,21 @@ def split_name(split: str, settings: RewriteSettings) -> str:
 
 
 def shard_path(split: str, number: int, count: int, compression: Compression, settings: RewriteSettings) -> str:
-    is_tfds = settings.layout == "tfds" and split not in (REJECTS, REASONS)
-    return _NAMES[split if split in (REJECTS, REASONS) else settings.layout].format(
+    return _NAMES[settings.layout].format(
         split=split_name(split, settings),
-        numbers=tfds.shard_numbers(number, count) if is_tfds else f"{number:05d}-of-{count:05d}",
+        numbers=tfds.shard_numbers(number, count) if settings.layout == "tfds" else _numbers(number, count),
         suffix=_SUFFIXES[compression],
         dataset=settings.dataset_name or "dataset",
     )
+
+
+def reject_paths(number: int, count: int) -> tuple[str, str]:
+    """A file of rejected records, and the file of their reasons."""
+    return f"rejects/records-{_numbers(number, count)}.tfrecord", f"rejects/reasons-{_numbers(number, count)}.jsonl"
+
+
+def _numbers(number: int, count: int) -> str:
+    return f"{number:05d}-of-{count:05d}"
 
 
 def check_splits(splits: Iterable[str], settings: RewriteSettings) -> None:

@@ -1,136 +1,110 @@
-"""Cuts each split into balanced shards, and writes them."""
+"""Cuts staged records into balanced output files, whatever their format."""
 
 import math
-import uuid
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from shardwise import storage
 from shardwise.config.rewriting import RewriteSettings
-from shardwise.records.compression import Compression, Deflater
-from shardwise.records.frames import FRAMING_SIZE, HEADER_SIZE
+from shardwise.records.compression import Compression
+from shardwise.records.frames import FramedRecords, ends_of
 from shardwise.rewriting import layouts
-from shardwise.rewriting.block import REASONS, REJECTS
+from shardwise.rewriting.block import RunKey
 from shardwise.rewriting.counts import RewriteCounts
-from shardwise.rewriting.staging import Piece, Totals, record_offsets
-from shardwise.scanner import native
-from shardwise.storage.spill import read_extents
+from shardwise.rewriting.staging import StagedBlock, Totals, read_staged
 
-_REJECTS_A_FILE = 100_000
+ShardKey = tuple[str, int]  # A split, and the number of an output shard in it.
+
+
+class PlacedBlock(NamedTuple):
+    position: int
+    block: StagedBlock
 
 
 @dataclass(frozen=True)
-class Cut:
-    """One split's shards. A record's position is its index, or if `is_by_size`, that of its first byte."""
+class Boundaries:
+    """Of the files of some runs. A record's position is its index, or if `is_by_size`, that of its first byte."""
 
-    shards: int
+    files: int
     is_by_size: bool
-    length: int  # The position at which the split ends.
+    length: int  # The position at which the last run ends.
     starts: Mapping[int, int]  # The position of each run.
-    compression: Compression
 
-    def start_of(self, shard: int) -> int:
-        return -(-shard * self.length // self.shards)
-
-    def shard_at(self, position: int) -> int:
-        return position * self.shards // self.length
-
-
-class Written(NamedTuple):
-    path: str  # Below the output folder.
-    draft: str  # Where it waits for the commit.
-    split: str
-    records: int
-    size: int
-    crc32c: int
-
-
-def plan_cuts(
-    runs: Iterable[tuple[tuple[str, int], Totals]], ledger: RewriteCounts, settings: RewriteSettings
-) -> dict[str, Cut]:
-    by_split: dict[str, dict[int, Totals]] = defaultdict(dict)
-    for (split, run), totals in sorted(runs):
-        by_split[split][run] = totals
-    cuts = {}
-    for split, its_runs in by_split.items():
-        compression = layouts.compression_for(split, settings, ledger.commonest_compression)
-        is_by_size = bool(settings.shard_size) and split not in (REJECTS, REASONS)
+    @staticmethod
+    def of(runs: Mapping[int, Totals], files: int, is_by_size: bool = False) -> "Boundaries":
         starts, length = {}, 0
-        for run, totals in its_runs.items():
+        for run, totals in sorted(runs.items()):
             starts[run] = length
             length += totals.size if is_by_size else totals.records
-        shards = _shard_count(split, Totals.merge(its_runs.values()), compression, ledger, settings)
-        cuts[split] = Cut(shards, is_by_size, length, starts, compression)
-    return cuts
+        return Boundaries(files, is_by_size, length, starts)
+
+    def assign(self, run: int, blocks: Iterable[StagedBlock]) -> Iterator[tuple[int, PlacedBlock]]:
+        """Each of the run's blocks, once for each file that it may have records for."""
+        position = self.starts[run]
+        for block in sorted(blocks):
+            end = position + (block.extent.size if self.is_by_size else block.records)
+            for file in range(position * self.files // self.length, (end - 1) * self.files // self.length + 1):
+                yield file, PlacedBlock(position, block)
+            position = end
+
+    def range_in(self, file: int, placed: PlacedBlock) -> tuple[int, int]:
+        """The positions, counted from the block's start, from which and up to which the file has its records."""
+        start, end = (-(-number * self.length // self.files) - placed.position for number in (file, file + 1))
+        return max(start, 0), end
+
+    def read(self, file: int, blocks: Sequence[PlacedBlock]) -> Iterator[FramedRecords]:
+        """The file's own records from these blocks, which are in order. Each window holds nothing but its records."""
+        for placed, (window, _, frames) in zip(blocks, read_staged([each.block for each in blocks]), strict=True):
+            positions = frames["offset" if self.is_by_size else "index"]
+            first, last = np.searchsorted(positions, self.range_in(file, placed))
+            if len(own := frames[first:last]):
+                start, end = int(own["offset"][0]), int(ends_of(own[-1:])[0])
+                yield FramedRecords(window[start:end], start, own)
+
+
+@dataclass(frozen=True)
+class Sharding:
+    """The output shards of every split that has records."""
+
+    splits: Mapping[str, Boundaries]
+    compression: Compression
+
+    @staticmethod
+    def of(runs: Iterable[tuple[RunKey, Totals]], counts: RewriteCounts, settings: RewriteSettings) -> "Sharding":
+        compression = layouts.compression_for(settings, counts.commonest_compression)
+        by_split: dict[str, dict[int, Totals]] = defaultdict(dict)
+        for (split, run), totals in sorted(runs):
+            by_split[split][run] = totals
+        splits = {}
+        for split, its_runs in by_split.items():
+            shards = _shard_count(split, Totals.merge(its_runs.values()), compression, counts, settings)
+            splits[split] = Boundaries.of(its_runs, shards, bool(settings.shard_size))
+        return Sharding(splits, compression)
+
+    def shards(self) -> Iterator[ShardKey]:
+        """Those that get no record too."""
+        return ((split, shard) for split, boundaries in self.splits.items() for shard in range(boundaries.files))
+
+
+def total_run(run: tuple[RunKey, Iterable[StagedBlock]]) -> tuple[RunKey, Totals]:
+    return run[0], Totals.of(run[1])
+
+
+def assign_run(run: tuple[RunKey, Iterable[StagedBlock]], sharding: Sharding) -> Iterator[tuple[ShardKey, PlacedBlock]]:
+    (split, number), blocks = run
+    return (((split, shard), placed) for shard, placed in sharding.splits[split].assign(number, blocks))
 
 
 def _shard_count(
-    split: str, totals: Totals, compression: Compression, ledger: RewriteCounts, settings: RewriteSettings
+    split: str, totals: Totals, compression: Compression, counts: RewriteCounts, settings: RewriteSettings
 ) -> int:
-    if split in (REJECTS, REASONS):
-        return math.ceil(totals.records / _REJECTS_A_FILE)
     if settings.shard_size:
         stored = totals.size if compression == "none" else totals.compressed
         return max(1, min(math.ceil(stored / settings.shard_size), totals.size // totals.largest))
     if settings.shards and settings.layout != "tfds":  # TFDS cannot read an empty shard.
         return settings.shards
-    had = sum(count for (name, _), count in ledger.shards.items() if settings.split or name == split)
+    had = sum(count for (name, _), count in counts.shards.items() if settings.split or name == split)
     return min(settings.shards or math.ceil(had * settings.split.get(split, 1)), totals.records)
-
-
-def assign(run: int, pieces: Iterable[Piece], cut: Cut) -> Iterator[tuple[int, tuple[int, Piece]]]:
-    """Each shard that a piece of the run may have records for, with the piece and its position."""
-    position = cut.starts[run]
-    for piece in sorted(pieces):
-        end = position + (piece.extent.size if cut.is_by_size else piece.records)
-        for shard in range(cut.shard_at(position), cut.shard_at(end - 1) + 1):
-            yield shard, (position, piece)
-        position = end
-
-
-def write_shard(
-    split: str, number: int, pieces: Iterable[tuple[int, Piece]], cut: Cut, scratch: str, settings: RewriteSettings
-) -> Written:
-    """Write the shard under a name of its own in the scratch folder, so that a retry duplicates nothing."""
-    draft = f"{scratch}/{uuid.uuid4().hex}"
-    deflater = None if cut.compression == "none" else Deflater(cut.compression)
-    in_order = sorted(pieces)
-    records = size = checksum = 0
-    with storage.at(draft).create(draft) as file:
-
-        def write(data: bytes | memoryview) -> None:
-            nonlocal size, checksum
-            file.write(data)
-            size, checksum = size + len(data), native.crc32c(data, checksum)
-
-        for (position, piece), data in zip(in_order, read_extents(piece.extent for _, piece in in_order), strict=True):
-            kept, count = _own_records(
-                data, piece, cut.start_of(number) - position, cut.start_of(number + 1) - position, cut
-            )
-            kept = _without_framing(kept) if split == REASONS else kept
-            write(deflater.compress(kept) if deflater else kept)
-            records += count
-        if deflater:
-            write(deflater.flush())
-    path = layouts.shard_path(split, number, cut.shards, cut.compression, settings)
-    return Written(path, draft, split, records, size, checksum)
-
-
-def _own_records(data: bytes, piece: Piece, start: int, end: int, cut: Cut) -> tuple[memoryview, int]:
-    """The piece's records whose positions in it are from `start` up to `end`, and how many they are."""
-    offsets = record_offsets(data, piece)
-    first, last = np.searchsorted(offsets[:-1] if cut.is_by_size else np.arange(piece.records), [start, end])
-    return memoryview(data)[offsets[first] : offsets[last]], int(last - first)
-
-
-def _without_framing(data: memoryview) -> memoryview:
-    payloads = []
-    while data:
-        length = int.from_bytes(data[:8], "little")
-        payloads.append(data[HEADER_SIZE : HEADER_SIZE + length])
-        data = data[length + FRAMING_SIZE :]
-    return memoryview(b"".join(payloads))

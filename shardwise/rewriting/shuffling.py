@@ -1,28 +1,39 @@
 """A global shuffle: sort the records by a seeded hash of where they came from, one bucket of hashes at a time."""
 
 import pickle
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
+from shardwise.config import Limits
+from shardwise.inputs import Shard
 from shardwise.records.columns import offsets_of
-from shardwise.rewriting.block import Block
+from shardwise.records.source import read_chunks
+from shardwise.rewriting.block import Block, RunKey
 
 BUCKET_SIZE = 48 << 20
 
 
-def bucket_count(size: int) -> int:
-    """How many buckets `size` bytes need for each to fit in memory. The order that results does not depend on it."""
-    return 1 + size // BUCKET_SIZE
+def inflated_size(shard: Shard, limits: Limits, on_read: Callable[[int], None] = lambda _: None) -> int:
+    """A compressed shard is read through for this. `on_read` is told of the stored bytes that are done with."""
+    size = 0
+    for chunk in read_chunks(shard, limits):
+        if chunk.compression == "none":
+            on_read(shard.size)
+            return shard.size
+        on_read(chunk.stored_size)
+        size += len(chunk.window)
+    return size
 
 
-def scatter(block: Block, seed: int, buckets: int) -> Iterator[tuple[tuple[str, int], bytes]]:
+def scatter(block: Block, seed: int, input_size: int) -> Iterator[tuple[RunKey, bytes]]:
     """The block's records by split and bucket, packed with their keys.
 
     A seed must give the same order in every release. The keys depend on where blocks start, and so on the reader's
-    CHUNK_SIZE and, after `--dedupe`, on staging's PIECE_SIZE.
+    CHUNK_SIZE and, after `--dedupe`, on staging's STAGED_SIZE.
     """
+    buckets = 1 + input_size // BUCKET_SIZE  # So that each fits in memory. The order does not depend on their number.
     origin = _mix(_mix(np.array([seed], np.uint64)) + np.uint64(block.run))
     keys = _mix(origin + np.arange(block.place, block.place + len(block), dtype=np.uint64))
     order = np.argsort(keys)
@@ -34,8 +45,9 @@ def scatter(block: Block, seed: int, buckets: int) -> Iterator[tuple[tuple[str, 
         yield (block.split, bucket), pickle.dumps((block.run, *parts))
 
 
-def collect(split: str, bucket: int, packed: Iterable[bytes]) -> Block:
+def collect(grouped: tuple[RunKey, Iterable[bytes]]) -> Block:
     """One bucket's records in the order of their keys. The rare tie goes to the earlier shard."""
+    (split, bucket), packed = grouped
     _, keys, sizes, data = map(list, zip(*sorted(map(pickle.loads, packed), key=lambda part: part[0]), strict=True))
     joined = Block(split, bucket, 0, b"".join(data), np.frombuffer(b"".join(sizes), np.int64))
     data.clear()

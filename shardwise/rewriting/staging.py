@@ -1,27 +1,25 @@
 """Holds blocks in scratch files until it is known how many records there are, and so where each belongs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from zlib_ng import zlib_ng
 
-from shardwise.records.frames import FRAME
-from shardwise.rewriting.block import Block
+from shardwise.records.frames import FRAME, FramedRecords
+from shardwise.rewriting.block import Block, RunKey
 from shardwise.scanner import native
-from shardwise.storage.spill import Extent, SpillFile
+from shardwise.storage.spill import Extent, SpillFile, read_extents
 
-PIECE_SIZE = 1 << 20  # The most that the writer of a shard reads in vain at each end.
-FILE_SIZE = 256 << 20
+STAGED_SIZE = 1 << 20  # The most that the writer of a shard reads in vain at each end.
 
 _SAMPLE_SIZE = 1 << 17
 
 
-class Piece(NamedTuple):
-    """Some staged records. Pieces sort into the order of their records within a run."""
+class StagedBlock(NamedTuple):
+    """Records in a scratch file. Staged blocks sort into the order of their records within a run."""
 
-    place: tuple[int, int]
+    place: tuple[int, int]  # That of the block that they came from, and their offset in it.
     records: int
     extent: Extent
     largest: int  # Record.
@@ -35,10 +33,8 @@ class Totals(NamedTuple):
     compressed: int = 0
 
     @staticmethod
-    def of(pieces: Iterable[Piece]) -> "Totals":
-        return Totals.merge(
-            Totals(piece.records, piece.extent.size, piece.largest, piece.compressed) for piece in pieces
-        )
+    def of(blocks: Iterable[StagedBlock]) -> "Totals":
+        return Totals.merge(Totals(each.records, each.extent.size, each.largest, each.compressed) for each in blocks)
 
     @staticmethod
     def merge(parts: Iterable["Totals"]) -> "Totals":
@@ -46,42 +42,25 @@ class Totals(NamedTuple):
         return Totals(sum(records), sum(sizes), max(largest), sum(compressed))
 
 
-Staged = tuple[tuple[str, int], Piece]  # By split and run.
+def stage_block(block: Block, file: SpillFile, estimates_size: bool = False) -> Iterator[tuple[RunKey, StagedBlock]]:
+    """Append the block to the file, as staged blocks of about STAGED_SIZE."""
+    path, start, _ = file.append(block.data)
+    sample = block.data[:_SAMPLE_SIZE]
+    ratio = len(zlib_ng.compress(sample)) / len(sample) if estimates_size else 1
+    largest = int(block.sizes.max())
+    for offset, size, records in block.slices(STAGED_SIZE):
+        extent = Extent(path, start + offset, size)
+        yield (
+            (block.split, block.run),
+            StagedBlock((block.place, offset), records, extent, largest, round(size * ratio)),
+        )
 
 
-class Stage:
-    """Both methods give only pieces whose file is closed."""
-
-    def __init__(self, folder: str, estimates_size: bool) -> None:
-        self._folder = folder
-        self._estimates_size = estimates_size
-        self._file: SpillFile | None = None
-        self._pending: list[Staged] = []
-
-    def add(self, block: Block) -> list[Staged]:
-        self._file = self._file or SpillFile(self._folder)
-        path, start, _ = self._file.append(block.data)
-        sample = block.data[:_SAMPLE_SIZE]
-        ratio = len(zlib_ng.compress(sample)) / len(sample) if self._estimates_size else 1
-        largest = int(block.sizes.max())
-        for offset, size, records in block.slices(PIECE_SIZE):
-            piece = Piece(
-                (block.place, offset), records, Extent(path, start + offset, size), largest, round(size * ratio)
-            )
-            self._pending.append(((block.split, block.run), piece))
-        return self.close() if self._file.size >= FILE_SIZE else []
-
-    def close(self) -> list[Staged]:
-        if self._file:
-            self._file.close()
-        closed, self._file, self._pending = self._pending, None, []
-        return closed
-
-
-def record_offsets(data: bytes, piece: Piece) -> NDArray[np.int64]:
-    """Where each record of a piece that was read back starts, and where the last ends. It checks their checksums."""
-    packed, gaps, _, _ = native.Framer(0, 0, len(data), len(data)).scan(data, True)
-    offsets = np.append(np.frombuffer(packed, FRAME)["offset"], len(data)).astype(np.int64)
-    if gaps or len(offsets) != piece.records + 1:
-        raise OSError(f"The scratch file {piece.extent.path} was damaged")
-    return offsets
+def read_staged(blocks: Sequence[StagedBlock]) -> Iterator[FramedRecords]:
+    """Each one's records, with indexes and offsets from 0. Raises OSError if their checksums fail."""
+    for block, data in zip(blocks, read_extents(block.extent for block in blocks), strict=True):
+        packed, gaps, _, _ = native.Framer(0, 0, len(data), len(data)).scan(data, True)
+        frames = np.frombuffer(packed, FRAME)
+        if gaps or len(frames) != block.records:
+            raise OSError(f"The scratch file {block.extent.path} was damaged")
+        yield FramedRecords(np.frombuffer(data, np.uint8), 0, frames)

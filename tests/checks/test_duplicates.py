@@ -56,7 +56,7 @@ def test_one_leaked_record_in_a_million(tmp_path):
 @pytest.fixture
 def small_batches(monkeypatch):
     monkeypatch.setattr(source.read_chunks, "__defaults__", (200, chunks.WHOLE))
-    monkeypatch.setattr(staging, "PIECE_SIZE", 70)
+    monkeypatch.setattr(staging, "STAGED_SIZE", 70)
 
 
 IDS = st.lists(st.lists(st.integers(0, 12), min_size=1, max_size=30), min_size=1, max_size=3)

@@ -15,10 +15,11 @@ from shardwise import Config
 from shardwise.pipelines import reshard
 from shardwise.profiles.inventory import Entry
 from shardwise.records import shard_file
-from shardwise.rewriting import layouts, sharding, shuffling, staging
+from shardwise.rewriting import layouts, shuffling, staging
 from shardwise.rewriting.folder import RewriteFolder
 from shardwise.specs.tfds import file_obstacles
-from shardwise.storage import exchange
+from shardwise.storage import exchange, spill
+from shardwise.transforms import write_shards as write_shards_step
 from tests.support.records import delimited, entry, example, feature, framed, write_shard, write_shards
 from tests.support.rewrites import decoded, files, manifest, payloads, rejects, shards
 from tests.support.running import findings, names, shardwise
@@ -40,7 +41,7 @@ def data(tmp_path):
     shuffle=st.booleans(),
 )
 def test_any_payloads_are_kept_exactly(tmp_path_factory, monkeypatch, inputs, compression, size, shuffle):
-    monkeypatch.setattr(staging, "PIECE_SIZE", 50)
+    monkeypatch.setattr(staging, "STAGED_SIZE", 50)
     folder = tmp_path_factory.mktemp("case")
     config = Config(workers=2, rewrite={"compression": compression, "shuffle": shuffle, **size})
     reshard(write_shards(folder / "data", *inputs), folder / "out", config)
@@ -91,12 +92,16 @@ def test_a_shuffle_through_small_buffers_is_balanced_global_and_repeatable(tmp_p
     assert all(800 < sum(decoded(payload)["id"][0] for payload in shard) / 250 < 1200 for shard in in_memory)
 
     held = []
-    collect = shuffling.collect
+
+    def read_bucket(extents):
+        held.append(list(spill.read_extents(extents)))
+        return held[-1]
+
     monkeypatch.setattr(shuffling, "BUCKET_SIZE", 10_000)
     monkeypatch.setattr(exchange, "BUFFER_SIZE", 20_000)
-    monkeypatch.setattr(shuffling, "collect", lambda *key: held.append(sum(map(len, key[2]))) or collect(*key))
+    monkeypatch.setattr(exchange, "read_extents", read_bucket)
     assert run("b", "--seed", 1, "--workers", 3) == in_memory
-    assert 0 < max(held) < 20_000
+    assert 0 < max(sum(map(len, bucket)) for bucket in held) < 20_000
     unseeded = run("c")
     assert in_memory != unseeded == run("d", "--seed", manifest(tmp_path / "c")["seed"])
 
@@ -235,7 +240,7 @@ def test_a_killed_run_leaves_nothing_that_looks_complete_and_can_be_run_again(tm
 def test_a_bundle_that_fails_and_is_retried_duplicates_nothing(tmp_path, monkeypatch, data):
     """The local runner does not retry, so each step with side effects is made to, after doing all or half its work."""
     failures = Counter()
-    write_shard_once, read_extents = sharding.write_shard, sharding.read_extents
+    write_shard_once, read_extents = write_shards_step.write_shard, staging.read_extents
 
     def failing_reads(extents):
         for data_read in read_extents(extents):
@@ -244,16 +249,16 @@ def test_a_bundle_that_fails_and_is_retried_duplicates_nothing(tmp_path, monkeyp
             if failures["write"] == 1:
                 raise OSError("the worker was lost")
 
-    def retried(split, number, pieces, *rest):
-        pieces = list(pieces)
+    def retried(shard, blocks, *rest):
+        blocks = list(blocks)
         try:
-            write_shard_once(split, number, pieces, *rest)  # Its result is lost, as when a worker dies on reporting it.
+            write_shard_once(shard, blocks, *rest)  # Its result is lost, as when a worker dies on reporting it.
         except OSError:
             failures["retried"] += 1
-        return write_shard_once(split, number, pieces, *rest)
+        return write_shard_once(shard, blocks, *rest)
 
-    def staged_twice(self, block, add=staging.Stage.add):
-        abandoned = staging.Stage(self._folder, False)
+    def staged_twice(self, block, add=spill.Spool.add):
+        abandoned = spill.Spool(self._folder, self._write)
         add(abandoned, block)
         abandoned.close()
         return add(self, block)
@@ -262,9 +267,9 @@ def test_a_bundle_that_fails_and_is_retried_duplicates_nothing(tmp_path, monkeyp
         commit(self, *arguments)
         commit(self, *arguments)
 
-    monkeypatch.setattr(sharding, "read_extents", failing_reads)
-    monkeypatch.setattr(sharding, "write_shard", retried)
-    monkeypatch.setattr(staging.Stage, "add", staged_twice)
+    monkeypatch.setattr(staging, "read_extents", failing_reads)
+    monkeypatch.setattr(write_shards_step, "write_shard", retried)
+    monkeypatch.setattr(spill.Spool, "add", staged_twice)
     monkeypatch.setattr(RewriteFolder, "commit", committed_twice)
     reshard(data, tmp_path / "out", Config(workers=1, rewrite={"shards": 3}))
     assert (failures["retried"], payloads(tmp_path / "out"), len(files(tmp_path / "out"))) == (1, RECORDS, 4)

@@ -56,12 +56,15 @@ def test_a_key_that_is_renamed_or_dropped_still_tells_records_apart(run, rule, k
     assert (manifest.records_duplicate, [each["*clicks"] for each in written]) == (7, [[[row]] for row in range(100)])
 
 
-def test_records_that_lacked_a_key_are_not_collapsed_by_its_fill_value_then_or_later(run):
+@pytest.mark.parametrize(
+    "rule", ["fill: -1", "fill: [x, y], cast: bytes, length: 3, pad: z", "fill: .nan, cast: float"]
+)
+def test_records_that_lacked_a_key_are_not_collapsed_by_its_fill_value_then_or_later(run, rule):
     records = [example(id=1, v=0), example(id=1, v=1), example(v=2), example(v=3), example(v=4)]
-    manifest, written, out = run(records, "id: {fill: -1}", keys=["id"])
+    manifest, written, out = run(records, f"id: {{{rule}}}", keys=["id"])
     assert [each["v"] for each in written] == [[0], [2], [3], [4]]
-    assert manifest.notes == ["--dedupe could not compare 3 of 5 records, for lack of id."]
-    assert run(out, "id: {fill: -1}", keys=["id"])[1] == written
+    assert manifest.notes[0] == "--dedupe could not compare 3 of 5 records, for lack of id."
+    assert payloads(run(out, f"id: {{{rule}}}", keys=["id"])[2]) == payloads(out)
 
 
 @pytest.mark.parametrize(
@@ -211,3 +214,11 @@ def test_fill_and_pad_take_yamls_nan_and_infinity(tmp_path, text, value):
     assert normalize(data, tmp_path / "out", config=config).status == 0
     assert normalize(tmp_path / "out", tmp_path / "again", config=config).status == 0
     assert repr([decoded(each)["x"] for each in payloads(tmp_path / "again")]) == repr([[0.5, value], [value, value]])
+
+
+@pytest.mark.parametrize("kind", ["int64", "float", "bytes"])
+def test_cast_keys_are_equal_only_if_each_has_the_same_values(run, kind):
+    keys = [(1, 2), (2, 1), ([1, 23], 4), ([12, 3], 4), (1, [23, 4]), (1.0, "2")]
+    records = [example(a=a, b=b, row=row) for row, (a, b) in enumerate(keys)]
+    written = run(records, f"a: {{cast: {kind}}}, b: {{cast: {kind}}}", keys=["a", "b"])[1]
+    assert [each["row"] for each in written] == [[0], [1], [2], [3], [4]]

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from shardwise.records.columns import KIND_CODES, FeatureId, Kind, offsets_of
-from shardwise.rewriting.normalizing.casting import ARROW_TYPES, Scalar
+from shardwise.records.columns import KIND_CODES, Column, FeatureId, Kind, offsets_of
+from shardwise.rewriting.normalizing.casting import ARROW_TYPES, Scalar, cast
 from shardwise.scanner.rewriting import Splicer
 
 Ints: TypeAlias = NDArray[np.int64]
@@ -99,3 +99,25 @@ class Cells:
 
     def _pool_with(self, values: Sequence[Scalar]) -> pa.Array:
         return pa.concat_arrays([self.pool, pa.array(values, ARROW_TYPES[self.kind])])
+
+
+class CastColumn(NamedTuple):
+    cells: Cells
+    inexact: Ints  # The rows with a value that was rounded.
+    impossible: Ints  # The rows with a value that has no counterpart in the kind.
+
+
+def cast_column(column: Column, kind: Kind) -> CastColumn:
+    """The column with all its values in one kind."""
+    rows = column.rows.astype(np.int64)
+    steps = column.steps.astype(np.int64) if column.feature.is_list else np.ones(len(rows), np.int64)
+    casts = {source: cast(column.values(source), source, kind) for source in KIND_CODES}
+    starts, base = np.zeros(len(column.kinds), np.int64), 0
+    for source, code in KIND_CODES.items():
+        is_source = column.kinds == code
+        starts[is_source] = base + offsets_of(column.lengths[is_source])[:-1]
+        base += len(casts[source].values)
+    pool, inexact, impossible = zip(*casts.values(), strict=True)
+    lengths = np.where(column.kinds == 0, UNTYPED, column.lengths.astype(np.int64))
+    cells = Cells(kind, rows, steps, starts, lengths, pa.concat_arrays(pool))
+    return CastColumn(cells, cells.rows_with(np.concatenate(inexact)), cells.rows_with(np.concatenate(impossible)))

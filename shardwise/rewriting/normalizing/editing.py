@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from shardwise.errors import ShardwiseError
 from shardwise.records.batch import Batch
-from shardwise.records.columns import KIND_CODES, Column, FeatureId, offsets_of
+from shardwise.records.columns import KIND_CODES, Column, FeatureId
 from shardwise.records.faults import QUIRKS, Fault
+from shardwise.rewriting.block import Block
 from shardwise.rewriting.counts import Change
-from shardwise.rewriting.normalizing.casting import cast
-from shardwise.rewriting.normalizing.cells import UNTYPED, Cells, Ints
+from shardwise.rewriting.normalizing.cells import UNTYPED, Cells, Ints, cast_column
 from shardwise.rewriting.normalizing.lengths import rows_with_lengths, unrelated_rows
 from shardwise.rewriting.normalizing.plan import FeaturePlan, Plan
 from shardwise.rewriting.outcomes import RecordOutcomes
@@ -23,11 +23,11 @@ from shardwise.wording import printable
 DAMAGE_REASONS = _NOT_PROTO, _NOT_EXAMPLE = ("is not a valid proto", "is in a shard that holds no Examples")
 
 
-def normalize_batch(batch: Batch, plan: Plan, outcomes: RecordOutcomes) -> tuple[bytes, Ints]:
-    """The records that are kept, framed, and their sizes. One that needs no change is copied as it is."""
+def normalize_batch(batch: Batch, plan: Plan, outcomes: RecordOutcomes) -> Block:
+    """The records that are kept. One that needs no change is copied as it is."""
     if batch.shard.path in plan.other_shards:
         outcomes.reject(np.arange(len(outcomes.is_kept)), _NOT_EXAMPLE)
-        return b"", np.empty(0, np.int64)
+        return Block.of(batch.chunk, outcomes.is_kept)
     outcomes.reject(np.flatnonzero(~batch.is_decoded), _NOT_PROTO)
     editor = _Editor(batch, outcomes, plan.drops_stray_fields)
     for feature in plan.dropped:
@@ -64,15 +64,13 @@ class _Editor:
         self.splicer.remove(feature.wire_name, feature.is_list, rows)
         self.note(rows, feature, action)
 
-    def finish(self) -> tuple[bytes, Ints]:
+    def finish(self) -> Block:
         batch, wanted = self.batch, self._outcomes.is_kept[self._records]
-        frames = batch.frames.view(np.uint8)
-        data, packed = self.splicer.splice(
-            batch.chunk.window, batch.chunk.offset, frames, wanted.view(np.uint8), batch.limits.nesting
-        )
+        (window, offset, _), frames = batch.records, batch.frames.view(np.uint8)
+        data, packed = self.splicer.splice(window, offset, frames, wanted.view(np.uint8), batch.limits.nesting)
         sizes = np.frombuffer(packed, np.int64)
         self.reject(np.flatnonzero(wanted & (sizes == 0)), "has an unknown field in a feature that must change")
-        return data, sizes[sizes > 0]
+        return Block(batch.shard.split, batch.shard.number, batch.chunk.first_index, data, sizes[sizes > 0])
 
 
 class _FeatureEditor:
@@ -99,31 +97,19 @@ class _FeatureEditor:
 
     def _read(self, column: Column) -> Cells:
         """The column in the plan's kind, less the records in which a feature has no kind."""
-        plan, rows = self._plan, column.rows.astype(np.int64)
-        steps = column.steps.astype(np.int64) if plan.feature.is_list else np.ones(len(rows), np.int64)
-        casts = {kind: cast(column.values(kind), kind, plan.kind) for kind in KIND_CODES}
-        starts, base = np.zeros(len(column.kinds), np.int64), 0
+        plan = self._plan
+        cells, inexact, impossible = cast_column(column, plan.kind)
         for kind, code in KIND_CODES.items():
-            is_kind = column.kinds == code
-            starts[is_kind] = base + offsets_of(column.lengths[is_kind])[:-1]
-            base += len(casts[kind].values)
-            if kind != plan.kind and is_kind.any():
-                self._change(np.repeat(rows, steps)[is_kind], f"cast from {kind} to {plan.kind}")
-        pool, inexact, impossible = zip(*casts.values(), strict=True)
-        lengths = np.where(column.kinds == 0, UNTYPED, column.lengths.astype(np.int64))
-        cells = Cells(plan.kind, rows, steps, starts, lengths, pa.concat_arrays(pool))
-
-        self._editor.reject(
-            cells.rows_with(np.concatenate(impossible)), f"{self._feature} has a value that is no {plan.kind}"
-        )
+            if kind != plan.kind and (is_kind := column.kinds == code).any():
+                self._change(cells.owners[is_kind], f"cast from {kind} to {plan.kind}")
+        self._editor.reject(impossible, f"{self._feature} has a value that is no {plan.kind}")
         if plan.is_lossy:
-            self._change(cells.rows_with(np.concatenate(inexact)), "rounded")
+            self._change(inexact, "rounded")
         else:
-            reason = f"{self._feature} has a value that {plan.kind} cannot hold exactly"
-            self._editor.reject(cells.rows_with(np.concatenate(inexact)), reason)
+            self._editor.reject(inexact, f"{self._feature} has a value that {plan.kind} cannot hold exactly")
         if plan.feature.is_list or column.kinds.all():
             return cells
-        self._editor.remove(column.feature, rows[column.kinds == 0], "a key with no kind, removed")
+        self._editor.remove(column.feature, cells.rows[column.kinds == 0], "a key with no kind, removed")
         return cells.select(column.kinds != 0)
 
     def _merge(self, cells: Cells, more: Cells, source: FeatureId) -> Cells:

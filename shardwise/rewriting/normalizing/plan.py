@@ -16,6 +16,7 @@ from shardwise.profiles.feature import FeatureProfile
 from shardwise.records.columns import FeatureId, Kind
 from shardwise.rewriting.normalizing.casting import Scalar, parse_scalar
 from shardwise.rewriting.normalizing.matching import given_rules, joined_rule, rules_by_feature, unmatched_rules
+from shardwise.rewriting.normalizing.shard_facts import ShardFacts
 from shardwise.schemas.curated import UNBOUNDED, Bounds, Expectation, expectations
 from shardwise.schemas.resolution import is_lossless, resolved_kind
 from shardwise.wording import counted, nearest, storable
@@ -78,16 +79,9 @@ class _Refusals:
 
 
 def make_plan(
-    dataset: DatasetProfile,
-    settings: NormalizeSettings,
-    schema: schema_pb2.Schema | None,
-    other_shards: Collection[str],
-    is_rewritten: bool = False,
+    dataset: DatasetProfile, shards: ShardFacts, settings: NormalizeSettings, schema: schema_pb2.Schema | None
 ) -> Plan:
-    """Raises ShardwiseError for a rule that cannot work, and for a loss that no rule allows.
-
-    `is_rewritten` says that the data is the output of a rewrite, which may have had the same rules.
-    """
+    """Raises ShardwiseError for a rule that cannot work, and for a loss that no rule allows."""
     whole = dataset.whole
     if whole.is_capped:
         raise ShardwiseError("The data has more names than limits.feature_names, so no plan can cover them all.")
@@ -96,7 +90,7 @@ def make_plan(
     present = set(whole.features)
     given = given_rules(settings, present)
     rules = rules_by_feature(given, {*present, *expected})
-    notes = tuple(unmatched_rules(given, rules, present, is_rewritten))
+    notes = tuple(unmatched_rules(given, rules, present, shards.are_rewritten))
 
     refusals, plans = _Refusals(), []
     sources = _sources([*whole.features, *rules, *expected], rules)
@@ -133,7 +127,7 @@ def make_plan(
     _check_length_features(lengths, sources, rules, expected if schema else None)
     plans = [plan for plan in plans if plan.feature not in lengths]  # What an earlier run kept there is written anew.
     dropped = tuple(sorted(feature for feature, rule in rules.items() if rule.drop and feature in present))
-    return Plan(tuple(plans), dropped, settings.drop_stray_fields, frozenset(other_shards), schema, notes)
+    return Plan(tuple(plans), dropped, settings.drop_stray_fields, shards.other_messages, schema, notes)
 
 
 def _sources(features: list[FeatureId], rules: Mapping[FeatureId, Rule]) -> dict[FeatureId, list[FeatureId]]:

@@ -1,0 +1,87 @@
+"""What is settled about a rewrite before any record is read."""
+
+import os
+import secrets
+from dataclasses import dataclass
+
+from shardwise import storage
+from shardwise.comparing import repeats
+from shardwise.config import Config
+from shardwise.inputs import Listing
+from shardwise.inputs.splits import check_split_name
+from shardwise.profiles.candidates import propose_pairs
+from shardwise.profiles.dataset import DatasetProfile
+from shardwise.profiles.plan import ProfilePlan
+from shardwise.profiles.profile import Profile
+from shardwise.profiles.sampling import Sample
+from shardwise.records.decoder import DecodedRecords
+from shardwise.rewriting import layouts
+from shardwise.rewriting.block import Block
+from shardwise.rewriting.damage import check_manifests
+from shardwise.rewriting.deduping import CopyFinder
+from shardwise.rewriting.folder import RewriteFolder
+from shardwise.rewriting.notes import listing_notes
+from shardwise.stored.manifest import SkippedDamage
+
+
+@dataclass(frozen=True)
+class RewriteJob:
+    """It goes into a pipeline's graph, so it holds no list of shards."""
+
+    config: Config
+    normalizes: bool
+    folder: RewriteFolder
+    splits: tuple[str, ...]  # Those that are meant to be written.
+    input_size: int
+    notes: tuple[str, ...]
+    missing: tuple[SkippedDamage, ...]  # What the input's manifests show.
+    output_profile: ProfilePlan | None  # If the output's schema, or TFDS's features, are to be inferred.
+
+    @staticmethod
+    def prepare(listing: Listing, out: str | os.PathLike[str], config: Config, normalizes: bool) -> "RewriteJob":
+        """Raises ShardwiseError if `out` holds an input or files that must stay, or if the input lacks a shard."""
+        settings, is_dry_run = config.rewrite, normalizes and config.normalize.dry_run
+        if settings.shuffle and settings.seed is None:
+            settings = settings.model_copy(update={"seed": secrets.randbits(32)})
+        splits = tuple(map(check_split_name, settings.split or listing.splits))
+        layouts.check_splits(splits, settings)
+        folder = RewriteFolder(storage.absolute(out), may_overwrite=settings.overwrite or is_dry_run)
+        folder.check(listing, [storage.absolute(config.schema_file)] if config.schema_file else [])
+        missing = check_manifests(listing.mismatches, settings.skip_damaged)
+        profile = None
+        if settings.layout == "tfds" or (normalizes and not config.schema_file and not is_dry_run):
+            profile = ProfilePlan(config.limits, propose_pairs(Sample(listing.shards, config.limits), config))
+        config = config.model_copy(update={"rewrite": settings, "beam_args": ()})  # Those may hold secrets.
+        return RewriteJob(config, normalizes, folder, splits, listing.size, listing_notes(listing), missing, profile)
+
+    @property
+    def is_dry_run(self) -> bool:
+        return self.normalizes and self.config.normalize.dry_run
+
+    @property
+    def may_reject(self) -> bool:
+        return self.normalizes or self.config.rewrite.split_key is not None
+
+    @property
+    def reads_shards_whole(self) -> bool:
+        """Whether the shuffle's order needs each shard to have one reader.
+
+        A shuffle numbers a block's records from the block's start. Once records can be left out of a block, their
+        numbers depend on where chunks start, and only a read of the whole shard starts them in the same places always.
+        """
+        settings = self.config.rewrite
+        return settings.shuffle and bool(self.may_reject or settings.split or settings.dedupe or settings.skip_damaged)
+
+    @property
+    def copy_finder(self) -> CopyFinder:
+        return CopyFinder(self.splits, repeats.bucket_count(self.input_size), self.config.limits.nesting)
+
+
+def profile_block(block: Block, plan: ProfilePlan) -> DatasetProfile:
+    """As much of a profile as a schema is inferred from."""
+    records = DecodedRecords(block.records, plan.limits, origin=f"{block.split}/{block.run}")
+    return DatasetProfile(
+        splits={block.split: Profile.of_records(records, plan.pairs)},
+        other_records=len(block) - len(records),
+        max_names=plan.limits.feature_names,
+    )

@@ -1,0 +1,30 @@
+"""What a plan must know of single shards, which their merged profile no longer shows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from shardwise.profiles.shard import ShardProfile
+from shardwise.rewriting.damage import check_damage, refusal
+
+
+@dataclass(frozen=True)
+class ShardFacts:
+    """`ShardFacts()` are those of no shards."""
+
+    other_messages: frozenset[str] = frozenset()  # The paths of shards whose records are not Examples.
+    are_rewritten: bool = False  # Whether any is the output of a rewrite, which may have had the same rules.
+
+    @staticmethod
+    def of(shard: ShardProfile, may_skip_damage: bool) -> "ShardFacts":
+        """Raises ShardwiseError on damage that may not be skipped."""
+        path = shard.shard.path
+        check_damage(path, shard.faults, may_skip_damage)
+        is_other = shard.sound.total and not shard.profile.records.total
+        if is_other and not may_skip_damage:
+            raise refusal(f"{path} holds records that are not Examples")
+        return ShardFacts(frozenset([path] if is_other else []), shard.shard.manifest_entry is not None)
+
+    @staticmethod
+    def merge(parts: Sequence["ShardFacts"]) -> "ShardFacts":
+        others = frozenset[str]().union(*(part.other_messages for part in parts))
+        return ShardFacts(others, any(part.are_rewritten for part in parts))

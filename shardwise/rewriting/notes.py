@@ -1,0 +1,63 @@
+"""The notes in a rewrite's manifest: what was asked for in vain, and effects that a user would not expect."""
+
+from collections.abc import Iterator
+
+from shardwise.config.rewriting import RewriteSettings
+from shardwise.inputs import Listing
+from shardwise.inputs.splits import DEFAULT_SPLIT, pooling_warning
+from shardwise.records.columns import FeatureId
+from shardwise.rewriting.counts import Change, RewriteCounts
+from shardwise.rewriting.normalizing.plan import Plan
+from shardwise.wording import counted, listed, printable, share
+
+
+def listing_notes(listing: Listing) -> tuple[str, ...]:
+    """Shards that are not there stop nothing, but the output would hide that they never were."""
+    missing = [path.removeprefix(listing.root) for hole in listing.holes for path in hole.paths]
+    total = sum(hole.missing for hole in listing.holes)
+    notes = [f"The input lacks {counted(total, 'numbered shard')}: {listed(missing, total)}."] if total else []
+    notes += [f"{sentence.format(listed(paths))}." for sentence, paths in listing.mismatches.described()]
+    hints = listing.split_hints
+    if hints.pooled:
+        notes.append(pooling_warning(hints.pooled))
+    elif hints.were_taken and (unnamed := sum(shard.split == DEFAULT_SPLIT for shard in listing.shards)):
+        notes.append(f"--find-splits found no split in the names of {counted(unnamed, 'file')}.")
+    return tuple(notes)
+
+
+def result_notes(
+    settings: RewriteSettings, counts: RewriteCounts, plan: Plan, empty_splits: list[str]
+) -> Iterator[str]:
+    yield from plan.notes
+    if empty_splits:
+        which = "it" if len(empty_splits) == 1 else "them"
+        yield f"No record went to {listed(empty_splits)}, so the output lacks {which}."
+    yield from _dedupe_notes(settings, counts, plan)
+    if settings.dataset_name and settings.layout != "tfds":
+        yield "rewrite.dataset_name was not used, since only the tfds layout has a name."
+    feature = None if settings.split_key is None else plan.of(FeatureId(settings.split_key))
+    if feature and (filled := counts.changes.get(Change(feature.feature, "filled"))):
+        yield f"The split key {feature.feature} was filled in {counted(filled, 'record')}, which all share a split."
+    if counts.rejected and plan.dropped:
+        dropped = listed(list(map(str, plan.dropped)))
+        yield f"rejects/ holds records as they were read, so what the rules drop is still in them: {dropped}."
+
+
+def _dedupe_notes(settings: RewriteSettings, counts: RewriteCounts, plan: Plan) -> Iterator[str]:
+    features = {key: plan.of(FeatureId(key)) for key in sorted(counts.keyed)}
+    if counts.keyless:
+        lacking = [key for key, each in features.items() if counts.keyed[key] < counts.read or (each and each.fill)]
+        names = " or ".join(map(printable, lacking))
+        yield f"--dedupe could not compare {share(counts.keyless, counts.read)}, for lack of {names}."
+    for feature in filter(None, features.values()):
+        actions = [action for name, action in counts.changes if name == feature.feature]
+        if any(action.startswith(("padded", "truncated", "rounded")) for action in actions):
+            yield (
+                f"--dedupe compared {feature.feature} before its rule changed it. Distinct records may now share"
+                " a value, so do not dedupe the output by it."
+            )
+    if features and len(settings.split) > 1 and settings.split_key not in features:
+        yield (
+            "--dedupe compares records within a split, so records with equal keys may be left in different splits."
+            " Give one of duplicates.keys as --split-key to keep them together."
+        )

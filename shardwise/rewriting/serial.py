@@ -1,0 +1,97 @@
+"""The plain twin of each rewriting transform: the same steps on one thread, with their collections in memory."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import TypeVar
+
+from shardwise.config import Config
+from shardwise.inputs import Listing
+from shardwise.profiles.dataset import DatasetProfile
+from shardwise.profiles.shard import ShardProfile
+from shardwise.records.batch import read_batches
+from shardwise.rewriting import rejects, shuffling
+from shardwise.rewriting.block import Block, RunKey
+from shardwise.rewriting.commit import check_rewrite, commit, describe
+from shardwise.rewriting.counts import RewriteCounts
+from shardwise.rewriting.deduping import Copies, CopyFinder, count_copies, without_copies
+from shardwise.rewriting.job import RewriteJob, profile_block
+from shardwise.rewriting.normalizing.plan import Plan, make_plan
+from shardwise.rewriting.normalizing.shard_facts import ShardFacts
+from shardwise.rewriting.routing import route
+from shardwise.rewriting.sharding import Sharding, assign_run, total_run
+from shardwise.rewriting.sinks import WrittenShard, write_shard
+from shardwise.rewriting.staging import stage_block
+from shardwise.schemas.curated import load_schema
+from shardwise.storage.spill import Spool, spill_all
+from shardwise.stored.manifest import Manifest
+
+K = TypeVar("K")
+V = TypeVar("V")
+
+
+def plan_normalization(shards: Sequence[ShardProfile], config: Config) -> Plan:
+    facts = ShardFacts.merge([ShardFacts.of(shard, config.rewrite.skip_damaged) for shard in shards])
+    dataset = DatasetProfile.merge([DatasetProfile.of(shard, config.limits.feature_names) for shard in shards])
+    return make_plan(dataset, facts, config.normalize, load_schema(config.schema_file) if config.schema_file else None)
+
+
+def rewrite_shards(listing: Listing, out: str, plan: Plan | None, config: Config) -> Manifest:
+    job = RewriteJob.prepare(listing, out, config, normalizes=plan is not None)
+    routed = [
+        route(batch, job.config, plan) for shard in listing.shards for batch in read_batches(shard, config.limits)
+    ]
+    blocks, counts = [block for each in routed for block in each.blocks], [each.counts for each in routed]
+    if config.rewrite.dedupe:
+        copies = find_copies(blocks, job.copy_finder)
+        blocks = drop_copies(blocks, copies, job.folder.scratch)
+        counts += map(count_copies, copies)
+    profiles = [profile_block(block, job.output_profile) for block in blocks] if job.output_profile else []
+    checked = check_rewrite(RewriteCounts.merge(counts), job, plan, DatasetProfile.merge(profiles))
+    if job.is_dry_run:
+        return describe(checked)
+    if config.rewrite.shuffle:
+        blocks = shuffle_blocks(blocks, listing, job)
+    rejected = write_rejects([each.rejects for each in routed if each.rejects], job)
+    return commit(checked, write_shards(blocks, checked.counts, job), rejected)
+
+
+def find_copies(blocks: Iterable[Block], finder: CopyFinder) -> list[tuple[RunKey, Copies]]:
+    found = list(map(finder.fingerprint, blocks))
+    buckets = _group_by_key(bucket for each in found for bucket in each.buckets)
+    within_blocks = [copies for each in found for copies in each.copies]
+    return within_blocks + [copies for bucket in buckets.items() for copies in finder.match(bucket)]
+
+
+def drop_copies(blocks: Iterable[Block], copies: Iterable[tuple[RunKey, Copies]], scratch: str) -> list[Block]:
+    runs, dropped = _group_by_key(spill_all(Spool(scratch, stage_block), blocks)), _group_by_key(copies)
+    return [block for run, staged in runs.items() for block in without_copies((run, (staged, dropped[run])))]
+
+
+def shuffle_blocks(blocks: Iterable[Block], listing: Listing, job: RewriteJob) -> list[Block]:
+    size = sum(shuffling.inflated_size(shard, job.config.limits) for shard in listing.shards)
+    scattered = (some for block in blocks for some in shuffling.scatter(block, job.config.rewrite.seed or 0, size))
+    return list(map(shuffling.collect, _group_by_key(scattered).items()))
+
+
+def write_shards(blocks: Iterable[Block], counts: RewriteCounts, job: RewriteJob) -> list[WrittenShard]:
+    settings, scratch = job.config.rewrite, job.folder.scratch
+    stage = partial(stage_block, estimates_size=bool(settings.shard_size))
+    runs = _group_by_key(spill_all(Spool(scratch, stage), blocks)).items()
+    sharding = Sharding.of(map(total_run, runs), counts, settings)
+    assigned = _group_by_key(placed for run in runs for placed in assign_run(run, sharding))
+    return [write_shard(shard, assigned[shard], sharding, scratch, settings) for shard in sharding.shards()]
+
+
+def write_rejects(rejected: Iterable[rejects.Rejects], job: RewriteJob) -> list[rejects.WrittenRejects]:
+    runs = _group_by_key(spill_all(Spool(job.folder.scratch, rejects.stage_rejects), rejected)).items()
+    boundaries = rejects.reject_boundaries(map(rejects.total_rejects, runs))
+    files = _group_by_key(placed for run in runs for placed in rejects.assign_rejects(run, boundaries))
+    return [rejects.write_reject_files(file, boundaries, job.folder.scratch) for file in files.items()]
+
+
+def _group_by_key(pairs: Iterable[tuple[K, V]]) -> defaultdict[K, list[V]]:
+    grouped = defaultdict(list)
+    for key, value in pairs:
+        grouped[key].append(value)
+    return grouped

@@ -1,0 +1,51 @@
+"""A sink turns records into a file of some container format. It knows nothing of where they came from."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple, Protocol
+
+from shardwise.config.rewriting import RewriteSettings
+from shardwise.records.compression import Compression, Deflater
+from shardwise.records.frames import FramedRecords
+from shardwise.rewriting import layouts
+from shardwise.rewriting.drafts import Draft, WrittenFile, write_draft
+from shardwise.rewriting.sharding import PlacedBlock, Sharding, ShardKey
+
+
+class Sink(Protocol):
+    def write(self, parts: Iterable[FramedRecords], draft: Draft) -> int:
+        """Write one whole file, and return the number of records in it. Each window holds nothing but its records."""
+
+
+@dataclass(frozen=True)
+class TFRecordSink:
+    compression: Compression = "none"
+
+    def write(self, parts: Iterable[FramedRecords], draft: Draft) -> int:
+        deflater = None if self.compression == "none" else Deflater(self.compression)
+        count = 0
+        for window, _, frames in parts:
+            draft.write(deflater.compress(window.data) if deflater else window.data)
+            count += len(frames)
+        if deflater:
+            draft.write(deflater.flush())
+        return count
+
+
+class WrittenShard(NamedTuple):
+    file: WrittenFile
+    split: str
+    compression: Compression
+
+
+def write_shard(
+    shard: ShardKey, blocks: Iterable[PlacedBlock], sharding: Sharding, scratch: str, settings: RewriteSettings
+) -> WrittenShard:
+    """Write the draft of one output shard, from the staged blocks that were assigned to it."""
+    split, number = shard
+    boundaries, compression = sharding.splits[split], sharding.compression
+    sink: Sink = TFRecordSink(compression)
+    path = layouts.shard_path(split, number, boundaries.files, compression, settings)
+    file = write_draft(path, scratch, partial(sink.write, boundaries.read(number, sorted(blocks))))
+    return WrittenShard(file, split, compression)
