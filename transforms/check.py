@@ -14,7 +14,7 @@ from shardwise.config import Config
 from shardwise.inputs import Listing
 from shardwise.profiles.dataset import DatasetProfile
 from shardwise.profiles.plan import ProfilePlan
-from shardwise.profiles.shard import ShardProfile
+from shardwise.profiles.spooling import AnyProfile, load_profile
 from shardwise.report.result import AuditResult, conclude
 from shardwise.schemas.domains import SplitStatistics
 from shardwise.transforms.merging import Merge
@@ -50,7 +50,7 @@ class CheckShards(beam.PTransform):
         self._dataset = dataset
         self._statistics = statistics
 
-    def expand(self, shards: beam.PCollection[ShardProfile]) -> beam.PCollection[AuditResult]:
+    def expand(self, shards: beam.PCollection[AnyProfile]) -> beam.PCollection[AuditResult]:
         dataset = beam.pvalue.AsSingleton(self._dataset)
         paths = None if self._duplicates is None else shards | "Number" >> beam.Map(_numbered_path)
         optional = map(optional_side_input, (self._statistics, self._duplicates, paths))
@@ -67,14 +67,14 @@ class _Observe(beam.DoFn):
         self._context = context
         self._inspection: Inspection | None = None
 
-    def process(self, shard: ShardProfile, dataset: DatasetProfile) -> Iterator[Evidence]:
+    def process(self, shard: AnyProfile, dataset: DatasetProfile) -> Iterator[Evidence]:
         if self._inspection is None:
             self._inspection = Inspection(replace(self._context, dataset=dataset))
-        if evidence := self._inspection.observe(shard):
+        if evidence := self._inspection.observe(load_profile(shard)):
             yield evidence
 
 
-def _numbered_path(shard: ShardProfile) -> tuple[int, bytes]:
+def _numbered_path(shard: AnyProfile) -> tuple[int, bytes]:
     """As bytes, because Beam encodes a string as strict UTF-8, which a file's name need not be."""
     return shard.shard.number, shard.shard.path.encode(errors="surrogateescape")
 

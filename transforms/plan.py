@@ -3,7 +3,7 @@
 import apache_beam as beam
 
 from shardwise.config import Config
-from shardwise.profiles.shard import ShardProfile
+from shardwise.profiles.spooling import AnyProfile, load_profile
 from shardwise.rewriting.normalizing.plan import Plan, make_plan
 from shardwise.rewriting.normalizing.shard_facts import ShardFacts
 from shardwise.schemas.curated import load_schema
@@ -22,10 +22,10 @@ class PlanNormalization(beam.PTransform):
         self._config = config or Config()
         self._schema = load_schema(self._config.schema_file) if self._config.schema_file else None
 
-    def expand(self, shards: beam.PCollection[ShardProfile]) -> beam.PCollection[Plan]:
+    def expand(self, shards: beam.PCollection[AnyProfile]) -> beam.PCollection[Plan]:
         facts = (
             shards
-            | "CheckDamage" >> beam.Map(ShardFacts.of, self._config.rewrite.skip_damaged)
+            | "CheckDamage" >> beam.Map(_facts, self._config.rewrite.skip_damaged)
             | "MergeFacts" >> beam.CombineGlobally(Merge(ShardFacts.merge))
         )
         return (
@@ -33,3 +33,7 @@ class PlanNormalization(beam.PTransform):
             | MergeProfiles(config=self._config)
             | "Plan" >> beam.Map(make_plan, beam.pvalue.AsSingleton(facts), self._config.normalize, self._schema)
         )
+
+
+def _facts(shard: AnyProfile, may_skip_damage: bool) -> ShardFacts:
+    return ShardFacts.of(load_profile(shard), may_skip_damage)

@@ -6,16 +6,17 @@ from typing import Any
 
 import apache_beam as beam
 
-from shardwise import storage
 from shardwise.checks.planning import plan_profiles
 from shardwise.config import Config
+from shardwise.config.execution import Execution
 from shardwise.inputs import Listing
 from shardwise.profiles.dataset import DatasetProfile
 from shardwise.profiles.plan import ProfilePlan
 from shardwise.profiles.shard import ShardProfile
+from shardwise.profiles.spooling import AnyProfile, ProfileSpiller, load_profile
 from shardwise.records.batch import Batch
 from shardwise.transforms.merging import Merge
-from shardwise.transforms.spooling import SpoolProfiles
+from shardwise.transforms.spilling import Spill
 
 _FEATURES_WAITING = 20_000
 
@@ -41,9 +42,9 @@ class ProfileShards(beam.PTransform):
         config = config or Config()
         self._max_names = config.limits.feature_names
         self._plan = plan or plan_profiles(listing or Listing(()), config)
-        self._scratch = scratch if scratch and config.runner == "direct" and not storage.is_remote(scratch) else None
+        self._scratch = Execution.of(config, scratch).collection_scratch
 
-    def expand(self, batches: beam.PCollection[Batch]) -> beam.PCollection[ShardProfile]:
+    def expand(self, batches: beam.PCollection[Batch]) -> beam.PCollection[AnyProfile]:
         profiled = batches | "Profile" >> beam.FlatMap(_profile, self._plan).with_outputs("parts", main="whole")
         joined = (
             profiled.parts
@@ -51,7 +52,9 @@ class ProfileShards(beam.PTransform):
             | beam.Values()
             | "Settle" >> beam.Map(ShardProfile.settled)
         )
-        whole = profiled.whole | beam.ParDo(SpoolProfiles(self._scratch)) if self._scratch else profiled.whole
+        whole = profiled.whole
+        if self._scratch:
+            whole |= "Spool" >> beam.ParDo(Spill(partial(ProfileSpiller, self._scratch))).with_output_types(AnyProfile)
         return (whole, joined) | beam.Flatten()
 
 
@@ -72,8 +75,12 @@ class MergeProfiles(beam.PTransform):
         super().__init__()
         self._max_names = (config or Config()).limits.feature_names
 
-    def expand(self, shards: beam.PCollection[ShardProfile]) -> beam.PCollection[DatasetProfile]:
-        return shards | "Lift" >> beam.Map(DatasetProfile.of, self._max_names) | "Merge" >> merge_datasets()
+    def expand(self, shards: beam.PCollection[AnyProfile]) -> beam.PCollection[DatasetProfile]:
+        return shards | "Lift" >> beam.Map(_lift, self._max_names) | "Merge" >> merge_datasets()
+
+
+def _lift(shard: AnyProfile, max_names: int) -> DatasetProfile:
+    return DatasetProfile.of(load_profile(shard), max_names)
 
 
 def merge_datasets() -> beam.PTransform:

@@ -8,7 +8,7 @@ from tensorflow_metadata.proto.v0 import schema_pb2
 
 from shardwise import storage
 from shardwise.profiles.dataset import DatasetProfile
-from shardwise.profiles.shard import ShardProfile
+from shardwise.profiles.spooling import AnyProfile, load_profile
 from shardwise.report.folder import AuditFolder
 from shardwise.report.html.map_plan import MapPlan
 from shardwise.report.result import AuditResult
@@ -22,7 +22,7 @@ class WriteAudit(beam.PTransform):
     def __init__(
         self,
         out: str | os.PathLike[str] | AuditFolder,
-        shards: beam.PCollection[ShardProfile],
+        shards: beam.PCollection[AnyProfile],
         dataset: beam.PCollection[DatasetProfile],
         schema: beam.PCollection[schema_pb2.Schema],
     ) -> None:
@@ -49,8 +49,8 @@ def _plan_map(result: AuditResult) -> MapPlan:
     return result.map_plan()
 
 
-def _describe(shard: ShardProfile, dataset: DatasetProfile, plan: MapPlan) -> tuple[int, Line]:
-    return page_line(shard, dataset, plan)
+def _describe(shard: AnyProfile, dataset: DatasetProfile, plan: MapPlan) -> tuple[int, Line]:
+    return page_line(load_profile(shard), dataset, plan)
 
 
 def _write_page(page: tuple[int, Iterable[Line]], folder: AuditFolder) -> Page:
