@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from shardwise.records.batch import Batch
+from shardwise.records.fingerprints import fingerprints
 from shardwise.records.tally import merge_by_key
 
 MAX_PAIRS = 5
@@ -45,6 +47,9 @@ class Repeats(NamedTuple):
             tuple(sorted({source for part in parts for source in part.sources})[:MAX_SHARDS]),
             tuple(sorted(pair for part in parts for pair in part.pairs)[:MAX_PAIRS]),
         )
+
+
+NamedRepeats = Mapping[tuple[str, str], Repeats]  # By their split and their originals'.
 
 
 def bucket_count(input_size: int) -> int:
@@ -114,6 +119,26 @@ def later_copies(packed: Iterable[bytes]) -> Iterator[tuple[tuple[int, int], NDA
 
 def merge_repeats(parts: Iterable[Mapping[tuple[int, int], Repeats]]) -> dict[tuple[int, int], Repeats]:
     return merge_by_key(parts, Repeats.merge)
+
+
+def fingerprint_batch(
+    batch: Batch, splits: Sequence[str], keys: Sequence[str], buckets: int
+) -> Iterator[tuple[int, bytes]]:
+    """The batch's distinct records, by bucket."""
+    words, has_key = fingerprints(batch.records, keys, batch.limits.nesting)
+    places = np.stack([batch.chunk.frames["index"], batch.chunk.frames["offset"]], -1).astype(np.int64)
+    distinct, _ = occurrences_of(words[has_key], places[has_key], splits.index(batch.shard.split), batch.shard.number)
+    return scatter(distinct, buckets)
+
+
+def name_splits(found: Mapping[tuple[int, int], Repeats], splits: Sequence[str]) -> NamedRepeats:
+    return {(splits[split], splits[other]): each for (split, other), each in found.items()}
+
+
+def find_duplicates(batches: Iterable[Batch], splits: Sequence[str], keys: Sequence[str] = ()) -> NamedRepeats:
+    """The plain twin of `FindDuplicates`, which holds all the fingerprints in memory."""
+    packed = [part for batch in batches for _, part in fingerprint_batch(batch, splits, keys, 1)]
+    return name_splits(find_repeats(packed) if packed else {}, splits)
 
 
 def _place(source: np.generic, index_and_offset: NDArray[np.generic]) -> Place:

@@ -1,12 +1,18 @@
 from collections import Counter
 
+import apache_beam as beam
 import pytest
+from apache_beam.runners.portability.fn_api_runner import FnApiRunner
+from apache_beam.testing.util import assert_that, equal_to
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from shardwise import Config, load_report
+from shardwise import Config, find_shards, load_report, transforms
+from shardwise.comparing.repeats import find_duplicates
+from shardwise.config import Limits
 from shardwise.pipelines import audit, normalize, reshard
 from shardwise.records import chunks, source
+from shardwise.records.batch import read_batches
 from shardwise.rewriting import staging
 from tests.support.records import delimited, entry, example, feature, framed, write_shard, write_shards
 from tests.support.rewrites import payloads
@@ -104,3 +110,12 @@ def test_repeats_are_located_in_a_shard_whose_name_is_not_utf8(tmp_path):
     ran = shardwise("audit", tmp_path / "data", "--out", tmp_path / "out", "--duplicates", "--no-statistics")
     (found,) = of(load_report(tmp_path / "out"), "duplicate-records")
     assert (ran.status, places(found)) == (0, [(r"caf\xe9", 1), (r"caf\xe9", 0)])
+
+
+def test_the_plain_function_finds_what_the_transform_finds(tmp_path):
+    records = [example(id=row % 7) for row in range(20)]
+    listing = find_shards({"a": write_shard(tmp_path / "a", records), "b": write_shard(tmp_path / "b", records[:3])})
+    found = find_duplicates((batch for shard in listing.shards for batch in read_batches(shard, Limits())), "ab")
+    assert {splits: each.records for splits, each in found.items()} == {("a", "a"): 13, ("a", "b"): 9, ("b", "a"): 3}
+    with beam.Pipeline(FnApiRunner()) as pipeline:
+        assert_that(pipeline | transforms.ReadShards(listing) | transforms.FindDuplicates(listing), equal_to([found]))
