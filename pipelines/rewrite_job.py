@@ -16,7 +16,8 @@ from shardwise.meter import OnProgress
 from shardwise.pipelines.job import claimed, running
 from shardwise.pipelines.runners import runner_for
 from shardwise.stored.manifest import Manifest, load_manifest
-from shardwise.transforms import PlanNormalization, ProfileShards, ReadShards, RewriteShards
+from shardwise.transforms import RewriteShards
+from shardwise.transforms.plan import ReadToPlan
 
 
 def normalize(
@@ -53,15 +54,13 @@ def _rewrite(
     if listing.split_hints.pooled:  # Before the work starts, and even if the job is not waited for.
         print(f"warning: {pooling_warning(listing.split_hints.pooled)}", file=sys.stderr)
     runner.preflight([out, *(shard.path for shard in listing.shards)])
-    passes = 1 + normalizes + (config.rewrite.shuffle and not is_dry_run)
+    passes = 1 + normalizes * (1 + bool(config.normalize.reject)) + (config.rewrite.shuffle and not is_dry_run)
     new_folders = (
         [] if storage.is_remote(out) else [path for path in (Path(out), *Path(out).parents) if not path.exists()]
     )
     with running(passes * listing.size, on_progress):
-        pipeline, plan = runner.pipeline(), None
-        if normalizes:
-            batches = pipeline | "ReadToPlan" >> ReadShards(listing, config=config)
-            plan = batches | ProfileShards(config=config) | PlanNormalization(config=config)
+        pipeline = runner.pipeline()
+        plan = pipeline | ReadToPlan(listing, config) if normalizes else None
         rewrite = RewriteShards(listing, out, plan, config=config)
         manifest = pipeline | rewrite
         if is_dry_run:

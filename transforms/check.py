@@ -56,9 +56,24 @@ class CheckShards(beam.PTransform):
         optional = map(optional_side_input, (self._statistics, self._duplicates, paths))
         return (
             shards
-            | "Observe" >> beam.ParDo(_Observe(self._context), dataset)
-            | "MergeEvidence" >> beam.CombineGlobally(Merge(merge_evidence, 20_000, len))
+            | ObserveShards(self._context, self._dataset)
             | "Conclude" >> beam.Map(_conclude, self._context, dataset, *optional)
+        )
+
+
+class ObserveShards(beam.PTransform):
+    """From shards' profiles to the merged evidence of all the checks."""
+
+    def __init__(self, context: Context, dataset: beam.PCollection[DatasetProfile]) -> None:
+        super().__init__()
+        self._context = context
+        self._dataset = dataset
+
+    def expand(self, shards: beam.PCollection[AnyProfile]) -> beam.PCollection[Evidence]:
+        return (
+            shards
+            | "Observe" >> beam.ParDo(_Observe(self._context), beam.pvalue.AsSingleton(self._dataset))
+            | "MergeEvidence" >> beam.CombineGlobally(Merge(merge_evidence, 20_000, len))
         )
 
 

@@ -1,39 +1,98 @@
 """Decides what normalizing will do."""
 
-import apache_beam as beam
+from dataclasses import replace
 
+import apache_beam as beam
+from apache_beam.pvalue import AsSingleton
+
+from shardwise.checks.check import Context
+from shardwise.checks.evidence import Evidence
+from shardwise.checks.selection import context_for_selecting, select_records
 from shardwise.config import Config
+from shardwise.errors import ShardwiseError
+from shardwise.inputs import Listing
+from shardwise.profiles.dataset import DatasetProfile
+from shardwise.profiles.plan import ProfilePlan
 from shardwise.profiles.spooling import AnyProfile, load_profile
-from shardwise.rewriting.normalizing.plan import Plan, make_plan
+from shardwise.rewriting.choosing import RecordChoice, profile_chosen
+from shardwise.rewriting.normalizing.plan import Plan
+from shardwise.rewriting.normalizing.planning import plan_normalization
 from shardwise.rewriting.normalizing.shard_facts import ShardFacts
 from shardwise.schemas.curated import load_schema
+from shardwise.transforms.check import ObserveShards
 from shardwise.transforms.merging import Merge
-from shardwise.transforms.profile import MergeProfiles
+from shardwise.transforms.profile import MergeProfiles, ProfileShards, merge_datasets
+from shardwise.transforms.read import ReadShards
 
 
-class PlanNormalization(beam.PTransform):
-    """From `ShardProfile`s to one plan for `RewriteShards`, by the config's rules and schema.
-
-    The pipeline fails with a ShardwiseError on damage, or on a loss of information, that the config does not allow.
-    """
-
-    def __init__(self, *, config: Config | None = None) -> None:
+class _Planning(beam.PTransform):
+    def __init__(self, config: Config) -> None:
         super().__init__()
-        self._config = config or Config()
+        self._config = config.model_copy(update={"beam_args": ()})  # Those may hold secrets.
+        self._choice = RecordChoice.of(config)
         self._schema = load_schema(self._config.schema_file) if self._config.schema_file else None
 
-    def expand(self, shards: beam.PCollection[AnyProfile]) -> beam.PCollection[Plan]:
+    def _plan(
+        self,
+        shards: beam.PCollection[AnyProfile],
+        dataset: beam.PCollection[DatasetProfile],
+        chosen: AsSingleton | None,
+        choice: AsSingleton | RecordChoice,
+    ) -> beam.PCollection[Plan]:
         facts = (
             shards
             | "CheckDamage" >> beam.Map(_facts, self._config.rewrite.skip_damaged)
             | "MergeFacts" >> beam.CombineGlobally(Merge(ShardFacts.merge))
         )
-        return (
-            shards
-            | MergeProfiles(config=self._config)
-            | "Plan" >> beam.Map(make_plan, beam.pvalue.AsSingleton(facts), self._config.normalize, self._schema)
-        )
+        arguments = (chosen, AsSingleton(facts), choice, self._config, self._schema)
+        return dataset | "Plan" >> beam.Map(plan_normalization, *arguments)
+
+
+class PlanNormalization(_Planning):
+    """From `ShardProfile`s to one plan for `RewriteShards`, by the config's rules and schema.
+
+    The pipeline fails with a ShardwiseError on damage, or on a loss of information, that the config does not allow.
+    `normalize.reject` takes a read of its own, so it is only for `shardwise.pipelines.normalize`.
+    """
+
+    def __init__(self, *, config: Config | None = None) -> None:
+        super().__init__(config or Config())
+        if self._config.normalize.reject:
+            raise ShardwiseError("PlanNormalization cannot apply normalize.reject. Use shardwise.pipelines.normalize.")
+
+    def expand(self, shards: beam.PCollection[AnyProfile]) -> beam.PCollection[Plan]:
+        return self._plan(shards, shards | MergeProfiles(config=self._config), None, self._choice)
+
+
+class ReadToPlan(_Planning):
+    """Reads the listed shards, and emits the plan. `normalize.reject` takes two reads: to check, then to plan."""
+
+    def __init__(self, listing: Listing, config: Config) -> None:
+        super().__init__(config)
+        reject = config.normalize.reject
+        self._context = context_for_selecting(listing, reject, config) if reject else None
+        self._listing = listing
+
+    def expand(self, begin: beam.pvalue.PBegin) -> beam.PCollection[Plan]:
+        config, context = self._config, self._context
+        batches = begin | ReadShards(self._listing, config=config)
+        shards = batches | ProfileShards(config=config, plan=context.plan if context else ProfilePlan(config.limits))
+        dataset = shards | MergeProfiles(config=config)
+        choice, chosen = self._choice, None
+        if context:
+            evidence = shards | ObserveShards(context, dataset)
+            choice = AsSingleton(evidence | "Select" >> beam.Map(_select, context, AsSingleton(dataset), choice))
+            batches = begin | "ReadAgain" >> ReadShards(self._listing, config=config)
+        if context or self._choice.where:
+            profiles = batches | "ProfileChosen" >> beam.Map(profile_chosen, choice)
+            chosen = AsSingleton(profiles | "MergeChosen" >> merge_datasets())
+        return self._plan(shards, dataset, chosen, choice)
 
 
 def _facts(shard: AnyProfile, may_skip_damage: bool) -> ShardFacts:
     return ShardFacts.of(load_profile(shard), may_skip_damage)
+
+
+def _select(evidence: Evidence, context: Context, dataset: DatasetProfile, choice: RecordChoice) -> RecordChoice:
+    rejected = select_records(evidence, replace(context, dataset=dataset), context.config.normalize.reject)
+    return replace(choice, rejected=rejected)

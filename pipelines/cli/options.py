@@ -76,9 +76,9 @@ def configure(flags: Mapping[str, Any]) -> tuple["Config", "Inputs"]:
     """The config with the flags laid over it, and the inputs. Inputs on the command line replace the config's."""
     from shardwise.config.loading import overridden
 
-    overrides = {name.replace("__", "."): value for name, value in flags.items()}
+    overrides = {name.replace("__", "."): value for name, value in flags.items() if value != ()}
     set_up_logs(overrides.pop("verbose", False))
-    inputs, splits = overrides.pop("inputs"), _splits(overrides.pop("named"))
+    inputs, splits = overrides.pop("inputs", ()), _splits(overrides.pop("named", ()))
     if inputs or splits:
         overrides |= {"inputs": inputs, "splits": splits}
     overrides |= _rules(overrides.pop("rules", ()))

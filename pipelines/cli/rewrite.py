@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from shardwise.pipelines.cli.options import configure, pipeline_options, stacked, variable_length_option
+from shardwise.pipelines.cli.options import check_options, configure, pipeline_options, stacked, variable_length_option
 
 
 def _option(flag: str, text: str, **settings: Any) -> Any:
@@ -22,7 +22,7 @@ _rewrite_options = stacked(
     ),
     _option("layout", "How files are named. Default: plain.", type=click.Choice(["plain", "tfx", "tfds"])),
     _option("shuffle", "Shuffle each split as a whole. Otherwise the order is kept.", is_flag=True),
-    _option("seed", "Make the shuffle repeatable.", type=click.IntRange(min=0), metavar="N"),
+    _option("seed", "Make the shuffle repeatable, or draw another sample.", type=click.IntRange(min=0), metavar="N"),
     _option("split", "Make new splits by a stable hash, such as train=0.9,eval=0.1.", metavar="SHARES"),
     _option(
         "split-key", "Hash this feature and not the record, so that a group stays in one split.", metavar="FEATURE"
@@ -36,6 +36,13 @@ _rewrite_options = stacked(
 @click.command(short_help="Rewrite records to one schema.")
 @_rewrite_options
 @click.option("--schema", metavar="FILE", help="The text or binary schema to conform to. Default: the inferred one.")
+@check_options
+@click.option(
+    "--reject", "normalize__reject", multiple=True, metavar="CODE", help="Reject what this finding or rule names."
+)
+@click.option("--where", "normalize__where", metavar="SQL", help="Keep only the records that meet this condition.")
+@click.option("--keep", "normalize__keep", multiple=True, metavar="PATTERN", help="Keep only the features that match.")
+@click.option("--sample", "normalize__sample", metavar="SHARE", help="Keep this share of the records, such as 0.1.")
 @variable_length_option
 @click.option(
     "--dry-run", "normalize__dry_run", is_flag=True, default=None, help="Count what would change; write nothing."

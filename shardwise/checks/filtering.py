@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from shardwise.checks.inspection import Inspection, context_for, merge_evidence
-from shardwise.checks.planning import plan_profiles
-from shardwise.checks.selection import Selection, check_names, select_records
+from shardwise.checks.inspection import Inspection, merge_evidence
+from shardwise.checks.selection import Selection, context_for_selecting, select_records
 from shardwise.checks.selectors import union
 from shardwise.config import Config, Limits
 from shardwise.inputs import Listing
@@ -34,8 +33,7 @@ def named_by(
     chunks: Iterable[Chunk], names: Sequence[str], listing: Listing, config: Config, on_progress: OnProgress
 ) -> Iterator[Chunk]:
     """The records that these findings or rules name. The whole input is checked first, and before this returns."""
-    check_names(names, config)
-    context = context_for(listing, config, plan_profiles(listing, config))
+    context = context_for_selecting(listing, names, config)
     shards = list(profile_shards(listing, context.plan, config.workers, on_progress=on_progress))
     context = replace(context, dataset=merge_profiles(shards, config.limits.feature_names)[0])
     selection = select_records(merge_evidence(map(Inspection(context).observe, shards)), context, names)

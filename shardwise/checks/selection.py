@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from shardwise.checks.check import Context
 from shardwise.checks.contracts.rule_violation import RuleViolation
 from shardwise.checks.evidence import Evidence
-from shardwise.checks.inspection import Inspection
+from shardwise.checks.inspection import Inspection, context_for
+from shardwise.checks.planning import plan_profiles
 from shardwise.checks.registry import CHECKS
 from shardwise.checks.selectors import Selector
-from shardwise.config import Config
+from shardwise.config import Config, StatisticsSettings
 from shardwise.errors import ShardwiseError
+from shardwise.inputs import Listing
 from shardwise.profiles.rules import Rows
 from shardwise.records.batch import Batch
 from shardwise.wording import listed, printable, suggestion
@@ -33,7 +35,26 @@ class Selection:
         return ((name, selector(batch)) for name, selector in self.selectors)
 
 
-def check_names(names: Sequence[str], config: Config) -> None:
+def context_for_selecting(listing: Listing, names: Sequence[str], config: Config) -> Context:
+    """For checks of the input by itself. Raises ShardwiseError if a code or rule cannot pick out records."""
+    _check_names(names, config)
+    config = config.model_copy(update={"baseline": None, "statistics": StatisticsSettings(enabled=False)})
+    context = context_for(listing, config, plan_profiles(listing, config))
+    _check_can_run(Inspection(context), names, config)
+    return context
+
+
+def _check_can_run(inspection: Inspection, names: Sequence[str], config: Config) -> None:
+    for name in names:
+        if reason := inspection.skipped.get(_code_of(name, config)):
+            raise ShardwiseError(f"The records of {name} cannot be found: {reason}.")
+
+
+def _code_of(name: str, config: Config) -> str:
+    return RuleViolation.code if name in config.rules else name
+
+
+def _check_names(names: Sequence[str], config: Config) -> None:
     """Raises ShardwiseError unless each is a rule's name, or the code of a finding that names records."""
     codes = {check.code: check for check in CHECKS}
     usable = [*config.rules, *(code for code, check in codes.items() if check.names_records)]
@@ -49,11 +70,9 @@ def check_names(names: Sequence[str], config: Config) -> None:
 def select_records(evidence: Evidence, context: Context, names: Sequence[str]) -> Selection:
     """Given the merged evidence, and a context with the merged profile. Raises ShardwiseError if a check cannot run."""
     inspection, selectors = Inspection(context), []
+    _check_can_run(inspection, names, context.config)
     for name in dict.fromkeys(names):
-        code = RuleViolation.code if name in context.config.rules else name
-        if code in inspection.skipped:
-            raise ShardwiseError(f"The records of {name} cannot be found: {inspection.skipped[code]}.")
-        check = inspection.concluded(code, evidence)
+        check = inspection.concluded(_code_of(name, context.config), evidence)
         found = check.selectors_of(name) if isinstance(check, RuleViolation) else check.selectors
         selectors += [(name, selector) for selector in found]
     return Selection(tuple(selectors), tuple(name for name in names if name not in dict(selectors)))

@@ -39,6 +39,10 @@ class Rule(Section):
 class NormalizeSettings(Section):
     rules: dict[str, Rule] = Field(default_factory=dict)
     list_rules: dict[str, Rule] = Field(default_factory=dict)
+    reject: OneOrMore[str] = ()  # Finding codes, and names of the config's `rules`.
+    where: str | None = None
+    keep: OneOrMore[str] = ()
+    sample: Annotated[float, Field(gt=0, le=1)] | None = None
     drop_stray_fields: bool = False
     dry_run: bool = False
 
@@ -80,6 +84,4 @@ class RewriteSettings(Section):
             raise ValueError(f"the shares of --split add up to {sum(self.split.values()):g}, not 1")
         if self.split_key is not None and not self.split:
             raise ValueError("--split-key needs --split")
-        if self.seed is not None and not self.shuffle:
-            raise ValueError("--seed needs --shuffle")
         return self

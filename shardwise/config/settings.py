@@ -113,6 +113,12 @@ class Config(Section):
     rewrite: RewriteSettings = RewriteSettings()
     normalize: NormalizeSettings = NormalizeSettings()
 
+    @model_validator(mode="after")
+    def _has_a_use_for_its_seed(self) -> Self:
+        if self.rewrite.seed is not None and not self.rewrite.shuffle and self.normalize.sample is None:
+            raise ValueError("rewrite: --seed needs --shuffle or --sample")
+        return self
+
     @model_validator(mode="wrap")
     @classmethod
     def _complain_plainly(cls, given: Any, validate: ValidatorFunctionWrapHandler) -> Any:

@@ -38,7 +38,7 @@ def check_rewrite(
 ) -> CheckedRewrite:
     """Raises ShardwiseError if the output should not be written."""
     settings, output = job.config.rewrite, output or DatasetProfile()
-    if counts.read != counts.passed + counts.rejected + counts.duplicates:
+    if counts.read != counts.passed + counts.rejected + counts.duplicates + counts.filtered:
         raise RuntimeError(f"Read {counts.read} records, but passed {counts.passed} and rejected {counts.rejected}")
     if counts.read and (absent := sorted(key for key, count in counts.keyed.items() if not count)):
         raise ShardwiseError(
@@ -48,16 +48,17 @@ def check_rewrite(
     key, split_hint = settings.split_key, ""
     if key is not None and not counts.passed and no_split_key(key) in counts.rejections:
         split_hint = f"\nNo record has a value for --split-key {listed([key])}.{keys.hint(key, counts.names)}"
-    if counts.rejected - counts.undecodable > settings.max_reject_share * counts.read:
+    if counts.rejected - counts.undecodable > settings.max_reject_share * (counts.read - counts.filtered):
         reasons = sorted(counts.rejections.items(), key=lambda item: (-item[1], item[0]))[:5]
         raise ShardwiseError(
-            f"Rejected {share(counts.rejected, counts.read)}, which is above rewrite.max_reject_share"
+            f"Rejected {share(counts.rejected, counts.read - counts.filtered)}, which is above rewrite.max_reject_share"
             f" ({settings.max_reject_share:g}). Nothing was written."
             + "".join(f"\n  {count:,}: {reason}" for reason, count in reasons)
             + split_hint
         )
     if not counts.passed:
-        raise ShardwiseError(f"There is no record to write.{split_hint}")
+        filter_hint = f" --where or --sample left out {share(counts.filtered, counts.read)}." * bool(counts.filtered)
+        raise ShardwiseError(f"There is no record to write.{filter_hint}{split_hint}")
     if settings.layout == "tfds":
         obstacles = list(tfds.schema_obstacles(infer_schema(output.whole)))
         if output.other_records or output.whole.record_type == "other":
@@ -114,6 +115,7 @@ def describe(rewrite: CheckedRewrite, shards: Sequence[WrittenShard] = ()) -> Ma
         records_written=counts.passed,
         records_rejected=counts.rejected,
         records_duplicate=counts.duplicates,
+        records_filtered=counts.filtered,
         shards=[
             OutputShard(
                 path=file.path,

@@ -34,6 +34,7 @@ class RewriteCounts:
     keyless: int = 0  # Records that could not be repeats, lacking one of the features to compare by.
     keyed: Mapping[str, int] = field(default_factory=dict)  # Records with a value for each of `duplicates.keys`.
     names: tuple[FeatureId, ...] = ()  # Some features of batches that lack a key, to suggest in its place.
+    filtered: int = 0  # Records that `--where` or `--sample` left out.
 
     @staticmethod
     def merge(parts: Sequence["RewriteCounts"]) -> "RewriteCounts":
@@ -50,6 +51,7 @@ class RewriteCounts:
             sum(part.keyless for part in parts),
             merge_by_key((part.keyed for part in parts), sum),
             tuple(first_names({name for part in parts for name in part.names}, MAX_NAMES)),
+            sum(part.filtered for part in parts),
         )
 
     @property

@@ -15,10 +15,16 @@ class RecordOutcomes:
     def __init__(self, records: int) -> None:
         self.is_kept = np.ones(records, bool)
         self.reasons: dict[int, str] = {}
+        self.filtered = 0
         self._changed: dict[Change, list[NDArray[Any]]] = defaultdict(list)
 
     def reject(self, rows: NDArray[Any], reason: str) -> None:
         self.reasons.update(dict.fromkeys(rows[self.is_kept[rows]].tolist(), reason))
+        self.is_kept[rows] = False
+
+    def filter(self, rows: NDArray[Any]) -> None:
+        """Leave records out because the user did not ask for them. They are counted, and written nowhere."""
+        self.filtered += int(self.is_kept[rows].sum())
         self.is_kept[rows] = False
 
     def note(self, rows: NDArray[Any], change: Change) -> None:

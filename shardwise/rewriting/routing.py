@@ -58,6 +58,7 @@ def route(batch: Batch, config: Config, plan: Plan | None) -> Routed:
         keyless=sum(int((~each.keys.any(axis=1)).sum()) for each in blocks if each.keys is not None),
         keyed=keyed,
         names=_names(batch) if lacks_key else (),
+        filtered=outcomes.filtered,
     )
     return Routed(blocks, Rejects.of(chunk, outcomes.reasons) if rejections else None, counts)
 

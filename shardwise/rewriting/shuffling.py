@@ -34,8 +34,7 @@ def scatter(block: Block, seed: int, input_size: int) -> Iterator[tuple[RunKey, 
     CHUNK_SIZE and, after `--dedupe`, on staging's STAGED_SIZE.
     """
     buckets = 1 + input_size // BUCKET_SIZE  # So that each fits in memory. The order does not depend on their number.
-    origin = _mix(_mix(np.array([seed], np.uint64)) + np.uint64(block.run))
-    keys = _mix(origin + np.arange(block.place, block.place + len(block), dtype=np.uint64))
+    keys = random_words(seed, block.run, np.arange(block.place, block.place + len(block), dtype=np.uint64))
     order = np.argsort(keys)
     keys, block = keys[order], block.take(order)
     numbers, starts = np.unique((keys >> np.uint64(32)) * np.uint64(buckets) >> np.uint64(32), return_index=True)
@@ -52,6 +51,11 @@ def collect(grouped: tuple[RunKey, Iterable[bytes]]) -> Block:
     joined = Block(split, bucket, 0, b"".join(data), np.frombuffer(b"".join(sizes), np.int64))
     data.clear()
     return joined.take(np.argsort(np.frombuffer(b"".join(keys), np.uint64), kind="stable"))
+
+
+def random_words(seed: int, shard: int, indexes: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """One for each of a shard's records, which is the same whoever reads it."""
+    return _mix(_mix(_mix(np.array([seed], np.uint64)) + np.uint64(shard)) + indexes)
 
 
 def _mix(words: NDArray[np.uint64]) -> NDArray[np.uint64]:

@@ -27,6 +27,8 @@ def summary(manifest: Manifest, out: str, is_dry_run: bool) -> str:
         *_section("Damage skipped", damage),
         *manifest.notes,
     ]
+    if manifest.records_filtered:
+        lines.append(f"Filtered out: {manifest.records_filtered:,}")
     if manifest.records_duplicate:
         lines.append(f"Repeats removed: {manifest.records_duplicate:,}")
     read, rejected = counted(manifest.records_read, "record"), f"{manifest.records_rejected:,}"

@@ -48,6 +48,7 @@ class Manifest(Stored):
     records_written: int
     records_rejected: int
     records_duplicate: int
+    records_filtered: int = 0
     shards: list[OutputShard]
     other_files: list[str]
     changes: list[ChangeCount]

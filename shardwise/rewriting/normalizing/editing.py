@@ -29,6 +29,7 @@ def normalize_batch(batch: Batch, plan: Plan, outcomes: RecordOutcomes) -> Block
         outcomes.reject(np.arange(len(outcomes.is_kept)), _NOT_EXAMPLE)
         return Block.of(batch.chunk, outcomes.is_kept)
     outcomes.reject(np.flatnonzero(~batch.is_decoded), _NOT_PROTO)
+    plan.choice.apply(batch, outcomes)
     editor = _Editor(batch, outcomes, plan.drops_stray_fields)
     for feature in plan.dropped:
         if column := batch.column(feature):

@@ -39,6 +39,30 @@ def rules_by_feature(given: Rules, features: Collection[FeatureId]) -> Rules:
     return rules
 
 
+def with_only(keep: Sequence[str], rules: Rules, present: Collection[FeatureId]) -> Rules:
+    """The rules, and one that drops each feature that no pattern of `--keep` matches, by its old name or its new.
+
+    Raises ShardwiseError for a pattern that matches nothing, since what it was meant for would be lost.
+    """
+    if not keep:
+        return rules
+    kept = set()
+    for pattern in keep:
+        texts = [pattern, pattern.replace("[", "[[]")]
+        found = {
+            each
+            for each in present
+            for name in (each.name, rules.get(each, Rule()).rename)
+            if name and matches(name, texts)
+        }
+        if not found:
+            near = _near(FeatureId(pattern), sorted(present))
+            hint = f" Did you mean {near!r}?" if near else " Give --keep once for each name." if "," in pattern else ""
+            raise ShardwiseError(f"--keep {pattern!r} matches no feature, so nothing was written.{hint}")
+        kept |= found
+    return {**rules, **{feature: Rule(drop=True) for feature in present if feature not in kept}}
+
+
 def joined_rule(rules: Sequence[Rule], which: str) -> Rule:
     """One rule with the keys of all of them but `rename`. `which` names them, if they disagree."""
     joined: dict[str, object] = {}

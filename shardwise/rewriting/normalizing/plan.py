@@ -14,8 +14,15 @@ from shardwise.errors import ShardwiseError
 from shardwise.profiles.dataset import DatasetProfile
 from shardwise.profiles.feature import FeatureProfile
 from shardwise.records.columns import FeatureId, Kind
+from shardwise.rewriting.choosing import RecordChoice
 from shardwise.rewriting.normalizing.casting import Scalar, parse_scalar
-from shardwise.rewriting.normalizing.matching import given_rules, joined_rule, rules_by_feature, unmatched_rules
+from shardwise.rewriting.normalizing.matching import (
+    given_rules,
+    joined_rule,
+    rules_by_feature,
+    unmatched_rules,
+    with_only,
+)
 from shardwise.rewriting.normalizing.shard_facts import ShardFacts
 from shardwise.schemas.curated import UNBOUNDED, Bounds, Expectation, expectations
 from shardwise.schemas.resolution import is_lossless, resolved_kind
@@ -52,6 +59,7 @@ class Plan:
     other_shards: frozenset[str] = frozenset()  # Those that hold some other message.
     schema: schema_pb2.Schema | None = None
     notes: tuple[str, ...] = ()
+    choice: RecordChoice = field(default_factory=RecordChoice)
 
     def of(self, name: FeatureId) -> FeaturePlan | None:
         """The plan of the feature that has this name in the input or in the output."""
@@ -90,6 +98,7 @@ def make_plan(
     present = set(whole.features)
     given = given_rules(settings, present)
     rules = rules_by_feature(given, {*present, *expected})
+    rules = with_only(settings.keep, rules, present)
     notes = tuple(unmatched_rules(given, rules, present, shards.are_rewritten))
 
     refusals, plans = _Refusals(), []

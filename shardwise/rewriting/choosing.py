@@ -1,0 +1,64 @@
+"""Which records `normalize` keeps: `--sample`, then `--where`, then `--reject`. All see a record as it was read."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from shardwise.checks.selection import Selection
+from shardwise.config import Config
+from shardwise.profiles.dataset import DatasetProfile
+from shardwise.profiles.profile import Profile
+from shardwise.records.batch import Batch
+from shardwise.records.decoder import DecodedRecords
+from shardwise.rewriting.outcomes import RecordOutcomes
+from shardwise.rewriting.shuffling import random_words
+
+if TYPE_CHECKING:
+    from shardwise.sql.filters import Filter
+
+_APART_FROM_SHUFFLE = 0x5A3C_96E1_7B2D_48F0  # With the shuffle's own words, a sample would fill only its first buckets.
+
+
+@dataclass(frozen=True)
+class RecordChoice:
+    """`RecordChoice()` keeps every record."""
+
+    sample: float | None = None
+    seed: int = 0
+    where: "Filter | None" = None
+    rejected: Selection = field(default_factory=Selection)
+
+    @staticmethod
+    def of(config: Config) -> "RecordChoice":
+        """Without the rejects, which are known once the data has been checked. Raises ShardwiseError for bad SQL."""
+        where = None
+        if config.normalize.where is not None:
+            from shardwise.sql.filters import Filter
+
+            where = Filter.parse(config.normalize.where)
+        return RecordChoice(config.normalize.sample, config.rewrite.seed or 0, where)
+
+    def apply(self, batch: Batch, outcomes: RecordOutcomes) -> None:
+        if self == RecordChoice():
+            return
+        records = np.flatnonzero(batch.is_decoded)
+        if self.sample is not None:
+            indexes = batch.frames["index"].astype(np.uint64)
+            words = random_words(self.seed ^ _APART_FROM_SHUFFLE, batch.shard.number, indexes)
+            outcomes.filter(records[(words >> np.uint64(11)) / 2**53 >= self.sample])
+        if self.where:
+            outcomes.filter(records[~self.where.passes(batch)])
+        for name, rows in self.rejected(batch):
+            outcomes.reject(records[rows], f"is named by {name}")
+
+
+def profile_chosen(batch: Batch, choice: RecordChoice) -> DatasetProfile:
+    """What changes are planned from, so that a record that is left out cannot call for a cast or stop the run."""
+    outcomes = RecordOutcomes(len(batch.chunk.frames))
+    choice.apply(batch, outcomes)
+    chosen: DecodedRecords = batch
+    if not outcomes.is_kept.all():
+        kept = batch.records._replace(frames=batch.records.frames[outcomes.is_kept])
+        chosen = DecodedRecords(kept, batch.limits, batch.shard.path)
+    return DatasetProfile({batch.shard.split: Profile.of_records(chosen, ())}, max_names=batch.limits.feature_names)

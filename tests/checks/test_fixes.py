@@ -1,0 +1,100 @@
+"""A fix that is a command or a config works as printed, and a finding's records can all be picked out."""
+
+import json
+import random
+
+import pytest
+
+from shardwise import Config, load_manifest
+from shardwise.checks.registry import check_for
+from shardwise.pipelines import audit
+from tests.support.fixes import run_fix
+from tests.support.records import NO_KIND, delimited, entry, example, framed, write_shard, write_shards
+from tests.support.running import findings, shardwise
+
+ROWS = 200
+
+
+def shards(usual, odd, rows=(5, 60, 61, 150)):
+    """Two sound shards, and one with odd records."""
+    return [[usual] * ROWS, [usual] * ROWS, [odd if row in rows else usual for row in range(ROWS)]]
+
+
+def varying(name):
+    rng = random.Random(0)
+    return [[example({name: [1] * 4})] * ROWS] * 2 + [[example({name: [1] * rng.randint(1, 3)}) for _ in range(ROWS)]]
+
+
+ONE = delimited(3, b"\x08\x01")
+CASES = {
+    "type-conflict, exact": shards(example(x=0.5), example(x=1)),
+    "type-conflict, text": shards(example(x=0.5), example(x="n/a")),
+    "type-conflict, inexact": shards(example(x=0.5), example(x=2**24 + 1)),
+    "length-outlier": shards(example(x=[1] * 8), example(x=[1] * 6), rows=[9]),
+    "length-conflict, a few": shards(example(x=[1] * 8), example(x=[1] * 6), rows=range(20)),
+    "length-conflict, many": varying("it's: [odd]"),
+    "length-conflict, text": shards(example(x=["a"] * 3), example(x=["a"]), rows=range(ROWS)),
+    "length-conflict, steps": shards(example(lists={"x": [1] * 3}), example(lists={"x": [1]}), rows=range(50)),
+    "length-conflict, widths": shards(example(lists={"x": [[1, 2]]}), example(lists={"x": [1]}), rows=range(150)),
+    "presence-conflict": shards(example(x=1, y=1), example(y=1), rows=range(30)),
+    "missing-encoding": [[example(x=1), example(y=1)] * 50, [example(x=1), example(y=1, x=NO_KIND)] * 50],
+    "renamed-feature": shards(example(user_id=1), example(userId=1), rows=range(ROWS)),
+    "non-finite": shards(example(x=[0.5, 1.0]), example(x=[0.5, float("inf")])),
+    "invalid-name": shards(example(y=1), delimited(1, entry(b"caf\xe9", ONE))),
+    "ragged-mismatch": shards(example(w=[1] * 3, w_lengths=[1, 2]), example(w=[1] * 3, w_lengths=[2, 2])),
+    "rule-violation": shards(example(x=1), example(x=-1)),
+    "unparsable-record, packing": shards(
+        example(x=[1, 1]), delimited(1, entry(b"x", delimited(3, b"\x08\x01\x0a\x01\x01")))
+    ),
+    "unparsable-record, stray": shards(example(x=1), delimited(1, entry(b"x", ONE) + b"\x10\x01")),
+    "corrupt-record": shards(example(x=1), b"\xff"),
+    "empty-shard": [[example(x=1)] * 4, []],
+    "uneven-shards": [[example(x=1)] * 100, [example(x=1)]],
+}
+SETTINGS = {"rules": {"positive": "x > 0 OR 'it''s' = ''"}}
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_printed_fix_removes_the_finding(tmp_path, case):
+    code, data = case.split(",")[0], write_shards(tmp_path / "my data", *CASES[case])
+    settings = SETTINGS if code == "rule-violation" else {}
+    (found,) = findings("my data", code, **settings)
+    out = run_fix(found, tmp_path)
+    assert findings(out, code, **settings) == []
+    if "--reject" in found.fix:
+        assert load_manifest(out).records_rejected == found.count
+    elif code != "corrupt-record":
+        assert load_manifest(out).records_written == sum(map(len, CASES[case]))
+    if check_for(code).names_records and "widths" not in case and not settings:
+        listed = [json.loads(line) for line in shardwise("head", data, "--finding", code).out.splitlines()]
+        assert len(listed) == found.count
+        assert (listed[0]["shard"], listed[0]["record"]) == (found.examples[0].shard, found.examples[0].record)
+
+
+def test_so_do_the_fixes_of_files(tmp_path):
+    data = write_shards(tmp_path / "data", [example(x=1)] * 5, [example(x=2)] * 5)
+    write_shard(data / "gzip", [example(x=3)] * 5, "gzip")
+    assert findings(run_fix(*findings(data, "mixed-compression"), tmp_path), "mixed-compression") == []
+    (data / "part-0").write_bytes(framed([example(x=1)] * 5)[:-3])
+    assert findings(run_fix(*findings(data, "truncated-shard"), tmp_path), "truncated-shard") == []
+
+
+def test_so_does_the_fix_of_repeats_by_a_key(tmp_path):
+    data = write_shards(tmp_path / "data", [example(id=row % 5, x=row) for row in range(8)])
+    config = Config(duplicates={"enabled": True, "keys": "id"}, statistics={"enabled": False})
+    (found,) = [each for each in audit(data, "audit", config).findings if each.code == "duplicate-records"]
+    assert load_manifest(run_fix(found, tmp_path)).records_written == 5
+
+
+def test_a_fix_names_the_inputs_as_they_were_given(tmp_path):
+    write_shards(tmp_path / "data", *[[example(x=1)]] * 8, [example(x=0.5)])
+    expanded = [f"data/part-{number}" for number in range(9)]
+    assert "normalize 'data/part-*' --out clean" in findings(expanded, "type-conflict")[0].fix
+    (found,) = findings({"train": expanded[0], "eval": expanded[8]}, "type-conflict")
+    assert [shard.split for shard in load_manifest(run_fix(found, tmp_path)).shards] == ["eval", "train"]
+    assert f"--out {tmp_path}/data-clean" in findings("data", "type-conflict")[0].fix  # Now that `clean` is taken.
