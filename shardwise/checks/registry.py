@@ -12,6 +12,7 @@ from shardwise.checks.comparisons.split_skew import SplitSkew
 from shardwise.checks.comparisons.volume_change import VolumeChange
 from shardwise.checks.contracts.rule_violation import RuleViolation
 from shardwise.checks.features.content_conflict import ContentConflict
+from shardwise.checks.features.ids_in_names import IdsInNames
 from shardwise.checks.features.invalid_name import InvalidName
 from shardwise.checks.features.length_conflict import LengthConflict
 from shardwise.checks.features.length_outlier import LengthOutlier
@@ -50,6 +51,7 @@ CHECKS: tuple[type[Check[Any, Any]], ...] = (
     UntypedFeature,
     NonFinite,
     InvalidName,
+    IdsInNames,
     ContentConflict,
     RaggedMismatch,
     SchemaViolation,

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from shardwise.profiles.content import Contents, Form
 from shardwise.profiles.count_tables import FEATURE, FIELD, FIRST, LABEL, NOWHERE, TOTAL, CountTables, Field
@@ -76,10 +77,17 @@ class FeatureMap(Mapping[FeatureId, FeatureProfile]):
 
     def present_in(self, records: int) -> Iterator[FeatureId]:
         """The features whose `present` is this number."""
+        return itertools.compress(self, self._present() == records)
+
+    def presence(self) -> Iterator[tuple[FeatureId, int]]:
+        """Each feature's `present`, without building its profile."""
+        return zip(self, self._present().tolist(), strict=True)
+
+    def _present(self) -> NDArray[np.int64]:
         tallies = self.tables.tallies
         is_list = np.array([is_list for _, is_list in self.tables.keys], bool)[tallies[:, FEATURE]]
         tallies = tallies[tallies[:, FIELD] == np.where(is_list, Field.STEPS, Field.KIND)]
-        return itertools.compress(self, np.bincount(tallies[:, FEATURE], tallies[:, TOTAL], len(self)) == records)
+        return np.bincount(tallies[:, FEATURE], tallies[:, TOTAL], len(self)).astype(np.int64)
 
     def outlines(self) -> Iterator[tuple[FeatureId, bytes]]:
         """Each feature's totals alone, which many features of many shards have in common. See `from_outline`."""
