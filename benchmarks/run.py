@@ -93,12 +93,37 @@ def large_shuffle(bench: Bench) -> None:
     bench.out()
 
 
+def incremental(bench: Bench) -> None:
+    """Each day is a copy of half of tabular. Hard links would not do, since making one marks its file as changed."""
+    print_header("Adding a day to 30", "Full audit")
+    table, state, shards = bench.folder / "days", bench.folder / "state", sorted(bench.data("tabular").iterdir())
+
+    def add_day(day: int) -> None:
+        (folder := table / f"day={day:02d}").mkdir(parents=True)
+        for shard in shards[day % 2 :: 2]:
+            shutil.copyfile(shard, folder / shard.name)
+
+    for folder in (table, state):
+        shutil.rmtree(folder, ignore_errors=True)
+    for day in range(30):
+        add_day(day)
+    shardwise("audit", table, "--out", bench.out(), "--state", state)
+    add_day(30)
+    ours = shardwise("audit", table, "--out", bench.out(), "--state", state)
+    full = shardwise("audit", table, "--out", bench.out())
+    data, kept = (sum(path.stat().st_size for path in each.rglob("*") if path.is_file()) for each in (table, state))
+    print_row(f"{data / 1e9:.1f} GB, with state of {kept / data:.2%}", ours, full)
+    for folder in (table, state):
+        shutil.rmtree(folder)
+
+
 SUITES: dict[str, Callable[[Bench], None]] = {
     "audit": audits,
     "quick": quick_commands,
     "rewrite": rewrites,
     "large-shard": large_shard,
     "shuffle": large_shuffle,
+    "incremental": incremental,
 }
 
 

@@ -10,10 +10,12 @@ from shardwise.checks.inspection import context_for
 from shardwise.checks.planning import plan_profiles
 from shardwise.config import Config
 from shardwise.errors import ShardwiseError
+from shardwise.incremental.reuse import Reuse, plan_reuse
 from shardwise.inputs import Inputs, Listing, find_shards
 from shardwise.meter import OnProgress
 from shardwise.pipelines.job import check_writable, claimed, running
 from shardwise.pipelines.runners import runner_for
+from shardwise.pipelines.runners.runner import Runner
 from shardwise.profiles.plan import ProfilePlan
 from shardwise.report.folder import AuditFolder
 from shardwise.report.junit import is_junit, junit_xml
@@ -29,6 +31,7 @@ from shardwise.transforms import (
     ReadShards,
     WriteAudit,
 )
+from shardwise.transforms.incremental import IncrementalSteps
 
 
 def audit(
@@ -50,14 +53,18 @@ def audit(
     runner.preflight([folder.path, *(shard.path for shard in listing.shards), *([baseline.folder] if baseline else [])])
     junit = _checked_junit_path(config)
     plan = plan_profiles(listing, config)
-    with running(listing.size, on_progress), claimed(folder, runner):
+    reuse = _checked_reuse(listing, plan, runner)
+    to_read = reuse.shards_to_read if reuse else listing.shards
+    with running(sum(shard.size for shard in to_read), on_progress), claimed(folder, runner):
+        if reuse:
+            reuse.folder.prune([*reuse.stored, *reuse.unread])
         if junit:
             storage.at(junit).delete([junit])
         folder.clear()
         if not runner.outlives_launcher and _needs_tfdv(listing, config):
             load_quietly()
         pipeline = runner.pipeline()
-        _build(pipeline, listing, plan, folder, config)
+        _build(pipeline, listing, plan, reuse, folder, config)
         runner.run(pipeline)
         if not config.wait:
             return None
@@ -83,6 +90,15 @@ def _needs_tfdv(listing: Listing, config: Config) -> bool:
     return config.statistics.enabled and bool(has_splits or config.schema_file or config.baseline)
 
 
+def _checked_reuse(listing: Listing, plan: ProfilePlan, runner: Runner) -> Reuse | None:
+    if not runner.config.state:
+        return None
+    runner.preflight([storage.absolute(runner.config.state)])
+    reuse = plan_reuse(listing, plan, runner.config)
+    check_writable(reuse.folder.path)
+    return reuse
+
+
 def _checked_junit_path(config: Config) -> str | None:
     """The launcher writes this one file, so that it can be beside the CI job that asked for it."""
     if not config.junit:
@@ -97,15 +113,30 @@ def _checked_junit_path(config: Config) -> str | None:
     return path
 
 
-def _build(pipeline: beam.Pipeline, listing: Listing, plan: ProfilePlan, folder: AuditFolder, config: Config) -> None:
-    batches = pipeline | ReadShards(listing, config=config)
-    shards = batches | ProfileShards(config=config, scratch=folder.scratch, plan=plan)
+def _build(
+    pipeline: beam.Pipeline,
+    listing: Listing,
+    plan: ProfilePlan,
+    reuse: Reuse | None,
+    folder: AuditFolder,
+    config: Config,
+) -> None:
+    state = IncrementalSteps(pipeline, reuse, config, folder.scratch) if reuse else None
+    batches = state.read() if state else pipeline | ReadShards(listing, config=config)
+    profiled = batches | ProfileShards(config=config, scratch=folder.scratch, plan=plan)
+    shards = state.with_stored(profiled) if state else profiled
     dataset = shards | MergeProfiles(config=config)
-    statistics = duplicates = None
-    if config.statistics.enabled:
+    statistics = duplicates = pieces = None
+    if config.statistics.enabled and state:
+        pieces = state.collect(batches)
+        statistics = state.statistics(pieces, dataset)
+    elif config.statistics.enabled:
         statistics = batches | ComputeStatistics(dataset, config=config)
     if config.duplicates.enabled:
         duplicates = batches | FindDuplicates(listing, config=config, scratch=folder.scratch)
     schema = dataset | InferSchema(statistics, config=config)
     result = shards | CheckShards(listing, dataset, statistics, duplicates, config=config, plan=plan)
+    if state:
+        state.save(profiled, pieces)
+        result = state.report(result)
     _ = result | WriteAudit(folder, shards, dataset, schema)

@@ -40,8 +40,12 @@ def _unpack(_: bytes, packed: bytes) -> list[object]:
 class ReadBatches(beam.PTransform):
     """The shards' batches. An uncompressed shard that is more than a share of the input among `readers` is cut up."""
 
-    def __init__(self, shards: Sequence[Shard], limits: Limits, readers: int) -> None:
+    def __init__(
+        self, shards: Sequence[Shard], limits: Limits, readers: int, more: beam.PCollection[Shard] | None = None
+    ) -> None:
+        """`more` are shards that only the running job finds that it must read."""
         super().__init__()
+        self._more = more
         strides = strides_for(shards, readers)
         whole = sorted((shard for shard in shards if shard not in strides), key=lambda shard: -shard.size)
         self._whole = CreateCompressed([(shard, WHOLE) for shard in whole], tuple[Shard, Span])
@@ -50,10 +54,13 @@ class ReadBatches(beam.PTransform):
         self._progress = Progress.current()
 
     def expand(self, begin: beam.pvalue.PBegin) -> beam.PCollection[Batch]:
-        spans = begin | self._whole
+        spans = [begin | self._whole]
         if self._cut:
-            spans = (spans, begin | self._cut) | beam.Flatten()
-        return spans | "Read" >> beam.FlatMap(_read, self._limits, self._progress)
+            spans.append(begin | self._cut)
+        if self._more is not None:
+            spans.append(self._more | beam.Map(_as_one_span) | "Spread" >> beam.Reshuffle())
+        work = spans | beam.Flatten() if len(spans) > 1 else spans[0]
+        return work | "Read" >> beam.FlatMap(_read, self._limits, self._progress)
 
 
 class ReadShards(ReadBatches):
@@ -69,6 +76,10 @@ class ReadShards(ReadBatches):
         config = config or Config()
         listing = inputs if isinstance(inputs, Listing) else find_shards(inputs, find_splits=config.find_splits)
         super().__init__(listing.shards, config.limits, Execution.of(config).workers)
+
+
+def _as_one_span(shard: Shard) -> tuple[Shard, Span]:
+    return shard, WHOLE
 
 
 def _read(work: tuple[Shard, Span], limits: Limits, progress: Progress) -> Iterator[Batch]:

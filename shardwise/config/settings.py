@@ -105,6 +105,7 @@ class Config(Section):
     checks: dict[str, CheckSettings] = Field(default_factory=dict)
     baseline: Place | None = None
     allow_missing_baseline: bool = False
+    state: Place | None = None
     drift: DriftSettings = DriftSettings()
     duplicates: DuplicateSettings = DuplicateSettings()
     samples: bool = True  # Whether the report may show values from the data.

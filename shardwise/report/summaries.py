@@ -65,6 +65,7 @@ def build_report(
             "shard_count": context.shard_count,
             "bytes": context.size,
             "compressions": dict(sorted(dataset.compressions.items())),
+            "shards_read": context.shard_count,
             "root": storable(context.root),
             **_features(dataset.whole, context.config.samples),
             "splits": {split: _split(context, split) for split in sorted(dataset.splits)},

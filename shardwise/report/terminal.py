@@ -26,6 +26,10 @@ def print_report(console: Console, report: Report, out: str) -> None:
     if len(report.splits) > 1:
         splits = [f"{name} ({split.records:,})" for name, split in report.splits.items()]
         console.print(Text(f"Splits: {listed(splits, most=12)}"))
+    if report.shards_reused:
+        console.print(
+            f"Read {counted(report.shards_read or 0, 'shard')}, and reused the state of {report.shards_reused:,}."
+        )
     if report.features or report.feature_lists:
         console.print()
         console.print(_feature_table(report))

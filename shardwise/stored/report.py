@@ -84,6 +84,8 @@ class Report(SplitSummary):
     other_records: int
     bytes: int
     compressions: dict[Compression, int] = Field(default_factory=dict)  # The shards of Examples that have each.
+    shards_read: int | None = None  # Release 0.1.0 wrote neither.
+    shards_reused: int = 0  # From --state.
     root: str
     splits: dict[str, SplitSummary]
     findings: list[Finding]

@@ -1,0 +1,73 @@
+"""Groups of shards whose state is kept together. Sketches cost too much to keep for each of many small shards."""
+
+import hashlib
+import itertools
+import os
+import posixpath
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from shardwise import storage
+from shardwise.inputs import Shard
+
+MAX_BYTES = 256 << 20  # What one changed shard may cost, beside itself.
+MAX_SHARDS = 1000
+
+
+class ShardGroup(NamedTuple):
+    """Shards of one folder and split. `name` is a hash of the plan and of each shard's key."""
+
+    name: str
+    shards: tuple[Shard, ...]
+    keys: tuple[str, ...]
+
+    @property
+    def label(self) -> str:
+        """What its state travels under. A split's name has no slash."""
+        return f"{self.shards[0].split}/{self.name}"
+
+
+def split_of(label: str) -> str:
+    return label.partition("/")[0]
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
+
+
+def key_of(shard: Shard) -> str:
+    """It changes whenever the shard's state could."""
+    return digest(shard.path, shard.split, shard.size, _version(shard), tuple(shard.manifest_entry or ()))
+
+
+def new_groups(shards: Iterable[tuple[Shard, str]], fingerprint: str) -> Iterator[ShardGroup]:
+    """Given each shard with its key. A folder is commonly a partition, which is added or replaced as a whole."""
+
+    def partition(member: tuple[Shard, str]) -> tuple[str, str]:
+        return posixpath.dirname(member[0].path), member[0].split
+
+    for _, members in itertools.groupby(sorted(shards, key=partition), partition):
+        group: list[tuple[Shard, str]] = []
+        size = 0
+        for shard, key in members:
+            if group and (size + shard.size > MAX_BYTES or len(group) == MAX_SHARDS):
+                yield _group(group, fingerprint)
+                group, size = [], 0
+            group.append((shard, key))
+            size += shard.size
+        yield _group(group, fingerprint)
+
+
+def _group(members: Sequence[tuple[Shard, str]], fingerprint: str) -> ShardGroup:
+    shards, keys = zip(*members, strict=True)
+    return ShardGroup(digest(fingerprint, keys), shards, keys)
+
+
+def _version(shard: Shard) -> object:
+    """An object's generation or ETag. A local file's modification time can be set back, and its change time cannot."""
+    if storage.is_remote(shard.path):
+        return shard.version or shard.modified
+    try:
+        return shard.modified, os.stat(shard.path).st_ctime_ns
+    except OSError:
+        return None  # Its read will fail too, and then no state is kept.

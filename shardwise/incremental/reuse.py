@@ -1,0 +1,90 @@
+"""Decides which shards an audit must read, and says in the report what it reused."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from shardwise import storage
+from shardwise.config import Config
+from shardwise.errors import ShardwiseError
+from shardwise.incremental.folder import StateFolder
+from shardwise.incremental.groups import ShardGroup, digest, key_of, new_groups
+from shardwise.inputs import Listing, Shard
+from shardwise.profiles.plan import ProfilePlan
+from shardwise.profiles.shard import ShardProfile
+from shardwise.records.faults import Fault
+from shardwise.stored.report import Report
+from shardwise.stored.shard_state import pack_shard
+from shardwise.wording import counted
+
+_PASSING_FAULTS = (Fault.UNREADABLE, Fault.CHANGED, Fault.BAD_READ)  # Another read may give something else.
+
+
+@dataclass(frozen=True)
+class Reuse:
+    folder: StateFolder
+    fingerprint: str
+    stored: tuple[ShardGroup, ...]  # Those whose index says that they need no read.
+    unread: tuple[ShardGroup, ...]
+    notes: tuple[str, ...]
+
+    @property
+    def shards_to_read(self) -> list[Shard]:
+        return [shard for group in self.unread for shard in group.shards]
+
+
+def plan_reuse(listing: Listing, plan: ProfilePlan, config: Config) -> Reuse:
+    """Reads the indexes, and changes nothing. Raises ShardwiseError if the folder is among the inputs."""
+    folder = StateFolder(storage.absolute(str(config.state)))
+    if listing.would_list(f"{folder.path}/group.state"):
+        raise ShardwiseError(
+            f"--state {config.state} is inside the input, so it would be read as data. Choose another."
+        )
+    settings = config.statistics.model_dump(include={"enabled", "features", "max_features", "weight", "slices"})
+    fingerprint = digest(plan.fingerprint, settings)
+    waiting = {key_of(shard): shard for shard in listing.shards}
+    indexes, stored, notes = folder.indexes(), [], []
+    for name, index in sorted(indexes.items()):
+        if index and index.fingerprint == fingerprint and all(key in waiting for key in index.keys):
+            stored.append(ShardGroup(name, tuple(map(waiting.pop, index.keys)), index.keys))
+    unread = list(new_groups(((shard, key) for key, shard in waiting.items()), fingerprint))
+
+    if any(index and index.fingerprint != fingerprint for index in indexes.values()) and unread:
+        notes.append(
+            "The stored state was rebuilt, because it was made by another version, with other settings, or before the"
+            " data suggested other features to check together."
+        )
+    if None in indexes.values():
+        notes.append("Some of the stored state was damaged or of another format version, and was rebuilt.")
+    if reason := _reason_to_read_all(config):
+        notes.append(f"Every shard was read in spite of --state, because {reason}.")
+        stored, unread = [], [*stored, *unread]
+    return Reuse(folder, fingerprint, tuple(stored), tuple(unread), tuple(notes))
+
+
+def _reason_to_read_all(config: Config) -> str | None:
+    reasons = {
+        "--duplicates compares every record with every other": config.duplicates.enabled,
+        "nothing can tell whether a rule in Python has changed": not all(
+            isinstance(rule, str) for rule in config.rules.values()
+        ),
+    }
+    return next((reason for reason, holds in reasons.items() if holds), None)
+
+
+def pack_if_lasting(profile: ShardProfile) -> bytes:
+    """Nothing, for a shard that was not read well, so that no state is kept for its group."""
+    return b"" if profile.faults.keys() & _PASSING_FAULTS else pack_shard(profile)
+
+
+def with_reuse(report: Report, indexed: int, rebuilt: Iterable[Shard], notes: Sequence[str]) -> Report:
+    """`indexed` counts the shards that were to be reused, and `rebuilt` are those of them whose state did not load."""
+    lost = sum(1 for _ in rebuilt)
+    said = [f"The stored state of {counted(lost, 'shard')} was damaged or missing, and was rebuilt."] * bool(lost)
+    reused = indexed - lost
+    return report.model_copy(
+        update={
+            "shards_read": report.shard_count - reused,
+            "shards_reused": reused,
+            "notes": [*notes, *said, *report.notes],
+        }
+    )

@@ -1,0 +1,130 @@
+"""Loads the state of the shards that need no read, and saves that of the others."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import apache_beam as beam
+from apache_beam.pvalue import AsIter, TaggedOutput
+
+from shardwise.config import Config
+from shardwise.config.execution import Execution
+from shardwise.incremental.folder import StateFolder
+from shardwise.incremental.groups import ShardGroup, split_of
+from shardwise.incremental.reuse import Reuse, pack_if_lasting, with_reuse
+from shardwise.inputs import Shard
+from shardwise.profiles.dataset import DatasetProfile
+from shardwise.profiles.spooling import AnyProfile, ProfileSpiller, load_profile
+from shardwise.records.batch import Batch
+from shardwise.report.result import AuditResult
+from shardwise.schemas.domains import SplitStatistics
+from shardwise.transforms.read import CreateCompressed, ReadBatches
+from shardwise.transforms.spilling import Spill
+from shardwise.transforms.statistics import CollectStatistics, FinishStatistics, MergeStatistics, Piece
+
+_Member = tuple[int, bytes]  # A shard's number and its packed profile, or a piece's number and the piece.
+
+
+class IncrementalSteps:
+    """The steps of an audit that differ under `--state`. Call each method once, in the order given here."""
+
+    def __init__(self, pipeline: beam.Pipeline, reuse: Reuse, config: Config, scratch: str) -> None:
+        self._pipeline, self._reuse, self._config = pipeline, reuse, config
+        self._execution = Execution.of(config, scratch)
+        groups = (*reuse.stored, *reuse.unread)
+        self._labels = {shard.number: group.label for group in groups for shard in group.shards}
+        self._loaded = (
+            pipeline
+            | "StoredGroups" >> CreateCompressed(reuse.stored, ShardGroup)
+            | "LoadState" >> beam.FlatMap(_load, reuse.folder).with_outputs("pieces", "unusable", main="profiles")
+        )
+        self._rebuilt = self._loaded.unusable | "RebuiltShards" >> beam.FlatMap(_shards_of)
+
+    def read(self) -> beam.PCollection[Batch]:
+        reading = ReadBatches(self._reuse.shards_to_read, self._config.limits, self._execution.workers, self._rebuilt)
+        return self._pipeline | "ReadShards" >> reading
+
+    def with_stored(self, profiles: beam.PCollection[AnyProfile]) -> beam.PCollection[AnyProfile]:
+        """Given the profiles of the shards that were read, those of all the shards."""
+        stored = self._loaded.profiles
+        if scratch := self._execution.collection_scratch:
+            stored |= "SpoolStored" >> beam.ParDo(Spill(partial(ProfileSpiller, scratch))).with_output_types(AnyProfile)
+        return (profiles, stored) | "AllProfiles" >> beam.Flatten()
+
+    def collect(self, batches: beam.PCollection[Batch]) -> beam.PCollection[Piece]:
+        collect = CollectStatistics(self._config.statistics, partial(_label_of, self._labels))
+        return batches | collect | "MergeGroups" >> MergeStatistics()
+
+    def statistics(
+        self, pieces: beam.PCollection[Piece], dataset: beam.PCollection[DatasetProfile]
+    ) -> beam.PCollection[SplitStatistics]:
+        return (
+            (pieces, self._loaded.pieces)
+            | "AllPieces" >> beam.Flatten()
+            | "KeyBySplit" >> beam.Map(_by_split)
+            | "MergeSplits" >> MergeStatistics()
+            | FinishStatistics(dataset, self._config.statistics)
+        )
+
+    def save(self, profiles: beam.PCollection[AnyProfile], pieces: beam.PCollection[Piece] | None) -> None:
+        """Given what was made of the shards that were read."""
+        unread = self._pipeline | "UnreadGroups" >> CreateCompressed(self._reuse.unread, ShardGroup)
+        parts = {
+            "groups": (unread, self._loaded.unusable) | "ReadGroups" >> beam.Flatten() | beam.Map(_labelled),
+            "profiles": profiles | "PackProfiles" >> beam.Map(_packed_profile, self._labels),
+        }
+        if pieces is not None:
+            parts["pieces"] = pieces | "KeyByGroup" >> beam.Map(_by_group)
+        saving = beam.Map(_save, self._reuse.folder, self._reuse.fingerprint)
+        _ = parts | "JoinGroups" >> beam.CoGroupByKey() | "SaveState" >> saving
+
+    def report(self, result: beam.PCollection[AuditResult]) -> beam.PCollection[AuditResult]:
+        indexed = sum(len(group.shards) for group in self._reuse.stored)
+        return result | "CountReused" >> beam.Map(_count_reused, indexed, AsIter(self._rebuilt), self._reuse.notes)
+
+
+def _load(group: ShardGroup, folder: StateFolder) -> Iterator[Any]:
+    if (state := folder.load(group)) is None:
+        yield TaggedOutput("unusable", group)
+        return
+    yield from state.profiles
+    yield from (TaggedOutput("pieces", ((group.label, number), piece)) for number, piece in state.statistics.items())
+
+
+def _shards_of(group: ShardGroup) -> list[Shard]:
+    return list(group.shards)
+
+
+def _label_of(labels: dict[int, str], shard: Shard) -> str:
+    return labels[shard.number]
+
+
+def _by_split(piece: Piece) -> Piece:
+    (label, number), packed = piece
+    return (split_of(label), number), packed
+
+
+def _labelled(group: ShardGroup) -> tuple[str, ShardGroup]:
+    return group.label, group
+
+
+def _packed_profile(profile: AnyProfile, labels: dict[int, str]) -> tuple[str, _Member]:
+    return labels[profile.shard.number], (profile.shard.number, pack_if_lasting(load_profile(profile)))
+
+
+def _by_group(piece: Piece) -> tuple[str, _Member]:
+    (label, number), packed = piece
+    return label, (number, packed)
+
+
+def _save(joined: tuple[str, dict[str, Iterable[Any]]], folder: StateFolder, fingerprint: str) -> None:
+    parts = joined[1]
+    (group,), profiles = parts["groups"], dict(parts["profiles"])
+    if all(profiles.values()):
+        in_order = [profiles[shard.number] for shard in group.shards]
+        folder.save(group, fingerprint, in_order, dict(parts.get("pieces", ())))
+
+
+def _count_reused(result: AuditResult, indexed: int, rebuilt: Iterable[Shard], notes: Sequence[str]) -> AuditResult:
+    return replace(result, report=with_reuse(result.report, indexed, rebuilt, notes))
