@@ -87,7 +87,7 @@ def _refuse_to_replace_inputs(folder: AuditFolder, listing: Listing, config: Con
 
 def _needs_tfdv(listing: Listing, config: Config) -> bool:
     has_splits = len({shard.split for shard in listing.shards}) > 1
-    return config.statistics.enabled and bool(has_splits or config.schema_file or config.baseline)
+    return config.statistics.enabled and bool(has_splits or config.has_schema or config.baseline)
 
 
 def _checked_reuse(listing: Listing, plan: ProfilePlan, runner: Runner) -> Reuse | None:

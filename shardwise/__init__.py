@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from shardwise.stored.finding import Finding as Finding
     from shardwise.stored.manifest import Manifest as Manifest
     from shardwise.stored.manifest import load_manifest as load_manifest
+    from shardwise.stored.protos import load_schema as load_schema
+    from shardwise.stored.protos import load_statistics as load_statistics
     from shardwise.stored.report import Report as Report
     from shardwise.stored.report import load_report as load_report
 
@@ -32,6 +34,8 @@ _HOMES = {
     "load_config": "config",
     "load_manifest": "stored.manifest",
     "load_report": "stored.report",
+    "load_schema": "stored.protos",
+    "load_statistics": "stored.protos",
 }
 
 __all__ = list(_HOMES)

@@ -35,6 +35,11 @@ def number(value: float) -> str:
     return f"{value:.4g}"
 
 
+def bound(value: float) -> str:
+    """A limit, or a value near one: an integer in full, and a float to the seven digits that a float32 holds."""
+    return f"{value:,}" if isinstance(value, int) else f"{value:,.7g}"
+
+
 def size(count: float) -> str:
     """A number of bytes in decimal units: 84 kB."""
     for unit in ("B", "kB", "MB", "GB", "TB"):

@@ -18,7 +18,7 @@ from shardwise.rewriting.choosing import RecordChoice, profile_chosen
 from shardwise.rewriting.normalizing.plan import Plan
 from shardwise.rewriting.normalizing.planning import plan_normalization
 from shardwise.rewriting.normalizing.shard_facts import ShardFacts
-from shardwise.schemas.curated import load_schema
+from shardwise.schemas.curated import given_schema
 from shardwise.transforms.check import ObserveShards
 from shardwise.transforms.merging import Merge
 from shardwise.transforms.profile import MergeProfiles, ProfileShards, merge_datasets
@@ -30,7 +30,7 @@ class _Planning(beam.PTransform):
         super().__init__()
         self._config = config.model_copy(update={"beam_args": ()})  # Those may hold secrets.
         self._choice = RecordChoice.of(config)
-        self._schema = load_schema(self._config.schema_file) if self._config.schema_file else None
+        self._schema = given_schema(self._config)
 
     def _plan(
         self,

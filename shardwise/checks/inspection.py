@@ -14,7 +14,7 @@ from shardwise.inputs import Listing
 from shardwise.profiles.plan import ProfilePlan
 from shardwise.profiles.shard import ShardProfile
 from shardwise.records.tally import merge_by_key
-from shardwise.schemas.curated import load_schema
+from shardwise.schemas.curated import given_schema
 from shardwise.stored.baseline import find_baseline
 from shardwise.stored.finding import SEVERITIES, Finding
 from shardwise.stored.report import NotCompared
@@ -35,7 +35,7 @@ def context_for(listing: Listing, config: Config, plan: ProfilePlan) -> Context:
         listing.split_hints,
         Commands.of(listing),
         plan,
-        schema=load_schema(config.schema_file) if config.schema_file else None,
+        schema=given_schema(config),
         baseline=find_baseline(config.baseline, config.allow_missing_baseline) if config.baseline else None,
     )
 

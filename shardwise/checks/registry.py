@@ -11,6 +11,7 @@ from shardwise.checks.comparisons.split_leakage import SplitLeakage
 from shardwise.checks.comparisons.split_skew import SplitSkew
 from shardwise.checks.comparisons.volume_change import VolumeChange
 from shardwise.checks.contracts.rule_violation import RuleViolation
+from shardwise.checks.contracts.schema_violation import SchemaViolation
 from shardwise.checks.features.content_conflict import ContentConflict
 from shardwise.checks.features.ids_in_names import IdsInNames
 from shardwise.checks.features.invalid_name import InvalidName
@@ -21,7 +22,6 @@ from shardwise.checks.features.non_finite import NonFinite
 from shardwise.checks.features.presence_conflict import PresenceConflict
 from shardwise.checks.features.ragged_mismatch import RaggedMismatch
 from shardwise.checks.features.renamed_feature import RenamedFeature
-from shardwise.checks.features.schema_violation import SchemaViolation
 from shardwise.checks.features.type_conflict import TypeConflict
 from shardwise.checks.features.untyped_feature import UntypedFeature
 from shardwise.checks.files.corrupt_record import CorruptRecord

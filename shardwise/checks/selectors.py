@@ -14,6 +14,7 @@ from shardwise.profiles.rules import RecordRule, Rows, RuleKey, apply_rules
 from shardwise.records.batch import Batch
 from shardwise.records.columns import KIND_CODES, Column, FeatureId, Kind, offsets_of
 from shardwise.records.faults import QUIRKS
+from shardwise.records.positions import cell_rows
 
 Selector: TypeAlias = Callable[[Batch], Rows]  # It travels to workers, so it is a small frozen value.
 
@@ -122,4 +123,4 @@ def union(parts: Iterable[Rows]) -> Rows:
 
 def _rows(column: Column, is_odd: NDArray[np.bool_]) -> Rows:
     """The rows that have any of these cells."""
-    return union([(np.repeat(column.rows, column.steps) if column.feature.is_list else column.rows)[is_odd]])
+    return union([cell_rows(column)[is_odd]])

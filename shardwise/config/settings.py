@@ -96,6 +96,7 @@ class Config(Section):
     limits: Limits = Limits()
 
     schema_file: Place | None = Field(default=None, alias="schema")  # BaseModel has an attribute of that name.
+    schema_text: str | None = Field(default=None, repr=False)  # Where a proto that is passed as `schema` is kept.
     structure: StructureSettings = StructureSettings()
     variable_length: Literal["ragged", "varlen"] = "ragged"
 
@@ -120,6 +121,25 @@ class Config(Section):
             raise ValueError("rewrite: --seed needs --shuffle or --sample")
         return self
 
+    @model_validator(mode="before")
+    @classmethod
+    def _take_schema_proto(cls, given: Any) -> Any:
+        """As text, so that the config stays a plain value that later edits of the proto do not reach."""
+        for key in ("schema", "schema_file") if isinstance(given, dict) else ():
+            if hasattr(proto := given.get(key), "DESCRIPTOR"):
+                from google.protobuf import text_format
+
+                if proto.DESCRIPTOR.full_name != "tensorflow.metadata.v0.Schema":
+                    raise ValueError(f"schema: give a path or a Schema proto, not a {proto.DESCRIPTOR.name}")
+                given = {**given, key: None, "schema_text": text_format.MessageToString(proto)}
+        return given
+
+    @model_validator(mode="after")
+    def _has_one_schema(self) -> Self:
+        if self.schema_file and self.schema_text is not None:
+            raise ValueError("give `schema` or `schema_text`, and not both")
+        return self
+
     @model_validator(mode="wrap")
     @classmethod
     def _complain_plainly(cls, given: Any, validate: ValidatorFunctionWrapHandler) -> Any:
@@ -127,6 +147,10 @@ class Config(Section):
             return validate(given)
         except ValidationError as error:
             raise ShardwiseError(_complaint(error)) from None
+
+    @property
+    def has_schema(self) -> bool:
+        return bool(self.schema_file) or self.schema_text is not None
 
     @property
     def as_ragged(self) -> bool:

@@ -9,7 +9,9 @@ from shardwise.errors import ShardwiseError
 from shardwise.storage.workspace import Workspace
 from shardwise.wording import listed
 
-_REPORT_AND_PROTOS = r"report\.json|statistics/Split-[^/]+/FeatureStats\.pb|anomalies/Split-[^/]+/SchemaDiff\.pb"
+_REPORT_AND_PROTOS = (
+    r"report\.json|updated_schema\.pbtxt|statistics/Split-[^/]+/FeatureStats\.pb|anomalies/Split-[^/]+/SchemaDiff\.pb"
+)
 _RESULTS = (
     rf"{_REPORT_AND_PROTOS}|report\.html|shards\.jsonl|schema/schema\.pbtxt|normalized_schema\.pbtxt|feature_spec\.py"
 )
@@ -37,6 +39,10 @@ class AuditFolder(Workspace):
     @property
     def normalized_schema(self) -> str:
         return f"{self.path}/normalized_schema.pbtxt"
+
+    @property
+    def updated_schema(self) -> str:
+        return f"{self.path}/updated_schema.pbtxt"
 
     @property
     def feature_spec(self) -> str:

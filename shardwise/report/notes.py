@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from shardwise.checks.check import Context
 from shardwise.report.unmatched import unmatched_settings
-from shardwise.schemas.curated import comparators
+from shardwise.schemas.curated import comparators, features_of
+from shardwise.schemas.domains import by_feature
 from shardwise.schemas.inference import infer_schema
 from shardwise.statistics.slicing import MAX_SLICES
 from shardwise.stored.report import NotCompared, Report
@@ -23,6 +24,7 @@ def notes_for(context: Context) -> list[str]:
     return [
         *notes,
         *_on_statistics(context),
+        *_on_constraints(context),
         *_on_comparators(context),
         *_on_raised_thresholds(context),
         *unmatched_settings(context),
@@ -51,17 +53,31 @@ def _on_statistics(context: Context) -> Iterator[str]:
     allowed = sum(map(settings.allows, whole.features))
     if not settings.enabled:
         yield "Statistics were not computed, so the schema has no value domains."
-        if context.schema:
-            yield "Values were not held to the given schema's domains, which takes statistics."
     elif whole.is_capped:
         yield "No feature has statistics, because there are more names than limits.feature_names."
     else:
         if (over := allowed - settings.max_features) > 0:
             yield f"There are no statistics for {counted(over, 'feature')} beyond statistics.max_features."
-        if context.schema and (lacking := len(whole.features) - min(allowed, settings.max_features)):
-            yield f"The values of {counted(lacking, 'feature')} without statistics were not held to the given schema."
     if any(len(split.datasets) > MAX_SLICES for split in context.statistics.values()):
         yield f"Only the first {MAX_SLICES} slices by name have statistics."
+
+
+def _on_constraints(context: Context) -> Iterator[str]:
+    """Those of the given schema that TFDV checks, from the statistics."""
+    if not (schema := context.schema):
+        return
+    described = {feature for split in context.statistics.values() for feature, _ in by_feature(split)}
+    if lacking := [
+        feature.name
+        for feature, proto in features_of(schema).items()
+        if proto.HasField("unique_constraints")
+        and feature in context.dataset.whole.features
+        and feature not in described
+    ]:
+        yield f"The schema's unique_constraints for {listed(lacking)} were not applied. That takes statistics."
+    limits = ("min_examples_count", "max_examples_count")
+    if not context.statistics and (unused := list(filter(schema.dataset_constraints.HasField, limits))):
+        yield f"Without statistics, the number of records was not held to the schema's {listed(unused)}."
 
 
 def _on_comparators(context: Context) -> Iterator[str]:

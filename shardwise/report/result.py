@@ -7,11 +7,15 @@ from shardwise.checks.check import Context
 from shardwise.checks.distributions import with_statistics
 from shardwise.checks.evidence import Evidence
 from shardwise.checks.inspection import Inspection, merge_evidence
+from shardwise.config import CheckSettings
 from shardwise.profiles.dataset import DatasetProfile
 from shardwise.profiles.shard import ShardProfile
 from shardwise.report.html.map_plan import MapPlan
 from shardwise.report.summaries import build_report
+from shardwise.schemas.conformance import CODE
 from shardwise.schemas.domains import Statistics
+from shardwise.schemas.proto import to_text
+from shardwise.schemas.updating import update_schema
 from shardwise.stored.report import Report
 
 
@@ -21,6 +25,7 @@ class AuditResult:
 
     report: Report
     context: Context
+    updated_schema: str | None = None  # The given schema made to fit the data, as text.
 
     def map_plan(self) -> MapPlan:
         return MapPlan.of(self.report, self.context.dataset.whole)
@@ -41,4 +46,17 @@ def conclude(evidence: Evidence, context: Context, statistics: Statistics) -> Au
     context = with_statistics(context, statistics)
     inspection = Inspection(context)
     findings, not_compared = inspection.conclude(evidence), inspection.not_compared(evidence)
-    return AuditResult(build_report(context, findings, inspection.skipped, not_compared), context)
+    result = AuditResult(build_report(context, findings, inspection.skipped, not_compared), context)
+    return _with_updated_schema(result) if context.schema and CODE not in inspection.skipped else result
+
+
+def _with_updated_schema(result: AuditResult) -> AuditResult:
+    report, context = result.report, result.context
+    if context.dataset.whole.is_capped:
+        note = "The given schema was not updated, because there are more names than limits.feature_names."
+        return replace(result, report=report.model_copy(update={"notes": [note, *report.notes]}))
+    ignore = context.config.checks.get(CODE, CheckSettings()).ignore
+    updated = update_schema(context.schema, context.dataset, context.statistics, ignore, context.config.samples)
+    return AuditResult(
+        report.model_copy(update={"schema_updates": updated.changes}), context, to_text(updated.schema, {})
+    )

@@ -16,6 +16,7 @@ from shardwise.wording import counted, listed, number, printable, size, span
 
 MAX_FEATURES = 50
 MAX_FINDINGS_A_CODE = 10
+MAX_SCHEMA_UPDATES = 20
 
 _STYLES = {"error": "bold red", "warning": "bold yellow", "info": "bold blue"}
 _RECORD_NOUNS = {"example": "Example", "sequence_example": "SequenceExample", "other": "Example"}
@@ -34,6 +35,7 @@ def print_report(console: Console, report: Report, out: str) -> None:
         console.print()
         console.print(_feature_table(report))
     _print_findings(console, report)
+    _print_schema_updates(console, report.schema_updates, out)
     console.print()
     for aside in _asides(report):
         console.print(Text(aside, "dim"))
@@ -133,6 +135,20 @@ def _print_finding(console: Console, finding: Finding, root: str) -> None:
     for line in lines:
         is_code = line.startswith("  ")
         console.print(Text(f"  {line}" if is_code else wrapper.fill(line)), soft_wrap=is_code)
+
+
+def _print_schema_updates(console: Console, updates: list[str], out: str) -> None:
+    if not updates:
+        return
+    console.print()
+    path = f"{printable(out.rstrip('/'))}/updated_schema.pbtxt"
+    console.print(Text(f"The given schema, updated to fit this data, is in {path}", "bold"), soft_wrap=True)
+    for update in updates[:MAX_SCHEMA_UPDATES]:
+        console.print(
+            Text(textwrap.fill(printable(update), console.width, initial_indent="  ", subsequent_indent="    "))
+        )
+    if (more := len(updates) - MAX_SCHEMA_UPDATES) > 0:
+        console.print(Text(f"  report.json has {counted(more, 'more change')}.", "dim"))
 
 
 def _asides(report: Report) -> list[str]:

@@ -65,7 +65,8 @@ def write_outputs(folder: AuditFolder, result: AuditResult, schema: schema_pb2.S
 def _write_outputs(folder: AuditFolder, result: AuditResult, schema: schema_pb2.Schema, in_order: list[Page]) -> None:
     context, report = result.context, result.report.model_dump_json(indent=1)
     dataset, as_ragged = context.dataset, context.config.as_ragged
-    folder.make_way(report, {*map(folder.statistics, context.statistics), *map(folder.anomalies, context.anomalies)})
+    coming = {*map(folder.statistics, context.statistics), *map(folder.anomalies, context.anomalies)}
+    folder.make_way(report, coming | {folder.updated_schema} if result.updated_schema else coming)
     with storage.at(folder.path).create(folder.shards) as joined:
         for page in in_order:
             joined.write(storage.read(page.path))
@@ -74,6 +75,8 @@ def _write_outputs(folder: AuditFolder, result: AuditResult, schema: schema_pb2.
     for split, anomalies in context.anomalies.items():
         storage.write(folder.anomalies(split), anomalies.SerializeToString(deterministic=True))
     storage.write(folder.schema, to_text(schema, infer_schema(dataset.whole).left_out))
+    if result.updated_schema:
+        storage.write(folder.updated_schema, result.updated_schema)
     domains = infer_domains(dataset.whole, context.statistics)
     storage.write(folder.normalized_schema, normalized_schema(dataset, domains, as_ragged))
     profiled = ProfiledDataset(dataset, [entry for page in in_order for entry in page.inventory], context.root)

@@ -49,7 +49,7 @@ class RewriteJob:
         folder.check(listing, [storage.absolute(config.schema_file)] if config.schema_file else [])
         missing = check_manifests(listing.mismatches, settings.skip_damaged)
         profile = None
-        if settings.layout == "tfds" or (normalizes and not config.schema_file and not is_dry_run):
+        if settings.layout == "tfds" or (normalizes and not config.has_schema and not is_dry_run):
             profile = ProfilePlan(config.limits, propose_pairs(Sample(listing.shards, config.limits), config))
         config = config.model_copy(update={"rewrite": settings, "beam_args": ()})  # Those may hold secrets.
         return RewriteJob(config, normalizes, folder, splits, listing.size, listing_notes(listing), missing, profile)

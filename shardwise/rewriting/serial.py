@@ -22,7 +22,7 @@ from shardwise.rewriting.routing import route
 from shardwise.rewriting.sharding import Sharding, assign_run, total_run
 from shardwise.rewriting.sinks import WrittenShard, write_shard
 from shardwise.rewriting.staging import stage_block
-from shardwise.schemas.curated import load_schema
+from shardwise.schemas.curated import given_schema
 from shardwise.storage.spill import Spool, spill_all
 from shardwise.stored.manifest import Manifest
 
@@ -33,7 +33,7 @@ V = TypeVar("V")
 def plan_normalization(shards: Sequence[ShardProfile], config: Config) -> Plan:
     facts = ShardFacts.merge([ShardFacts.of(shard, config.rewrite.skip_damaged) for shard in shards])
     dataset = DatasetProfile.merge([DatasetProfile.of(shard, config.limits.feature_names) for shard in shards])
-    return make_plan(dataset, facts, config.normalize, load_schema(config.schema_file) if config.schema_file else None)
+    return make_plan(dataset, facts, config.normalize, given_schema(config))
 
 
 def rewrite_shards(listing: Listing, out: str, plan: Plan | None, config: Config) -> Manifest:

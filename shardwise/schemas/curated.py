@@ -10,6 +10,7 @@ from google.protobuf.message import DecodeError
 from tensorflow_metadata.proto.v0 import schema_pb2
 
 from shardwise import storage
+from shardwise.config import Config
 from shardwise.errors import ShardwiseError
 from shardwise.records.columns import SEQUENCE, FeatureId, Kind
 from shardwise.schemas.proto import FEATURE_TYPES
@@ -38,19 +39,35 @@ class Expectation:
     is_expected: bool = True  # In this split's environment.
 
 
-def load_schema(path: str) -> schema_pb2.Schema:
+def given_schema(config: Config) -> schema_pb2.Schema | None:
+    """The config's schema, from its file or its text. Raises ShardwiseError if that cannot be used."""
+    if config.schema_text is not None:
+        name, schema = "that was passed", _parse(config.schema_text.encode(), "schema_text", is_text=True)
+    elif config.schema_file:
+        name, schema = config.schema_file, read_schema(config.schema_file)
+    else:
+        return None
+    if not schema.feature:
+        raise ShardwiseError(f"The schema {name} has no features.")
+    return schema
+
+
+def read_schema(path: str) -> schema_pb2.Schema:
     """The TF Metadata schema in a text or binary file."""
     content = storage.read_given(path, "schema")
+    is_binary = content.startswith(b"\n") and re.search(rb"[\0-\x08\x0e-\x1f]", content)
+    return _parse(content, path, is_text=not is_binary)
+
+
+def _parse(content: bytes, name: str, *, is_text: bool) -> schema_pb2.Schema:
     schema = schema_pb2.Schema()
     try:
-        if content.startswith(b"\n") and re.search(rb"[\0-\x08\x0e-\x1f]", content):
-            schema.ParseFromString(content)
-        else:
+        if is_text:
             text_format.Parse(_LEGACY_FLAG.sub("", content.decode("utf-8-sig")), schema)
+        else:
+            schema.ParseFromString(content)
     except (text_format.ParseError, DecodeError, UnicodeDecodeError) as error:
-        raise ShardwiseError(f"{path} is not a TF Metadata schema, in UTF-8 text or binary: {error}") from None
-    if not schema.feature:
-        raise ShardwiseError(f"The schema {path} has no features.")
+        raise ShardwiseError(f"{name} is not a TF Metadata schema, in UTF-8 text or binary: {error}") from None
     return schema
 
 
@@ -79,16 +96,16 @@ def expectations(schema: schema_pb2.Schema, split: str = "") -> dict[FeatureId, 
 def comparators(schema: schema_pb2.Schema, kind: ComparatorKind) -> dict[FeatureId, schema_pb2.Feature]:
     """The features, other than retired ones, that have a comparator of this kind."""
     described = features_of(schema).items()
-    return {feature: proto for feature, proto in described if proto.HasField(kind) and not _is_retired(proto)}
+    return {feature: proto for feature, proto in described if proto.HasField(kind) and not is_retired(proto)}
 
 
-def _is_retired(described: schema_pb2.Feature) -> bool:
+def is_retired(described: schema_pb2.Feature) -> bool:
     return bool(described.deprecated) or schema_pb2.LifecycleStage.Name(described.lifecycle_stage) in _RETIRED_STAGES
 
 
 def _expectation(described: schema_pb2.Feature, is_list: bool, environment: str | None) -> Expectation:
     kind = _KINDS.get(described.type)
-    if _is_retired(described):
+    if is_retired(described):
         return Expectation(kind)
     if environment in described.not_in_environment and environment not in described.in_environment:
         return Expectation(kind, is_expected=False)

@@ -24,7 +24,7 @@ def to_proto(
     sequence = schema_pb2.Feature(name=SEQUENCE, type=schema_pb2.STRUCT)
     for feature, inferred in schema.features.items():
         described = (sequence.struct_domain.feature if feature.is_list else proto.feature).add()
-        _describe(described, inferred)
+        describe_feature(described, inferred)
         in_splits = [split.feature(feature) for split in splits.values()]
         if all(counts.present for counts in in_splits):
             described.presence.min_count = 1
@@ -54,7 +54,7 @@ def to_text(proto: schema_pb2.Schema, left_out: Mapping[FeatureId, str]) -> str:
     return "".join(notes) + text_format.MessageToString(proto, as_utf8=False)
 
 
-def _describe(described: schema_pb2.Feature, inferred: FeatureSchema) -> None:
+def describe_feature(described: schema_pb2.Feature, inferred: FeatureSchema) -> None:
     described.name = inferred.feature.name
     described.type = FEATURE_TYPES[inferred.kind]
     described.presence.min_count = 0

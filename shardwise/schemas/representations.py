@@ -16,13 +16,17 @@ def add_representations(proto: schema_pb2.Schema, schema: Schema, as_ragged: boo
     for structure in structures:
         _represent_structure(proto, tensors[structure.name], structure)
     for inferred in schema.outside(structures):
-        name = inferred.feature.name
-        while name in tensors:  # A feature list may have a feature's name.
-            name += "_list"
-        _represent(tensors[name], inferred, as_ragged)
+        add_representation(proto, inferred, as_ragged)
 
 
-def _represent(tensor: schema_pb2.TensorRepresentation, inferred: FeatureSchema, as_ragged: bool) -> None:
+def add_representation(proto: schema_pb2.Schema, inferred: FeatureSchema, as_ragged: bool) -> None:
+    tensors, name = proto.tensor_representation_group[""].tensor_representation, inferred.feature.name
+    while name in tensors:  # A feature list may have a feature's name.
+        name += "_list"
+    represent(tensors[name], inferred, as_ragged)
+
+
+def represent(tensor: schema_pb2.TensorRepresentation, inferred: FeatureSchema, as_ragged: bool) -> None:
     feature = inferred.feature
     if inferred.fixed_length and not feature.is_list:
         tensor.dense_tensor.column_name = feature.name

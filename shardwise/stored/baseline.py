@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from google.protobuf.message import DecodeError
 from tensorflow_metadata.proto.v0 import statistics_pb2
 
 from shardwise import storage
 from shardwise.errors import ShardwiseError
+from shardwise.stored.protos import read_statistics
 from shardwise.stored.report import Report, load_report
 
 
@@ -31,9 +31,8 @@ class Baseline:
         """By split, those that are there. An audit under --no-statistics has none."""
         found = {}
         for split, summary in self.report.splits.items():
-            path = f"{self.folder}/statistics/Split-{split}/FeatureStats.pb"
-            if storage.at(path).stat(path):
-                found[split] = _load_statistics(path, summary.records)
+            if (statistics := read_statistics(self.folder, split, summary.records, "baseline")) is not None:
+                found[split] = statistics
         return found
 
     def had_statistics(self, split: str) -> bool:
@@ -73,14 +72,3 @@ def _why_not_a_first_run(folder: str) -> str | None:
     if dead := next((step for step in [path, *path.parents] if step.is_symlink() and not step.exists()), None):
         return f"leads to a dead link: {dead} points to {dead.readlink()}, which is not there"
     return "is a file" if path.is_file() else None
-
-
-def _load_statistics(path: str, records: int) -> statistics_pb2.DatasetFeatureStatisticsList:
-    damaged = ShardwiseError(f"The baseline's {path} is damaged. Restore it, or use another audit as the baseline.")
-    try:
-        found = statistics_pb2.DatasetFeatureStatisticsList.FromString(storage.read_given(path, "baseline's"))
-    except DecodeError:
-        raise damaged from None
-    if not found.datasets or found.datasets[0].num_examples != records:  # An empty file parses.
-        raise damaged
-    return found

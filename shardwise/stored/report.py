@@ -93,6 +93,7 @@ class Report(SplitSummary):
     skipped_checks: dict[str, str]
     notes: list[str]
     not_compared: list[NotCompared] = Field(default_factory=list)
+    schema_updates: list[str] = Field(default_factory=list)
 
     def fails(self, fail_on: Literal["error", "warning", "never"] = "error") -> bool:
         """Whether any finding is at or above this severity."""

@@ -58,10 +58,10 @@ SAVED_AS = {
 
 
 @pytest.mark.parametrize("form", SAVED_AS)
-def test_values_outside_a_domain_come_from_tfdv(tmp_path, form):
+def test_a_value_outside_a_domain_is_reported_once(tmp_path, form):
     schema = SAVED_AS[form]('feature { name: "c" type: BYTES string_domain { value: "red" } }')
     (found,) = violations(tmp_path, write_shards(tmp_path / "data", [example(c="red"), example(c="teal")]), schema)
-    assert (found.features, found.splits, "teal" in found.message) == (("c",), ("all",), True)
+    assert (found.features, found.count, "teal" in found.message) == (("c",), 1, True)
 
 
 def test_a_split_is_held_to_its_environment(tmp_path):

@@ -15,6 +15,8 @@ from shardwise.checks.inspection import context_for
 from shardwise.checks.planning import plan_profiles
 from shardwise.pipelines import cli
 from shardwise.profiles.profiling import merge_profiles, profile_shards
+from shardwise.profiles.rules import apply_rules
+from shardwise.records.batch import read_batches
 from shardwise.report.result import check_shards
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -59,13 +61,31 @@ def profiles(inputs, config=None):
     return list(profile_shards(listing, plan_profiles(listing, config), workers=1))
 
 
-def report_of(inputs, **settings):
-    """The report of an audit without statistics, without Beam."""
+def result_of(inputs, **settings):
+    """The result of an audit without statistics, without Beam."""
     config = Config(**settings)
     listing = find_shards(inputs, find_splits=config.find_splits)
     context = context_for(listing, config, plan_profiles(listing, config))
     shards = list(profile_shards(listing, context.plan, workers=1))
-    return check_shards(shards, context, merge_profiles(shards, config.limits.feature_names)[0], {}).report
+    return check_shards(shards, context, merge_profiles(shards, config.limits.feature_names)[0], {})
+
+
+def report_of(inputs, **settings):
+    return result_of(inputs, **settings).report
+
+
+def rows_at_fault(inputs, check, **settings):
+    """The shard and number of every record that a RuleCheck names."""
+    context = result_of(inputs, **settings).context
+    at_fault = check(context).at_fault
+    return {
+        (Path(shard.path).name, batch.location(row).record)
+        for shard in find_shards(inputs).shards
+        for batch in read_batches(shard, context.config.limits)
+        for key, rows in apply_rules(context.plan.rules, batch)
+        if key in at_fault
+        for row in rows
+    }
 
 
 def findings(inputs, code=None, **settings):
