@@ -38,6 +38,8 @@ inline void check_mending(const Decoded& before, bool drops_unknown) {
   splicer.mend(&kOnlyRow, 1);
   const std::string mended = before.after(splicer);
   const Decoded after(mended, before.max_nesting);
+  if (after.result == kListTooSparse) return;
+  HOLDS(after.table.types == before.table.types && after.table.item_counts == before.table.item_counts);
   HOLDS(drops_unknown ? after.result == kSound : is_row(after.result));
   HOLDS(after.table.columns.size() == before.table.columns.size());
   for (const Column& column : before.table.columns) HOLDS(has_column(after.table, column));
@@ -49,17 +51,29 @@ inline void check_mending(const Decoded& before, bool drops_unknown) {
 }
 
 inline void check_replacing(const Decoded& before, const Column& old, bool drops_unknown) {
-  const int64_t steps = 1, length = 2, values[] = {-1, 300};
+  const bool is_list = before.table.types[0] == kExampleList;
+  const int64_t steps = is_list && old.is_list ? before.table.item_counts[0] : 1, values[] = {-1, 300};
+  std::vector<int64_t> lengths(steps, -1);  // Only the last item gets a value.
+  const int64_t length = lengths.back() = 2;
   Splicer splicer(1, drops_unknown);
   splicer.put(old.name, old.is_list,
-              {kInt64, 1, &kOnlyRow, &steps, &length, reinterpret_cast<const uint8_t*>(values), nullptr});
+              {kInt64, 1, &kOnlyRow, &steps, lengths.data(), reinterpret_cast<const uint8_t*>(values), nullptr});
   const std::string replaced = before.after(splicer);
   HOLDS(!replaced.empty() || !drops_unknown);
   if (replaced.empty()) return;
   const Decoded after(replaced, before.max_nesting);
+  if (after.result == kListTooSparse) return;  // The limit is a share of the size, which an edit can lower.
+  HOLDS(after.table.types == before.table.types && after.table.item_counts == before.table.item_counts);
   HOLDS(is_row(after.result) && after.table.columns.size() == before.table.columns.size());
   HOLDS(after.table.find(old.name, old.is_list)->ints == std::vector<int64_t>(values, values + length));
   for (const Column& column : before.table.columns) HOLDS(&column == &old || has_column(after.table, column));
+}
+
+// A ranking list has a step for each item in every feature list, and is never what TensorFlow could read as an Example.
+inline void check_list(const Decoded& list, Span payload) {
+  for (const Column& column : list.table.columns) HOLDS(!column.is_list || column.steps == list.table.item_counts);
+  Example example(list.max_nesting);
+  HOLDS(example.parse(payload) != kSound && !example.has_kinds());
 }
 
 inline void check_edits(Span payload, size_t max_nesting) {
@@ -68,6 +82,7 @@ inline void check_edits(Span payload, size_t max_nesting) {
   const Decoded before(framed, max_nesting);
   HOLDS(!before.canonical_form().empty());
   if (!is_row(before.result)) return;
+  if (before.table.types[0] == kExampleList) check_list(before, payload);
   for (const bool drops_unknown : {false, true}) {
     check_mending(before, drops_unknown);
     if (!before.table.columns.empty()) check_replacing(before, before.table.columns.back(), drops_unknown);

@@ -31,6 +31,6 @@ inline bool has_column(const Table& table, const Column& wanted) {
   return found && fields(*found) == fields(wanted) && same_bits(found->floats, wanted.floats);
 }
 
-inline bool is_row(uint8_t result) { return result != kMalformed && result != kNestedTooDeep; }
+inline bool is_row(uint8_t result) { return gives_row(static_cast<ParseResult>(result)); }
 
 }  // namespace shardwise

@@ -60,7 +60,7 @@ def values() -> Iterator[bytes]:
 
 
 def payloads() -> Iterator[bytes]:
-    """Examples and SequenceExamples in the usual encoding, and in the odd ones."""
+    """Examples, SequenceExamples and ranking lists in the usual encoding, and in the odd ones."""
     ints = field(3, field(1, varint(1) + varint(2**64 - 1) + varint(2**24 + 1)))
     floats = field(2, field(1, struct.pack("<3f", 0.5, float("nan"), float("inf"))))
     unpacked = field(3, b"\x08\x01\x08\x02") + field(2, b"\x0d\0\0\x80\x3f")
@@ -71,6 +71,9 @@ def payloads() -> Iterator[bytes]:
     yield field(1, b"".join(entry(b"%d" % (i % 5), feature) for i, feature in enumerate(features)))
     yield field(1, entry(b"x", ints)) + field(2, entry(b"x", b"".join(field(1, step) for step in features)))
     yield field(1, entry(b"\xff", text) + b"\x1b\x23\x08\x01\x24\x1c") + b"\x19" + bytes(8)
+    items = [field(1, field(1, entry(b"%d" % (i % 2), feature))) for i, feature in enumerate(features)]
+    yield b"".join(items)
+    yield items[0] + field(2, field(1, entry(b"0", text))) + field(1, b"") + field(2, field(1, entry(b"q", ints)))
 
 
 def seeds() -> Iterator[tuple[Mode, bytes]]:

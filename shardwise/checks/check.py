@@ -99,6 +99,7 @@ class Check(Generic[Subject, Label]):
             NO_DUPLICATES: "duplicates" in self.needs and not config.duplicates.enabled,
             "no statistics were computed": "statistics" in self.needs and not config.statistics.enabled,
             "there are more names than limits.feature_names": self.needs_exact_counts and self.whole.is_capped,
+            "ranking lists are mixed with Examples": self.needs_exact_counts and self.whole.mixes_lists,
         }
         return next((reason for reason, holds in reasons.items() if holds), None)
 

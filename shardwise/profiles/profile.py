@@ -4,21 +4,18 @@ import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
 
 from shardwise.profiles.count_tables import CountTables
 from shardwise.profiles.feature import FeatureProfile
 from shardwise.profiles.feature_map import FeatureMap
 from shardwise.profiles.pairs import Pair, PairCounts
 from shardwise.profiles.plan import ProfilePlan
-from shardwise.profiles.rules import RuleTallies, merge_rule_tallies, tally_rules
+from shardwise.profiles.rules import Rows, RuleTallies, merge_rule_tallies, tally_rules
 from shardwise.records.batch import Batch
 from shardwise.records.chunks import locate
 from shardwise.records.columns import FeatureId, first_names
-from shardwise.records.decoder import DecodedRecords
-from shardwise.records.tally import Tally, merge_by_key
-
-RecordType = Literal["example", "sequence_example", "other"]
+from shardwise.records.decoder import DecodedRecords, RecordType
+from shardwise.records.tally import MAX_LOCATIONS, Tally, merge_by_key
 
 NAMES_KEPT_OVER_LIMIT = 1000  # Enough to show the real features. More would only slow a failed audit down.
 
@@ -32,6 +29,8 @@ class Profile:
     is_capped: bool = False
     pairs: Mapping[Pair, PairCounts] = field(default_factory=dict)
     rules: RuleTallies = field(default_factory=dict)
+    types: Mapping[RecordType, Tally] = field(default_factory=dict)  # Of the records that have any key.
+    items: int = 0  # In all the ranking lists.
 
     @staticmethod
     def of(batch: Batch, plan: ProfilePlan) -> "Profile":
@@ -45,6 +44,8 @@ class Profile:
             FeatureMap(CountTables.of(records)),
             records.table.first_row_over_limit is not None,
             {pair: PairCounts.of(pair, records) for pair in pairs if len(records)},
+            types={name: _locate_rows(records, rows) for name, rows in records.rows_by_type().items()},
+            items=int(records.item_counts().sum()),
         )
         return Profile.merge([profile], records.limits.feature_names) if profile.is_capped else profile
 
@@ -60,17 +61,37 @@ class Profile:
         tables = CountTables.merge([(part.records, part.features.tables) for part in in_order], keys)
         pairs = merge_by_key((part.pairs for part in parts), PairCounts.merge)
         rules = merge_rule_tallies(part.rules for part in parts)
-        return Profile(Tally.merge(part.records for part in in_order), FeatureMap(tables), is_capped, pairs, rules)
+        return Profile(
+            Tally.merge(part.records for part in in_order),
+            FeatureMap(tables),
+            is_capped,
+            pairs,
+            rules,
+            merge_by_key((part.types for part in parts), Tally.merge),
+            sum(part.items for part in parts),
+        )
 
     @cached_property
     def record_type(self) -> RecordType:
         """Almost any proto parses as an Example. What tells a real one is a feature with a kind."""
         if not self.features.has_kinds:
             return "other"
-        return "sequence_example" if any(feature.is_list for feature in self.features) else "example"
+        counts = {name: tally.total for name, tally in self.types.items()}
+        if "example_list" in counts and counts.pop("example_list") >= sum(counts.values()):
+            return "example_list"
+        return "sequence_example" if "sequence_example" in counts else "example"
+
+    @property
+    def mixes_lists(self) -> bool:
+        """Whether some records are ranking lists, and others Examples or SequenceExamples."""
+        return "example_list" in self.types and len(self.types) > 1
 
     def feature(self, feature: FeatureId) -> FeatureProfile:
         """The feature's counts, which if it never occurs say that every record lacks it."""
         return self.features.get(feature) or FeatureProfile(
             marks={"no_key": self.records} if self.records.total else {}
         )
+
+
+def _locate_rows(records: DecodedRecords, rows: Rows) -> Tally:
+    return locate(records.origin, records.frames[rows[:MAX_LOCATIONS]])._replace(total=len(rows))

@@ -12,7 +12,7 @@ from shardwise.records.compression import Compression
 from shardwise.records.faults import QUIRKS, UNDECODED, Fault, Faults, merge_faults
 from shardwise.records.tally import Tally
 
-_ONLY_FOR_EXAMPLES = (Fault.MALFORMED, Fault.TOO_MANY_NAMES, *QUIRKS)
+_ONLY_FOR_EXAMPLES = (Fault.MALFORMED, Fault.OTHER_MESSAGE, Fault.TOO_MANY_NAMES, *QUIRKS)
 
 
 @dataclass(frozen=True)

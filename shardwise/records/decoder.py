@@ -1,6 +1,7 @@
 """Decodes records in memory into columns. It knows nothing of files."""
 
 from collections.abc import Iterator
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -13,11 +14,13 @@ from shardwise.records.frames import FramedRecords
 from shardwise.scanner import native
 from shardwise.wording import storable
 
+RecordType = Literal["example", "sequence_example", "example_list", "other"]
+
 _FAULTS = [None if name == "SOUND" else Fault[name] for name in native.PARSE_RESULTS]
 
 
 class DecodedRecords:
-    """Decoded on first use. A row is a record whose payload is a valid proto. Locations name the records' `origin`."""
+    """Decoded on first use. A row is a record that can be read as features. Locations name the records' `origin`."""
 
     def __init__(self, records: FramedRecords, limits: Limits, origin: str = "") -> None:
         self.records = records
@@ -64,8 +67,26 @@ class DecodedRecords:
     def has_kinds(self) -> bool:
         return any(column.kinds.any() for column in self.columns())
 
+    def rows_by_type(self) -> dict[RecordType, NDArray[np.int64]]:
+        """The rows of each type that occurs. A row with no keys could be of any, and is left out."""
+        packed = self.table.types
+        types = np.frombuffer(packed, np.uint8)
+        named = enumerate(native.RECORD_TYPES)
+        return {name: np.flatnonzero(types == code) for code, name in named if name != "other" and code in packed}
+
+    def item_counts(self) -> NDArray[np.int64]:
+        """For each row, the number of its items if it is a ranking list, or else 0."""
+        counts = np.zeros(len(self), np.int64)
+        if packed := self.table.item_counts:
+            counts[self.rows_by_type()["example_list"]] = np.frombuffer(packed, np.uint32)
+        return counts
+
+    def has_fault(self, fault: Fault) -> NDArray[np.bool_]:
+        """For each of the records, whether its payload has this fault."""
+        return np.asarray(self.fault_codes == _FAULTS.index(fault))
+
     def rows_with(self, quirk: Fault) -> NDArray[np.int64]:
-        return np.flatnonzero(self.fault_codes[self.is_decoded] == _FAULTS.index(quirk))
+        return np.flatnonzero(self.has_fault(quirk)[self.is_decoded])
 
     def frames_by_fault(self) -> dict[Fault, NDArray[np.void]]:
         """The records whose payloads have each fault that occurs."""

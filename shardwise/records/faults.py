@@ -29,6 +29,8 @@ class Fault(Enum):
 
     MALFORMED = "a payload that is not a valid proto"
     TOO_DEEP = "unknown fields nested deeper than limits.nesting"
+    OTHER_MESSAGE = "a payload that is some other message"
+    TOO_SPARSE = "a ranking list in which nearly every item lacks nearly every feature"
     TOO_MANY_NAMES = "more distinct names than limits.feature_names"
 
     STRAY_FIELD = "an unknown field where TensorFlow allows none"
@@ -39,7 +41,8 @@ class Fault(Enum):
     VALUE_BEFORE_NAME = "a map entry whose value comes before its name"
 
 
-UNDECODED = (Fault.MALFORMED, Fault.TOO_DEEP)  # Sound records that give no row.
+# Sound records that give no row.
+UNDECODED = (Fault.MALFORMED, Fault.TOO_DEEP, Fault.OTHER_MESSAGE, Fault.TOO_SPARSE)
 JOINS = (Fault.AFTER_ZLIB_END, Fault.AFTER_EMPTY_MEMBER)  # Sound records that TensorFlow stops short of, silently.
 
 # What a bad read can look like. These are reported only once two reads have given the same bytes.

@@ -13,15 +13,16 @@ from shardwise.scanner.rewriting import canonical_forms
 
 
 def fingerprints(
-    records: FramedRecords, keys: Sequence[str], max_nesting: int
+    records: FramedRecords, keys: Sequence[str], max_nesting: int, *, for_splitting: bool = False
 ) -> tuple[NDArray[np.uint64], NDArray[np.bool_]]:
     """Two words for each record, and whether it has them: given `keys`, one that lacks a value for any does not.
 
-    Splits are made from these, so they must stay the same from one release to the next.
+    Splits are made from these, so they must stay the same from one release to the next. That is why
+    `for_splitting` hashes a whole ranking list by its bytes, as the first release did.
     """
     window, offset, frames = records
     names = [FeatureId(key).wire_name for key in keys]
-    data, packed_sizes = canonical_forms(window, offset, frames.view(np.uint8), names, max_nesting)
+    data, packed_sizes = canonical_forms(window, offset, frames.view(np.uint8), names, max_nesting, not for_splitting)
     sizes, view = np.frombuffer(packed_sizes, np.int64), memoryview(data)
     digests = [xxhash.xxh3_128_digest(view[start:end]) for start, end in itertools.pairwise(offsets_of(sizes).tolist())]
     return np.frombuffer(b"".join(digests), ">u8").astype(np.uint64).reshape(-1, 2), sizes > 0

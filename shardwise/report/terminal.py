@@ -19,7 +19,12 @@ MAX_FINDINGS_A_CODE = 10
 MAX_SCHEMA_UPDATES = 20
 
 _STYLES = {"error": "bold red", "warning": "bold yellow", "info": "bold blue"}
-_RECORD_NOUNS = {"example": "Example", "sequence_example": "SequenceExample", "other": "Example"}
+_RECORD_NOUNS = {
+    "example": "Example",
+    "sequence_example": "SequenceExample",
+    "example_list": "ranking list",
+    "other": "Example",
+}
 
 
 def print_report(console: Console, report: Report, out: str) -> None:
@@ -58,10 +63,11 @@ def conclusion(report: Report) -> str:
     return f"Found {listed(parts)}." if parts else "Found nothing wrong."
 
 
-def describe_length(summary: FeatureSummary) -> str:
+def describe_length(summary: FeatureSummary, record_type: str = "") -> str:
     values = span(summary.min_length, summary.max_length) if summary.kinds else ""
     if isinstance(summary, FeatureListSummary):
-        return f"{span(summary.min_steps, summary.max_steps)} steps" + (f" of {values}" if values else "")
+        unit = "items" if record_type == "example_list" else "steps"
+        return f"{span(summary.min_steps, summary.max_steps)} {unit}" + (f" of {values}" if values else "")
     return values
 
 
@@ -97,7 +103,7 @@ def _feature_table(report: Report) -> Table:
             table.add_row(
                 Text(printable(key[0]), _STYLES.get(worst.get(key, ""), "")),
                 " + ".join(summary.kinds) or "none",
-                describe_length(summary),
+                describe_length(summary, report.record_type),
                 describe_share(summary.present, report.records),
                 Text("; ".join(filter(None, [describe_range(summary), summary.content]))),
             )

@@ -61,7 +61,7 @@ def check_rewrite(
         raise ShardwiseError(f"There is no record to write.{filter_hint}{split_hint}")
     if settings.layout == "tfds":
         obstacles = list(tfds.schema_obstacles(infer_schema(output.whole)))
-        if output.other_records or output.whole.record_type == "other":
+        if output.other_records or output.whole.record_type in ("other", "example_list"):
             obstacles.append("it reads only Examples.")
         if obstacles:
             raise ShardwiseError(f"TFDS could not load the output: {obstacles[0]}")

@@ -76,7 +76,7 @@ def _split(batch: Batch, block: Block, outcomes: RecordOutcomes, config: Config,
     """A record's split depends on nothing but the record and the shares, so it is the same in every run."""
     shares, key, nesting = config.rewrite.split, config.rewrite.split_key, config.limits.nesting
     if key is None:
-        words, has_key = fingerprints(block.records, (), nesting)
+        words, has_key = fingerprints(block.records, (), nesting, for_splitting=True)
     else:
         kept = np.flatnonzero(outcomes.is_kept)
         read = batch.records._replace(frames=batch.records.frames[kept])

@@ -6,8 +6,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "example.h"
 #include "framing.h"
+#include "record.h"
 
 namespace shardwise {
 
@@ -59,16 +59,18 @@ class Table {
   std::deque<Column> columns;
   int32_t rows = 0;
   int32_t first_row_over_limit = -1;  // The first row with a name that there was no room for.
+  std::vector<uint8_t> types;         // Each row's RecordType.
+  std::vector<uint32_t> item_counts;  // For each row that is a ranking list.
 
-  // Adds a row for each payload that is a valid proto, and gives every payload's result.
+  // Adds a row for each payload that can be read as features, and gives every payload's result.
   // `data` is the window that the frames were found in, and starts at byte `offset` of the stream.
   void decode(const uint8_t* data, int64_t offset, const Frame* frames, size_t count, size_t max_nesting,
               uint8_t* results) {
-    Example example(max_nesting);
+    Record example(max_nesting);
     for (size_t i = 0; i < count; ++i) {
       const uint8_t* payload = data + (frames[i].offset - offset) + kHeaderBytes;
       const ParseResult result = example.parse({payload, payload + frames[i].length});
-      results[i] = result == kMalformed || result == kNestedTooDeep ? result : add_row(example, result);
+      results[i] = gives_row(result) ? add_row(example, result) : result;
     }
   }
 
@@ -87,7 +89,9 @@ class Table {
   }
 
  private:
-  ParseResult add_row(const Example& example, ParseResult result) {
+  ParseResult add_row(const Record& example, ParseResult result) {
+    types.push_back(example.type());
+    if (example.is_example_list) item_counts.push_back(example.parts.items.size());
     Column** expected = &first_;
     // Backwards, so that of two entries with one name it is the earlier that finds the row taken.
     for (auto entry = example.entries.rbegin(); entry != example.entries.rend(); ++entry) {

@@ -42,7 +42,11 @@ cdef extern from "example.h" namespace "shardwise" nogil:
 
     cdef enum ParseResult:
         kSound, kMalformed, kNestedTooDeep, kStrayField, kPartialEntry, kMixedPacking, kSeveralLists, kPaddedTag
-        kValueBeforeName, kParseResults
+        kValueBeforeName, kOtherMessage, kListTooSparse, kParseResults
+
+
+cdef extern from "record.h" namespace "shardwise" nogil:
+    enum: kNoKeys, kExample, kSequenceExample, kExampleList, kRecordTypes
 
 
 cdef extern from "columns.h" namespace "shardwise" nogil:
@@ -62,6 +66,8 @@ cdef extern from "columns.h" namespace "shardwise" nogil:
         Table(size_t max_names)
         deque[Column] columns
         int32_t rows, first_row_over_limit
+        vector[uint8_t] types
+        vector[uint32_t] item_counts
         void decode(const uint8_t*, int64_t, const Frame*, size_t, size_t, uint8_t*) except +
         Column* find(string name, bool is_list)
 
@@ -103,14 +109,14 @@ cdef extern from "rewriting.h" namespace "shardwise" nogil:
         const int64_t* byte_offsets
 
     cdef cppclass Splicer:
-        Splicer(size_t rows, bool drops_unknown) except +
+        Splicer(size_t rows, bool drops_unknown, bool writes_lists) except +
         void mend(const int64_t* rows, size_t count) except +
         void remove(const string& name, bool is_list, const int64_t* rows, size_t count) except +
         void put(const string& name, bool is_list, Replacement replacement) except +
         Strings splice(const uint8_t*, int64_t, const Frame*, const uint8_t*, size_t) except +
 
     void put_frame(string& out, string payload) except +
-    Strings canonical_forms(const uint8_t*, int64_t, const Frame*, size_t, const vector[string]&, size_t) except +
+    Strings canonical_forms(const uint8_t*, int64_t, const Frame*, size_t, const vector[string]&, size_t, bool) except +
 
 
 cdef inline const uint8_t* start_of(const uint8_t[::1] data) noexcept nogil:

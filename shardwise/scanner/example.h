@@ -3,6 +3,7 @@
 // An Example is a SequenceExample with no feature lists: both keep their features in field 1.
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "wire.h"
@@ -17,6 +18,8 @@ enum ParseResult : uint8_t {
   kSound,
   kMalformed,
   kNestedTooDeep,
+  kOtherMessage,
+  kListTooSparse,
   kStrayField,
   kPartialEntry,
   kMixedPacking,
@@ -25,6 +28,8 @@ enum ParseResult : uint8_t {
   kValueBeforeName,
   kParseResults
 };
+
+inline bool gives_row(ParseResult result) { return result == kSound || result >= kStrayField; }
 
 // One tf.train.Feature: the value of a feature, or one step of a feature list.
 struct Cell {
@@ -57,6 +62,11 @@ class Example {
   // The same within Features, and within FeatureLists.
   std::vector<Span> strays[2];
   bool has_inner_unknown = false;  // Whether there is any below the top level.
+  bool has_lists = false;          // Whether it has FeatureLists, even an empty one.
+
+  bool has_kinds() const {
+    return std::any_of(cells.begin(), cells.end(), [](const Cell& cell) { return cell.kind != kNoKind; });
+  }
 
   // The result covers the record's structure. Each cell has its own, which matters only if its entry counts.
   ParseResult parse(Span payload) {
@@ -70,7 +80,7 @@ class Example {
     error_ = kNoError;
     result_ = kSound;
     result_if_lists_ = kSound;
-    bool has_lists = false;
+    has_lists = false;
     Field field;
     for (Fields fields = open(payload); fields.next(field);) {
       if (field.tag == tag(1, kDelimited) || field.tag == tag(2, kDelimited)) {

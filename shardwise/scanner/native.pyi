@@ -9,6 +9,7 @@ _Dims: TypeAlias = tuple[int, ...]
 # The scanner's enums. A tuple holds the names in the order of their numbers.
 KIND_CODES: dict[Any, int]  # By the Kind of records/columns.py.
 PARSE_RESULTS: tuple[str, ...]  # SOUND, and then names of Faults.
+RECORD_TYPES: tuple[Any, ...]  # Each is a RecordType of records/decoder.py.
 GAP_CAUSES: tuple[str, ...]  # Names of Faults.
 FORMATS: tuple[Any, ...]  # Each is a Format of profiles/content.py.
 MARKS: tuple[Any, ...]  # Each is a Mark of profiles/feature.py.
@@ -50,8 +51,16 @@ class Table:
     def rows(self) -> int: ...
     @property
     def first_row_over_limit(self) -> int | None: ...
+    @property
+    def types(self) -> bytes:
+        """For each row, the number of its record type."""
+
+    @property
+    def item_counts(self) -> bytes:
+        """For each row that is a ranking list, the number of its items, as packed uint32s."""
+
     def decode(self, window: _Bytes, offset: int, frames: _Bytes, max_nesting: int) -> bytes:
-        """Add a row for each frame that holds a valid proto, and return a parse result for every frame."""
+        """Add a row for each frame that can be read as features, and return a parse result for every frame."""
 
     def capsule(self) -> object:
         """The C++ table, for another extension to use while this one is alive."""

@@ -24,6 +24,11 @@ PARSE_RESULTS = _by_number(
     core.kParseResults, SOUND=core.kSound, MALFORMED=core.kMalformed, TOO_DEEP=core.kNestedTooDeep,
     STRAY_FIELD=core.kStrayField, PARTIAL_ENTRY=core.kPartialEntry, MIXED_PACKING=core.kMixedPacking,
     SEVERAL_LISTS=core.kSeveralLists, PADDED_TAG=core.kPaddedTag, VALUE_BEFORE_NAME=core.kValueBeforeName,
+    OTHER_MESSAGE=core.kOtherMessage, TOO_SPARSE=core.kListTooSparse,
+)
+RECORD_TYPES = _by_number(
+    core.kRecordTypes, other=core.kNoKeys, example=core.kExample, sequence_example=core.kSequenceExample,
+    example_list=core.kExampleList,
 )
 GAP_CAUSES = _by_number(
     core.kCauses, BAD_HEADER=core.kBadHeader, BAD_PAYLOAD=core.kBadPayload, OVERRUN=core.kOverrun,
@@ -127,6 +132,14 @@ cdef class Table:
     @property
     def first_row_over_limit(self):
         return None if self.table.first_row_over_limit < 0 else self.table.first_row_over_limit
+
+    @property
+    def types(self):
+        return PyBytes_FromStringAndSize(<char*> self.table.types.data(), self.table.types.size())
+
+    @property
+    def item_counts(self):
+        return PyBytes_FromStringAndSize(<char*> self.table.item_counts.data(), self.table.item_counts.size() * 4)
 
     cdef void check_can_grow(self) except *:
         if self.lent:

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "encoding.h"
+#include "record.h"
 
 namespace shardwise {
 
@@ -54,7 +55,9 @@ struct Replacement {
 
 class Splicer {
  public:
-  Splicer(size_t rows, bool drops_unknown) : edits_(rows), drops_unknown_(drops_unknown) {}
+  // A record with no keys could be of any type. With `writes_lists`, one that gains a feature becomes a ranking list.
+  Splicer(size_t rows, bool drops_unknown, bool writes_lists = false)
+      : edits_(rows), drops_unknown_(drops_unknown), writes_lists_(writes_lists) {}
 
   // Have these rows written in the usual encoding, even if nothing else about them changes.
   void mend(const int64_t* rows, size_t count) {
@@ -89,14 +92,18 @@ class Splicer {
   // The rows as framed records. One that is not `wanted`, or whose edit would lose an unknown field, has size 0.
   Strings splice(const uint8_t* window, int64_t offset, const Frame* frames, const uint8_t* wanted, size_t max_nesting) {
     Strings out;
-    Example example(max_nesting);
+    Record example(max_nesting);
     for (size_t row = 0; row < edits_.size(); ++row) {
       const Span payload = payload_of(window, offset, frames[row]);
       if (wanted[row] && !edits_[row].any) {
         put_raw(out.data, payload.begin - kHeaderBytes, payload.size() + kFramingBytes);
       } else if (wanted[row]) {
         example.parse(payload);
-        if (rebuild(example, edits_[row])) put_frame(out.data, record_);
+        const bool is_list =
+            example.is_example_list || (writes_lists_ && example.type() == kNoKeys && example.parts.split(payload));
+        if (is_list ? rebuild_list(example.parts, edits_[row], max_nesting) : rebuild(example, edits_[row])) {
+          put_frame(out.data, is_list ? list_ : record_);
+        }
       }
       out.end_one();
     }
@@ -151,32 +158,67 @@ class Splicer {
     return true;
   }
 
+  // Edits the context and each item as an Example. An item loses a feature whose new step has no kind.
+  bool rebuild_list(const ListParts& parts, Edit& edit, size_t max_nesting) {
+    Example part(max_nesting), added(max_nesting);
+    std::string lists, context;
+    put_field(lists, 2, edit.added[true]);
+    added.parse(span_of(lists));
+    list_.clear();
+
+    Edit of_part{true, edit.mends, {edit.removed[true]}, {}};
+    for (size_t item = 0; item < parts.items.size(); ++item) {
+      of_part.added[false].clear();
+      for (const Entry& steps : added.entries) {
+        const uint32_t cell = steps.first_cell + item;
+        if (cell < steps.end_cell && added.cells[cell].kind != kNoKind) {
+          writer_.copy(added, {steps.name, {}, false, false, cell, cell + 1}, of_part.added[false]);
+        }
+      }
+      part.parse(parts.items[item]);
+      if (!rebuild(part, of_part)) return false;
+      put_field(list_, 1, record_);
+    }
+
+    for (Span each : parts.contexts) context.append(each.view());
+    part.parse(span_of(context));
+    of_part = {true, edit.mends, {edit.removed[false]}, {edit.added[false]}};
+    if (!rebuild(part, of_part)) return false;
+    if (!parts.contexts.empty() || !record_.empty()) put_field(list_, 2, record_);
+    return true;
+  }
+
+  static Span span_of(const std::string& bytes) {
+    const auto* begin = reinterpret_cast<const uint8_t*>(bytes.data());
+    return {begin, begin + bytes.size()};
+  }
+
   std::vector<Edit> edits_;
-  bool drops_unknown_;
+  bool drops_unknown_, writes_lists_;
   std::set<std::string> names_;
   EntryWriter writer_;
   std::vector<const Entry*> entries_;
-  std::string maps_[2], record_;
+  std::string maps_[2], record_, list_;
 };
 
 // For each record, bytes that are equal if and only if the records mean the same: the order of their keys and the
-// details of their encoding do not count. What is not plainly an Example is taken as it is.
+// details of their encoding do not count. What is not plainly an Example is taken as it is, and so is a ranking list
+// unless `reads_lists`.
 //
 // Given `keys`, only those features count, and a record that lacks a value for any of them gives no bytes.
 inline Strings canonical_forms(const uint8_t* window, int64_t offset, const Frame* frames, size_t count,
-                               const std::vector<std::string>& keys, size_t max_nesting) {
+                               const std::vector<std::string>& keys, size_t max_nesting, bool reads_lists = true) {
   Strings out;
-  Example example(max_nesting);
+  Record example(max_nesting);
   EntryWriter writer;
   std::vector<const Entry*> entries;
   const std::set<std::string_view> wanted(keys.begin(), keys.end());
   for (size_t i = 0; i < count; ++i, out.end_one()) {
     const Span payload = payload_of(window, offset, frames[i]);
-    const ParseResult result = example.parse(payload);
-    const bool is_valid = result != kMalformed && result != kNestedTooDeep;
+    const bool is_valid = gives_row(example.parse(payload));
     const auto& cells = example.cells;
-    const bool is_plain = is_valid && !example.has_inner_unknown &&
-                          std::any_of(cells.begin(), cells.end(), [](const Cell& cell) { return cell.kind != kNoKind; });
+    const bool is_plain = is_valid && !example.has_inner_unknown && example.has_kinds() &&
+                          (reads_lists || !example.is_example_list);
     if (keys.empty() && !is_plain) out.data.append("?").append(payload.view());
     if (keys.empty() ? !is_plain : !is_valid) continue;
     effective_entries(example, entries);
@@ -187,6 +229,7 @@ inline Strings canonical_forms(const uint8_t* window, int64_t offset, const Fram
       entries.erase(std::remove_if(entries.begin(), entries.end(), is_other), entries.end());
       if (entries.size() < wanted.size()) continue;
     }
+    if (keys.empty() && example.is_example_list) put_varint(out.data.append("R"), example.parts.items.size());
     for (const Entry* entry : entries) writer.copy(example, *entry, out.data.append(entry->is_list ? "L" : "F"));
     for (Span field : example.unknown) out.data.append(keys.empty() ? field.view() : "");
   }

@@ -10,13 +10,15 @@ def gather(data: _Bytes, starts: _Int64s, sizes: _Int64s) -> bytes:
 def frame(payload: bytes) -> bytes:
     """The payload with its TFRecord framing."""
 
-def canonical_forms(window: _Bytes, offset: int, frames: _Bytes, keys: list[bytes], max_nesting: int) -> _Strings:
+def canonical_forms(
+    window: _Bytes, offset: int, frames: _Bytes, keys: list[bytes], max_nesting: int, reads_lists: bool
+) -> _Strings:
     """For each frame, bytes that do not depend on its encoding; see rewriting.h."""
 
 class Splicer:
     """Collects edits to the rows of one batch, and then applies them; see rewriting.h."""
 
-    def __init__(self, rows: int, drops_unknown: bool) -> None: ...
+    def __init__(self, rows: int, drops_unknown: bool, writes_lists: bool = False) -> None: ...
     def mend(self, rows: _Int64s) -> None: ...
     def remove(self, name: bytes, is_list: bool, rows: _Int64s) -> None: ...
     def put(

@@ -46,11 +46,11 @@ def frame(bytes payload):
     return <bytes> out
 
 
-def canonical_forms(const uint8_t[::1] window, int64_t offset, const uint8_t[::1] frames, vector[string] keys, size_t max_nesting):
+def canonical_forms(const uint8_t[::1] window, int64_t offset, const uint8_t[::1] frames, vector[string] keys, size_t max_nesting, bint reads_lists):
     cdef const core.Frame* first = checked_frames(frames, offset, window.shape[0])
     cdef core.Strings forms
     with nogil:
-        forms = core.canonical_forms(start_of(window), offset, first, frames.shape[0] // sizeof(core.Frame), keys, max_nesting)
+        forms = core.canonical_forms(start_of(window), offset, first, frames.shape[0] // sizeof(core.Frame), keys, max_nesting, reads_lists)
     return to_python(forms)
 
 
@@ -58,8 +58,8 @@ cdef class Splicer:
     cdef core.Splicer* splicer
     cdef size_t rows
 
-    def __cinit__(self, size_t rows, bint drops_unknown):
-        self.splicer = new core.Splicer(rows, drops_unknown)
+    def __cinit__(self, size_t rows, bint drops_unknown, bint writes_lists=False):
+        self.splicer = new core.Splicer(rows, drops_unknown, writes_lists)
         self.rows = rows
 
     def __dealloc__(self):

@@ -12,6 +12,7 @@ from shardwise.records.columns import FeatureId, Kind
 from shardwise.schemas.inference import FeatureSchema, Schema, infer_schema
 from shardwise.schemas.structure import Structure
 from shardwise.specs.decoding import decoder_for
+from shardwise.specs.example_list import item_feature
 from shardwise.specs.literals import path_lines, string
 from shardwise.wording import counted, listed, printable, share, span
 
@@ -41,6 +42,15 @@ def python_spec(profiled: ProfiledDataset, as_ragged: bool) -> str:
     features = [_structure(structure, schema) for structure in schema.structures]
     features += [_feature(inferred, as_ragged) for inferred in plain if not inferred.feature.is_list]
 
+    is_example_list = whole.record_type == "example_list"
+    lists = [
+        _entry(inferred, *item_feature(inferred, DTYPES[inferred.kind], whole.items))
+        if is_example_list
+        else _feature_list(inferred, as_ragged)
+        for inferred in plain
+        if inferred.feature.is_list
+    ]
+
     usual = profiled.dataset.commonest_compression
     readable = [entry for entry in profiled.inventory if entry.is_readable and entry.examples]
     files = defaultdict(list)
@@ -52,10 +62,11 @@ def python_spec(profiled: ProfiledDataset, as_ragged: bool) -> str:
         string=string,
         source=f"{counted(whole.records.total, 'record')} in {counted(sum(profiled.dataset.shards.values()), 'shard')}",
         is_sample=profiled.is_sample,
-        is_sequence=whole.record_type == "sequence_example",
+        is_sequence=whole.record_type in ("sequence_example", "example_list"),
+        is_example_list=is_example_list,
         left_out=[f"{feature}, because {reason}" for feature, reason in schema.left_out.items()],
         features=sorted(features),
-        sequence_features=[_feature_list(inferred, as_ragged) for inferred in plain if inferred.feature.is_list],
+        sequence_features=lists,
         decoded=list(_decoded(plain)),
         root=profiled.root,
         files={split: list(path_lines(names)) for split, names in sorted(files.items())},

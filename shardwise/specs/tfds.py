@@ -72,7 +72,7 @@ def metadata_files(schema: Schema, inventory: Sequence[Entry]) -> dict[str, str]
 def schema_obstacles(schema: Schema) -> Iterator[str]:
     """Why TFDS could not read such records, each with what to do."""
     if schema.has_lists:
-        yield "it reads no SequenceExample. Use the tf.data module that `shardwise spec` prints."
+        yield "it reads no SequenceExample or ranking list. Use the tf.data module that `shardwise spec` prints."
     if schema.left_out:
         names = listed([feature.name for feature in schema.left_out])
         yield f"it cannot parse {names}. Mend the data with: shardwise normalize INPUT --out DIR --layout tfds"

@@ -8,9 +8,9 @@ from pydantic import Field, ValidationError
 
 from shardwise import storage
 from shardwise.errors import ShardwiseError
-from shardwise.profiles.profile import RecordType
 from shardwise.records.columns import Kind
 from shardwise.records.compression import Compression
+from shardwise.records.decoder import RecordType
 from shardwise.stored.finding import Finding
 from shardwise.stored.model import Stored
 

@@ -28,6 +28,8 @@ def pack_shard(shard: ShardProfile) -> bytes:
         "is_capped": profile.is_capped,
         "pairs": [[pair, counts.agreeing, _without_path(counts.broken)] for pair, counts in profile.pairs.items()],
         "rules": [[*key, _without_path(tally)] for key, tally in profile.rules.items()],
+        "types": {name: _without_path(tally) for name, tally in profile.types.items()},
+        "items": profile.items,
         "faults": {fault.name: [_without_path(found.tally), *found[1:]] for fault, found in shard.faults.items()},
         "histograms": [histograms.features, histograms.digest],
     }
@@ -50,6 +52,8 @@ def unpack_shard(packed: bytes, shard: Shard) -> ShardProfile:
             RuleKey(code, tuple(map(FeatureId._make, names)), tuple(label)): tally(stored)
             for code, names, label, stored in fields["rules"]
         },
+        {name: tally(stored) for name, stored in fields["types"].items()},
+        fields["items"],
     )
     return ShardProfile(
         shard,

@@ -136,7 +136,7 @@ def test_other_messages_stay_out_of_the_schema(tmp_path):
     statistics.datasets.add(name="All Examples", num_examples=3).features.add(name="y")
     others = {
         "events": event_pb2.Event(wall_time=1.5, step=3, file_version="brain.Event:2").SerializeToString(),
-        "ranking": delimited(1, example(a=1, b=0.5)) + delimited(1, example(a=2)) + delimited(2, example(query="q")),
+        "nested": delimited(1, example(a=1, b=0.5)) + delimited(1, example(a=2)) + delimited(3, b"an id"),
         "statistics": statistics.SerializeToString(),
         "strings": b"just a line of text",
     }

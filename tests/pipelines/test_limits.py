@@ -68,8 +68,8 @@ def test_too_many_names_in_one_shard_or_over_several(tmp_path, shards):
 
 
 def test_garbage_names_from_other_messages_do_not_stop_statistics(tmp_path):
-    rankings = [delimited(1, example(a=number)) for number in range(40)]
-    assert list(described(tmp_path, rankings, rankings[:8], rankings[8:16], [SMALL], max_features=1)) == ["x"]
+    others = [delimited(1, delimited(1, delimited(1, b"%d" % number))) for number in range(40)]
+    assert list(described(tmp_path, others, others[:8], others[8:16], [SMALL], max_features=1)) == ["x"]
 
 
 @pytest.mark.parametrize("length", [2**30, 2**60])

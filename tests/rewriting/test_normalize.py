@@ -1,4 +1,3 @@
-import json
 import math
 
 import numpy as np
@@ -10,8 +9,8 @@ from hypothesis import strategies as st
 
 from shardwise import Config, ShardwiseError, pipelines
 from tests.support.records import NO_KIND, delimited, empty, entry, example, feature, write_shard, write_shards
-from tests.support.rewrites import decoded, files, manifest, normalize, payloads, rejects
-from tests.support.running import CORPUS, CORPUS_SETS, findings, needs_corpus, shardwise
+from tests.support.rewrites import decoded, files, manifest, normalize, payloads, read_file, rejects
+from tests.support.running import CORPUS, CORPUS_SETS, corpus_truth, findings, needs_corpus, shardwise
 from tests.support.specs import assert_tfx_accepts, schema_utils
 from tests.support.strategies import examples, wire_records
 
@@ -225,7 +224,7 @@ def test_other_payloads_are_damage_and_are_kept_among_the_rejects(tmp_path):
 @needs_corpus
 @pytest.mark.parametrize("name", CORPUS_SETS)
 def test_the_corpus_normalizes_parses_and_is_then_left_alone(tmp_path, name):
-    truth, out = json.loads((CORPUS / name / "truth.json").read_text()), tmp_path / "out"
+    truth, out = corpus_truth(name), tmp_path / "out"
     ran = normalize(CORPUS / name / "data", out)
     if truth["record_type"] == "other":
         assert (ran.status, "not Examples" in ran.err) == (2, True)
@@ -234,6 +233,9 @@ def test_the_corpus_normalizes_parses_and_is_then_left_alone(tmp_path, name):
     records = payloads(out)
     assert len(records) == truth["records"]
     assert findings(out, "type-conflict") == []
+    if truth["record_type"] == "example_list":
+        assert records == [each for path in sorted((CORPUS / name / "data").iterdir()) for each in read_file(path)]
+        return
     schema = tfdv.load_schema_text(str(out / "schema/schema.pbtxt"))
     assert_tfx_accepts(schema, records)
     spec = schema_utils.schema_as_feature_spec(schema).feature_spec

@@ -18,6 +18,7 @@ from shardwise.profiles.content import Format
 from shardwise.profiles.feature import Mark
 from shardwise.records.batch import read_batches
 from shardwise.records.columns import KIND_CODES, Kind
+from shardwise.records.faults import Fault
 from shardwise.records.source import read_chunks
 from shardwise.scanner import native
 from tests.support.records import NO_KIND, empty, example, write_shard
@@ -74,6 +75,8 @@ def test_accepts_a_mutated_payload_only_if_protobuf_does(tmp_path, payload, data
     decoded = by_scanner(batch)
     try:
         expected = [by_protobuf(mutated)]
+        if Fault.OTHER_MESSAGE in batch.faults():  # Only what has no value at all may be taken for another message.
+            assert not any(cell for cells in expected.pop().values() for cell in cells)
     except DecodeError:
         expected = []
         if len(decoded) == 3:  # TensorFlow takes names that are not UTF-8, so the scanner does too.

@@ -14,8 +14,18 @@ from hypothesis import strategies as st
 
 from tests.support.oracles import anomalies
 from tests.support.pictures import picture
+from tests.support.ranking import assert_parses_lists
 from tests.support.records import NO_KIND, empty, example, write_shard, write_shards
-from tests.support.running import CORPUS, CORPUS_SETS, findings, names, needs_corpus, shardwise, shardwise_process
+from tests.support.running import (
+    CORPUS,
+    CORPUS_SETS,
+    corpus_truth,
+    findings,
+    names,
+    needs_corpus,
+    shardwise,
+    shardwise_process,
+)
 from tests.support.specs import assert_parses, assert_tfx_accepts, run_module, spec_module, spec_schema
 from tests.support.strategies import VALUES, cells
 
@@ -315,7 +325,7 @@ def test_steps_without_values_are_never_read_as_fixed(tmp_path):
 @needs_corpus
 @pytest.mark.parametrize("name", CORPUS_SETS)
 def test_the_corpus_parses(name):
-    truth, data = json.loads((CORPUS / name / "truth.json").read_text()), CORPUS / name / "data"
+    truth, data = corpus_truth(name), CORPUS / name / "data"
     if truth["record_type"] == "other":
         assert shardwise("spec", data).status == 2
         return
@@ -323,6 +333,9 @@ def test_the_corpus_parses(name):
     files = [path for paths in module["FILES"].values() for path in paths]
     payloads = list(tf.data.TFRecordDataset(files, module["COMPRESSION"]).batch(10**6).get_single_element().numpy())
     assert len(payloads) == truth["records"]
+    if truth["record_type"] == "example_list":
+        assert_parses_lists(module, payloads)
+        return
     assert_parses(module, payloads)
     assert sum(1 for _ in module["dataset"](batch_size=1000)) == -(-len(payloads) // 1000)
     assert_tfx_accepts(spec_schema(data), payloads)

@@ -41,6 +41,12 @@ def example(features=None, lists=None, **more):
     return made.SerializeToString(deterministic=True)
 
 
+def ranking_list(items, context=None):
+    """A serialized ExampleListWithContext, from the features of each item and of the context."""
+    tail = b"" if context is None else delimited(2, example(context))
+    return b"".join(delimited(1, example(item)) for item in items) + tail
+
+
 def masked_crc(data):
     crc = google_crc32c.value(bytes(data))
     return struct.pack("<I", (((crc >> 15) | (crc << 17)) + 0xA282EAD8) & 0xFFFFFFFF)

@@ -25,6 +25,12 @@ CORPUS_SETS = sorted(path.parent.name for path in CORPUS.glob("*/truth.json"))
 needs_corpus = pytest.mark.skipif(not CORPUS_SETS, reason="the corpus of real files is not beside the checkout")
 
 
+def corpus_truth(name):
+    """The corpus's own reader knows only Examples, and so calls ranking lists other messages."""
+    truth = json.loads((CORPUS / name / "truth.json").read_text())
+    return truth | {"record_type": "example_list"} if name == "ranking-elwc" else truth
+
+
 class Ran(NamedTuple):
     status: int
     out: str

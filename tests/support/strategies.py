@@ -65,5 +65,18 @@ def _map(values):
     return _message(_field(1, usual | _message(_NAMES, _field(2, values))), most=4)
 
 
+_WIRE_EXAMPLES = _joined(
+    _field(1, _joined(_field(1, st.tuples(_NAMES, _field(2, _FEATURES)).flatmap(st.permutations).map(b"".join)))), 2
+)
+# Items and contexts in any order and any encoding, with at least one entry among them.
+wire_lists = (
+    st.tuples(
+        _joined(_field(1, _WIRE_EXAMPLES) | _field(2, _WIRE_EXAMPLES), 4),
+        st.builds(delimited, st.sampled_from([1, 2]), st.builds(example, st.fixed_dictionaries({"a": cells()}))),
+    )
+    .flatmap(st.permutations)
+    .map(b"".join)
+)
+
 # Any field order, repeated keys and messages, unpacked lists, ten-byte varints and unknown fields at every level.
 wire_records = _message(_field(1, _map(_FEATURES)), _field(2, _map(_message(_field(1, _FEATURES)))))

@@ -34,13 +34,16 @@ class LengthConflict(FeatureCheck[_Label]):
     merges_alike = True
 
     def is_suspect(self, feature: FeatureId, counts: FeatureProfile) -> bool:
-        return any(lengths.varying_axes(counts))
+        return any(lengths.varying_axes(counts, self.whole.record_type))
 
     @cached_property
     def _usual(self) -> dict[FeatureId, dict[Axis, int]]:
         suspects = {feature: self.whole.features[feature] for feature in self.suspects}
         return {
-            feature: {axis: lengths.commonest(lengths.sizes(counts, axis)) for axis in lengths.varying_axes(counts)}
+            feature: {
+                axis: lengths.commonest(lengths.sizes(counts, axis))
+                for axis in lengths.varying_axes(counts, self.whole.record_type)
+            }
             for feature, counts in suspects.items()
         }
 

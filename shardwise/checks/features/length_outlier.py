@@ -9,6 +9,7 @@ from shardwise.checks.selectors import OtherLength
 from shardwise.profiles.feature import FeatureProfile
 from shardwise.profiles.shard import ShardProfile
 from shardwise.records.columns import FeatureId
+from shardwise.records.decoder import RecordType
 from shardwise.stored.finding import Finding
 from shardwise.wording import share, span
 
@@ -25,11 +26,13 @@ class LengthOutlier(FeatureCheck[Axis]):
     names_records = True
 
     def is_suspect(self, feature: FeatureId, counts: FeatureProfile) -> bool:
-        return bool(_nearly_fixed(counts))
+        return bool(_nearly_fixed(counts, self.whole.record_type))
 
     @cached_property
     def _usual(self) -> dict[FeatureId, dict[Axis, int]]:
-        return {feature: _nearly_fixed(self.whole.features[feature]) for feature in self.suspects}
+        return {
+            feature: _nearly_fixed(self.whole.features[feature], self.whole.record_type) for feature in self.suspects
+        }
 
     def classify(self, feature: FeatureId, counts: FeatureProfile, shard: ShardProfile) -> Iterator[tuple[Axis, Group]]:
         for axis, usual in self._usual[feature].items():
@@ -50,9 +53,9 @@ class LengthOutlier(FeatureCheck[Axis]):
             )
 
 
-def _nearly_fixed(counts: FeatureProfile) -> dict[Axis, int]:
+def _nearly_fixed(counts: FeatureProfile, record_type: RecordType) -> dict[Axis, int]:
     found = {}
-    for axis in lengths.varying_axes(counts):
+    for axis in lengths.varying_axes(counts, record_type):
         sizes = lengths.sizes(counts, axis)
         usual, total = lengths.commonest(sizes), lengths.total(sizes)
         if usual and 100 * (total - sizes[usual].total) < total:  # A list that is nearly always empty is merely rare.

@@ -5,15 +5,17 @@ from typing import Literal
 
 from shardwise.profiles.feature import FeatureProfile
 from shardwise.records.columns import FeatureId
+from shardwise.records.decoder import RecordType
 from shardwise.records.tally import Tally
 
 Axis = Literal["values", "steps"]
 
 
-def varying_axes(counts: FeatureProfile) -> Iterator[Axis]:
+def varying_axes(counts: FeatureProfile, record_type: RecordType) -> Iterator[Axis]:
+    """The number of items in a ranking list is left out, since every reader pads or truncates it."""
     if len(counts.lengths) > 1:
         yield "values"
-    if len(counts.steps) > 1:
+    if len(counts.steps) > 1 and record_type != "example_list":
         yield "steps"
 
 

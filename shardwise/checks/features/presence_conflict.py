@@ -68,7 +68,7 @@ class PresenceConflict(FeatureCheck[_Label]):
         if not self.suspects or not shard.profile.records.total:
             return ()
         # That a shard of Examples has no feature lists is record-type-conflict's to say.
-        has_lists = shard.profile.record_type == "sequence_example"
+        has_lists = shard.profile.record_type != "example"
         return [feature for feature in self.suspects if has_lists or not feature.is_list]
 
     def classify(

@@ -13,12 +13,23 @@ class LimitExceeded(FaultCheck):
     The limits keep one file from exhausting memory, and are set above real use. A record that is too large or too deep
     is skipped. With too many names, the 1,000 shortest are kept and their counts are lower bounds, no feature gets
     statistics, and the checks that compare presence and length are skipped.
+
+    One limit is fixed. A ranking list is skipped if its items times its distinct names are over eight times its bytes,
+    as when the names hold ids.
     """
 
     code = "limit-exceeded"
     severity = "error"
     fix = "If the data is really like this, raise the limit under `limits` in the config."
     faults = (Fault.TOO_LONG, Fault.TOO_DEEP, Fault.TOO_MANY_NAMES)
+    separate_faults = (Fault.TOO_SPARSE,)
+
+    def judge_separate(self, fault: Fault, group: Group) -> Finding:
+        return self.finding(
+            f"Skipped {counted(group.hits, 'record')} in {self.name(group)}, for being {fault.value}.",
+            group,
+            fix="Write what varies among the items' names as the values of one feature.",
+        )
 
     def conclude(self, evidence: Mapping[None, Mapping[Cause, Group]]) -> Iterator[Finding]:
         yield from super().conclude(evidence)

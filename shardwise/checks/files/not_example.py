@@ -1,29 +1,50 @@
 from collections.abc import Iterator, Mapping
+from typing import Literal
 
 from shardwise.checks.check import Check
 from shardwise.checks.evidence import Group
 from shardwise.profiles.shard import ShardProfile
+from shardwise.records.faults import Fault
 from shardwise.stored.finding import Finding
 from shardwise.wording import counted
 
+_Extent = Literal["shards", "records"]
 
-class NotExample(Check[None, None]):
-    """A shard has records, but no feature with a kind in any of them.
+_OVER_LIMITS = (Fault.TOO_DEEP, Fault.TOO_SPARSE)
 
-    TFRecord is only a container. These records are probably some other message, such as TensorBoard events, TFDV
-    statistics or ranking lists, or bare strings. Many of those parse as an Example without an error, giving no features
-    or garbage names. They are kept out of the schema, the statistics and the record count.
+
+class NotExample(Check[_Extent, None]):
+    """Sound records are not Examples, SequenceExamples or ranking lists.
+
+    TFRecord is only a container. A shard in which no feature has a kind probably holds some other message, such as
+    TensorBoard events, TFDV statistics or Waymo scenarios, or bare strings. Many of those parse as an Example without
+    an error, giving no features or garbage names. They are kept out of the schema, the statistics and the record count.
+    So is a single record among Examples that has garbage names and no feature with a kind.
     """
 
     code = "not-example"
     severity = "error"
     fix = "Narrow the input to the Example shards. `shardwise reshard` can still copy records of any type."
 
-    def observe(self, shard: ShardProfile) -> Iterator[tuple[None, None, Group]]:
-        if shard.sound.total and not shard.profile.records.total:
-            yield None, None, Group.of(shard, shard.sound._replace(first=shard.sound.first[:1]))
+    def observe(self, shard: ShardProfile) -> Iterator[tuple[_Extent, None, Group]]:
+        unread = sum(shard.faults[fault].tally.total for fault in _OVER_LIMITS if fault in shard.faults)
+        if shard.sound.total > unread and not shard.profile.records.total:
+            yield "shards", None, Group.of(shard, shard.sound._replace(first=shard.sound.first[:1]))
+        elif Fault.OTHER_MESSAGE in shard.faults:
+            yield "records", None, Group.of(shard, shard.faults[Fault.OTHER_MESSAGE].tally)
 
-    def judge(self, subject: None, groups: Mapping[None, Group]) -> Iterator[Finding]:
-        found = groups[None]
-        message = f"No feature has a kind in the {counted(found.hits, 'record')} of {self.name(found)}."
-        yield self.finding(f"{message} They are not tf.Example or tf.SequenceExample.", found)
+    def judge(self, subject: _Extent, groups: Mapping[None, Group]) -> Iterator[Finding]:
+        found, commands = groups[None], self.context.commands
+        records = counted(found.hits, "record")
+        if subject == "records":
+            yield self.finding(
+                f"Some other message is in {records} of {self.name(found)}.",
+                found,
+                fix=f"Write those to other files, or drop them:\n{commands.rewrite('normalize', '--skip-damaged')}",
+            )
+            return
+        yield self.finding(
+            f"No feature has a kind in the {records} of {self.name(found)}."
+            " They are not tf.Example, tf.SequenceExample or ranking lists.",
+            found,
+        )

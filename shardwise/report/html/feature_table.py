@@ -110,7 +110,7 @@ def _row(
         isList=feature.is_list,
         kinds=_kinds(whole),
         content=whole.content,
-        length=describe_length(whole),
+        length=describe_length(whole, report.record_type),
         longest=whole.max_steps if isinstance(whole, FeatureListSummary) else whole.max_length,
         present=whole.present,
         missing=(whole.missing.no_key, whole.missing.no_kind, whole.missing.empty),

@@ -13,6 +13,7 @@ from shardwise.records.faults import QUIRKS, Fault
 from shardwise.rewriting.block import Block
 from shardwise.rewriting.counts import Change
 from shardwise.rewriting.normalizing.cells import UNTYPED, Cells, Ints, cast_column
+from shardwise.rewriting.normalizing.items import completed_by, lists_with_gaps, with_every_item
 from shardwise.rewriting.normalizing.lengths import rows_with_lengths, unrelated_rows
 from shardwise.rewriting.normalizing.plan import FeaturePlan, Plan
 from shardwise.rewriting.outcomes import RecordOutcomes
@@ -20,7 +21,12 @@ from shardwise.scanner.rewriting import Splicer
 from shardwise.schemas.curated import Bounds, describe_bounds
 from shardwise.wording import printable
 
-DAMAGE_REASONS = _NOT_PROTO, _NOT_EXAMPLE = ("is not a valid proto", "is in a shard that holds no Examples")
+DAMAGE_REASONS = _NOT_PROTO, _NOT_EXAMPLE, _OTHER_MESSAGE, _TOO_SPARSE = (
+    "is not a valid proto",
+    "is in a shard that holds no Examples",
+    "is some other message",
+    f"is {Fault.TOO_SPARSE.value}",
+)
 
 
 def normalize_batch(batch: Batch, plan: Plan, outcomes: RecordOutcomes) -> Block:
@@ -28,9 +34,11 @@ def normalize_batch(batch: Batch, plan: Plan, outcomes: RecordOutcomes) -> Block
     if batch.shard.path in plan.other_shards:
         outcomes.reject(np.arange(len(outcomes.is_kept)), _NOT_EXAMPLE)
         return Block.of(batch.chunk, outcomes.is_kept)
+    outcomes.reject(np.flatnonzero(batch.has_fault(Fault.OTHER_MESSAGE)), _OTHER_MESSAGE)
+    outcomes.reject(np.flatnonzero(batch.has_fault(Fault.TOO_SPARSE)), _TOO_SPARSE)
     outcomes.reject(np.flatnonzero(~batch.is_decoded), _NOT_PROTO)
     plan.choice.apply(batch, outcomes)
-    editor = _Editor(batch, outcomes, plan.drops_stray_fields)
+    editor = _Editor(batch, outcomes, plan.drops_stray_fields, plan.writes_lists)
     for feature in plan.dropped:
         if column := batch.column(feature):
             editor.remove(feature, column.rows.astype(np.int64), "dropped")
@@ -42,9 +50,10 @@ def normalize_batch(batch: Batch, plan: Plan, outcomes: RecordOutcomes) -> Block
 class _Editor:
     """Its rows are the batch's, which unlike those of `RecordOutcomes` leave out payloads that are not valid protos."""
 
-    def __init__(self, batch: Batch, outcomes: RecordOutcomes, drops_stray_fields: bool) -> None:
+    def __init__(self, batch: Batch, outcomes: RecordOutcomes, drops_stray_fields: bool, writes_lists: bool) -> None:
         self.batch = batch
-        self.splicer = Splicer(len(batch), drops_stray_fields)
+        self.splicer = Splicer(len(batch), drops_stray_fields, writes_lists)
+        self.item_counts = batch.item_counts()
         self._outcomes = outcomes
         self._records = np.flatnonzero(batch.is_decoded)
         for quirk in QUIRKS if batch.fault_codes.any() else ():
@@ -80,6 +89,7 @@ class _FeatureEditor:
         self._plan = plan
         self._feature = plan.feature
         self._is_changed = np.zeros(len(editor.batch), bool)
+        self._has_items = plan.feature.is_list and editor.item_counts.any()
 
     def edit(self) -> None:
         plan, batch = self._plan, self._editor.batch
@@ -119,6 +129,9 @@ class _FeatureEditor:
             self._change(more.rows, f"renamed to {self._feature}", source)
         if not len(cells.rows):
             return more
+        if self._has_items:
+            cells = completed_by(cells, more, self._editor.item_counts)
+            more = completed_by(more, cells, self._editor.item_counts)
         shared, ours, theirs = np.intersect1d(cells.rows, more.rows, assume_unique=True, return_indices=True)
         pairs = zip(_by_row(cells.select(ours)), _by_row(more.select(theirs)), strict=True)
         differ = np.array([first != second for first, second in pairs], bool)
@@ -131,6 +144,8 @@ class _FeatureEditor:
         if plan.fill is not None and not self._feature.is_list:
             absent = self._absent_from(cells)
             cells = cells.plus(replace(Cells.constant(plan.kind, absent, []), lengths=np.full(len(absent), UNTYPED)))
+        if plan.fill is not None and self._has_items:
+            cells = with_every_item(cells, self._editor.item_counts)
         if plan.length_feature:
             self._keep_lengths(cells, plan.length_feature)
         if plan.fill is None:
@@ -174,6 +189,8 @@ class _FeatureEditor:
         plan, reject = self._plan, self._editor.reject
         if "absent" in plan.rejects or self._editor.batch.shard.split in plan.required_in:
             reject(self._absent_from(cells), f"{self._feature} is absent")
+        if "absent" in plan.rejects and self._has_items:
+            reject(lists_with_gaps(cells, self._editor.item_counts), f"{self._feature} is absent from an item")
         self._reject_empty(cells)
         if "non_finite" in plan.rejects and plan.kind == "float":
             reject(cells.rows_with(~np.isfinite(cells.pool.to_numpy())), f"{self._feature} is not finite")

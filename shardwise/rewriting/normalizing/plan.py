@@ -4,7 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import yaml
 from tensorflow_metadata.proto.v0 import schema_pb2
@@ -60,6 +60,7 @@ class Plan:
     schema: schema_pb2.Schema | None = None
     notes: tuple[str, ...] = ()
     choice: RecordChoice = field(default_factory=RecordChoice)
+    writes_lists: bool = False  # Whether the records are ranking lists, as one with no keys must then stay.
 
     def of(self, name: FeatureId) -> FeaturePlan | None:
         """The plan of the feature that has this name in the input or in the output."""
@@ -101,6 +102,7 @@ def make_plan(
     rules = with_only(settings.keep, rules, present)
     notes = tuple(unmatched_rules(given, rules, present, shards.are_rewritten))
 
+    of_lists = whole.record_type == "example_list"
     refusals, plans = _Refusals(), []
     sources = _sources([*whole.features, *rules, *expected], rules)
     if lost := sorted(name for name, wanted in expected.items() if wanted.min_fraction and name not in sources):
@@ -123,6 +125,8 @@ def make_plan(
         plan = _plan_feature(
             target, tuple(names), counts, rule, expected.get(target, Expectation(None)), frozenset(required_in), hint
         )
+        if of_lists and rule.fill is None:
+            plan = replace(plan, fill=None)  # Unlike a step, an item can lack a feature.
         if not rule.lossy and "bytes" not in counts.kinds and not is_lossless(counts, plan.kind):
             refusals.add(
                 target,
@@ -136,7 +140,9 @@ def make_plan(
     _check_length_features(lengths, sources, rules, expected if schema else None)
     plans = [plan for plan in plans if plan.feature not in lengths]  # What an earlier run kept there is written anew.
     dropped = tuple(sorted(feature for feature, rule in rules.items() if rule.drop and feature in present))
-    return Plan(tuple(plans), dropped, settings.drop_stray_fields, shards.other_messages, schema, notes)
+    return Plan(
+        tuple(plans), dropped, settings.drop_stray_fields, shards.other_messages, schema, notes, writes_lists=of_lists
+    )
 
 
 def _sources(features: list[FeatureId], rules: Mapping[FeatureId, Rule]) -> dict[FeatureId, list[FeatureId]]:
