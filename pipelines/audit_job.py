@@ -6,6 +6,7 @@ import posixpath
 import apache_beam as beam
 
 from shardwise import storage
+from shardwise.checks.contracts.spec_file import SpecLocation
 from shardwise.checks.inspection import context_for
 from shardwise.checks.planning import plan_profiles
 from shardwise.config import Config
@@ -78,6 +79,8 @@ def _refuse_to_replace_inputs(folder: AuditFolder, listing: Listing, config: Con
     read = [shard.path for shard in listing.shards]
     if config.schema_file:
         read.append(storage.absolute(config.schema_file))
+    if config.spec:
+        read.append(storage.absolute(SpecLocation.parse(config.spec).path))
     folder.check(read)
     if config.baseline:
         baseline = storage.absolute(config.baseline)

@@ -55,6 +55,7 @@ variable_length_option = click.option(
 
 # What `audit` holds records to, and so what `normalize --reject` and `head --finding` can pick out.
 check_options = stacked(
+    click.option("--spec", metavar="FILE.py[:NAME]", help="A feature dictionary that must parse each record."),
     click.option("--rule", "rules", multiple=True, metavar="NAME=SQL", help="A condition that each record must meet."),
 )
 

@@ -42,8 +42,8 @@ def spec(form: str, sample: int | None, write_tfds: bool, **flags: Any) -> None:
     if sample and write_tfds:
         raise ShardwiseError("--write-tfds needs exact shard lengths, so it cannot go with --sample.")
     listing = find_shards(inputs, find_splits=config.find_splits)
-    # A shared config may name a schema that this command is about to write.
-    plan = plan_profiles(listing, config.model_copy(update={"schema_file": None}))
+    # A shared config may name a schema or a spec that this command is about to write.
+    plan = plan_profiles(listing, config.model_copy(update={"schema_file": None, "spec": None}))
     with progress_bar("Reading") as on_progress:
         shards = profile_shards(listing, plan, config.workers, sample, on_progress)
         found = ProfiledDataset(*merge_profiles(shards, config.limits.feature_names), listing.root, bool(sample))

@@ -31,7 +31,8 @@ from shardwise.wording import listed, printable, storable
 
 # Reasons to skip that are the usual state of things, and so not worth a line in the terminal.
 NO_BASELINE, NO_DUPLICATES, NO_RULES = "there is no --baseline", "there is no --duplicates", "there is no --rule"
-NOT_ASKED_FOR = (NO_BASELINE, NO_DUPLICATES, NO_RULES)
+NO_SPEC = "there is no --spec"
+NOT_ASKED_FOR = (NO_BASELINE, NO_DUPLICATES, NO_RULES, NO_SPEC)
 
 _REWRITE = re.compile(r"`shardwise (normalize|reshard)")
 

@@ -12,6 +12,7 @@ from shardwise.checks.comparisons.split_skew import SplitSkew
 from shardwise.checks.comparisons.volume_change import VolumeChange
 from shardwise.checks.contracts.rule_violation import RuleViolation
 from shardwise.checks.contracts.schema_violation import SchemaViolation
+from shardwise.checks.contracts.spec_mismatch import SpecMismatch
 from shardwise.checks.features.content_conflict import ContentConflict
 from shardwise.checks.features.ids_in_names import IdsInNames
 from shardwise.checks.features.invalid_name import InvalidName
@@ -55,6 +56,7 @@ CHECKS: tuple[type[Check[Any, Any]], ...] = (
     ContentConflict,
     RaggedMismatch,
     SchemaViolation,
+    SpecMismatch,
     RuleViolation,
     RecordTypeConflict,
     CorruptRecord,

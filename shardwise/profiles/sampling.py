@@ -41,6 +41,10 @@ class Sample:
     def __len__(self) -> int:
         return self._table.rows
 
+    @property
+    def is_of_ranking_lists(self) -> bool:
+        return 2 * len(np.frombuffer(self._table.item_counts, np.uint32)) > len(self)
+
     def column(self, feature: FeatureId) -> Column | None:
         return Column.of(self._table, feature)
 

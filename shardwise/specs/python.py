@@ -38,8 +38,11 @@ class _Entry(NamedTuple):
 def python_spec(profiled: ProfiledDataset, as_ragged: bool) -> str:
     whole = profiled.dataset.whole
     schema = infer_schema(whole)
-    plain = schema.outside(schema.structures)
-    features = [_structure(structure, schema) for structure in schema.structures]
+    # parse_sequence_example takes no SparseFeature.
+    is_sequence = whole.record_type == "sequence_example"
+    structures = [structure for structure in schema.structures if not (is_sequence and structure.dense_shape)]
+    plain = schema.outside(structures)
+    features = [_structure(structure, schema) for structure in structures]
     features += [_feature(inferred, as_ragged) for inferred in plain if not inferred.feature.is_list]
 
     is_example_list = whole.record_type == "example_list"
@@ -62,7 +65,7 @@ def python_spec(profiled: ProfiledDataset, as_ragged: bool) -> str:
         string=string,
         source=f"{counted(whole.records.total, 'record')} in {counted(sum(profiled.dataset.shards.values()), 'shard')}",
         is_sample=profiled.is_sample,
-        is_sequence=whole.record_type in ("sequence_example", "example_list"),
+        is_sequence=is_sequence or is_example_list,
         is_example_list=is_example_list,
         left_out=[f"{feature}, because {reason}" for feature, reason in schema.left_out.items()],
         features=sorted(features),
