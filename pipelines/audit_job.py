@@ -6,6 +6,7 @@ import posixpath
 import apache_beam as beam
 
 from shardwise import storage
+from shardwise.checks.any_message import without_features
 from shardwise.checks.contracts.spec_file import SpecLocation
 from shardwise.checks.inspection import context_for
 from shardwise.checks.planning import plan_profiles
@@ -43,7 +44,8 @@ def audit(
     Bad data is a finding in the report. Bad usage raises ShardwiseError, before anything is read or removed.
     `on_progress` is told the bytes read so far, and the bytes in all. A job that is not waited for returns None.
     """
-    runner = runner_for(config or Config())
+    config = config or Config()
+    runner = runner_for(without_features(config) if config.any_message else config)
     config = runner.config
     folder = AuditFolder(storage.absolute(out))
     listing = find_shards(inputs, find_splits=config.find_splits)
@@ -53,7 +55,7 @@ def audit(
     ).baseline  # A bad code or schema must not cost the earlier audit.
     runner.preflight([folder.path, *(shard.path for shard in listing.shards), *([baseline.folder] if baseline else [])])
     junit = _checked_junit_path(config)
-    plan = plan_profiles(listing, config)
+    plan = ProfilePlan(config.limits, any_message=True) if config.any_message else plan_profiles(listing, config)
     reuse = _checked_reuse(listing, plan, runner)
     to_read = reuse.shards_to_read if reuse else listing.shards
     with running(sum(shard.size for shard in to_read), on_progress), claimed(folder, runner):

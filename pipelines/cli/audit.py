@@ -29,6 +29,7 @@ from shardwise.pipelines.cli.options import check_options, configure, pipeline_o
     "--samples/--no-samples", default=None, help="Show values and thumbnails in the report (the default), or not."
 )
 @click.option("--state", metavar="DIR", help="Keep state here, and read only new and changed shards.")
+@click.option("--any-message", is_flag=True, default=None, help="Check files and framing only, for any record type.")
 @click.option("--junit", metavar="FILE", help="Also write the findings as JUnit XML.")
 @click.option("--fail-on", type=click.Choice(["error", "warning", "never"]), help="What exits 1. Default: error.")
 def audit(**flags: Any) -> int:

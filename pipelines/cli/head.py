@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from shardwise.inputs import Listing
     from shardwise.records.chunks import Chunk
     from shardwise.records.faults import Faults
+    from shardwise.specs.messages import MessageReader
 
 _CHUNK_SIZE = 1 << 20
 
@@ -34,11 +36,16 @@ _CHUNK_SIZE = 1 << 20
     "--finding", "codes", multiple=True, metavar="CODE", help="Print the records that this finding or rule names."
 )
 @click.option("--schema", metavar="FILE", help="For --finding: the schema that the audit was given.")
+@click.option("--any-message", is_flag=True, default=None, help="Print fields by number, even those of Examples.")
+@click.option("--descriptor-set", metavar="FILE", help="Print fields by name, from this FileDescriptorSet.")
+@click.option("--message", metavar="NAME", help="The records' type in it. Default: the only one that fits.")
 @check_options
 def head(
     count: int | None, record: int | None, full: bool, where: str | None, codes: Sequence[str], **flags: Any
 ) -> int:
     """Print the first records as JSON lines. Long lists and blobs are summarised in <angle brackets>.
+
+    Messages other than Examples are printed by field number, or with --descriptor-set by name.
 
     Damage among the records asked for is reported on standard error, and exits 1.
     """
@@ -52,6 +59,7 @@ def head(
         raise ShardwiseError(
             f"--record counts within one shard, but the input has {len(listing.shards):,}. Name the file."
         )
+    reader = _reader(listing, config, full)
     is_filtered = bool(codes) or where is not None
     left = count if count is not None else 2**63 if codes else 5 if record is None or is_filtered else 1
     # With --record the range is of indexes, so that a damaged record is reported and not replaced by the next.
@@ -60,7 +68,11 @@ def head(
     for chunk in _chunks(listing, config, where, codes):
         indexes = chunk.frames["index"].astype(int)
         frames = chunk.frames[(indexes >= start) & (indexes < end)][: min(left - printed, len(indexes))]
-        for line in json_lines(Batch(replace(chunk, frames=frames), config.limits), full):
+        for line in json_lines(
+            Batch(replace(chunk, frames=frames), config.limits),
+            reader,
+            config.any_message or bool(config.descriptor_set),
+        ):
             print(line)
         printed += len(frames)
         if printed == left:
@@ -79,6 +91,20 @@ def head(
         click.echo(f"warning: record {record} is damaged. `shardwise audit` says how.", err=True)
         return 1
     return int(is_damaged)
+
+
+def _reader(listing: "Listing", config: "Config", full: bool) -> "MessageReader":
+    from shardwise.specs.descriptors import RECORDS_TO_GUESS_FROM, message_type
+    from shardwise.specs.messages import MessageReader
+
+    if not config.descriptor_set:
+        if config.message is not None:
+            raise ShardwiseError("--message names a type in a descriptor set. Add --descriptor-set FILE.")
+        return MessageReader(full, config.limits.nesting)
+    payloads = (bytes(payload) for chunk in _chunks(listing, config, None, ()) for payload in chunk.records.payloads())
+    first = list(islice(payloads, RECORDS_TO_GUESS_FROM))
+    found = message_type(config.descriptor_set, config.message, first) if first or config.message else None
+    return MessageReader(full, config.limits.nesting, found)
 
 
 def _chunks(listing: "Listing", config: "Config", where: str | None, codes: Sequence[str]) -> Iterator["Chunk"]:

@@ -32,7 +32,8 @@ from shardwise.wording import listed, printable, storable
 # Reasons to skip that are the usual state of things, and so not worth a line in the terminal.
 NO_BASELINE, NO_DUPLICATES, NO_RULES = "there is no --baseline", "there is no --duplicates", "there is no --rule"
 NO_SPEC = "there is no --spec"
-NOT_ASKED_FOR = (NO_BASELINE, NO_DUPLICATES, NO_RULES, NO_SPEC)
+ANY_MESSAGE = "--any-message reads no features"
+NOT_ASKED_FOR = (ANY_MESSAGE, NO_BASELINE, NO_DUPLICATES, NO_RULES, NO_SPEC)
 
 _REWRITE = re.compile(r"`shardwise (normalize|reshard)")
 
@@ -77,6 +78,7 @@ class Check(Generic[Subject, Label]):
     grading: ClassVar[str | None] = None  # How the severity is decided, if it varies.
     fix: ClassVar[str]
     needs: ClassVar[tuple[Literal["baseline", "duplicates", "statistics"], ...]] = ()
+    reads_features: ClassVar[bool] = False
     needs_exact_counts: ClassVar[bool] = False
     merges_alike: ClassVar[bool] = False  # Whether features of which the same is said share one finding.
     names_records: ClassVar[bool] = False  # Whether its findings come with selectors.
@@ -96,6 +98,7 @@ class Check(Generic[Subject, Label]):
         config = self.context.config
         reasons = {
             "turned off in the config": self.settings.severity == "off",
+            ANY_MESSAGE: self.context.plan.any_message and (self.reads_features or "statistics" in self.needs),
             NO_BASELINE: "baseline" in self.needs and not self.context.baseline,
             NO_DUPLICATES: "duplicates" in self.needs and not config.duplicates.enabled,
             "no statistics were computed": "statistics" in self.needs and not config.statistics.enabled,
@@ -191,6 +194,8 @@ class Check(Generic[Subject, Label]):
 
 class FeatureCheck(Check[FeatureId, Label]):
     """A check of single features, which looks in shards only at those that the merged profile makes suspect."""
+
+    reads_features = True
 
     def is_suspect(self, feature: FeatureId, counts: FeatureProfile) -> bool:
         raise NotImplementedError

@@ -26,6 +26,7 @@ class RuleCheck(Check[Subject, Label | None]):
     each such label that it has.
     """
 
+    reads_features = True
     names_records = True
 
     @classmethod

@@ -101,6 +101,10 @@ class Config(Section):
     structure: StructureSettings = StructureSettings()
     variable_length: Literal["ragged", "varlen"] = "ragged"
 
+    any_message: bool = False
+    descriptor_set: Place | None = None
+    message: str | None = None
+
     fail_on: Literal["error", "warning", "never"] = "error"
     rules: dict[str, UserRule] = Field(default_factory=dict)
     statistics: StatisticsSettings = StatisticsSettings()

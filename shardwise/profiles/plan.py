@@ -16,9 +16,10 @@ class ProfilePlan:
     limits: Limits = field(default_factory=Limits)
     pairs: tuple[Pair, ...] = ()
     rules: tuple[RecordRule, ...] = ()
+    any_message: bool = False  # Whether payloads are only counted and measured, and not decoded.
 
     @property
     def fingerprint(self) -> str:
         """Equal for plans that give equal profiles of the same bytes."""
-        described = (version("shardwise"), self.limits.model_dump(), sorted(self.pairs), self.rules)
+        described = (version("shardwise"), self.limits.model_dump(), sorted(self.pairs), self.rules, self.any_message)
         return hashlib.sha256(ascii(described).encode()).hexdigest()[:32]

@@ -11,6 +11,7 @@ from shardwise.profiles.feature_map import FeatureMap
 from shardwise.profiles.pairs import Pair, PairCounts
 from shardwise.profiles.plan import ProfilePlan
 from shardwise.profiles.rules import Rows, RuleTallies, merge_rule_tallies, tally_rules
+from shardwise.profiles.sizes import PayloadSizes
 from shardwise.records.batch import Batch
 from shardwise.records.chunks import locate
 from shardwise.records.columns import FeatureId, first_names
@@ -31,6 +32,7 @@ class Profile:
     rules: RuleTallies = field(default_factory=dict)
     types: Mapping[RecordType, Tally] = field(default_factory=dict)  # Of the records that have any key.
     items: int = 0  # In all the ranking lists.
+    sizes: PayloadSizes | None = None  # Only of records that were not decoded, which have no features.
 
     @staticmethod
     def of(batch: Batch, plan: ProfilePlan) -> "Profile":
@@ -69,6 +71,7 @@ class Profile:
             rules,
             merge_by_key((part.types for part in parts), Tally.merge),
             sum(part.items for part in parts),
+            PayloadSizes.merge(part.sizes for part in parts),
         )
 
     @cached_property

@@ -7,7 +7,9 @@ from shardwise.inputs import Shard
 from shardwise.profiles.histograms import PackedHistograms
 from shardwise.profiles.plan import ProfilePlan
 from shardwise.profiles.profile import Profile
+from shardwise.profiles.sizes import PayloadSizes
 from shardwise.records.batch import Batch
+from shardwise.records.chunks import Chunk, locate
 from shardwise.records.compression import Compression
 from shardwise.records.faults import QUIRKS, UNDECODED, Fault, Faults, merge_faults
 from shardwise.records.tally import Tally
@@ -30,6 +32,8 @@ class ShardProfile:
     @staticmethod
     def of(batch: Batch, plan: ProfilePlan) -> "ShardProfile":
         """The profile of a part of a shard, to be merged with the others and then settled."""
+        if plan.any_message:
+            return ShardProfile._of_framing(batch.chunk)
         chunk, profile, faults = batch.chunk, Profile.of(batch, plan), batch.faults()
         undecoded = [faults[fault].tally for fault in UNDECODED if fault in faults]
         sound = Tally.merge([profile.records, *undecoded])
@@ -41,6 +45,15 @@ class ShardProfile:
             faults,
             PackedHistograms.of(batch),
             (chunk.span_records or 0) - sound.total,
+        )
+
+    @staticmethod
+    def _of_framing(chunk: Chunk) -> "ShardProfile":
+        sound = locate(chunk.shard.path, chunk.frames)
+        profile = Profile(sound, sizes=PayloadSizes.of(chunk.frames))
+        unaccounted = (chunk.span_records or 0) - sound.total
+        return ShardProfile(
+            chunk.shard, chunk.compression, sound, profile, chunk.faults, PackedHistograms.merge([]), unaccounted
         )
 
     @staticmethod
@@ -62,6 +75,8 @@ class ShardProfile:
         """The whole shard's profile, less what only looked like features in some other message or kind of file."""
         if self.unaccounted:
             raise RuntimeError(f"{self.shard.path}: reading and profiling differ by {self.unaccounted} records")
+        if self.profile.sizes:
+            return self
         if self.profile.record_type != "other":
             return replace(self, histograms=self.histograms.commonest())
         faults = {fault: found for fault, found in self.faults.items() if fault not in _ONLY_FOR_EXAMPLES}

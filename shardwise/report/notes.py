@@ -51,7 +51,9 @@ def describe_not_compared(report: Report, only: str | None = None) -> list[str]:
 def _on_statistics(context: Context) -> Iterator[str]:
     whole, settings = context.dataset.whole, context.config.statistics
     allowed = sum(map(settings.allows, whole.features))
-    if not settings.enabled:
+    if context.plan.any_message:
+        yield "With --any-message no record was decoded, so there is no schema, statistics or check of features."
+    elif not settings.enabled:
         yield "Statistics were not computed, so the schema has no value domains."
     elif whole.is_capped:
         yield "No feature has statistics, because there are more names than limits.feature_names."

@@ -61,6 +61,8 @@ def build_report(
             "shardwise_version": version("shardwise"),
             "record_type": dataset.whole.record_type,
             "records": dataset.whole.records.total,
+            "any_message": context.plan.any_message,
+            "payload_bytes": dataset.whole.sizes and dataset.whole.sizes._asdict(),
             "other_records": dataset.other_records,
             "shard_count": context.shard_count,
             "bytes": context.size,

@@ -49,7 +49,9 @@ def print_report(console: Console, report: Report, out: str) -> None:
 
 
 def headline(report: Report) -> str:
-    records = counted(report.records, _RECORD_NOUNS[report.record_type])
+    records = counted(report.records, "record" if report.any_message else _RECORD_NOUNS[report.record_type])
+    if sizes := report.payload_bytes:
+        records += f" of {' to '.join(dict.fromkeys(map(size, (sizes.least, sizes.greatest))))}"
     if report.other_records:
         records += f" and {counted(report.other_records, 'other record')}"
     compressions = listed(["uncompressed" if name == "none" else name for name in report.compressions])

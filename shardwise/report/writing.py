@@ -74,14 +74,15 @@ def _write_outputs(folder: AuditFolder, result: AuditResult, schema: schema_pb2.
         storage.write(folder.statistics(split), statistics.SerializeToString())
     for split, anomalies in context.anomalies.items():
         storage.write(folder.anomalies(split), anomalies.SerializeToString(deterministic=True))
-    storage.write(folder.schema, to_text(schema, infer_schema(dataset.whole).left_out))
-    if result.updated_schema:
-        storage.write(folder.updated_schema, result.updated_schema)
-    domains = infer_domains(dataset.whole, context.statistics)
-    storage.write(folder.normalized_schema, normalized_schema(dataset, domains, as_ragged))
     profiled = ProfiledDataset(dataset, [entry for page in in_order for entry in page.inventory], context.root)
     spec = python_spec(profiled, as_ragged)
-    storage.write(folder.feature_spec, spec)
+    if not context.plan.any_message:
+        storage.write(folder.schema, to_text(schema, infer_schema(dataset.whole).left_out))
+        if result.updated_schema:
+            storage.write(folder.updated_schema, result.updated_schema)
+        domains = infer_domains(dataset.whole, context.statistics)
+        storage.write(folder.normalized_schema, normalized_schema(dataset, domains, as_ragged))
+        storage.write(folder.feature_spec, spec)
     map_rows = [row for page in in_order for row in page.map_rows]
     storage.write(folder.html, html_report(result.report, context, profiled, result.map_plan(), map_rows, spec))
     storage.write(folder.report, report)

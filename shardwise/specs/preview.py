@@ -1,26 +1,30 @@
 """Records as JSON, for `shardwise head`."""
 
-import base64
 import itertools
 import json
-import math
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from shardwise.profiles.content import Form
 from shardwise.records.batch import Batch
 from shardwise.records.columns import KIND_CODES, Column
-from shardwise.scanner import native
-from shardwise.wording import size, storable
-
-MAX_VALUES = 12
-MAX_TEXT = 200
+from shardwise.specs.messages import MessageReader
+from shardwise.specs.shown_values import MAX_VALUES, shortened, shown_bytes, shown_float
+from shardwise.wording import storable
 
 
-def json_lines(batch: Batch, in_full: bool) -> Iterator[str]:
-    """A line for each record of the batch. One that is no Example is shown by its payload."""
+def json_lines(batch: Batch, reader: MessageReader, any_message: bool = False) -> Iterator[str]:
+    """A line for each record of the batch. The reader takes those that are not Examples, or with `any_message` all."""
+    examples = itertools.repeat(None) if any_message else _examples(batch, reader.in_full)
+    frames = zip(batch.chunk.frames.tolist(), batch.records.payloads(), examples, strict=False)
+    for (index, offset, _), payload, example in frames:
+        line = {"shard": storable(batch.shard.path), "record": index, "offset": offset}
+        yield _escape_controls(json.dumps(line | (example or reader.read(payload)), ensure_ascii=False))
+
+
+def _examples(batch: Batch, in_full: bool) -> Iterator[dict[str, Any] | None]:
+    """Each record's features, or None if it is some other message."""
     records: list[dict[str, Any]] = [{"features": {}} for _ in range(len(batch))]
     is_example = np.zeros(len(batch), bool)
     for column in sorted(batch.columns(), key=lambda column: column.feature):
@@ -30,19 +34,18 @@ def json_lines(batch: Batch, in_full: bool) -> Iterator[str]:
             name = storable(column.feature.name)
             if column.feature.is_list:
                 steps = [next(cells) for _ in range(column.steps[place])]
-                shown = steps if in_full else _shortened(steps[:MAX_VALUES], len(steps), "steps")
+                shown = steps if in_full else shortened(steps[:MAX_VALUES], len(steps), "steps")
                 records[row].setdefault("feature_lists", {})[name] = shown
             else:
                 records[row]["features"][name] = next(cells)
 
-    decoded = zip(records, is_example, strict=True)
-    frames = zip(batch.chunk.frames.tolist(), batch.records.payloads(), batch.is_decoded, strict=True)
-    for (index, offset, _), payload, is_decoded in frames:
-        record, has_kind = next(decoded) if is_decoded else ({}, False)
-        line = {"shard": storable(batch.shard.path), "record": index, "offset": offset, **record}
-        if not has_kind and len(payload):
-            line["payload"] = _bytes(payload, in_full)
-        yield _escape_controls(json.dumps(line, ensure_ascii=False))
+    rows = zip(records, is_example, strict=True)
+    for length, fault, is_decoded in zip(
+        batch.chunk.frames["length"], batch.fault_codes, batch.is_decoded, strict=True
+    ):
+        record, has_kind = next(rows) if is_decoded else ({}, False)
+        # With no value, only well-formed keys or no bytes at all make it an Example.
+        yield record if has_kind or not length or (not fault and any(record.values())) else None
 
 
 def _cells(column: Column, in_full: bool) -> Iterator[list[Any] | None]:
@@ -53,32 +56,11 @@ def _cells(column: Column, in_full: bool) -> Iterator[list[Any] | None]:
         if code == KIND_CODES["int64"]:
             values = column.ints[start:end].tolist()
         elif code == KIND_CODES["float"]:
-            values = list(map(_float, column.floats[start:end]))
+            values = list(map(shown_float, column.floats[start:end]))
         else:
             bounds = column.data_offsets[start : end + 1]
-            values = [_bytes(column.data[low:high].data, in_full) for low, high in itertools.pairwise(bounds)]
-        yield _shortened(values, length, "values") if code else None
-
-
-def _shortened(shown: list[Any], total: int, noun: str) -> list[Any]:
-    return shown if len(shown) == total else [*shown[: MAX_VALUES // 2], f"<{total:,} {noun} in all>"]
-
-
-def _float(value: np.float32) -> float | str:
-    """The shortest decimal that is this float32. JSON has no NaN or infinity, so those are strings."""
-    return float(str(value)) if math.isfinite(value) else json.dumps(float(value))
-
-
-def _bytes(value: memoryview, in_full: bool) -> Any:
-    name, dtype, dims = native.identify(value)
-    if name in ("text", "empty"):
-        text = bytes(value).decode()
-        return text if in_full or len(text) <= MAX_TEXT else f"{text[: MAX_TEXT // 2]}<{size(len(value))} in all>"
-    if in_full:
-        return {"base64": base64.b64encode(value).decode()}
-    if name == "raw":
-        return f"<raw {size(len(value))}: {value[:16].hex()}{'...' if len(value) > 16 else ''}>"
-    return f"<{Form(name, dtype, len(dims)).describe(dims, dims)}, {size(len(value))}>"
+            values = [shown_bytes(column.data[low:high].data, in_full) for low, high in itertools.pairwise(bounds)]
+        yield shortened(values, length, "values") if code else None
 
 
 def _escape_controls(line: str) -> str:

@@ -75,12 +75,22 @@ class NotCompared(Stored):
     shards: tuple[str, ...] = ()
 
 
+class PayloadBytes(Stored):
+    """The sizes of the records, uncompressed and without their framing."""
+
+    least: int
+    greatest: int
+    total: int
+
+
 class Report(SplitSummary):
     """The result of an audit."""
 
     format_version: Literal[1] = 1
     shardwise_version: str
     record_type: RecordType
+    any_message: bool = False  # If so, `records` are all the sound ones, and none was decoded.
+    payload_bytes: PayloadBytes | None = None  # Only with `any_message`.
     other_records: int
     bytes: int
     compressions: dict[Compression, int] = Field(default_factory=dict)  # The shards of Examples that have each.

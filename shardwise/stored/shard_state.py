@@ -10,6 +10,7 @@ from shardwise.profiles.pairs import Pair, PairCounts
 from shardwise.profiles.profile import Profile
 from shardwise.profiles.rules import RuleKey
 from shardwise.profiles.shard import ShardProfile
+from shardwise.profiles.sizes import PayloadSizes
 from shardwise.records.columns import FeatureId
 from shardwise.records.faults import Fault, Incidents
 from shardwise.records.tally import Location, Tally
@@ -30,6 +31,7 @@ def pack_shard(shard: ShardProfile) -> bytes:
         "rules": [[*key, _without_path(tally)] for key, tally in profile.rules.items()],
         "types": {name: _without_path(tally) for name, tally in profile.types.items()},
         "items": profile.items,
+        "sizes": profile.sizes,
         "faults": {fault.name: [_without_path(found.tally), *found[1:]] for fault, found in shard.faults.items()},
         "histograms": [histograms.features, histograms.digest],
     }
@@ -54,6 +56,7 @@ def unpack_shard(packed: bytes, shard: Shard) -> ShardProfile:
         },
         {name: tally(stored) for name, stored in fields["types"].items()},
         fields["items"],
+        PayloadSizes(*fields["sizes"]) if fields["sizes"] else None,
     )
     return ShardProfile(
         shard,

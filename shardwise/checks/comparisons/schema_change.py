@@ -29,6 +29,7 @@ class SchemaChange(Check[_Subject, None]):
 
     code = "schema-change"
     severity = "error"
+    reads_features = True
     grading = (
         "error if a reader of the baseline would fail; info for a rare feature that may come and go by chance;"
         " otherwise warning"
@@ -37,6 +38,10 @@ class SchemaChange(Check[_Subject, None]):
     needs = ("baseline",)
     needs_exact_counts = True
     merges_alike = True
+
+    def reason_to_skip(self) -> str | None:
+        had_no_features = self.context.baseline and self.context.baseline.report.any_message
+        return super().reason_to_skip() or ("the baseline was made with --any-message" if had_no_features else None)
 
     def _before(self, split: str) -> SplitSummary:
         assert self.context.baseline

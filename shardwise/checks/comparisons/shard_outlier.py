@@ -36,6 +36,7 @@ class ShardOutlier(Check[FeatureId | str, _Label]):
 
     code = "shard-outlier"
     severity = "warning"
+    reads_features = True
     fix = "Look at the shard with `shardwise head`, and check the run that wrote it."
     names_records = True
     merges_alike = True

@@ -22,6 +22,7 @@ class IdsInNames(Check[None, None]):
 
     code = "ids-in-names"
     severity = "warning"
+    reads_features = True
     fix = "Have the writer keep the ids in one feature, and their values in another."
 
     def conclude(self, evidence: Mapping[None, Mapping[None, Group]]) -> Iterator[Finding]:

@@ -27,6 +27,7 @@ class RaggedMismatch(Check[Pair, None]):
 
     code = "ragged-mismatch"
     severity = "error"
+    reads_features = True
     fix = "Mend the writer. If the two are unrelated, list either under `structure.forbid` in the config."
     names_records = True
 

@@ -27,6 +27,7 @@ class RenamedFeature(Check[_Pair, tuple[bool, bool]]):
 
     code = "renamed-feature"
     severity = "warning"
+    reads_features = True
     fix = "If they are one feature, merge the names with a `rename` rule for `shardwise normalize`."
     names_records = True
 

@@ -24,7 +24,11 @@ class NotExample(Check[_Extent, None]):
 
     code = "not-example"
     severity = "error"
-    fix = "Narrow the input to the Example shards. `shardwise reshard` can still copy records of any type."
+    reads_features = True
+    fix = (
+        "Narrow the input to the Example shards. For records of any type, `shardwise head` prints the fields,"
+        " `shardwise audit --any-message` checks the files, and `shardwise reshard` copies them."
+    )
 
     def observe(self, shard: ShardProfile) -> Iterator[tuple[_Extent, None, Group]]:
         unread = sum(shard.faults[fault].tally.total for fault in _OVER_LIMITS if fault in shard.faults)
@@ -47,4 +51,17 @@ class NotExample(Check[_Extent, None]):
             f"No feature has a kind in the {records} of {self.name(found)}."
             " They are not tf.Example, tf.SequenceExample or ranking lists.",
             found,
+            fix=self._fix_for_shards(found),
+        )
+
+    def _fix_for_shards(self, found: Group) -> str:
+        commands, is_mixed = self.context.commands, bool(self.whole.records.total)
+        of_one = commands._replace(inputs=found.paths[:1]) if is_mixed else commands
+        return (
+            f"{'Narrow the input to the Example shards. ' * is_mixed}To see what they hold, by field number or with"
+            f" --descriptor-set FILE by name:\n{of_one.read('head')}\n"
+            "To check the files, counts and repeats, whatever the message:\n"
+            + commands.read(
+                "audit", "--out", f"{commands.out.removesuffix('clean')}any-message", "--any-message", "--duplicates"
+            )
         )

@@ -42,6 +42,7 @@ class RecordTypeConflict(Check[None, RecordType]):
 
     code = "record-type-conflict"
     severity = "error"
+    reads_features = True
     fix = (
         "Keep them in separate datasets. Examples and SequenceExamples can also be read together, with"
         " `tf.io.parse_sequence_example`."

@@ -17,6 +17,7 @@ class UnparsableRecord(FaultCheck):
 
     code = "unparsable-record"
     severity = "error"
+    reads_features = True
     fix = "Write them again in the usual encoding with `shardwise normalize`."
     names_records = True
     faults = QUIRKS
