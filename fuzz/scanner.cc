@@ -131,7 +131,7 @@ void check_column(const Column& column, int32_t rows) {
   int64_t buckets[kBuckets] = {};
   double bounds[2];
   histogram_of(column, buckets, bounds);
-  HOLDS(std::accumulate(buckets, buckets + kBuckets, size_t{0}) == values[kInt64] + values[kFloat] + values[kBytes]);
+  HOLDS(std::accumulate(buckets, buckets + kFineBuckets, size_t{0}) == values[kInt64] + values[kFloat] + values[kBytes]);
 }
 
 void check_decoding(const Bytes& stream, const std::vector<Frame>& frames, size_t max_names, size_t max_nesting) {
