@@ -58,6 +58,11 @@ def listed(items: Sequence[str], total: int | None = None, most: int = 3) -> str
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
+def spelling_of(text: str) -> str:
+    """Equal for texts that differ only in case or white space."""
+    return "".join(text.casefold().split())
+
+
 def nearest(word: str, known: Iterable[str]) -> str | None:
     """The known word that `word` is most likely a slip for."""
     by_folded = {candidate.casefold(): candidate for candidate in known}

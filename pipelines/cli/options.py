@@ -57,6 +57,7 @@ variable_length_option = click.option(
 check_options = stacked(
     click.option("--spec", metavar="FILE.py[:NAME]", help="A feature dictionary that must parse each record."),
     click.option("--rule", "rules", multiple=True, metavar="NAME=SQL", help="A condition that each record must meet."),
+    click.option("--label-map", metavar="FILE", help="Hold class ids and names to this .pbtxt or list of names."),
 )
 
 pipeline_options = stacked(

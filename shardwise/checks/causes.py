@@ -11,6 +11,8 @@ from shardwise.stored.finding import SEVERITIES, Finding
 _AGAINST_A_REFERENCE = ("spec-mismatch", "schema-violation", "schema-change")
 _OF_LENGTHS = ("list-mismatch", "ragged-mismatch", "length-outlier", "length-conflict")
 _RESTATED = (*_OF_LENGTHS, "type-conflict", "presence-conflict", "non-finite")
+# The first of each pair says more exactly what the second says, of the same records or of more.
+_COVERS = {("invalid-box", "non-finite"), ("label-mismatch", "rare-spelling")}
 _PREFERENCE = tuple(dict.fromkeys([*_AGAINST_A_REFERENCE, *_RESTATED]))
 
 
@@ -27,7 +29,19 @@ def without_restatements(findings: Sequence[Finding]) -> list[Finding]:
         else:
             for codes in earlier:
                 codes.append(found.code)
+    covering = [found for found in findings if any(found.code == code for code, _ in _COVERS)]
+    dropped.update(id(found) for found in findings for other in covering if _covers(other, found))
     return [found for found in findings if id(found) not in dropped]
+
+
+def _covers(found: Finding, other: Finding) -> bool:
+    return (
+        (found.code, other.code) in _COVERS
+        and SEVERITIES.index(found.severity) <= SEVERITIES.index(other.severity)
+        and set(names_in(other)) <= set(names_in(found))
+        and other.count <= found.count
+        and set(other.shards) <= set(found.shards)
+    )
 
 
 def _restates(code: str, other: str) -> bool:

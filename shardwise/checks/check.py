@@ -172,11 +172,11 @@ class Check(Generic[Subject, Label]):
         """A fix that ends in the command that drops the records. `flags` are any that this check needs to run."""
         return f"{advice}\n{self.context.commands.rewrite('normalize', *flags, '--reject', self.code)}"
 
-    def fix_for_few(self, records: int, advice: str) -> str:
+    def fix_for_few(self, records: int, advice: str, *flags: str) -> str:
         """The `advice`, and if they are few enough for `normalize` to allow it, the command that drops the records."""
         if records > self.context.config.rewrite.max_reject_share * self.whole.records.total:
             return f"{advice}."
-        return self.fix_by_rejecting(f"{advice}, or drop those records:")
+        return self.fix_by_rejecting(f"{advice}, or drop those records:", *flags)
 
     @staticmethod
     def in_shards(group: Group, inner: Selector | None = None) -> Selector:

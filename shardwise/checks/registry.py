@@ -39,6 +39,9 @@ from shardwise.checks.files.truncated_shard import TruncatedShard
 from shardwise.checks.files.uneven_shards import UnevenShards
 from shardwise.checks.files.unparsable_record import UnparsableRecord
 from shardwise.checks.files.unreadable_shard import UnreadableShard
+from shardwise.checks.values.invalid_box import InvalidBox
+from shardwise.checks.values.label_mismatch import LabelMismatch
+from shardwise.checks.values.list_mismatch import ListMismatch
 from shardwise.errors import ShardwiseError
 from shardwise.wording import suggestion
 
@@ -55,6 +58,9 @@ CHECKS: tuple[type[Check[Any, Any]], ...] = (
     IdsInNames,
     ContentConflict,
     RaggedMismatch,
+    ListMismatch,
+    InvalidBox,
+    LabelMismatch,
     SchemaViolation,
     SpecMismatch,
     RuleViolation,

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeAlias
 
@@ -9,9 +10,10 @@ from shardwise.checks.check import Check
 from shardwise.checks.evidence import Group
 from shardwise.checks.selectors import Labelled, Selector
 from shardwise.config import Config
-from shardwise.profiles.rules import TOO_MANY_LABELS, Label, RecordRule, RuleKey
+from shardwise.profiles.rules import TOO_MANY_LABELS, Label, RecordRule, Rows, RuleKey
 from shardwise.profiles.sampling import Sample
 from shardwise.profiles.shard import ShardProfile
+from shardwise.records.batch import Batch
 from shardwise.records.columns import FeatureId
 from shardwise.records.tally import Tally
 from shardwise.stored.report import NotCompared
@@ -19,11 +21,23 @@ from shardwise.stored.report import NotCompared
 Subject: TypeAlias = tuple[FeatureId, ...]
 
 
+@dataclass(frozen=True)
+class LeftOut:
+    """A rule that labels nothing. It stands in a plan for the features that a check had no room for."""
+
+    code: str
+    features: tuple[FeatureId, ...] = field(repr=False)
+    reason: str
+
+    def __call__(self, batch: Batch) -> Iterable[tuple[RuleKey, Rows]]:
+        return ()
+
+
 class RuleCheck(Check[Subject, Label | None]):
     """Its rules label rows in the one read of each shard, and it then decides which labels are faults.
 
-    `judge` gets a group for each label at fault, and under None, one for them all. That one counts a record once for
-    each such label that it has.
+    `judge` gets a group for each label at fault, and under None, one for them all. That one may count a record
+    once for each such label that it has, unless the record is among the first few of those labels.
     """
 
     reads_features = True
@@ -67,10 +81,14 @@ class RuleCheck(Check[Subject, Label | None]):
             yield key.features, key.label, Group.of(shard, tally)
         for features, tallies in together.items():
             first = sorted({location for tally in tallies for location in tally.first})
-            yield features, None, Group.of(shard, Tally(sum(tally.total for tally in tallies), tuple(first)))
+            unlocated = sum(tally.total - len(tally.first) for tally in tallies)
+            yield features, None, Group.of(shard, Tally(min(len(first) + unlocated, shard.records), tuple(first)))
 
     def not_compared(self, evidence: Mapping[Subject, Mapping[Label | None, Group]]) -> Iterator[NotCompared]:
         capped = [each for features, totals in self.totals.items() if TOO_MANY_LABELS in totals for each in features]
+        omitted = [(feature, "there are too many distinct values to count") for feature in capped]
+        for rule in self.context.plan.rules:
+            if isinstance(rule, LeftOut) and rule.code == self.code:
+                omitted += [(feature, rule.reason) for feature in rule.features]
         for split, profile in self.context.dataset.splits.items():
-            reason = "there are too many distinct values to count"
-            yield from self.by_reason(split, ((feature, reason) for feature in capped if feature in profile.features))
+            yield from self.by_reason(split, (each for each in omitted if each[0] in profile.features))

@@ -98,6 +98,7 @@ class Config(Section):
     schema_file: Place | None = Field(default=None, alias="schema")  # BaseModel has an attribute of that name.
     schema_text: str | None = Field(default=None, repr=False)  # Where a proto that is passed as `schema` is kept.
     spec: Place | None = None  # FILE.py, or FILE.py:NAME.
+    label_map: Place | None = None
     structure: StructureSettings = StructureSettings()
     variable_length: Literal["ragged", "varlen"] = "ragged"
 

@@ -19,7 +19,7 @@ _PATTERNS = {
     "documentation": r"/(README|LICEN[CS]E|NOTICE|CITATIONS?|CHANGELOG)([._-][^/]*)?$|\.(md|rst)$",
     "metadata": (
         r"\.(json|ya?ml|pbtxt|textproto|spec|info|dvc)$|/_(common_)?metadata$|schema\.pb$"
-        r"|[/._-](labels?|vocab|vocabulary|classes)\.txt$"
+        r"|[/._-](labels?|label_?map|vocab|vocabulary|classes)\.txt$"
     ),
 }
 _COMPILED = {reason: re.compile(pattern, re.IGNORECASE) for reason, pattern in _PATTERNS.items()}

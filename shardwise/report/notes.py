@@ -1,9 +1,11 @@
 """The report's notes: what was left out or capped, and the settings that had no effect."""
 
+import shlex
 from collections import defaultdict
 from collections.abc import Iterator
 
 from shardwise.checks.check import Context
+from shardwise.checks.values.label_maps import may_be_label_map
 from shardwise.report.unmatched import unmatched_settings
 from shardwise.schemas.curated import comparators, features_of
 from shardwise.schemas.domains import by_feature
@@ -23,6 +25,7 @@ def notes_for(context: Context) -> list[str]:
     left_out = infer_schema(context.dataset.whole).left_out
     return [
         *notes,
+        *_on_label_maps(context),
         *_on_statistics(context),
         *_on_constraints(context),
         *_on_comparators(context),
@@ -46,6 +49,14 @@ def describe_not_compared(report: Report, only: str | None = None) -> list[str]:
         where = f" in {listed([entry.split for entry in entries])}" if len(report.splits) > 1 else ""
         said.append(f"{code} did not compare {what}{where}: {reason}.")
     return said
+
+
+def _on_label_maps(context: Context) -> Iterator[str]:
+    beside = [file.path for file in context.skipped if may_be_label_map(file.path)]
+    if beside and not context.config.label_map:
+        names = listed([path.removeprefix(context.root) for path in beside])
+        said = "look like label maps. To use one" if beside[1:] else "looks like a label map. To use it"
+        yield f"Beside the shards, {names} {said}, add --label-map {printable(shlex.quote(beside[0]))}"
 
 
 def _on_statistics(context: Context) -> Iterator[str]:

@@ -1,0 +1,1 @@
+"""Checks of the values in single records. One file a code."""

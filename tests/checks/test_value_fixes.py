@@ -1,0 +1,29 @@
+"""The fix that a check of values prints removes its finding, and no other record."""
+
+import pytest
+
+from shardwise import load_manifest
+from tests.support.datasets import ANIMALS, BOX, CLASS, detections, written
+from tests.support.fixes import run_fix
+from tests.support.running import findings
+
+FAULTS = {
+    "list-mismatch": {CLASS + "label": [1], CLASS + "text": ["cat"]},
+    "invalid-box": {BOX + "xmin": [0.1, 1.0], BOX + "xmax": [0.5, 0.2]},
+    "label-mismatch": {CLASS + "label": [1, 2], CLASS + "text": ["Cat", "dgo"]},
+    "label-mismatch, with a map": {CLASS + "label": [1, 6], CLASS + "text": ["cat", "cow"]},
+}
+
+
+@pytest.mark.parametrize("case", FAULTS)
+def test_the_printed_fix_removes_the_finding(tmp_path, monkeypatch, case):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "my classes.txt").write_text("\n".join(ANIMALS))
+    code, settings = case.split(",")[0], {"label_map": "my classes.txt"} if "map" in case else {}
+    records = [
+        record | FAULTS[case] if row in (5, 150) else record for row, record in enumerate(detections(200, 1, [2]))
+    ]
+    [found] = findings(written(tmp_path / "data", records, shards=2), code, **settings)
+    out = run_fix(found, tmp_path)
+    assert findings(out, code, **settings) == []
+    assert (found.count, load_manifest(out).records_rejected, load_manifest(out).records_written) == (2, 2, 198)
