@@ -67,6 +67,12 @@ def rewrites(bench: Bench) -> None:
         print_row(command, *bench.beside(data, [command, "--shards", 64, *flags], [HERE / "stock_beam.py", command]))
 
 
+def conversion(bench: Bench) -> None:
+    print_header("Conversion of tabular", "Plain Beam")
+    ours, theirs = ["convert", "--to", "parquet"], [HERE / "stock_beam.py", "parquet"]
+    print_row("to Parquet", *bench.beside(bench.data("tabular"), ours, theirs))
+
+
 def large_shard(bench: Bench) -> None:
     print_header("Audit of tabular as one shard", "One worker")
     (joined := bench.folder / "joined").mkdir(exist_ok=True)
@@ -121,6 +127,7 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "audit": audits,
     "quick": quick_commands,
     "rewrite": rewrites,
+    "convert": conversion,
     "large-shard": large_shard,
     "shuffle": large_shuffle,
     "incremental": incremental,

@@ -1,12 +1,19 @@
 """The baseline for rewrites: Beam's own TFRecord source and sink, with a DoFn on tf.train.Example to normalize.
 
-usage: stock_beam.py reshard|normalize 'GLOB' OUT_DIR WORKERS
+usage: stock_beam.py reshard|normalize|parquet 'GLOB' OUT_DIR WORKERS
 """
 
 import sys
 
 import apache_beam as beam
+import pyarrow as pa
 from apache_beam.options.pipeline_options import PipelineOptions
+
+TABULAR = pa.schema(
+    [("label", pa.int64())]
+    + [(f"n{number}", pa.float32() if number % 2 else pa.int64()) for number in range(13)]
+    + [(f"c{number}", pa.string()) for number in range(26)]
+)
 
 
 def cast_label(serialized: bytes) -> bytes:
@@ -18,6 +25,15 @@ def cast_label(serialized: bytes) -> bytes:
     return bytes(example.SerializeToString())
 
 
+def as_row(serialized: bytes) -> dict[str, object]:
+    from tensorflow.core.example import example_pb2
+
+    row = dict.fromkeys(TABULAR.names)
+    for name, feature in example_pb2.Example.FromString(serialized).features.feature.items():
+        row[name] = getattr(feature, feature.WhichOneof("kind")).value[0]
+    return row
+
+
 def main(command: str, pattern: str, out: str, workers: str) -> None:
     # Named in full because "DirectRunner" first tries to download Prism.
     flags = ["--runner=apache_beam.runners.portability.fn_api_runner.FnApiRunner"]
@@ -25,6 +41,9 @@ def main(command: str, pattern: str, out: str, workers: str) -> None:
         flags += [f"--direct_num_workers={workers}", "--direct_running_mode=multi_processing"]
     with beam.Pipeline(options=PipelineOptions(flags)) as pipeline:
         records = pipeline | beam.io.ReadFromTFRecord(pattern)
+        if command == "parquet":
+            _ = records | beam.Map(as_row) | beam.io.WriteToParquet(f"{out}/part", TABULAR, codec="snappy")
+            return
         if command == "normalize":
             records |= beam.Map(cast_label)
         _ = records | beam.io.WriteToTFRecord(f"{out}/part", num_shards=64)

@@ -5,11 +5,18 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from shardwise.pipelines.audit_job import audit
-    from shardwise.pipelines.rewrite_job import normalize, reshard
+    from shardwise.pipelines.diff_job import diff
+    from shardwise.pipelines.rewrite_job import convert, normalize, reshard
 
-_JOBS = {"audit": "audit_job", "normalize": "rewrite_job", "reshard": "rewrite_job"}
+_JOBS = {
+    "audit": "audit_job",
+    "normalize": "rewrite_job",
+    "reshard": "rewrite_job",
+    "convert": "rewrite_job",
+    "diff": "diff_job",
+}
 
-__all__ = ["audit", "normalize", "reshard"]
+__all__ = ["audit", "convert", "diff", "normalize", "reshard"]
 
 
 def __getattr__(name: str) -> object:

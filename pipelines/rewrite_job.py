@@ -1,4 +1,4 @@
-"""The two rewrites: one graph that reads, stages, cuts and commits."""
+"""The rewrites: one graph that reads, stages, cuts and commits."""
 
 import os
 import sys
@@ -9,12 +9,15 @@ import apache_beam as beam
 
 from shardwise import storage
 from shardwise.config import Config
+from shardwise.config.rewriting import Format, NormalizeSettings
 from shardwise.errors import ShardwiseError
 from shardwise.inputs import Inputs, find_shards
 from shardwise.inputs.splits import pooling_warning
+from shardwise.inputs.tables import find_shards_or_tables
 from shardwise.meter import OnProgress
 from shardwise.pipelines.job import claimed, running
 from shardwise.pipelines.runners import runner_for
+from shardwise.rewriting.job import TABLES
 from shardwise.stored.manifest import Manifest, load_manifest
 from shardwise.transforms import RewriteShards
 from shardwise.transforms.plan import ReadToPlan
@@ -28,7 +31,7 @@ def normalize(
     A job that is not waited for returns None.
     Raises ShardwiseError, and leaves `out` as it was, on any damage or loss that the config does not allow.
     """
-    return _rewrite(inputs, storage.absolute(out), config or Config(), on_progress, normalizes=True)
+    return _rewrite(inputs, storage.absolute(out), _writing(config, None), on_progress, normalizes=True)
 
 
 def reshard(
@@ -39,7 +42,36 @@ def reshard(
     A job that is not waited for returns None.
     Raises ShardwiseError, and leaves `out` as it was, on damage that the config does not allow.
     """
-    return _rewrite(inputs, storage.absolute(out), config or Config(), on_progress, normalizes=False)
+    return _rewrite(inputs, storage.absolute(out), _writing(config, None), on_progress, normalizes=False)
+
+
+def convert(
+    inputs: Inputs,
+    out: str | os.PathLike[str],
+    config: Config | None = None,
+    *,
+    to: Format | None = None,
+    on_progress: OnProgress | None = None,
+) -> Manifest | None:
+    """Write the inputs' records in the format `to`, or the config's `rewrite.to`, and return the manifest.
+
+    The inputs may be Parquet files. A record is changed only by a rule in the config. Otherwise it is as `normalize`.
+    """
+    config = config or Config()
+    if (to := to or config.rewrite.to) is None:
+        raise ShardwiseError("No format was given. Add --to parquet, jsonl, array-record or tfrecord.")
+    config = _writing(config, to).model_copy(update={"schema_file": None, "schema_text": None})
+    # Without a plan, records of any message are copied byte for byte.
+    needs_plan = to in TABLES or config.normalize != NormalizeSettings()
+    return _rewrite(inputs, storage.absolute(out), config, on_progress, normalizes=needs_plan)
+
+
+def _writing(config: Config | None, to: Format | None) -> Config:
+    """One config can serve every command, so each sets the format for itself."""
+    config = config or Config()
+    settings = config.rewrite.model_dump(exclude_unset=True) | {"to": to}
+    checked = Config(rewrite=settings, normalize=config.normalize)
+    return config.model_copy(update={"rewrite": checked.rewrite})
 
 
 def _rewrite(
@@ -50,7 +82,10 @@ def _rewrite(
         raise ShardwiseError("A dry run leaves nothing to look at later, so it cannot go with --no-wait.")
     runner = runner_for(config)
     config = runner.config
-    listing = find_shards(inputs, find_splits=config.find_splits)
+    is_conversion = config.rewrite.to is not None
+    listing = (
+        find_shards_or_tables(inputs, config) if is_conversion else find_shards(inputs, find_splits=config.find_splits)
+    )
     if listing.split_hints.pooled:  # Before the work starts, and even if the job is not waited for.
         print(f"warning: {pooling_warning(listing.split_hints.pooled)}", file=sys.stderr)
     runner.preflight([out, *(shard.path for shard in listing.shards)])

@@ -47,7 +47,8 @@ class ReadBatches(beam.PTransform):
         super().__init__()
         self._more = more
         strides = strides_for(shards, readers)
-        whole = sorted((shard for shard in shards if shard not in strides), key=lambda shard: -shard.size)
+        cut = {shard.number for shard in strides}
+        whole = sorted((shard for shard in shards if shard.number not in cut), key=lambda shard: -shard.size)
         self._whole = CreateCompressed([(shard, WHOLE) for shard in whole], tuple[Shard, Span])
         self._cut = _CutShards(strides, limits) if strides else None
         self._limits = limits

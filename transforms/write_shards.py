@@ -42,7 +42,7 @@ class WriteShards(beam.PTransform):
 
 
 def _cut(checked: CheckedRewrite, runs: list[tuple[RunKey, Totals]]) -> Sharding:
-    return Sharding.of(runs, checked.counts, checked.job.config.rewrite)
+    return Sharding.of(runs, checked.counts, checked.job.config.rewrite, checked.columns)
 
 
 def _every_shard(sharding: Sharding) -> Iterator[tuple[ShardKey, bool]]:
@@ -58,7 +58,7 @@ def _write(
 ) -> WrittenShard:
     progress.advance(0)
     key, (blocks, _) = shard
-    written = write_shard(key, blocks, sharding, job.folder.scratch, job.config.rewrite)
+    written = write_shard(key, blocks, sharding, job.folder.scratch, job.config)
     counters.RECORDS_WRITTEN.inc(written.file.records)
     counters.BYTES_WRITTEN.inc(written.file.size)
     return written

@@ -12,9 +12,10 @@ import click
 
 from shardwise.errors import ShardwiseError
 from shardwise.pipelines.cli.audit import audit
+from shardwise.pipelines.cli.diff import diff
 from shardwise.pipelines.cli.explain import explain
 from shardwise.pipelines.cli.head import head
-from shardwise.pipelines.cli.rewrite import normalize, reshard
+from shardwise.pipelines.cli.rewrite import convert, normalize, reshard
 from shardwise.pipelines.cli.spec import spec
 from shardwise.pipelines.cli.streams import set_up_streams
 from shardwise.wording import printable
@@ -23,7 +24,7 @@ NOT_DONE = 2
 
 
 @click.group(
-    commands=[audit, spec, head, normalize, reshard, explain],
+    commands=[audit, spec, head, normalize, reshard, convert, diff, explain],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="shardwise")

@@ -34,17 +34,19 @@ payment_options = stacked(
 )
 
 # An option's Python name is its key in the config, with `__` for each level.
-find_splits_option = click.option(
-    "--find-splits", is_flag=True, default=None, help="Take splits from names such as train/ and test.tfrecords."
+setting_options = stacked(
+    click.option(
+        "--find-splits", is_flag=True, default=None, help="Take splits from names such as train/ and test.tfrecords."
+    ),
+    click.option("--config", "config_path", metavar="FILE", help="A YAML config. Flags win over it."),
+    click.option("--workers", type=click.IntRange(min=1), metavar="N", help="Default: the cores available."),
+    payment_options,
 )
 
 input_options = stacked(
     click.argument("inputs", nargs=-1, metavar="INPUT..."),
     click.option("--input", "named", multiple=True, metavar="NAME=INPUT", help="An input that is the split NAME."),
-    find_splits_option,
-    click.option("--config", "config_path", metavar="FILE", help="A YAML config. Flags win over it."),
-    click.option("--workers", type=click.IntRange(min=1), metavar="N", help="Default: the cores available."),
-    payment_options,
+    setting_options,
 )
 
 variable_length_option = click.option(
@@ -60,9 +62,7 @@ check_options = stacked(
     click.option("--label-map", metavar="FILE", help="Hold class ids and names to this .pbtxt or list of names."),
 )
 
-pipeline_options = stacked(
-    input_options,
-    click.option("--out", metavar="DIR", help="The output folder."),
+runner_options = stacked(
     click.option("--runner", type=click.Choice(["direct", "dataflow", "flink"]), help="Default: direct."),
     click.option("--project", "dataflow__project", metavar="ID", help="Dataflow: the Google Cloud project."),
     click.option("--region", "dataflow__region", metavar="REGION", help="Dataflow: the region."),
@@ -71,6 +71,10 @@ pipeline_options = stacked(
     click.option("--wait/--no-wait", default=None, help="Dataflow: wait for the job (the default), or only submit it."),
     click.option("--flink-master", "flink__master", metavar="HOST:PORT", help="Flink: a cluster. Default: embedded."),
     click.option("--verbose", is_flag=True, help="Show Beam's and TensorFlow's logs."),
+)
+
+pipeline_options = stacked(
+    input_options, click.option("--out", metavar="DIR", help="The output folder."), runner_options
 )
 
 

@@ -1,4 +1,4 @@
-"""shardwise normalize and shardwise reshard"""
+"""shardwise normalize, reshard and convert"""
 
 from typing import Any
 
@@ -31,6 +31,13 @@ _rewrite_options = stacked(
     _option("skip-damaged", "Skip and report damage, which otherwise stops the run.", is_flag=True),
     _option("overwrite", "Replace an earlier rewrite in the output folder.", is_flag=True),
 )
+_filter_options = stacked(
+    click.option("--where", "normalize__where", metavar="SQL", help="Keep only the records that meet this condition."),
+    click.option(
+        "--keep", "normalize__keep", multiple=True, metavar="PATTERN", help="Keep only the features that match."
+    ),
+    click.option("--sample", "normalize__sample", metavar="SHARE", help="Keep this share of the records, such as 0.1."),
+)
 
 
 @click.command(short_help="Rewrite records to one schema.")
@@ -40,9 +47,7 @@ _rewrite_options = stacked(
 @click.option(
     "--reject", "normalize__reject", multiple=True, metavar="CODE", help="Reject what this finding or rule names."
 )
-@click.option("--where", "normalize__where", metavar="SQL", help="Keep only the records that meet this condition.")
-@click.option("--keep", "normalize__keep", multiple=True, metavar="PATTERN", help="Keep only the features that match.")
-@click.option("--sample", "normalize__sample", metavar="SHARE", help="Keep this share of the records, such as 0.1.")
+@_filter_options
 @variable_length_option
 @click.option(
     "--dry-run", "normalize__dry_run", is_flag=True, default=None, help="Count what would change; write nothing."
@@ -65,6 +70,23 @@ def reshard(**flags: Any) -> int:
     return _run("reshard", flags)
 
 
+@click.command(short_help="Convert records to or from Parquet, JSON lines and ArrayRecord.")
+@click.option(
+    "--to",
+    "rewrite__to",
+    type=click.Choice(["parquet", "jsonl", "array-record", "tfrecord"]),
+    help="The format to write.",
+)
+@_rewrite_options
+@_filter_options
+def convert(**flags: Any) -> int:
+    """Write records in another format, or make TFRecords of a Parquet table.
+
+    INPUT is a file, a folder, a glob or name@N. Whatever follows `--` is passed to Beam.
+    """
+    return _run("convert", flags)
+
+
 def _run(job: str, flags: dict[str, Any]) -> int:
     from shardwise import pipelines
     from shardwise.pipelines.cli.console import progress_bar, show
@@ -79,5 +101,5 @@ def _run(job: str, flags: dict[str, Any]) -> int:
         manifest = getattr(pipelines, job)(inputs, str(config.out), config, on_progress=on_progress)
     if manifest is None:
         return 0
-    show(summary(manifest, str(config.out), job == "normalize" and config.normalize.dry_run) + "\n")
+    show(summary(manifest, str(config.out), job != "reshard" and config.normalize.dry_run) + "\n")
     return int(not manifest.is_clean)

@@ -65,14 +65,14 @@ def occurrences_of(
     """
     order = np.lexsort((words[:, 1], words[:, 0]))
     words, places = words[order], places[order]
-    is_first = _is_first(words[:, 0], words[:, 1])
-    firsts = np.flatnonzero(is_first)
+    is_new = is_first(words[:, 0], words[:, 1])
+    firsts = np.flatnonzero(is_new)
     occurrences = np.zeros(len(firsts), OCCURRENCE)
     occurrences["high"], occurrences["low"] = words[firsts].T
     occurrences["split"], occurrences["source"] = split, source
     occurrences["count"] = counts = np.diff(firsts, append=len(words))
     occurrences["first"], occurrences["second"] = places[firsts], places[firsts + (counts > 1)]
-    return occurrences, places[~is_first]
+    return occurrences, places[~is_new]
 
 
 def scatter(occurrences: Occurrences, buckets: int) -> Iterator[tuple[int, bytes]]:
@@ -86,7 +86,7 @@ def find_repeats(packed: Iterable[bytes]) -> dict[tuple[int, int], Repeats]:
     seen, originals_at = _collect(packed)
     splits, counts = seen["split"].astype(np.int64), seen["count"].astype(np.int64)
     is_original = originals_at == np.arange(len(seen))
-    groups = np.cumsum(_is_first(seen["high"], seen["low"]))
+    groups = np.cumsum(is_first(seen["high"], seen["low"]))
     found = {}
     for split, other in itertools.product(np.unique(splits).tolist(), repeat=2):
         if split == other:
@@ -113,7 +113,7 @@ def later_copies(packed: Iterable[bytes]) -> Iterator[tuple[tuple[int, int], NDA
     seen, originals_at = _collect(packed)
     later = seen[originals_at != np.arange(len(seen))]
     later = later[np.lexsort((later["source"], later["split"]))]
-    for part in np.split(later, np.flatnonzero(_is_first(later["split"], later["source"])))[1:]:
+    for part in np.split(later, np.flatnonzero(is_first(later["split"], later["source"])))[1:]:
         yield (int(part["split"][0]), int(part["source"][0])), part["first"][:, 0].astype(np.int64)
 
 
@@ -150,12 +150,12 @@ def _collect(packed: Iterable[bytes]) -> tuple[Occurrences, NDArray[np.int64]]:
     """The occurrences in order, and for each, which is the first of that record in its split."""
     seen = np.frombuffer(b"".join(packed), OCCURRENCE)
     seen = seen[np.lexsort((seen["first"][:, 0], seen["source"], seen["split"], seen["low"], seen["high"]))]
-    is_original = _is_first(seen["high"], seen["low"], seen["split"])
+    is_original = is_first(seen["high"], seen["low"], seen["split"])
     return seen, np.flatnonzero(is_original)[np.cumsum(is_original) - 1]
 
 
-def _is_first(*columns: NDArray[np.generic]) -> NDArray[np.bool_]:
+def is_first(*columns: NDArray[np.generic]) -> NDArray[np.bool_]:
     """Whether each row differs from the one before."""
-    is_first = np.ones(len(columns[0]), bool)
-    is_first[1:] = np.any([column[1:] != column[:-1] for column in columns], axis=0)
-    return is_first
+    differs = np.ones(len(columns[0]), bool)
+    differs[1:] = np.any([column[1:] != column[:-1] for column in columns], axis=0)
+    return differs

@@ -8,9 +8,16 @@ from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, field_
 from shardwise.config.section import OneOrMore, Section, Size
 
 Value = str | int | float  # YAML gives text, which is read as the feature's kind.
+Format = Literal["tfrecord", "array-record", "parquet", "jsonl"]
 Rejection = Literal["absent", "empty", "non_finite"]
 
 _ANY_CASE = BeforeValidator(lambda value: str(value).lower())  # TensorFlow spells it GZIP.
+_FORMATS_OF_LAYOUT = {"tfx": [None, "tfrecord"], "tfds": [None, "tfrecord", "array-record"]}
+_COMPRESSIONS_OF_FORMAT: dict[Format | None, list[str | None]] = {
+    "parquet": [None, "none", "gzip"],
+    "jsonl": [None, "none", "gzip"],
+    "array-record": [None, "none"],
+}
 
 
 class Rule(Section):
@@ -48,6 +55,7 @@ class NormalizeSettings(Section):
 
 
 class RewriteSettings(Section):
+    to: Format | None = None  # Only `convert` reads it.
     shards: PositiveInt | None = None
     shard_size: Annotated[Size, Field(gt=0)] | None = None
     compression: Annotated[Literal["none", "gzip", "zlib"], _ANY_CASE] | None = None
@@ -80,6 +88,10 @@ class RewriteSettings(Section):
             raise ValueError("give --shards or --shard-size, not both")
         if self.compression not in (None, needed):
             raise ValueError(f"the {self.layout} layout's compression is {needed}, not {self.compression}")
+        if self.to not in _FORMATS_OF_LAYOUT.get(self.layout, [self.to]):
+            raise ValueError(f"the {self.layout} layout cannot hold {self.to}")
+        if self.compression not in _COMPRESSIONS_OF_FORMAT.get(self.to, [self.compression]):
+            raise ValueError(f"{self.to} cannot be written with {self.compression}")
         if self.split and not math.isclose(sum(self.split.values()), 1, abs_tol=1e-6):
             raise ValueError(f"the shares of --split add up to {sum(self.split.values()):g}, not 1")
         if self.split_key is not None and not self.split:

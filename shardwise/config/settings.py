@@ -84,6 +84,7 @@ class Config(Section):
     splits: dict[str, OneOrMore[str]] = Field(default_factory=dict)
     find_splits: bool = False
     out: Place | None = None
+    scratch: Place | None = None  # For `diff`, which has no `out`.
 
     runner: Literal["direct", "dataflow", "flink"] = "direct"
     workers: PositiveInt | None = None

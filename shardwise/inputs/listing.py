@@ -8,6 +8,7 @@ from itertools import compress
 from typing import NamedTuple, TypeAlias
 
 from shardwise import storage
+from shardwise.config.rewriting import NormalizeSettings
 from shardwise.errors import ShardwiseError
 from shardwise.inputs.manifests import MANIFEST, ManifestEntry, Mismatches, read_manifests, refuse_unfinished
 from shardwise.inputs.numbering import Hole, find_holes
@@ -19,6 +20,7 @@ from shardwise.wording import listed
 _Path: TypeAlias = str | os.PathLike[str]
 _Paths: TypeAlias = _Path | Sequence[_Path]
 Inputs: TypeAlias = _Paths | Mapping[str | None, _Paths] | Mapping[str, _Paths]
+Resolved: TypeAlias = tuple[str | None, str, Source]  # An input's split if it is named, its text, and its files.
 
 
 class Shard(NamedTuple):
@@ -31,6 +33,7 @@ class Shard(NamedTuple):
     number: int
     manifest_entry: ManifestEntry | None = None  # From a manifest beside it.
     version: str = ""
+    table_rules: NormalizeSettings | None = None  # If it is a Parquet file: what may be lost in making records of it.
 
 
 class Skipped(NamedTuple):
@@ -76,10 +79,17 @@ def find_shards(inputs: Inputs, *, find_splits: bool = False) -> Listing:
     paths, and with `find_splits` from names such as `train/` and `test.tfrecords` too. Raises ShardwiseError if any
     input matches no shard.
     """
+    return list_sources(resolve_inputs(inputs), find_splits)
+
+
+def resolve_inputs(inputs: Inputs) -> list[Resolved]:
+    return [(split, given, resolve(given)) for split, given in _named(inputs)]
+
+
+def list_sources(sources: Sequence[Resolved], find_splits: bool) -> Listing:
     found: dict[object, tuple[storage.File, str | None, Source]] = {}
     skipped = {}
     aliases = []
-    sources = [(split, given, resolve(given)) for split, given in _named(inputs)]
     resolved = tuple(source for *_, source in sources)
     refuse_unfinished(resolved)
     manifests = [file.path for source in resolved for file in source.files if file.path.endswith(f"/{MANIFEST}")]
@@ -144,5 +154,5 @@ def _side_files(source: Source, rejects: tuple[str, ...]) -> Iterator[tuple[str,
     for file in source.files:
         if file.path.startswith(rejects):
             yield file.path, "Shardwise output"
-        elif reason := side_file_reason(source.relative(file.path)):
+        elif reason := side_file_reason(source, file.path):
             yield file.path, reason

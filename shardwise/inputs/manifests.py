@@ -15,7 +15,9 @@ from shardwise.storage.journal import JOURNAL
 
 MANIFEST = "manifest.json"
 
-_REWRITTEN = re.compile(r"(.*)/(Split-[^/]+/(part|data_tfrecord)|[^/]+\.tfrecord)-\d{5,}-of-\d{5,}[^/]*", re.DOTALL)
+_REWRITTEN = re.compile(
+    r"(.*)/(Split-[^/]+/(part|data_tfrecord)|[^/]+\.(tfrecord|array_record))-\d{5,}-of-\d{5,}[^/]*", re.DOTALL
+)
 _START = b'{"format_version":1,"shardwise_version"'  # Of a manifest, without its white space.
 
 

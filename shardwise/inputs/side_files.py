@@ -26,14 +26,20 @@ _COMPILED = {reason: re.compile(pattern, re.IGNORECASE) for reason, pattern in _
 _NAMED_AS_SHARD = re.compile(r"/[^./][^/]*(\.(tfrec|(tf_?)?records?)|-of-\d+)(\.\w+)?$")
 
 
-def side_file_reason(relative_path: str) -> str | None:
+def side_file_reason(source: Source, full_path: str) -> str | None:
     """What kind of side file this is, or None if it should be read."""
-    path = f"/{relative_path}"
+    path = f"/{source.relative(full_path)}"
     reason = next((reason for reason, pattern in _COMPILED.items() if pattern.search(path)), None)
+    if reason == "table" and source.takes_parquet and is_named_parquet(path):
+        return None
     # license_plates.tfrecord is data.
     return None if reason in ("documentation", "table") and _NAMED_AS_SHARD.search(path) else reason
 
 
+def is_named_parquet(path: str) -> bool:
+    return path.lower().endswith(".parquet")
+
+
 def would_list(sources: Iterable[Source], path: str) -> bool:
     """Whether these inputs would take a file at this path for a shard."""
-    return any(source.would_cover(path) and not side_file_reason(source.relative(path)) for source in sources)
+    return any(source.would_cover(path) and not side_file_reason(source, path) for source in sources)

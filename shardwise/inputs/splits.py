@@ -12,7 +12,7 @@ DEFAULT_SPLIT = "all"
 
 _NAME = r"\w[\w.-]*"
 _TFX_FOLDER = re.compile(rf".*/Split-({_NAME})/")
-_TFDS_FILE = re.compile(r".*/[a-zA-Z]\w*-([a-zA-Z][\w-]*)\.tfrecord-\d{5,}-of-\d{5,}$")
+_TFDS_FILE = re.compile(r".*/[a-zA-Z]\w*-([a-zA-Z][\w-]*)\.(?:tfrecord|array_record)-\d{5,}-of-\d{5,}$")
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _LABELLED = {"train", "training", "trainval", "val", "valid", "validate", "validation", "minival", "eval", "evaluation"}

@@ -41,7 +41,8 @@ def strides_for(shards: Sequence[Shard], workers: int) -> dict[Shard, int]:
     """The shards that are more than one worker's share of the input, and so are worth reading twice."""
     share = sum(shard.size for shard in shards) // workers
     stride = max(MIN_STRIDE, share // _STRIDES_A_WORKER)
-    return {shard: stride for shard in shards if shard.size > max(share + stride, 2 * stride)}
+    large = (shard for shard in shards if shard.size > max(share + stride, 2 * stride))
+    return {shard: stride for shard in large if shard.table_rules is None}
 
 
 def guess_walk(shard: Shard, start: int, stride: int, limits: Limits) -> Walk:

@@ -7,14 +7,16 @@ from importlib.metadata import version
 from shardwise.errors import ShardwiseError
 from shardwise.profiles.dataset import DatasetProfile
 from shardwise.profiles.inventory import Entry
+from shardwise.profiles.profile import Profile
 from shardwise.rewriting import keys, layouts
 from shardwise.rewriting.counts import RewriteCounts
-from shardwise.rewriting.job import RewriteJob
+from shardwise.rewriting.job import TABLES, RewriteJob
 from shardwise.rewriting.normalizing.plan import Plan
 from shardwise.rewriting.notes import result_notes
 from shardwise.rewriting.rejects import WrittenRejects
 from shardwise.rewriting.routing import no_split_key
 from shardwise.rewriting.sinks import WrittenShard
+from shardwise.rewriting.tables import TableColumn, table_columns
 from shardwise.schemas.inference import infer_schema
 from shardwise.schemas.proto import to_proto, to_text
 from shardwise.specs import tfds
@@ -31,6 +33,10 @@ class CheckedRewrite:
     counts: RewriteCounts
     plan: Plan | None
     output: DatasetProfile  # Empty, unless the job has an `output_profile`.
+
+    @property
+    def columns(self) -> tuple[TableColumn, ...]:
+        return table_columns(self.output.whole) if self.job.config.rewrite.to in TABLES else ()
 
 
 def check_rewrite(
@@ -65,7 +71,19 @@ def check_rewrite(
             obstacles.append("it reads only Examples.")
         if obstacles:
             raise ShardwiseError(f"TFDS could not load the output: {obstacles[0]}")
+    if settings.to in TABLES:
+        _check_table(output.whole, job)
     return CheckedRewrite(job, counts, plan, output)
+
+
+def _check_table(profile: Profile, job: RewriteJob) -> None:
+    if not profile.features:
+        raise ShardwiseError("The records have no features left to make columns of. Nothing was written.")
+    if conflicts := sorted(str(feature) for feature, counts in profile.features.items() if len(counts.kinds) > 1):
+        raise ShardwiseError(
+            f"A column has one type, but there are several kinds in {listed(conflicts)}. Nothing was written."
+            f" Mend that first, and then convert {job.commands.out}:\n{job.commands.rewrite('normalize')}"
+        )
 
 
 def commit(rewrite: CheckedRewrite, shards: Sequence[WrittenShard], rejects: Sequence[WrittenRejects]) -> Manifest:
@@ -108,7 +126,8 @@ def describe(rewrite: CheckedRewrite, shards: Sequence[WrittenShard] = ()) -> Ma
     empty_splits = sorted(set(job.splits) - {shard.split for shard in shards}) if shards else []
     return Manifest(
         shardwise_version=version("shardwise"),
-        command="normalize" if job.normalizes else "reshard",
+        command="convert" if settings.to else "normalize" if job.normalizes else "reshard",
+        format=settings.to or "tfrecord",
         layout=settings.layout,
         seed=settings.seed,
         records_read=counts.read,
@@ -137,6 +156,7 @@ def describe(rewrite: CheckedRewrite, shards: Sequence[WrittenShard] = ()) -> Ma
 
 def _texts(rewrite: CheckedRewrite, manifest: Manifest) -> dict[str, str]:
     texts, plan, schema = {}, rewrite.plan, infer_schema(rewrite.output.whole)
+    plan = None if manifest.command == "convert" else plan
     if plan and plan.schema:
         texts["schema/schema.pbtxt"] = to_text(plan.schema, {})
     elif plan:

@@ -26,6 +26,15 @@ def check_damage(path: str, faults: Faults, may_skip: bool) -> Faults:
     return damage
 
 
+def check_sound(path: str, faults: Faults) -> None:
+    """For a comparison, which damage would leave open. A shard that is unlike its manifest can still be compared."""
+    try:
+        check_damage(path, {fault: faults[fault] for fault in faults.keys() - {Fault.UNLIKE_MANIFEST}}, may_skip=False)
+    except ShardwiseError as error:
+        problem = str(error).partition(". Nothing was written")[0]
+        raise ShardwiseError(f"{problem}, so nothing was compared. `shardwise audit` lists all the damage.") from None
+
+
 def check_manifests(mismatches: Mismatches, may_skip: bool) -> tuple[SkippedDamage, ...]:
     """The shards that the input's manifests list in vain, and manifests that are damaged. Raises as `check_damage`.
 

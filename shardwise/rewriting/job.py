@@ -5,6 +5,7 @@ import secrets
 from dataclasses import dataclass
 
 from shardwise import storage
+from shardwise.checks.commands import Commands
 from shardwise.comparing import repeats
 from shardwise.config import Config
 from shardwise.inputs import Listing
@@ -23,6 +24,8 @@ from shardwise.rewriting.folder import RewriteFolder
 from shardwise.rewriting.notes import listing_notes
 from shardwise.stored.manifest import SkippedDamage
 
+TABLES = ("parquet", "jsonl")
+
 
 @dataclass(frozen=True)
 class RewriteJob:
@@ -36,6 +39,7 @@ class RewriteJob:
     notes: tuple[str, ...]
     missing: tuple[SkippedDamage, ...]  # What the input's manifests show.
     output_profile: ProfilePlan | None  # If the output's schema, or TFDS's features, are to be inferred.
+    commands: Commands
 
     @staticmethod
     def prepare(listing: Listing, out: str | os.PathLike[str], config: Config, normalizes: bool) -> "RewriteJob":
@@ -49,10 +53,23 @@ class RewriteJob:
         folder.check(listing, [storage.absolute(config.schema_file)] if config.schema_file else [])
         missing = check_manifests(listing.mismatches, settings.skip_damaged)
         profile = None
-        if settings.layout == "tfds" or (normalizes and not config.has_schema and not is_dry_run):
+        infers_schema = normalizes and not config.has_schema and not is_dry_run and settings.to is None
+        if settings.to in TABLES:
+            profile = ProfilePlan(config.limits)
+        elif settings.layout == "tfds" or infers_schema:
             profile = ProfilePlan(config.limits, propose_pairs(Sample(listing.shards, config.limits), config))
         config = config.model_copy(update={"rewrite": settings, "beam_args": ()})  # Those may hold secrets.
-        return RewriteJob(config, normalizes, folder, splits, listing.size, listing_notes(listing), missing, profile)
+        return RewriteJob(
+            config,
+            normalizes,
+            folder,
+            splits,
+            listing.size,
+            listing_notes(listing),
+            missing,
+            profile,
+            Commands.of(listing),
+        )
 
     @property
     def is_dry_run(self) -> bool:

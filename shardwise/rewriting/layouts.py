@@ -11,21 +11,28 @@ from shardwise.specs import tfds
 
 _SUFFIXES = {"none": "", "gzip": ".gz", "zlib": ".zz"}
 _NAMES = {
-    "plain": "Split-{split}/part-{numbers}.tfrecord{suffix}",
+    "plain": "Split-{split}/part-{numbers}.{extension}{suffix}",
     "tfx": "Split-{split}/data_tfrecord-{numbers}.gz",
-    "tfds": "{dataset}-{split}.tfrecord-{numbers}",
+    "tfds": "{dataset}-{split}.{extension}-{numbers}",
 }
 _COMPRESSIONS: dict[str, Compression] = {"tfx": "gzip", "tfds": "none"}
 
 # Whatever any rewrite might write, relative to its folder.
 OUTPUT_PATHS = re.compile(
-    r"(Split-[^/]+/(part|data_tfrecord)|[^/]+\.tfrecord|rejects/(records|reasons))-\d{5,}-of-\d{5,}[^/]*"
+    r"(Split-[^/]+/(part|data_tfrecord)|[^/]+\.(tfrecord|array_record)|rejects/(records|reasons))-\d{5,}-of-\d{5,}[^/]*"
     r"|manifest\.json|schema/schema\.pbtxt|features\.json|dataset_info\.json"
 )
 
 
 def compression_for(settings: RewriteSettings, commonest: Compression) -> Compression:
+    """Of the files as wholes. Parquet and ArrayRecord compress their parts."""
+    if settings.to not in (None, "tfrecord"):
+        return (settings.to == "jsonl" and settings.compression) or "none"
     return _COMPRESSIONS.get(settings.layout) or settings.compression or commonest
+
+
+def extension_of(settings: RewriteSettings) -> str:
+    return (settings.to or "tfrecord").replace("-", "_")
 
 
 def split_name(split: str, settings: RewriteSettings) -> str:
@@ -37,6 +44,7 @@ def shard_path(split: str, number: int, count: int, compression: Compression, se
     return _NAMES[settings.layout].format(
         split=split_name(split, settings),
         numbers=tfds.shard_numbers(number, count) if settings.layout == "tfds" else _numbers(number, count),
+        extension=extension_of(settings),
         suffix=_SUFFIXES[compression],
         dataset=settings.dataset_name or "dataset",
     )

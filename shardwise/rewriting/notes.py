@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from shardwise.config.rewriting import RewriteSettings
+from shardwise.config.rewriting import NormalizeSettings, RewriteSettings
 from shardwise.inputs import Listing
 from shardwise.inputs.splits import DEFAULT_SPLIT, pooling_warning
 from shardwise.records.columns import FeatureId
@@ -17,12 +17,20 @@ def listing_notes(listing: Listing) -> tuple[str, ...]:
     total = sum(hole.missing for hole in listing.holes)
     notes = [f"The input lacks {counted(total, 'numbered shard')}: {listed(missing, total)}."] if total else []
     notes += [f"{sentence.format(listed(paths))}." for sentence, paths in listing.mismatches.described()]
+    if any(shard.table_rules and _may_round(shard.table_rules) for shard in listing.shards):
+        notes.append("Columns with a `lossy` rule were rounded as they were read, which is not counted under changes.")
+    if tables := [path.removeprefix(listing.root) for path, reason in listing.skipped if reason == "table"]:
+        notes.append(f"Tables beside the shards were not read: {listed(tables)}.")
     hints = listing.split_hints
     if hints.pooled:
         notes.append(pooling_warning(hints.pooled))
     elif hints.were_taken and (unnamed := sum(shard.split == DEFAULT_SPLIT for shard in listing.shards)):
         notes.append(f"--find-splits found no split in the names of {counted(unnamed, 'file')}.")
     return tuple(notes)
+
+
+def _may_round(settings: NormalizeSettings) -> bool:
+    return any(rule.lossy for rule in [*settings.rules.values(), *settings.list_rules.values()])
 
 
 def result_notes(

@@ -12,7 +12,7 @@ from shardwise.profiles.shard import ShardProfile
 from shardwise.records.batch import read_batches
 from shardwise.rewriting import rejects, shuffling
 from shardwise.rewriting.block import Block, RunKey
-from shardwise.rewriting.commit import check_rewrite, commit, describe
+from shardwise.rewriting.commit import CheckedRewrite, check_rewrite, commit, describe
 from shardwise.rewriting.counts import RewriteCounts
 from shardwise.rewriting.deduping import Copies, CopyFinder, count_copies, without_copies
 from shardwise.rewriting.job import RewriteJob, profile_block
@@ -53,7 +53,7 @@ def rewrite_shards(listing: Listing, out: str, plan: Plan | None, config: Config
     if config.rewrite.shuffle:
         blocks = shuffle_blocks(blocks, listing, job)
     rejected = write_rejects([each.rejects for each in routed if each.rejects], job)
-    return commit(checked, write_shards(blocks, checked.counts, job), rejected)
+    return commit(checked, write_shards(blocks, checked), rejected)
 
 
 def find_copies(blocks: Iterable[Block], finder: CopyFinder) -> list[tuple[RunKey, Copies]]:
@@ -74,13 +74,14 @@ def shuffle_blocks(blocks: Iterable[Block], listing: Listing, job: RewriteJob) -
     return list(map(shuffling.collect, _group_by_key(scattered).items()))
 
 
-def write_shards(blocks: Iterable[Block], counts: RewriteCounts, job: RewriteJob) -> list[WrittenShard]:
+def write_shards(blocks: Iterable[Block], checked: CheckedRewrite) -> list[WrittenShard]:
+    job = checked.job
     settings, scratch = job.config.rewrite, job.folder.scratch
     stage = partial(stage_block, estimates_size=bool(settings.shard_size))
     runs = _group_by_key(spill_all(Spool(scratch, stage), blocks)).items()
-    sharding = Sharding.of(map(total_run, runs), counts, settings)
+    sharding = Sharding.of(map(total_run, runs), checked.counts, settings, checked.columns)
     assigned = _group_by_key(placed for run in runs for placed in assign_run(run, sharding))
-    return [write_shard(shard, assigned[shard], sharding, scratch, settings) for shard in sharding.shards()]
+    return [write_shard(shard, assigned[shard], sharding, scratch, job.config) for shard in sharding.shards()]
 
 
 def write_rejects(rejected: Iterable[rejects.Rejects], job: RewriteJob) -> list[rejects.WrittenRejects]:

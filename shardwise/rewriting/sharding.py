@@ -15,6 +15,7 @@ from shardwise.rewriting import layouts
 from shardwise.rewriting.block import RunKey
 from shardwise.rewriting.counts import RewriteCounts
 from shardwise.rewriting.staging import StagedBlock, Totals, read_staged
+from shardwise.rewriting.tables import TableColumn
 
 ShardKey = tuple[str, int]  # A split, and the number of an output shard in it.
 
@@ -71,9 +72,15 @@ class Sharding:
 
     splits: Mapping[str, Boundaries]
     compression: Compression
+    columns: tuple[TableColumn, ...] = ()  # If they are tables.
 
     @staticmethod
-    def of(runs: Iterable[tuple[RunKey, Totals]], counts: RewriteCounts, settings: RewriteSettings) -> "Sharding":
+    def of(
+        runs: Iterable[tuple[RunKey, Totals]],
+        counts: RewriteCounts,
+        settings: RewriteSettings,
+        columns: tuple[TableColumn, ...],
+    ) -> "Sharding":
         compression = layouts.compression_for(settings, counts.commonest_compression)
         by_split: dict[str, dict[int, Totals]] = defaultdict(dict)
         for (split, run), totals in sorted(runs):
@@ -82,7 +89,7 @@ class Sharding:
         for split, its_runs in by_split.items():
             shards = _shard_count(split, Totals.merge(its_runs.values()), compression, counts, settings)
             splits[split] = Boundaries.of(its_runs, shards, bool(settings.shard_size))
-        return Sharding(splits, compression)
+        return Sharding(splits, compression, columns)
 
     def shards(self) -> Iterator[ShardKey]:
         """Those that get no record too."""

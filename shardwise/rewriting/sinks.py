@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, Protocol
 
-from shardwise.config.rewriting import RewriteSettings
+from shardwise.config import Config
 from shardwise.records.compression import Compression, Deflater
 from shardwise.records.frames import FramedRecords
 from shardwise.rewriting import layouts
 from shardwise.rewriting.drafts import Draft, WrittenFile, write_draft
+from shardwise.rewriting.other_sinks import ArrayRecordSink, JsonLinesSink, ParquetSink
 from shardwise.rewriting.sharding import PlacedBlock, Sharding, ShardKey
 
 
@@ -39,13 +40,24 @@ class WrittenShard(NamedTuple):
     compression: Compression
 
 
+def _sink_for(sharding: Sharding, config: Config) -> Sink:
+    settings = config.rewrite
+    if settings.to == "parquet":
+        return ParquetSink(sharding.columns, config.limits, settings.compression)
+    if settings.to == "jsonl":
+        return JsonLinesSink(sharding.columns, config.limits, sharding.compression == "gzip")
+    if settings.to == "array-record":
+        return ArrayRecordSink(settings.compression != "none")
+    return TFRecordSink(sharding.compression)
+
+
 def write_shard(
-    shard: ShardKey, blocks: Iterable[PlacedBlock], sharding: Sharding, scratch: str, settings: RewriteSettings
+    shard: ShardKey, blocks: Iterable[PlacedBlock], sharding: Sharding, scratch: str, config: Config
 ) -> WrittenShard:
     """Write the draft of one output shard, from the staged blocks that were assigned to it."""
     split, number = shard
     boundaries, compression = sharding.splits[split], sharding.compression
-    sink: Sink = TFRecordSink(compression)
-    path = layouts.shard_path(split, number, boundaries.files, compression, settings)
+    sink = _sink_for(sharding, config)
+    path = layouts.shard_path(split, number, boundaries.files, compression, config.rewrite)
     file = write_draft(path, scratch, partial(sink.write, boundaries.read(number, sorted(blocks))))
     return WrittenShard(file, split, compression)

@@ -14,7 +14,9 @@ from shardwise.specs.decoding import image_channels
 from shardwise.specs.literals import string
 from shardwise.wording import listed
 
-SHARD_NAME = re.compile(r"(?P<name>[a-zA-Z]\w*)-(?P<split>[\w-]+)\.tfrecord-(?P<number>\d{5,})-of-(?P<total>\d{5,})")
+SHARD_NAME = re.compile(
+    r"(?P<name>[a-zA-Z]\w*)-(?P<split>[\w-]+)\.(?P<format>tfrecord|array_record)-(?P<number>\d{5,})-of-(?P<total>\d{5,})"
+)
 
 _DTYPES: dict[Kind, tuple[str, str]] = {
     "int64": ("np.int64", "int64"),
@@ -53,7 +55,7 @@ def metadata_files(schema: Schema, inventory: Sequence[Entry]) -> dict[str, str]
     info = {
         "name": _parts(inventory[0])["name"],
         "version": "1.0.0",
-        "fileFormat": "tfrecord",
+        "fileFormat": _parts(inventory[0])["format"],
         "splits": [
             {
                 "name": split,

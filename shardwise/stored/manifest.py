@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import ValidationError
 
 from shardwise import storage
+from shardwise.config.rewriting import Format
 from shardwise.errors import ShardwiseError
 from shardwise.records.compression import Compression
 from shardwise.stored.finding import Example
@@ -41,7 +42,8 @@ class Manifest(Stored):
 
     format_version: Literal[1] = 1
     shardwise_version: str
-    command: Literal["normalize", "reshard"]
+    command: Literal["normalize", "reshard", "convert"]
+    format: Format = "tfrecord"
     layout: Literal["plain", "tfx", "tfds"]
     seed: int | None
     records_read: int

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
-import yaml
 from tensorflow_metadata.proto.v0 import schema_pb2
 
 from shardwise.config.rewriting import NormalizeSettings, Rejection, Rule, Value
@@ -14,6 +13,7 @@ from shardwise.errors import ShardwiseError
 from shardwise.profiles.dataset import DatasetProfile
 from shardwise.profiles.feature import FeatureProfile
 from shardwise.records.columns import FeatureId, Kind
+from shardwise.records.refusals import Refusals
 from shardwise.rewriting.choosing import RecordChoice
 from shardwise.rewriting.normalizing.casting import Scalar, parse_scalar
 from shardwise.rewriting.normalizing.matching import (
@@ -67,30 +67,17 @@ class Plan:
         return next((plan for plan in self.features if name == plan.feature or name in plan.sources), None)
 
 
-@dataclass
-class _Refusals:
-    """Why the plan may not go ahead, and the rules that would let it."""
-
-    reasons: list[str] = field(default_factory=list)
-    rules: dict[str, dict[str, dict[str, object]]] = field(default_factory=dict)
-
-    def add(self, feature: FeatureId, reason: str, rule: dict[str, object]) -> None:
-        self.reasons.append(f"{feature}: {reason}")
-        self.rules.setdefault("list_rules" if feature.is_list else "rules", {})[storable(feature.name)] = rule
-
-    def check(self) -> None:
-        if self.reasons:
-            config = yaml.safe_dump({"normalize": self.rules}, default_flow_style=None, allow_unicode=True, width=1000)
-            lines = ["This would lose information, so nothing was written.", *(f"  {why}" for why in self.reasons[:20])]
-            raise ShardwiseError(
-                "\n".join([*lines, "To allow it, put this in a file and pass it with --config:", "", config.strip()])
-            )
-
-
 def make_plan(
-    dataset: DatasetProfile, shards: ShardFacts, settings: NormalizeSettings, schema: schema_pb2.Schema | None
+    dataset: DatasetProfile,
+    shards: ShardFacts,
+    settings: NormalizeSettings,
+    schema: schema_pb2.Schema | None,
+    only_by_rule: bool = False,
 ) -> Plan:
-    """Raises ShardwiseError for a rule that cannot work, and for a loss that no rule allows."""
+    """Raises ShardwiseError for a rule that cannot work, and for a loss that no rule allows.
+
+    With `only_by_rule`, a feature that has no rule is left as it is, whatever its conflicts.
+    """
     whole = dataset.whole
     if whole.is_capped:
         raise ShardwiseError("The data has more names than limits.feature_names, so no plan can cover them all.")
@@ -103,11 +90,13 @@ def make_plan(
     notes = tuple(unmatched_rules(given, rules, present, shards.are_rewritten))
 
     of_lists = whole.record_type == "example_list"
-    refusals, plans = _Refusals(), []
+    refusals, plans = Refusals(), []
     sources = _sources([*whole.features, *rules, *expected], rules)
     if lost := sorted(name for name, wanted in expected.items() if wanted.min_fraction and name not in sources):
         raise ShardwiseError(f"A rule drops or renames {lost[0]}, which the schema requires.")
     for target, names in sorted(sources.items()):
+        if only_by_rule and rules.keys().isdisjoint(names):
+            continue
         counts = FeatureProfile.merge([whole.features[name] for name in names if name in whole.features])
         rule = joined_rule(
             [rules[name] for name in names if name in rules], f"The rules for the features that become {target}"

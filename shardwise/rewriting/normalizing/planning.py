@@ -24,7 +24,8 @@ def plan_normalization(
     if choice.where and not dataset.whole.is_capped:
         choice.where.check_names(dataset.whole.features)
     # With no record left the run will stop, and should say why and not that its patterns match nothing.
-    plan = make_plan(chosen if chosen and chosen.whole.records.total else dataset, facts, config.normalize, schema)
+    kept = chosen if chosen and chosen.whole.records.total else dataset
+    plan = make_plan(kept, facts, config.normalize, schema, only_by_rule=config.rewrite.to is not None)
     notes = [f"--reject {printable(name)} found no record to reject." for name in choice.rejected.idle]
     if idle := [name for name in config.rules if not {name, "rule-violation"}.intersection(config.normalize.reject)]:
         notes.append(f"No record was held to {listed(idle)}. A rule rejects records only with --reject NAME.")

@@ -1,0 +1,89 @@
+"""The Parquet source: each row becomes an Example, or if a column has lists of lists, a SequenceExample."""
+
+from collections.abc import Generator, Iterator
+from contextlib import closing
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from shardwise import storage
+from shardwise.config import Limits
+from shardwise.config.rewriting import NormalizeSettings
+from shardwise.errors import ShardwiseError
+from shardwise.inputs import Shard
+from shardwise.records.chunks import Chunk
+from shardwise.records.columns import KIND_CODES, FeatureId, offsets_of
+from shardwise.records.faults import Fault, Faults, Incidents
+from shardwise.records.frames import FRAME, FRAMING_SIZE, FramedRecords
+from shardwise.records.refusals import Refusals
+from shardwise.records.table_columns import features_of
+from shardwise.records.tally import Location, Tally
+from shardwise.scanner.rewriting import Splicer, frame
+
+FEATURE_NAME = b"shardwise.feature"  # In a field's metadata, if its column could not take the feature's name.
+
+_MAX_ROWS = 20_000
+
+
+def read_parquet(
+    shard: Shard, rules: NormalizeSettings, limits: Limits, chunk_size: int
+) -> Generator[Chunk, None, None]:
+    """Raises ShardwiseError for a value that an Example cannot hold exactly, unless the rules allow that."""
+    rows = offset = reported = 0
+    faults: Faults = {}
+    try:
+        with closing(storage.at(shard.path).open(shard.path)) as opened:
+            file = pq.ParquetFile(opened, buffer_size=1 << 20)
+            for batch in _batches(file, chunk_size):
+                records = _as_records(batch, rules, limits, rows, offset)
+                is_first, rows, offset = not rows, rows + len(batch), offset + len(records.window)
+                done = shard.size * rows // max(file.metadata.num_rows, rows)
+                yield Chunk(shard, "none", *records, {}, done - reported, is_first, None)
+                reported = done
+    except (OSError, pa.ArrowException) as error:
+        reason = getattr(error, "strerror", None) or f"it is not sound Parquet after row {rows:,} ({error})"
+        faults = {Fault.UNREADABLE: Incidents.at(Location(shard.path, rows, offset), reason)}
+    if not faults and shard.manifest_entry and shard.manifest_entry[:2] != (rows, shard.size):
+        faults = {Fault.UNLIKE_MANIFEST: Incidents(Tally(1), detail="another number of records or size")}
+    nothing = FramedRecords(np.empty(0, np.uint8), offset, np.empty(0, FRAME))
+    yield Chunk(shard, "none", *nothing, faults, shard.size - reported, not rows, rows)
+
+
+def _batches(file: pq.ParquetFile, chunk_size: int) -> Iterator[pa.RecordBatch]:
+    for number in range(file.num_row_groups):
+        group = file.metadata.row_group(number)
+        # A record repeats every name, which a column does not.
+        row_size = group.total_byte_size // max(group.num_rows, 1) + 24 * group.num_columns + 1
+        rows = min(chunk_size // row_size + 1, _MAX_ROWS)
+        yield from filter(len, file.iter_batches(rows, [number], use_threads=False))
+
+
+def _as_records(
+    batch: pa.RecordBatch, rules: NormalizeSettings, limits: Limits, first: int, offset: int
+) -> FramedRecords:
+    count, splicer = len(batch), Splicer(len(batch), False)
+    written: set[FeatureId] = set()
+    refusals = Refusals()
+    for field, column in zip(batch.schema, batch.columns, strict=True):
+        name = (field.metadata or {}).get(FEATURE_NAME, field.name.encode()).decode(errors="surrogateescape")
+        for feature, kind, rows, steps, lengths, values in features_of(name, column, rules, refusals):
+            if feature in written:
+                raise ShardwiseError(f"Two columns would both become the feature {feature}. Rename one of them.")
+            written.add(feature)
+            *_, byte_offsets, data = (values := pa.concat_arrays([values])).buffers()  # From its first value on.
+            ends = np.frombuffer(byte_offsets, np.int64) if kind == "bytes" else np.empty(0, np.int64)
+            raw = np.frombuffer(data or b"", np.uint8)
+            splicer.put(feature.wire_name, feature.is_list, KIND_CODES[kind], rows, steps, lengths, raw, ends)
+    refusals.check()
+    empty = _frames(np.full(count, FRAMING_SIZE), 0, 0).view(np.uint8)
+    data, sizes = splicer.splice(frame(b"") * count, 0, empty, np.ones(count, np.uint8), limits.nesting)
+    return FramedRecords(np.frombuffer(data, np.uint8), offset, _frames(np.frombuffer(sizes, np.int64), first, offset))
+
+
+def _frames(sizes: NDArray[np.int64], first: int, offset: int) -> NDArray[np.void]:
+    frames = np.empty(len(sizes), FRAME)
+    frames["index"], frames["offset"] = first + np.arange(len(sizes)), offset + offsets_of(sizes)[:-1]
+    frames["length"] = sizes - FRAMING_SIZE
+    return frames

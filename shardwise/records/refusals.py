@@ -1,0 +1,29 @@
+"""Losses of information that no rule allows."""
+
+from dataclasses import dataclass, field
+
+import yaml
+
+from shardwise.errors import ShardwiseError
+from shardwise.records.columns import FeatureId
+from shardwise.wording import storable
+
+
+@dataclass
+class Refusals:
+    """Why a rewrite may not go ahead, and the rules that would let it."""
+
+    reasons: list[str] = field(default_factory=list)
+    rules: dict[str, dict[str, dict[str, object]]] = field(default_factory=dict)
+
+    def add(self, feature: FeatureId, reason: str, rule: dict[str, object]) -> None:
+        self.reasons.append(f"{feature}: {reason}")
+        self.rules.setdefault("list_rules" if feature.is_list else "rules", {})[storable(feature.name)] = rule
+
+    def check(self) -> None:
+        if self.reasons:
+            config = yaml.safe_dump({"normalize": self.rules}, default_flow_style=None, allow_unicode=True, width=1000)
+            lines = ["This would lose information, so nothing was written.", *(f"  {why}" for why in self.reasons[:20])]
+            raise ShardwiseError(
+                "\n".join([*lines, "To allow it, put this in a file and pass it with --config:", "", config.strip()])
+            )

@@ -1,0 +1,100 @@
+"""Parquet files as records, read back with protobuf."""
+
+import datetime
+import re
+import shlex
+from decimal import Decimal
+
+import duckdb
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+import yaml
+
+from shardwise import Config, ShardwiseError
+from shardwise.inputs.tables import find_shards_or_tables
+from shardwise.records.source import read_chunks
+from tests.support.rewrites import decoded
+from tests.support.running import shardwise
+
+
+def read(path, config=None, chunk_size=1 << 20):
+    config = config or Config()
+    chunks = [
+        chunk
+        for shard in find_shards_or_tables(path, config).shards
+        for chunk in read_chunks(shard, config.limits, chunk_size)
+    ]
+    assert not any(chunk.faults for chunk in chunks)
+    return [decoded(bytes(payload)) for chunk in chunks for payload in chunk.records.payloads()]
+
+
+def write(folder, column):
+    pq.write_table(pa.table({"x": column}), folder / "table.parquet", version="2.6")
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("column", "expected"),
+    [
+        (pa.array([True, None, False]), [{"x": [1]}, {}, {"x": [0]}]),
+        (pa.array([-3], pa.int8()), [{"x": [-3]}]),
+        (pa.array([2**63 - 1], pa.uint64()), [{"x": [2**63 - 1]}]),
+        (pa.array([0.5, None]), [{"x": [0.5]}, {}]),
+        (pa.array([Decimal(12)]), [{"x": [12]}]),
+        (pa.array([Decimal("1.25")]), [{"x": [1.25]}]),
+        (pa.array(["a", "", None]).dictionary_encode(), [{"x": [b"a"]}, {"x": [b""]}, {}]),
+        (pa.array([b"ab"], pa.binary(2)), [{"x": [b"ab"]}]),
+        (pa.array([datetime.date(1970, 1, 3)]), [{"x": [2]}]),
+        (pa.array([1500], pa.timestamp("ms", "Asia/Tokyo")), [{"x": [1_500_000]}]),
+        (pa.array([2000], pa.timestamp("ns")), [{"x": [2]}]),
+        (pa.array([[1, 2], [], None]), [{"x": [1, 2]}, {"x": []}, {}]),
+        (pa.array([[1, 2], [3, 4]], pa.list_(pa.int32(), 2)), [{"x": [1, 2]}, {"x": [3, 4]}]),
+        (pa.array([[["a"], []], None, []]), [{"*x": [[b"a"], []]}, {}, {"*x": []}]),
+        (pa.array([{"a": 1, "b": {"c": "t"}}, None]), [{"x/a": [1], "x/b/c": [b"t"]}, {}]),
+        (pa.array([[{"a": 1, "b": 2}, {"a": 3, "b": 4}]]), [{"x/a": [1, 3], "x/b": [2, 4]}]),
+        (pa.array([[("k", 5)], None], pa.map_(pa.string(), pa.int64())), [{"x/key": [b"k"], "x/value": [5]}, {}]),
+        (pa.nulls(1), [{}]),
+    ],
+    ids=lambda value: str(getattr(value, "type", "")),
+)
+@pytest.mark.parametrize("chunk_size", [1, 1 << 20])
+def test_each_type_has_its_feature(tmp_path, column, expected, chunk_size):
+    assert read(write(tmp_path, column), chunk_size=chunk_size) == expected
+
+
+@pytest.mark.parametrize(
+    ("column", "allowed"),
+    [
+        (pa.array([0.1]), {"x": [pytest.approx(0.1)]}),
+        (pa.array([Decimal("0.10")]), {"x": [pytest.approx(0.1)]}),
+        (pa.array([2**64 - 1], pa.uint64()), {"x": [b"18446744073709551615"]}),
+        (pa.array([1999], pa.timestamp("ns")), {"x": [1]}),
+        (pa.array([[1, None, 3]]), {"x": [1, 3]}),
+        (pa.array([[[[1]]]]), {}),
+    ],
+)
+def test_a_loss_needs_the_rule_that_the_refusal_prints(tmp_path, column, allowed):
+    with pytest.raises(ShardwiseError, match="would lose information") as refusal:
+        read(write(tmp_path, column))
+    assert read(tmp_path, Config(**yaml.safe_load(str(refusal.value).split("\n\n")[1]))) == [allowed]
+
+
+def test_a_file_without_an_extension_is_known_by_its_content(tmp_path):
+    (write(tmp_path, [1]) / "table.parquet").rename(tmp_path / "000000_0")
+    assert read(tmp_path) == [{"x": [1]}]
+
+
+def test_a_cut_file_stops_the_run(tmp_path):
+    (path := write(tmp_path, list(range(100))) / "table.parquet").write_bytes(path.read_bytes()[:-20])
+    ran = shardwise("convert", path, "--to", "tfrecord", "--out", tmp_path / "out", "--skip-damaged")
+    assert (ran.status, f"{path}: it is not sound Parquet" in ran.err) == (2, True)
+
+
+@pytest.mark.parametrize(("name", "content"), [("it's.csv", "x\n1\n"), ("rows.jsonl", '{"x": 1}\n')])
+def test_a_text_table_gets_the_line_that_makes_parquet_of_it(tmp_path, monkeypatch, name, content):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / name).write_text(content)
+    ran = shardwise("convert", name, "--to", "tfrecord", "--out", "out")
+    duckdb.connect().execute(shlex.split(re.search(r"duckdb -c .*", ran.err)[0])[2])
+    assert (ran.status, read("table.parquet")) == (2, [{"x": [1]}])
