@@ -1,0 +1,48 @@
+"""shardwise diff"""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from shardwise.pipelines.cli.options import configure, runner_options, setting_options
+from shardwise.wording import counted, listed, printable
+
+if TYPE_CHECKING:
+    from shardwise.stored.difference import Difference
+
+_MAX_EXAMPLES = 5
+
+
+@click.command(short_help="Say whether two datasets hold the same records.")
+@click.argument("old")
+@click.argument("new")
+@setting_options
+@runner_options
+@click.option("--scratch", metavar="DIR", help="A folder that the workers share. Default: the temporary one.")
+def diff(old: str, new: str, **flags: Any) -> int:
+    """Say whether OLD and NEW hold the same records, in any order and encoding. Exit 0 if so, and 1 if not.
+
+    Each is a file, a folder, a glob or name@N. Whatever follows `--` is passed to Beam.
+    """
+    from shardwise import pipelines
+    from shardwise.pipelines.cli.console import progress_bar, show
+
+    config, _ = configure(flags | {"inputs": (old, new)})
+    with progress_bar("Comparing") as on_progress:
+        found = pipelines.diff(old, new, config, on_progress=on_progress)
+    show("".join(f"{printable(line)}\n" for line in _lines(found)))
+    return int(not found.is_same)
+
+
+def _lines(found: "Difference") -> Iterator[str]:
+    if found.is_same:
+        yield f"Both hold the same {counted(found.old.records, 'record')}."
+        return
+    for name, side in {"OLD": found.old, "NEW": found.new}.items():
+        yield f"Only in {name}: {side.only:,} of {counted(side.records, 'record')}"
+        yield from (f"  {each.shard}, record {each.record}" for each in side.examples[:_MAX_EXAMPLES])
+    if names := [*found.features, *(f"{name} (feature list)" for name in found.feature_lists)]:
+        yield f"Features that differ: {listed(names, most=30)}"
+    else:
+        yield "No single feature differs. Values have moved between records, or the records are of another message."

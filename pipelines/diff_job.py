@@ -1,0 +1,84 @@
+"""The comparison of two datasets: one graph, whose result comes back through a scratch file."""
+
+import tempfile
+import uuid
+
+import apache_beam as beam
+
+from shardwise import storage
+from shardwise.comparing.multisets import SIDES, Balance, Excess
+from shardwise.config import Config
+from shardwise.config.execution import Execution
+from shardwise.errors import ShardwiseError
+from shardwise.inputs import Inputs, Listing
+from shardwise.inputs.tables import find_shards_or_tables
+from shardwise.meter import OnProgress
+from shardwise.pipelines.job import running
+from shardwise.pipelines.runners import runner_for
+from shardwise.stored.difference import Difference, Side
+from shardwise.stored.finding import Example
+from shardwise.transforms import ReadShards
+from shardwise.transforms.diff import WeighSides
+from shardwise.wording import storable
+
+
+def diff(
+    old: Inputs, new: Inputs, config: Config | None = None, *, on_progress: OnProgress | None = None
+) -> Difference:
+    """Whether both hold the same records, in any order, sharding and encoding. Splits are not compared.
+
+    Raises ShardwiseError if either is damaged.
+    """
+    runner = runner_for(config or Config())
+    config = runner.config
+    if not config.wait:
+        raise ShardwiseError("diff leaves nothing to look at later, so it cannot go with --no-wait.")
+    sides = [
+        (side, shard)
+        for side, inputs in zip(SIDES, (old, new), strict=True)
+        for shard in find_shards_or_tables(inputs, config).shards
+    ]
+    listing = Listing(tuple(shard._replace(split=side, number=number) for number, (side, shard) in enumerate(sides)))
+    default = config.dataflow.temp_location if config.runner == "dataflow" else None
+    scratch = f"{storage.absolute(config.scratch or default or tempfile.gettempdir())}/.shardwise-{uuid.uuid4().hex}"
+    runner.preflight([scratch, *(shard.path for shard in listing.shards)])
+    files = storage.at(scratch)
+    try:
+        with running(listing.size, on_progress):
+            pipeline = runner.pipeline()
+            _ = (
+                pipeline
+                | ReadShards(listing, config=config)
+                | WeighSides(listing.size, Execution.of(config, scratch))
+                | "HandToLauncher" >> beam.Map(_save, f"{scratch}/result")
+            )
+            runner.run(pipeline)
+        return _with_paths(Difference.model_validate_json(storage.read(f"{scratch}/result")), listing)
+    finally:
+        files.delete([file.path for file in files.walk(scratch)])
+        files.prune(scratch)
+
+
+def _save(balance: Balance, path: str) -> None:
+    """With numbers in place of the shards' paths, which keeps those out of the graph."""
+
+    def side(name: str) -> Side:
+        only, first = balance.excess.get(name, Excess())
+        examples = [Example(shard=str(number), record=record, offset=offset) for number, record, offset in first]
+        return Side(records=balance.records.get(name, 0), only=only, examples=examples)
+
+    features, lists = (
+        [storable(each.name) for each in balance.features if each.is_list == is_list] for is_list in (False, True)
+    )
+    old, new = map(side, SIDES)
+    storage.write(path, Difference(old=old, new=new, features=features, feature_lists=lists).model_dump_json())
+
+
+def _with_paths(found: Difference, listing: Listing) -> Difference:
+    def located(side: Side) -> Side:
+        examples = [
+            each.model_copy(update={"shard": storable(listing.shards[int(each.shard)].path)}) for each in side.examples
+        ]
+        return side.model_copy(update={"examples": examples})
+
+    return found.model_copy(update={"old": located(found.old), "new": located(found.new)})
