@@ -12,11 +12,13 @@ from shardwise.profiles.shard import ShardProfile
 from shardwise.records.batch import read_batches
 from shardwise.rewriting import rejects, shuffling
 from shardwise.rewriting.block import Block, RunKey
+from shardwise.rewriting.choosing import RecordChoice
 from shardwise.rewriting.commit import CheckedRewrite, check_rewrite, commit, describe
 from shardwise.rewriting.counts import RewriteCounts
 from shardwise.rewriting.deduping import Copies, CopyFinder, count_copies, without_copies
 from shardwise.rewriting.job import RewriteJob, profile_block
-from shardwise.rewriting.normalizing.plan import Plan, make_plan
+from shardwise.rewriting.normalizing import planning
+from shardwise.rewriting.normalizing.plan import Plan
 from shardwise.rewriting.normalizing.shard_facts import ShardFacts
 from shardwise.rewriting.routing import route
 from shardwise.rewriting.sharding import Sharding, assign_run, total_run
@@ -33,7 +35,7 @@ V = TypeVar("V")
 def plan_normalization(shards: Sequence[ShardProfile], config: Config) -> Plan:
     facts = ShardFacts.merge([ShardFacts.of(shard, config.rewrite.skip_damaged) for shard in shards])
     dataset = DatasetProfile.merge([DatasetProfile.of(shard, config.limits.feature_names) for shard in shards])
-    return make_plan(dataset, facts, config.normalize, given_schema(config))
+    return planning.plan_normalization(dataset, None, facts, RecordChoice.of(config), config, given_schema(config))
 
 
 def rewrite_shards(listing: Listing, out: str, plan: Plan | None, config: Config) -> Manifest:

@@ -1,4 +1,4 @@
-"""From what the first reads found to the whole plan: the plain twin of `PlanNormalization`."""
+"""From what the first reads found to the whole plan."""
 
 from dataclasses import replace
 
