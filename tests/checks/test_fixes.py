@@ -98,3 +98,18 @@ def test_a_fix_names_the_inputs_as_they_were_given(tmp_path):
     (found,) = findings({"train": expanded[0], "eval": expanded[8]}, "type-conflict")
     assert [shard.split for shard in load_manifest(run_fix(found, tmp_path)).shards] == ["eval", "train"]
     assert f"--out {tmp_path}/data-clean" in findings("data", "type-conflict")[0].fix  # Now that `clean` is taken.
+
+
+CONTRACTS = {
+    "schema": 'feature { name: "x" type: INT shape {} presence { min_fraction: 1 } int_domain { max: 9 } }',
+    "spec": "import tensorflow as tf\nFEATURES = {'x': tf.io.FixedLenFeature([], tf.int64)}",
+}
+
+
+@pytest.mark.parametrize(("key", "code", "rejected"), [("schema", "schema-violation", 4), ("spec", "spec-mismatch", 3)])
+def test_so_does_dropping_the_records_that_break_a_contract(tmp_path, key, code, rejected):
+    odd = [example(x=0.5), example(x=[1, 2]), example(x=NO_KIND), example(x=10)]
+    write_shards(tmp_path / "data", [example(x=1)] * 20 + odd)
+    (tmp_path / "my contract").write_text(CONTRACTS[key])
+    out = run_fix(findings("data", code, **{key: "my contract"})[0], tmp_path)
+    assert (findings(out, code, **{key: "my contract"}), load_manifest(out).records_rejected) == ([], rejected)

@@ -48,6 +48,22 @@ def write_earlier_data(folder):
     return write_shard(folder / "Split-train/part-0", records).parents[1]
 
 
+def contract_flags(folder):
+    """A schema that is in no file, as `Config(schema=proto)` keeps it, and a spec that only the launcher has."""
+    schema = 'feature { name: "id" type: INT int_domain { max: 9 } }'
+    (folder / "config.yaml").write_text(json.dumps({"schema_text": schema}))
+    (folder / "spec.py").write_text("import tensorflow as tf\nSPEC = {'label': tf.io.FixedLenFeature([], tf.int64)}")
+    return ["--config", folder / "config.yaml", "--spec", folder / "spec.py"]
+
+
+def breaches(out):
+    """What an audit with the `contract_flags` found of them, and whether it wrote the updated schema."""
+    files = files_in(out)
+    findings = json.loads(files["report.json"])["findings"]
+    found = [(each["code"], each["features"]) for each in findings if each["count"]]
+    return ("schema-violation", ["id"]) in found, ("spec-mismatch", ["label"]) in found, "updated_schema.pbtxt" in files
+
+
 def changes(out):
     """What an audit found against its baseline."""
     findings = json.loads(files_in(out)["report.json"])["findings"]

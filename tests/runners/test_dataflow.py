@@ -16,7 +16,7 @@ from apache_beam.portability.api import beam_runner_api_pb2
 
 from tests.runners.environments import run, with_only
 from tests.runners.fake_dataflow import JOB_ID
-from tests.runners.jobs import JOBS, changes, outcome
+from tests.runners.jobs import JOBS, breaches, changes, contract_flags, outcome
 from tests.runners.services import wait_for
 from tests.runners.stores import files_in, put
 from tests.support.running import ROOT, shardwise, shardwise_process
@@ -72,6 +72,15 @@ def test_the_workers_compare_a_baseline(dataflow, gcs, source, baseline, changed
     replayed = replay(dataflow)
     assert replayed.returncode == 0, replayed.stdout + replayed.stderr
     assert changes(f"{gcs}/out") == changed
+
+
+def test_the_workers_hold_records_to_a_schema_and_a_spec_without_their_files(dataflow, gcs, source, replay, tmp_path):
+    flags = [*contract_flags(tmp_path), "--no-wait", *dataflow.flags]
+    assert shardwise_process("audit", source, "--out", f"{gcs}/out", *flags).status == 0
+    (tmp_path / "spec.py").unlink()
+    replayed = replay(dataflow)
+    assert replayed.returncode == 0, replayed.stdout + replayed.stderr
+    assert breaches(f"{gcs}/out") == (True, True, True)
 
 
 def test_a_launcher_that_waits_prints_the_report(dataflow, gcs, source):

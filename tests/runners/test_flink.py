@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 from shardwise.pipelines.runners.flink_jar import job_server_jar
-from tests.runners.jobs import JOBS, changes, outcome
+from tests.runners.jobs import JOBS, breaches, changes, contract_flags, outcome
 from tests.runners.services import free_port, serving, wait_for
 from tests.runners.stores import files_in, put
 from tests.support.records import example, write_shard
@@ -37,6 +37,11 @@ def test_the_data_has_conflicts_repeats_and_damage(locally):
 def test_a_baseline_is_compared(data, baseline, changed, tmp_path):
     ran = shardwise_process("audit", data, "--out", tmp_path, "--baseline", baseline, "--runner", "flink")
     assert (ran.status, ran.err, changes(tmp_path)) == (1, "", changed)
+
+
+def test_records_are_held_to_a_schema_and_a_spec(data, tmp_path):
+    ran = shardwise_process("audit", data, "--out", tmp_path / "out", "--runner", "flink", *contract_flags(tmp_path))
+    assert (ran.status, breaches(tmp_path / "out")) == (1, (True, True, True))
 
 
 def test_a_large_shard_is_read_in_spans_as_one_worker_reads_it(tmp_path):
