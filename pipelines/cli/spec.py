@@ -92,8 +92,9 @@ def _write_tfds(found: "ProfiledDataset", schema: "Schema") -> None:
 
 def _warn(found: "ProfiledDataset", schema: "Schema") -> None:
     warnings = [f"left out {feature}, because {reason}" for feature, reason in schema.left_out.items()]
-    if unreadable := [entry.path.removeprefix(found.root) for entry in found.inventory if not entry.is_readable]:
-        warnings.append(f"TensorFlow cannot read {listed(unreadable)} as Examples; `shardwise audit` says why")
+    if unreadable := [entry.path.removeprefix(found.root) for entry in found.inventory if not found.can_load(entry)]:
+        reader = "ArrayRecordReader" if found.is_array_record else "TensorFlow"
+        warnings.append(f"{reader} cannot read {listed(unreadable)} as Examples; `shardwise audit` says why")
     if found.dataset.whole.mixes_lists:
         warnings.append("ranking lists are mixed with Examples, and no spec parses both; `shardwise audit` says where")
     if found.dataset.whole.is_capped:

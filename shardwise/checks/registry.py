@@ -27,6 +27,7 @@ from shardwise.checks.features.type_conflict import TypeConflict
 from shardwise.checks.features.untyped_feature import UntypedFeature
 from shardwise.checks.files.corrupt_record import CorruptRecord
 from shardwise.checks.files.empty_shard import EmptyShard
+from shardwise.checks.files.foreign_compression import ForeignCompression
 from shardwise.checks.files.limit_exceeded import LimitExceeded
 from shardwise.checks.files.manifest_mismatch import ManifestMismatch
 from shardwise.checks.files.missing_shard import MissingShard
@@ -69,6 +70,7 @@ CHECKS: tuple[type[Check[Any, Any]], ...] = (
     TruncatedShard,
     UnreadableShard,
     NotTfrecord,
+    ForeignCompression,
     NotExample,
     UnparsableRecord,
     MissingShard,

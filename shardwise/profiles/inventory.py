@@ -13,7 +13,7 @@ class Entry(NamedTuple):
     compression: Compression
     size: int
     examples: int
-    is_readable: bool  # By TensorFlow, to its end, as Examples.
+    is_readable: bool  # To its end, as Examples, by a reader that knows its compression.
 
     @staticmethod
     def of(profile: ShardProfile) -> "Entry":

@@ -14,6 +14,7 @@ from shardwise.profiles.plan import ProfilePlan
 from shardwise.profiles.shard import ShardProfile, profile_shard
 from shardwise.records.batch import Batch
 from shardwise.records.chunks import Chunk
+from shardwise.records.compression import TENSORFLOW_COMPRESSIONS
 from shardwise.records.source import CHUNK_SIZE, read_chunks
 
 _SHARDS_AT_ONCE = 64
@@ -27,6 +28,16 @@ class ProfiledDataset:
     inventory: list[Entry]
     root: str
     is_sample: bool = False
+
+    @property
+    def is_array_record(self) -> bool:
+        return self.dataset.commonest_compression == "array-record"
+
+    def can_load(self, entry: Entry) -> bool:
+        """Whether the reader that suits most of the files, TensorFlow's or ArrayRecord's, reads this one to its end."""
+        return entry.is_readable and entry.compression in (
+            ["array-record"] if self.is_array_record else TENSORFLOW_COMPRESSIONS
+        )
 
 
 def profile_shards(

@@ -1,4 +1,4 @@
-"""Tells plain, gzip and zlib apart by content, inflates all that can be saved of a damaged stream, and deflates."""
+"""Tells a file's compression by its content, inflates all that can be saved of a damaged stream, and deflates."""
 
 from collections.abc import Iterator
 from typing import Any, Literal
@@ -9,7 +9,16 @@ from shardwise.records.faults import Fault
 from shardwise.records.shard_file import ShardFile
 from shardwise.scanner.native import is_header
 
-Compression = Literal["none", "gzip", "zlib"]
+# How a shard is stored. An ArrayRecord file compresses its own groups of records.
+Compression = Literal["none", "gzip", "zlib", "snappy", "lz4", "bzip2", "zstd", "array-record"]
+
+TENSORFLOW_COMPRESSIONS: tuple[Compression, ...] = ("none", "gzip", "zlib")
+FOREIGN_CODECS: dict[Compression, str] = {
+    "snappy": "Hadoop's Snappy",
+    "lz4": "Hadoop's LZ4",
+    "bzip2": "bzip2",
+    "zstd": "Zstandard",
+}
 
 GZIP_MAGIC = b"\x1f\x8b\x08"
 WINDOW_BITS = {"gzip": 31, "zlib": 15}
@@ -25,6 +34,19 @@ def detect_compression(head: bytes) -> Compression:
     """The compression of a file that starts with these bytes. A length can look like either header, by chance."""
     if is_header(head) or len(head) < 2:
         return "none"
+    if (compression := _detect_deflate(head)) != "none":
+        return compression
+    from shardwise.records import foreign_codecs
+
+    return foreign_codecs.detect(head) or "none"
+
+
+def for_tensorflow(compression: Compression) -> Compression:
+    """What a rewrite of shards that are stored in this way has by default."""
+    return compression if compression in TENSORFLOW_COMPRESSIONS else "gzip"
+
+
+def _detect_deflate(head: bytes) -> Compression:
     compression: Compression
     if GZIP_MAGIC.startswith(head[:3]):
         compression = "gzip"
@@ -56,7 +78,7 @@ class Inflated:
         self._file = file
         self._compression = compression
         self._produced = 0
-        self._pieces = self._inflate()
+        self._pieces = self._inflate_foreign() if compression in FOREIGN_CODECS else self._inflate()
         self._pending = memoryview(b"")
 
     def read(self, size: int) -> memoryview:
@@ -66,6 +88,11 @@ class Inflated:
             self._produced += len(self._pending)
         data, self._pending = self._pending[:size], self._pending[size:]
         return data
+
+    def _inflate_foreign(self) -> Iterator[bytes]:
+        from shardwise.records import foreign_codecs
+
+        return foreign_codecs.inflate(self._file, self._compression, self._note)
 
     def _inflate(self) -> Iterator[bytes]:
         data = self._file.read(_READ_SIZE)

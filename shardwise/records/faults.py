@@ -21,6 +21,10 @@ class Fault(Enum):
     AFTER_ZLIB_END = "a place after the end of the first zlib stream"
     AFTER_EMPTY_MEMBER = "a place after an empty gzip member"
 
+    BAD_GROUP = "a damaged group of records in an ArrayRecord file"
+    BAD_INDEX = "a damaged index, block header or padding in an ArrayRecord file"
+    NO_INDEX = "an end before the end of its ArrayRecord index"
+
     UNREADABLE = "a failure to read"
     BAD_READ = "wrong bytes in one read, and other bytes in the next"
     CHANGED = "a change while the job ran"
@@ -54,6 +58,9 @@ READ_TWICE = (
     Fault.TOO_LONG,
     Fault.STREAM_CUT,
     Fault.STREAM_BROKEN,
+    Fault.BAD_GROUP,
+    Fault.BAD_INDEX,
+    Fault.NO_INDEX,
     Fault.FOREIGN,
     Fault.UNLIKE_MANIFEST,
 )

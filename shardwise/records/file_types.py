@@ -15,12 +15,15 @@ _SIGNATURES = {
     "an Arrow file": rb"ARROW1",
     "an HDF5 file": rb"\x89HDF\r\n",
     "an SQLite database": rb"SQLite format 3",
-    "a Riegeli or ArrayRecord file": rb"\x83\xaf\x70\xd1\x0d\x88\x4a\x3f",
+    "an ArrayRecord file, which cannot be read while it is compressed as a whole": rb"\x83\xaf\x70\xd1\x0d\x88\x4a\x3f",
     "a PNG image": rb"\x89PNG\r\n",
     "a JPEG image": rb"\xff\xd8\xff[\xc0-\xfe]",
     "a PDF document": rb"%PDF-",
-    "compressed with Zstandard, which TensorFlow does not read": rb"\x28\xb5\x2f\xfd",
-    "compressed with bzip2, which TensorFlow does not read": rb"BZh\d1AY",
+    "compressed twice, first with Zstandard": rb"\x28\xb5\x2f\xfd",
+    "compressed twice, first with bzip2": rb"BZh\d1AY",
+    "compressed with the lz4 program, which TensorFlow does not read": rb"\x04\x22\x4d\x18[\x40-\x7f]",
+    "compressed with framed Snappy, which TensorFlow does not read": rb"\xff\x06\0\0sNaPpY|\x82SNAPPY\0",
+    "compressed with lzop, which TensorFlow does not read": rb"\x89LZO\0\r\n",
     "compressed with xz, which TensorFlow does not read": rb"\xfd7zXZ\0",
 }
 # Tried only once the whole file has turned out to hold no record.

@@ -2,6 +2,7 @@
 
 A sound shard is read once. The first chunk that shows damage is dropped, since the read may be at fault and not the
 file, and from that chunk on every byte is read twice. So reading starts afresh at most once.
+A file with the signature of another container is handed to its own source; see containers.py.
 """
 
 from collections.abc import Generator
@@ -17,6 +18,7 @@ from shardwise.inputs import Shard
 from shardwise.records import file_types
 from shardwise.records.chunks import WHOLE, Chunk, Span, locate
 from shardwise.records.compression import Compression, Inflated, detect_compression
+from shardwise.records.containers import Source, source_for, unlike_manifest
 from shardwise.records.faults import READ_TWICE, Fault, Faults, Incidents
 from shardwise.records.frames import FRAME, FRAMING_SIZE, ends_of
 from shardwise.records.shard_file import Checkpoint, ShardFile, TwiceReadFile
@@ -82,8 +84,9 @@ class _ShardReader:
     def chunks(self, reread: _Reread | None = None) -> Generator[Chunk, None, _Reread | None]:
         """A first read stops before any damage, and says where to read again. Given that, a read goes on."""
         span = self._span
-        if not span.start and not self._file.position:
-            self._open()
+        if not span.start and not self._file.position and (source := self._open()):
+            yield from source(self._shard, self._file, self._limits, self._chunk_size)
+            return None
         reported, is_first = span.start, True
         if reread:
             self._skip_to(reread)
@@ -179,13 +182,18 @@ class _ShardReader:
         found = self._bad_reads(reread)
         return {Fault.BAD_READ: Incidents(found)} if found.total else {}
 
-    def _open(self) -> None:
+    def _open(self) -> Source | None:
+        """Returns the file's own source, if it is in another container."""
         try:
-            self._compression = detect_compression(self._file.peek(_HEAD_SIZE))
+            head = self._file.peek(_HEAD_SIZE)
+            if not native.is_header(head) and (source := source_for(head)):
+                return source
+            self._compression = detect_compression(head)
         except OSError as error:
             self._failure = error
         if self._compression != "none":
             self._stream = Inflated(self._file, self._compression)
+        return None
 
     def _fill(
         self, rest: NDArray[np.uint8], size: int, remaining: int, spare: NDArray[np.uint8] | None
@@ -266,12 +274,6 @@ class _ShardReader:
 
     def _verified(self, faults: Faults) -> Faults:
         """The faults, and one more if the file was read to its end and is not what its manifest says."""
-        entry, found = (
-            self._shard.manifest_entry,
-            (self._span.records + self._records, self._shard.size, self._file.crc32c),
-        )
-        if entry is None or entry == found or self._span.end or faults.keys() & _NOT_READ:
+        if self._span.end or faults.keys() & _NOT_READ:
             return faults
-        what = ("number of records", "size", "checksum")
-        first = next(name for name, listed, real in zip(what, entry, found, strict=True) if listed != real)
-        return {**faults, Fault.UNLIKE_MANIFEST: Incidents(Tally(1), detail=f"another {first}")}
+        return {**faults, **unlike_manifest(self._shard, self._span.records + self._records, self._file.crc32c)}

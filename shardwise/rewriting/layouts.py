@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from shardwise.config.rewriting import RewriteSettings
 from shardwise.errors import ShardwiseError
 from shardwise.inputs.splits import DEFAULT_SPLIT
-from shardwise.records.compression import Compression
+from shardwise.records.compression import Compression, for_tensorflow
 from shardwise.specs import tfds
 
 _SUFFIXES = {"none": "", "gzip": ".gz", "zlib": ".zz"}
@@ -28,7 +28,7 @@ def compression_for(settings: RewriteSettings, commonest: Compression) -> Compre
     """Of the files as wholes. Parquet and ArrayRecord compress their parts."""
     if settings.to not in (None, "tfrecord"):
         return (settings.to == "jsonl" and settings.compression) or "none"
-    return _COMPRESSIONS.get(settings.layout) or settings.compression or commonest
+    return _COMPRESSIONS.get(settings.layout) or settings.compression or for_tensorflow(commonest)
 
 
 def extension_of(settings: RewriteSettings) -> str:

@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from shardwise.profiles.content import describe_contents
 from shardwise.profiles.profiling import ProfiledDataset
 from shardwise.records.columns import FeatureId, Kind
+from shardwise.records.compression import Compression
 from shardwise.schemas.inference import FeatureSchema, Schema, infer_schema
 from shardwise.schemas.structure import Structure
 from shardwise.specs.decoding import decoder_for
@@ -18,7 +19,7 @@ from shardwise.wording import counted, listed, printable, share, span
 
 DTYPES: dict[Kind, str] = {"int64": "tf.int64", "float": "tf.float32", "bytes": "tf.string"}
 
-_COMPRESSION_TYPES = {"none": '""', "gzip": '"GZIP"', "zlib": '"ZLIB"'}
+_COMPRESSION_TYPES: dict[Compression, str] = {"none": '""', "gzip": '"GZIP"', "zlib": '"ZLIB"'}
 # The output is Python, which `string` and `printable` make users' text safe in. HTML escaping has no place here.
 _TEMPLATES = Environment(
     loader=PackageLoader("shardwise.specs", "."),
@@ -54,12 +55,15 @@ def python_spec(profiled: ProfiledDataset, as_ragged: bool) -> str:
         if inferred.feature.is_list
     ]
 
-    usual = profiled.dataset.commonest_compression
-    readable = [entry for entry in profiled.inventory if entry.is_readable and entry.examples]
+    counts = profiled.dataset.compressions
+    usual: Compression = max(sorted(counts.keys() & _COMPRESSION_TYPES), key=counts.__getitem__, default="none")
+    readable = [entry for entry in profiled.inventory if profiled.can_load(entry) and entry.examples]
     files = defaultdict(list)
     for entry in readable:
         files[entry.split].append(entry.path.removeprefix(profiled.root))
-    unreadable = [entry.path.removeprefix(profiled.root) for entry in profiled.inventory if not entry.is_readable]
+    unreadable = [
+        entry.path.removeprefix(profiled.root) for entry in profiled.inventory if not profiled.can_load(entry)
+    ]
 
     return _TEMPLATES.get_template("feature_spec.py.jinja").render(
         string=string,
@@ -74,11 +78,13 @@ def python_spec(profiled: ProfiledDataset, as_ragged: bool) -> str:
         root=profiled.root,
         files={split: list(path_lines(names)) for split, names in sorted(files.items())},
         unreadable=listed(unreadable, most=5),
+        needs_converting=any(entry.is_readable and not profiled.can_load(entry) for entry in profiled.inventory),
+        is_array_record=profiled.is_array_record,
         compression=_COMPRESSION_TYPES[usual],
         other_compression={
             entry.path.removeprefix(profiled.root): _COMPRESSION_TYPES[entry.compression]
             for entry in readable
-            if entry.compression != usual
+            if entry.compression not in (usual, "array-record")
         },
     )
 

@@ -84,7 +84,9 @@ def file_obstacles(inventory: Sequence[Entry]) -> Iterator[str]:
     """Why TFDS could not read these files, each with what to do."""
     if not all(entry.is_readable for entry in inventory):
         yield "some are damaged, or hold no Examples. `shardwise audit` says which."
-    if any(entry.compression != "none" for entry in inventory):
+    if any(entry.compression == "array-record" for entry in inventory):
+        yield f"the metadata that `spec` writes is for TFRecord files, and these are ArrayRecord files. {_RESHARD}"
+    elif any(entry.compression != "none" for entry in inventory):
         yield f"it reads no compressed shard. {_RESHARD}"
     elif not _are_named_for_tfds(inventory):
         yield f"it needs one folder of whole sets of <dataset>-<split>.tfrecord-NNNNN-of-MMMMM. {_RESHARD}"

@@ -53,7 +53,7 @@ FOREIGN = {
     "tar archive": tarred(),
     "tar archive (inside gzip)": gzip.compress(tarred()),
     "XML": b'<?xml version="1.0"?><Error/>',
-    "bzip2": bz2.compress(framed(RECORDS)),
+    "CSV text (inside bzip2)": bz2.compress(b"x,y\n1,2\n"),
     "xz": lzma.compress(framed(RECORDS)),
     "compressed twice": gzip.compress(gzip.compress(framed(RECORDS))),
     "zlib stream that is damaged": zlib.compress(framed(RECORDS))[:2] + b"\xff" * 40,

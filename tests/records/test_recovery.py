@@ -120,7 +120,9 @@ def test_flips_cuts_and_splices_anywhere(tmp_path, compression):
         assert read == read_bytes(tmp_path, content, rng.choice([1, 13, 64, 700])), seed
         assert set(read.payloads) <= set(payloads), seed
         assert read.offsets == sorted(set(read.offsets)), seed
-        if compression == "none":
+        if content == bytes(4):  # The very bytes of an empty partition from Hadoop.
+            assert read.compression == "snappy"
+        elif compression == "none":
             for start, end in bounds:
                 at = origins.index(start) if start in origins else None
                 if at is not None and origins[at : at + end - start] == list(range(start, end)):

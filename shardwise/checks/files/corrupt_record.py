@@ -2,9 +2,14 @@ from collections.abc import Mapping
 
 from shardwise.checks.evidence import Group
 from shardwise.checks.files.fault_check import FaultCheck
+from shardwise.profiles.shard import ShardProfile
 from shardwise.records.faults import JOINS, READ_TWICE, Fault
 from shardwise.stored.finding import Finding
 from shardwise.wording import counted
+
+_GAPS = (Fault.BAD_HEADER, Fault.BAD_PAYLOAD, Fault.OVERRUN)
+_MUCH = 10  # Percent of a file.
+_FEW_BYTES = 1024
 
 
 class CorruptRecord(FaultCheck):
@@ -12,8 +17,9 @@ class CorruptRecord(FaultCheck):
 
     TensorFlow stops here with a DataLossError or a parse error. Shardwise skips to the next sound record and goes on.
     After a damaged length the offset is exact, but the indexes that follow may not be, since nothing says how many
-    records the gap held. A damaged gzip or zlib stream is read up to the damage, and then from the next gzip member if
-    there is one. Damage is reported only when a second read gives the same bytes.
+    records the gap held. A damaged compressed stream is read up to the damage, and then from the next member, frame or
+    block if there is one. In an ArrayRecord file, damage costs the group of records that it is in. Damage is reported
+    only when a second read gives the same bytes.
 
     TensorFlow reads only the first of several zlib streams that were joined with `cat`, and raises no error. It can
     stop in the same way at an empty gzip member in a file's last 256 KiB. The records after such a join are sound,
@@ -23,7 +29,7 @@ class CorruptRecord(FaultCheck):
     code = "corrupt-record"
     severity = "error"
     fix = "Copy the shard again from its source, or keep its sound records with `shardwise normalize --skip-damaged`."
-    faults = (Fault.BAD_HEADER, Fault.BAD_PAYLOAD, Fault.OVERRUN, Fault.MALFORMED, Fault.STREAM_BROKEN)
+    faults = (*_GAPS, Fault.MALFORMED, Fault.STREAM_BROKEN, Fault.BAD_GROUP, Fault.BAD_INDEX)
     separate_faults = JOINS
 
     def judge_separate(self, fault: Fault, group: Group) -> Finding:
@@ -43,6 +49,12 @@ class CorruptRecord(FaultCheck):
         )
         return f"Copy the shard again from its source, or keep its sound records:\n{command}"
 
+    def bounds(self, shard: ShardProfile) -> tuple[int, ...]:
+        """The percentage of the file that gaps take up. Of a compressed file it is overstated, which is safe."""
+        skipped = sum(shard.faults[fault].skipped for fault in _GAPS if fault in shard.faults)
+        is_little = skipped < _FEW_BYTES and Fault.BAD_HEADER not in shard.faults
+        return (0 if is_little else 100 * skipped // max(shard.shard.size, 1),)
+
     def describe(self, everything: Group, causes: Mapping[tuple[Fault, str], Group]) -> str:
         message = f"Damage at {counted(everything.hits, 'place')} in {self.name(everything)}: {self.itemize(causes)}."
         skipped = f" Skipped {counted(everything.amount, 'byte')}." if everything.amount else ""
@@ -50,4 +62,11 @@ class CorruptRecord(FaultCheck):
             message += " A second read gave the same bytes."
         if any(fault is Fault.STREAM_BROKEN for fault, _ in causes):
             return f"{message}{skipped} Any records in the rest of a damaged stream are lost."
+        if any(fault is Fault.BAD_GROUP for fault, _ in causes):
+            return f"{message}{skipped} The records in those bytes are lost."
+        if max(everything.bounds) >= _MUCH:
+            return (
+                f"{message}{skipped} That is a large part of a file. It may hold many records, which are damaged or"
+                " are under a compression that Shardwise does not know, and --skip-damaged would lose them."
+            )
         return f"{message}{skipped} Every sound record was read."

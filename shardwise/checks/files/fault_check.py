@@ -31,6 +31,10 @@ class FaultCheck(Check[None, Cause]):
     def selector(self) -> Selector | None:
         return None
 
+    def bounds(self, shard: ShardProfile) -> tuple[int, ...]:
+        """Numbers of a faulty shard whose least and greatest `describe` needs."""
+        return ()
+
     def observe(self, shard: ShardProfile) -> Iterator[tuple[None, Cause, Group]]:
         for fault in shard.faults.keys() & self.separate_faults:
             yield None, (fault, ""), Group.of(shard, shard.faults[fault].tally)
@@ -40,7 +44,8 @@ class FaultCheck(Check[None, Cause]):
         if found:
             together = Incidents.merge(list(found.values()))
             first = sorted(location for incidents in found.values() for location in incidents.tally.first)
-            yield None, None, Group.of(shard, Tally(together.tally.total, tuple(first)), together.skipped)
+            tally = Tally(together.tally.total, tuple(first))
+            yield None, None, Group.of(shard, tally, together.skipped, self.bounds(shard))
 
     def judge(self, subject: None, groups: Mapping[Cause, Group]) -> Iterator[Finding]:
         if None in groups:
