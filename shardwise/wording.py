@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 
 
 def printable(text: str) -> str:
@@ -28,11 +29,18 @@ def span(low: int, high: int) -> str:
     return f"{low:,}" if low == high else f"{low:,} to {high:,}"
 
 
-def number(value: float) -> str:
-    """A whole or large number in full, if a double holds it exactly. Any other has four digits."""
-    if abs(value) <= 2**53 and (float(value).is_integer() or abs(value) >= 1000):
+def number(value: float, digits: int = 4) -> str:
+    """A whole or large number in full, up to the size of an int64. Any other has this many digits.
+
+    A double that is too large to hold every integer is rounded to the 15 digits that are sure.
+    """
+    if isinstance(value, int):
+        return f"{value:,}"
+    if 2**53 < abs(value) <= 2**63:
+        return f"{Decimal(f'{value:.15g}'):,f}"
+    if abs(value) <= 2**53 and (value.is_integer() or abs(value) >= 10 ** (digits - 1)):
         return f"{value + 0.0:,.0f}"
-    return f"{value:.4g}"
+    return f"{value:,.{digits}g}"
 
 
 def bound(value: float) -> str:

@@ -1,6 +1,7 @@
 """Whether chance can explain shards that are uniform in some way, when the dataset is not."""
 
 import math
+from typing import NamedTuple
 
 from shardwise.checks.evidence import Group
 from shardwise.config import Severity
@@ -12,14 +13,34 @@ GRADING = (
 
 # Of one audit in 1,000, half goes to each of the two graded checks.
 _FALSE_ALARMS = 0.0005
+_UNLIKELY = 0.05  # For one feature taken alone, which is how a reader takes a message.
+
+
+class Grade(NamedTuple):
+    severity: Severity
+    caveat: str = ""  # A sentence for the end of the message, on why it is no error.
 
 
 def is_beyond_chance(uniform: Group, everything: Group, matching: int, tests: int) -> bool:
-    """Whether dealing the records out at random would almost never leave these shards with matching records only.
+    """`matching` of all the records match, and the `uniform` shards have no others. `tests` such tests are made."""
+    return _log_chance(uniform, everything, matching) + math.log(tests) < math.log(_FALSE_ALARMS)
 
-    `matching` of all the records match. The bound holds although the shards were picked for being uniform: it is
-    multiplied by the number of ways to pick them, and by the number of `tests` made. It is taken for all of them
-    together, which catches many small shards, and for the largest alone, which those do not dilute.
+
+def grade(uniform: Group, everything: Group, matching: int, tests: int) -> Grade:
+    if is_beyond_chance(uniform, everything, matching, tests):
+        return Grade("error")
+    severity: Severity = "warning" if 4 * uniform.records >= everything.records else "info"
+    if _log_chance(uniform, everything, matching) < math.log(_UNLIKELY):
+        return Grade(severity, " Too few records show the difference to make it an error.")
+    return Grade(severity, " Chance could explain the difference.")
+
+
+def _log_chance(uniform: Group, everything: Group, matching: int) -> float:
+    """A bound on the chance that dealing the records out at random leaves these shards with matching records only.
+
+    It holds although the shards were picked for being uniform: it is multiplied by the number of ways to pick them. It
+    is taken for all of them together, which catches many small shards, and for the largest alone, which those do not
+    dilute.
     """
 
     def log_all_match(drawn: int) -> float:
@@ -28,17 +49,7 @@ def is_beyond_chance(uniform: Group, everything: Group, matching: int, tests: in
     ways = _log_choose(everything.shards, uniform.shards) + math.log(max(everything.shards - 1, 1))
     together = log_all_match(uniform.records) + ways
     largest = log_all_match(uniform.largest) + math.log(everything.shards)
-    return min(together, largest) + math.log(2 * tests) < math.log(_FALSE_ALARMS)
-
-
-def grade(uniform: Group, everything: Group, matching: int, tests: int) -> Severity:
-    if is_beyond_chance(uniform, everything, matching, tests):
-        return "error"
-    return "warning" if 4 * uniform.records >= everything.records else "info"
-
-
-def caveat(severity: Severity) -> str:
-    return "" if severity == "error" else " Chance could explain the difference."
+    return min(together, largest) + math.log(2)
 
 
 def _log_choose(items: int, chosen: int) -> float:

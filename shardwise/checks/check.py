@@ -17,7 +17,7 @@ from shardwise.config import CheckSettings, Config, Severity
 from shardwise.config.section import matches
 from shardwise.inputs import Hole, Skipped
 from shardwise.inputs.manifests import Mismatches
-from shardwise.inputs.splits import SplitHints
+from shardwise.inputs.splits import DEFAULT_SPLIT, SplitHints
 from shardwise.profiles.dataset import DatasetProfile
 from shardwise.profiles.feature import FeatureProfile
 from shardwise.profiles.plan import ProfilePlan
@@ -64,6 +64,13 @@ class Context:
     skew: Mapping[str, Comparison] = field(default_factory=dict)  # By split, for all but the largest.
     repeats: Mapping[tuple[str, str], Repeats] = field(default_factory=dict)  # By their split and their originals'.
     paths: Mapping[int, str] = field(default_factory=dict)  # Of the shards that `repeats` numbers.
+
+    def name_splits(self, splits: Iterable[str]) -> str:
+        """The splits as a message names them. The one split of data that has none is "the dataset"."""
+        names = sorted(splits)
+        if names == [DEFAULT_SPLIT] == list(self.dataset.splits):
+            return "the dataset"
+        return listed([f'"{name}"' if name == DEFAULT_SPLIT else name for name in names])
 
 
 class Check(Generic[Subject, Label]):

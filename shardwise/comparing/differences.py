@@ -15,7 +15,7 @@ from shardwise.config.comparing import DriftSettings, FeatureThresholds
 from shardwise.records.columns import FeatureId
 from shardwise.statistics.figures import common_statistics
 from shardwise.statistics.quantiles import Measure, Quantiles
-from shardwise.wording import printable
+from shardwise.wording import number, printable
 
 Aspect = Literal["values", "missing", "lengths", "steps"]
 
@@ -172,9 +172,9 @@ def _describe_numbers(measure: Measure, before: Quantiles, after: Quantiles, sho
     if measure == "values" and not shows_values:
         return "its values are distributed differently"
     points = [[side.value_at(share) for share in (0.5, 0.1, 0.9)] for side in (before, after)]
-    # Large codes, such as census tracts, differ only in their last digits.
-    digits = 4 if len({f"{low:.4g} {median:.4g} {high:.4g}" for median, low, high in points}) > 1 else 15
-    sides = [f"{median:.{digits}g} (80% from {low:.{digits}g} to {high:.{digits}g})" for median, low, high in points]
+    # Values such as latitudes differ only in their last digits.
+    digits = 4 if len({tuple(map(number, side)) for side in points}) > 1 else 8
+    sides = ["{} (80% from {} to {})".format(*(number(value, digits) for value in side)) for side in points]
     return f"the median of its {measure} is {sides[0]}, then {sides[1]}"
 
 

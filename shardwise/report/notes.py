@@ -118,6 +118,6 @@ def _on_raised_thresholds(context: Context) -> Iterator[str]:
         for split, comparison in sorted(comparisons.items()):
             if raised := [f"{feature} to {used:.2g}" for feature, used in sorted(comparison.raised.items())]:
                 yield (
-                    f"In {split}, {code} raised the threshold of {listed(raised, most=10)}, since chance and the"
-                    " error of the percentiles could pass the config's."
+                    f"In {context.name_splits([split])}, {code} raised the threshold of {listed(raised, most=10)},"
+                    " since chance and the error of the percentiles could pass the config's."
                 )

@@ -36,7 +36,7 @@ class Drift(DistributionCheck):
     def conclude(self, evidence: Mapping[None, Mapping[None, Group]]) -> Iterator[Finding]:
         for split, comparison in self.context.drift.items():
             opening = "From the baseline" + ("" if comparison.other == split else f"'s {comparison.other}")
-            yield from self.report(f"{opening} to now, in {split}", split, comparison)
+            yield from self.report(f"{opening} to now, in {self.context.name_splits([split])}", split, comparison)
         yield from self._lack_of_baseline()
         yield from self.idle_settings()
         yield from self.idle_comparators()
@@ -69,7 +69,8 @@ class Drift(DistributionCheck):
             if split not in self.context.drift and baseline.had_statistics(name)
         ]
         if lost:
-            message = f"Nothing in {listed(lost)} was compared, because the baseline's FeatureStats.pb is gone."
+            where = self.context.name_splits(lost)
+            message = f"Nothing in {where} was compared, because the baseline's FeatureStats.pb is gone."
             fix = "Restore the baseline's `statistics` folder, or use another audit as the baseline."
             yield self.finding(message, Group(splits=frozenset(lost)), fix=fix, severity="error")
         elif splits and not earlier:

@@ -23,7 +23,8 @@ class DuplicateRecords(RepeatCheck):
         yield from self.absent_keys()
         for (split, other), repeats in self.repeats.items():
             if split == other:
-                message = f"In {split}, an earlier record is repeated {counted(repeats.records, 'time')}."
+                where = self.context.name_splits([split])
+                message = f"In {where}, an earlier record is repeated {counted(repeats.records, 'time')}."
                 yield self.report(message, repeats, [split], self._fix())
 
     def _fix(self) -> str:

@@ -40,8 +40,9 @@ class RepeatCheck(Check[None, None]):
             if splits:
                 near = nearest(key, {feature.name for feature in self.whole.features})
                 yield self.finding(
-                    f"`duplicates.keys` names it, but no record of {listed(sorted(splits))} has it, so repeats were not"
-                    " looked for there." + (f" Did you mean {printable(near)}?" if near and near != key else ""),
+                    f"`duplicates.keys` names it, but no record of {self.context.name_splits(splits)} has it, so"
+                    " repeats were not looked for there."
+                    + (f" Did you mean {printable(near)}?" if near and near != key else ""),
                     Group(splits=splits),
                     [FeatureId(key)],
                     fix="Correct or remove its entry under `duplicates.keys`.",

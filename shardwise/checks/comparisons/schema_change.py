@@ -91,9 +91,8 @@ class SchemaChange(Check[_Subject, None]):
         if change == "added" or was is None:
             message, severity = f"It is new, in {where}.", "info" if share_now**group.hits > _BY_CHANCE else "warning"
         elif change == "gone":
-            message = (
-                f"It has gone from {listed(sorted(group.splits))}. The baseline had it in {share(was.present, had)}."
-            )
+            splits = self.context.name_splits(group.splits)
+            message = f"It has gone from {splits}. The baseline had it in {share(was.present, had)}."
             if was.present < had:
                 severity = "info" if (1 - share_now) ** was.present > _BY_CHANCE else "warning"
         elif change == "retyped":

@@ -28,5 +28,6 @@ class VolumeChange(Check[None, None]):
             is_large = abs(now - was) > max(self.context.config.drift.volume * was, 4 * math.sqrt(was + now))
             if is_large or bool(was) != bool(now):
                 change = f" ({(now - was) / was:+.0%})" if was else ""
-                message = f"The split {split} had {counted(was, 'record')} in the baseline, and has {now:,}{change}."
+                name = self.context.name_splits([split])
+                message = f"In the baseline {name} had {counted(was, 'record')}, and now it has {now:,}{change}."
                 yield self.finding(message, Group(splits=frozenset([split])), severity=None if now else "error")

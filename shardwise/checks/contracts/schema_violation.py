@@ -177,7 +177,7 @@ class SchemaViolation(RuleCheck):
     def _message(self, feature: FeatureId, breach: str, group: Group) -> str:
         where = f"in {counted(group.hits, 'record')} of {self.name(group)}"
         if breach in ("unknown", "environment"):
-            scope = "" if breach == "unknown" else f" for {listed(sorted(group.splits))}"
+            scope = "" if breach == "unknown" else f" for {self.context.name_splits(group.splits)}"
             return f"The schema does not have it{scope}, but it is {where}."
         wanted = self._expected[min(group.splits)][feature]
         by_split = {split: self.context.dataset.splits[split].feature(feature) for split in sorted(group.splits)}
@@ -189,7 +189,9 @@ class SchemaViolation(RuleCheck):
             least = f"at least {wanted.min_fraction:.1%} of records" if wanted.min_fraction < 1 else "every record"
             return f"The schema wants it in {least}, but it is absent {where}."
         if breach == "too_few":
-            held = listed([f"{each.present:,} of {split}" for split, each in by_split.items()])
+            held = listed(
+                [f"{each.present:,} of {self.context.name_splits([split])}" for split, each in by_split.items()]
+            )
             return f"The schema wants it in at least {counted(wanted.min_count, 'record')}, but it is in {held}."
         if breach in ("values", "steps"):
             low, high = bounds = wanted.steps if breach == "steps" else wanted.lengths

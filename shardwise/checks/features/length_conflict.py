@@ -7,11 +7,10 @@ from shardwise.checks.evidence import Group
 from shardwise.checks.features import lengths
 from shardwise.checks.features.lengths import Axis
 from shardwise.checks.selectors import HasKey, OtherLength, Selector
-from shardwise.config import Severity
 from shardwise.profiles.feature import FeatureProfile
 from shardwise.profiles.shard import ShardProfile
 from shardwise.records.columns import FeatureId
-from shardwise.stored.finding import Finding
+from shardwise.stored.finding import SEVERITIES, Finding
 from shardwise.wording import counted, share, span, storable
 
 _Label = tuple[Axis, int | None]  # A shard's one size, or None if it has several.
@@ -77,7 +76,7 @@ class LengthConflict(FeatureCheck[_Label]):
         everything = Group.merge(by_size.values())
         fixed = {size: group for size, group in by_size.items() if size is not None}
 
-        def graded(size: int) -> Severity:
+        def graded(size: int) -> chance.Grade:
             matching = sizes[size].total
             if unit == "step":
                 # Profiles do not say how many records hold the odd steps, so assume the fewest that they could.
@@ -87,8 +86,7 @@ class LengthConflict(FeatureCheck[_Label]):
             return chance.grade(fixed[size], everything, matching, self._tests * len(sizes))
 
         usual = max(fixed, key=lambda size: (fixed[size].weight, size))
-        grades = {graded(size) for size in fixed}
-        severity: Severity = "error" if "error" in grades else "warning" if "warning" in grades else "info"
+        severity, caveat = min(map(graded, sorted(fixed)), key=lambda grade: SEVERITIES.index(grade.severity))
         uniform, rest = fixed[usual], Group.merge(group for size, group in by_size.items() if size != usual)
         always = f"Always {lengths.phrase(usual, feature, axis)}"
         odd = share(everything.amount - sizes[usual].total, everything.amount, unit)
@@ -106,7 +104,7 @@ class LengthConflict(FeatureCheck[_Label]):
             fix = self.fix_for_few(rest.hits, "Read it as a RaggedFeature")
         elif axis == "steps":
             fix = "Read it as a RaggedFeature."
-        message = f"{message} ({odd} differ).{chance.caveat(severity)}"
+        message = f"{message} ({odd} differ).{caveat}"
         return self.finding(message, at_fault, [feature], fix=fix, severity=severity, selector=selector)
 
     def conclude(self, evidence: Mapping[FeatureId, Mapping[_Label, Group]]) -> Iterator[Finding]:

@@ -95,7 +95,7 @@ class PresenceConflict(FeatureCheck[_Label]):
 
     def _conflict(self, subject: FeatureId, complete: Group, lacking: Group) -> Finding:
         everything = Group.merge([complete, lacking])
-        severity = chance.grade(complete, everything, everything.records - lacking.hits, self._tests)
+        severity, caveat = chance.grade(complete, everything, everything.records - lacking.hits, self._tests)
         extent = "all" if lacking.hits == lacking.records else f"{lacking.hits:,} of the"
         absent = f"absent from {extent} {counted(lacking.records, 'record')} of"
         # A few shards that are complete among many that are not are the odd ones, unless splits tell them apart.
@@ -116,5 +116,4 @@ class PresenceConflict(FeatureCheck[_Label]):
         if at_fault is lacking and not by_split and not fix:
             fix = self.fix_for_few(lacking.hits, "Read it as optional, as the inferred schema does")
         selector = Absent(subject, lacking.splits) if at_fault is lacking else self.in_shards(complete)
-        message += chance.caveat(severity)
-        return self.finding(message, at_fault, [subject], fix=fix, severity=severity, selector=selector)
+        return self.finding(message + caveat, at_fault, [subject], fix=fix, severity=severity, selector=selector)
