@@ -1,6 +1,6 @@
 # A gate for data that is written every night. docs/nightly.md explains these keys.
 #   shardwise audit --config configs/nightly-audit.yaml
-# Flags win over this file, so a scheduler can pass the night's own inputs, --out and --baseline.
+# Flags win over this file, so a scheduler can pass the night's own inputs, --out and --as-of.
 format_version: 1
 
 splits:
@@ -8,19 +8,12 @@ splits:
   eval: data/eval
 out: audits/tonight
 
-# An earlier audit's folder. On the first night there is none yet.
-baseline: audits/last-good
-allow_missing_baseline: true
+# Each night is judged against the earlier ones here, and then recorded. There are no thresholds to set.
+# When a change is meant, run `shardwise accept audits/history`.
+history: audits/history
 
 # Exit 1 on warnings as well as errors.
 fail_on: warning
-
-drift:
-  # Weekends are this much quieter than weekdays.
-  volume: 0.4
-  # A feature can have thresholds of its own. Naming one that the data lacks is an error.
-  # features:
-  #   price: {values: 0.1, missing: 0.2}
 
 # Find repeated records, and records that are in both splits.
 duplicates:

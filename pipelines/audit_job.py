@@ -15,6 +15,7 @@ from shardwise.errors import ShardwiseError
 from shardwise.incremental.reuse import Reuse, plan_reuse
 from shardwise.inputs import Inputs, Listing, find_shards
 from shardwise.meter import OnProgress
+from shardwise.pipelines.history_setup import with_checked_history
 from shardwise.pipelines.job import check_writable, claimed, running
 from shardwise.pipelines.runners import runner_for
 from shardwise.pipelines.runners.runner import Runner
@@ -50,6 +51,7 @@ def audit(
     folder = AuditFolder(storage.absolute(out))
     listing = find_shards(inputs, find_splits=config.find_splits)
     _refuse_to_replace_inputs(folder, listing, config)
+    config = with_checked_history(listing, folder.path, runner)
     baseline = context_for(
         listing, config, ProfilePlan()
     ).baseline  # A bad code or schema must not cost the earlier audit.

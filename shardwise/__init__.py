@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from shardwise.config import Config as Config
     from shardwise.config import load_config as load_config
     from shardwise.errors import ShardwiseError as ShardwiseError
+    from shardwise.history.store import accept as accept
     from shardwise.inputs import Listing as Listing
     from shardwise.inputs import find_shards as find_shards
     from shardwise.records.batch import Batch as Batch
@@ -30,6 +31,7 @@ _HOMES = {
     "Manifest": "stored.manifest",
     "Report": "stored.report",
     "ShardwiseError": "errors",
+    "accept": "history.store",
     "find_shards": "inputs",
     "load_config": "config",
     "load_manifest": "stored.manifest",

@@ -11,6 +11,7 @@ from typing import NoReturn
 import click
 
 from shardwise.errors import ShardwiseError
+from shardwise.pipelines.cli.accept import accept
 from shardwise.pipelines.cli.audit import audit
 from shardwise.pipelines.cli.diff import diff
 from shardwise.pipelines.cli.explain import explain
@@ -24,7 +25,7 @@ NOT_DONE = 2
 
 
 @click.group(
-    commands=[audit, spec, head, normalize, reshard, convert, diff, explain],
+    commands=[audit, accept, spec, head, normalize, reshard, convert, diff, explain],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="shardwise")

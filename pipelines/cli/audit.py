@@ -18,6 +18,8 @@ from shardwise.pipelines.cli.options import check_options, configure, pipeline_o
 @click.option("--schema", metavar="FILE", help="Validate against this text or binary schema.")
 @check_options
 @variable_length_option
+@click.option("--history", metavar="DIR", help="Judge this night against the earlier ones here, and record it.")
+@click.option("--as-of", metavar="YYYY-MM-DD", help="The night's date in the history. Default: today.")
 @click.option("--baseline", metavar="EARLIER_OUT_DIR", help="Compare with this earlier audit.")
 @click.option(
     "--allow-missing-baseline", is_flag=True, default=None, help="Go on if there is none, as on the first night."

@@ -15,6 +15,8 @@ from shardwise.comparing.differences import Comparison
 from shardwise.comparing.repeats import Repeats
 from shardwise.config import CheckSettings, Config, Severity
 from shardwise.config.section import matches
+from shardwise.history.store import History
+from shardwise.history.tonight import Tonight
 from shardwise.inputs import Hole, Skipped
 from shardwise.inputs.manifests import Mismatches
 from shardwise.inputs.splits import DEFAULT_SPLIT, SplitHints
@@ -31,9 +33,10 @@ from shardwise.wording import listed, printable, storable
 
 # Reasons to skip that are the usual state of things, and so not worth a line in the terminal.
 NO_BASELINE, NO_DUPLICATES, NO_RULES = "there is no --baseline", "there is no --duplicates", "there is no --rule"
+NO_HISTORY = "there is no --history"
 NO_SPEC = "there is no --spec"
 ANY_MESSAGE = "--any-message reads no features"
-NOT_ASKED_FOR = (ANY_MESSAGE, NO_BASELINE, NO_DUPLICATES, NO_RULES, NO_SPEC)
+NOT_ASKED_FOR = (ANY_MESSAGE, NO_BASELINE, NO_DUPLICATES, NO_HISTORY, NO_RULES, NO_SPEC)
 
 _REWRITE = re.compile(r"`shardwise (normalize|reshard)")
 
@@ -58,8 +61,10 @@ class Context:
     dataset: DatasetProfile = field(default_factory=DatasetProfile)
     schema: schema_pb2.Schema | None = None  # The one that the user gave.
     baseline: Baseline | None = None
+    history: History | None = None
     statistics: Statistics = field(default_factory=dict)
     anomalies: Mapping[str, anomalies_pb2.Anomalies] = field(default_factory=dict)  # By split.
+    tonight: Tonight | None = None  # If there is a history.
     drift: Mapping[str, Comparison] = field(default_factory=dict)  # By split.
     skew: Mapping[str, Comparison] = field(default_factory=dict)  # By split, for all but the largest.
     repeats: Mapping[tuple[str, str], Repeats] = field(default_factory=dict)  # By their split and their originals'.
@@ -84,7 +89,9 @@ class Check(Generic[Subject, Label]):
     severity: ClassVar[Severity]
     grading: ClassVar[str | None] = None  # How the severity is decided, if it varies.
     fix: ClassVar[str]
-    needs: ClassVar[tuple[Literal["baseline", "duplicates", "statistics"], ...]] = ()
+    needs: ClassVar[
+        tuple[Literal["baseline", "duplicates", "history", "statistics"], ...]
+    ] = ()  # A history serves as a baseline.
     reads_features: ClassVar[bool] = False
     needs_exact_counts: ClassVar[bool] = False
     merges_alike: ClassVar[bool] = False  # Whether features of which the same is said share one finding.
@@ -106,7 +113,8 @@ class Check(Generic[Subject, Label]):
         reasons = {
             "turned off in the config": self.settings.severity == "off",
             ANY_MESSAGE: self.context.plan.any_message and (self.reads_features or "statistics" in self.needs),
-            NO_BASELINE: "baseline" in self.needs and not self.context.baseline,
+            NO_BASELINE: "baseline" in self.needs and not (self.context.baseline or self.context.history),
+            NO_HISTORY: "history" in self.needs and not self.context.history,
             NO_DUPLICATES: "duplicates" in self.needs and not config.duplicates.enabled,
             "no statistics were computed": "statistics" in self.needs and not config.statistics.enabled,
             "there are more names than limits.feature_names": self.needs_exact_counts and self.whole.is_capped,
@@ -178,6 +186,10 @@ class Check(Generic[Subject, Label]):
     def fix_by_rejecting(self, advice: str, *flags: str) -> str:
         """A fix that ends in the command that drops the records. `flags` are any that this check needs to run."""
         return f"{advice}\n{self.context.commands.rewrite('normalize', *flags, '--reject', self.code)}"
+
+    def fix_by_accepting(self, advice: str) -> str:
+        assert self.context.history
+        return f"{advice} If this night is right, make it the new normal:\n  {self.context.history.accept_command}"
 
     def fix_for_few(self, records: int, advice: str, *flags: str) -> str:
         """The `advice`, and if they are few enough for `normalize` to allow it, the command that drops the records."""

@@ -10,6 +10,7 @@ from shardwise.checks.commands import Commands
 from shardwise.checks.evidence import Evidence, Group
 from shardwise.checks.registry import CHECKS, check_for
 from shardwise.config import Config
+from shardwise.history.store import open_history
 from shardwise.inputs import Listing
 from shardwise.profiles.plan import ProfilePlan
 from shardwise.profiles.shard import ShardProfile
@@ -21,7 +22,7 @@ from shardwise.stored.report import NotCompared
 
 
 def context_for(listing: Listing, config: Config, plan: ProfilePlan) -> Context:
-    """What is known before any shard is read. Raises ShardwiseError for a bad code, schema or baseline."""
+    """What is known before any shard is read. Raises ShardwiseError for a bad code, schema, baseline or history."""
     for code in config.checks:
         check_for(code)
     return Context(
@@ -37,6 +38,7 @@ def context_for(listing: Listing, config: Config, plan: ProfilePlan) -> Context:
         plan,
         schema=given_schema(config),
         baseline=find_baseline(config.baseline, config.allow_missing_baseline) if config.baseline else None,
+        history=open_history(config.history, config.as_of) if config.history else None,
     )
 
 

@@ -21,4 +21,6 @@ def plan_profiles(listing: Listing, config: Config) -> ProfilePlan:
         if issubclass(check, RuleCheck) and config.checks.get(check.code, CheckSettings()).severity != "off"
         for rule in check.rules(config, sample)
     }
-    return ProfilePlan(config.limits, propose_pairs(sample, config), tuple(rules.values()))
+    return ProfilePlan(
+        config.limits, propose_pairs(sample, config), tuple(rules.values()), samples_hashes=bool(config.history)
+    )

@@ -5,6 +5,7 @@ from typing import Any
 from shardwise.checks.check import Check
 from shardwise.checks.comparisons.drift import Drift
 from shardwise.checks.comparisons.duplicate_records import DuplicateRecords
+from shardwise.checks.comparisons.repeated_delivery import RepeatedDelivery
 from shardwise.checks.comparisons.schema_change import SchemaChange
 from shardwise.checks.comparisons.shard_outlier import ShardOutlier
 from shardwise.checks.comparisons.split_leakage import SplitLeakage
@@ -82,6 +83,7 @@ CHECKS: tuple[type[Check[Any, Any]], ...] = (
     LimitExceeded,
     SchemaChange,
     VolumeChange,
+    RepeatedDelivery,
     Drift,
     SplitSkew,
     ShardOutlier,

@@ -17,7 +17,7 @@ Described: TypeAlias = statistics_pb2.FeatureNameStatistics
 
 _PLACEHOLDERS = ("__LARGE_BYTES__", "__BYTES_VALUE__")
 _MAX_CATEGORIES = 100
-_DATE = re.compile(r"(19|20)\d\d[-/]?[01]\d[-/]?[0-3]\d|1\d{9}(\d{3})*$")
+DATE = re.compile(r"(19|20)\d\d[-/]?[01]\d[-/]?[0-3]\d|1\d{9}(\d{3})*$")
 
 
 class Bins(NamedTuple):
@@ -61,4 +61,4 @@ def is_blob(described: Described) -> bool:
 
 
 def is_dated(described: Described) -> bool:
-    return all(_DATE.match(top.value) for top in described.string_stats.top_values)
+    return all(DATE.match(top.value) for top in described.string_stats.top_values)

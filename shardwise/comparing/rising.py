@@ -26,12 +26,12 @@ _CLOCKS = [_Clock(946_684_800 * 1000**unit, 31_556_952 * 1000**unit) for unit in
 
 def are_timestamps(name: str, before: Quantiles, after: Quantiles) -> bool:
     """Whether both sides are times in one unit. Revenues have such values too, so they must also move as times do."""
-    words, clock = _words(name), _clock_of(before)
+    words, clock = words_of(name), _clock_of(before)
     earlier, later = sorted((before, after), key=lambda side: side.value_at(0.5))
     is_one_clock = clock == _clock_of(after)
     if words[-1] in _QUANTITY_WORDS:
         return False
-    if _TIME_WORDS.intersection(words) or words[-1] == "at":
+    if is_named_as_time(name):
         return is_one_clock or later.value_at(0.5) < 10 * earlier.value_at(0.5)  # One side may reach back before 2000.
     if clock is None or not is_one_clock:
         return False
@@ -46,7 +46,7 @@ def are_ids(name: str, before: Quantiles, after: Quantiles) -> bool:
     shares = (0, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 1)
     if any(len(set(map(side.value_at, shares))) < len(shares) for side in (before, after)):
         return False
-    if _words(name)[-1] in ("id", "uid", "key", "index", "idx"):
+    if is_named_as_id(name):
         return min(len(before.values), len(after.values)) > 50
     # A counter: evenly spread, and one side comes after the other.
     earlier, later = sorted((before, after), key=lambda side: side.value_at(0.5))
@@ -66,7 +66,16 @@ def are_ids(name: str, before: Quantiles, after: Quantiles) -> bool:
     return is_even and later.value_at(0) >= earlier.value_at(0.99) and 0.1 < growth < 10 and not is_multiplied
 
 
-def _words(name: str) -> list[str]:
+def is_named_as_time(name: str) -> bool:
+    words = words_of(name)
+    return not _TIME_WORDS.isdisjoint(words) or words[-1] == "at"
+
+
+def is_named_as_id(name: str) -> bool:
+    return words_of(name)[-1] in ("id", "uid", "key", "index", "idx")
+
+
+def words_of(name: str) -> list[str]:
     return [word.lower() for word in _WORDS.findall(name)] or [""]
 
 

@@ -1,5 +1,6 @@
 """What every part of a config shares: it is frozen, and refuses keys that it does not know."""
 
+import datetime
 import os
 import re
 from collections.abc import Iterable
@@ -25,6 +26,19 @@ def _as_place(value: Any) -> Any:
 
 
 Place = Annotated[str, BeforeValidator(_as_place)]  # A local or remote path.
+
+
+def _as_day(value: Any) -> Any:
+    """Pydantic would take 20260301 for a Unix time."""
+    if isinstance(value, datetime.date):
+        return value.date() if isinstance(value, datetime.datetime) else value
+    try:
+        return datetime.date.fromisoformat(str(value))
+    except ValueError:
+        raise ValueError(f"{value!r} is not a date. Write it as YYYY-MM-DD") from None
+
+
+Day = Annotated[datetime.date, BeforeValidator(_as_day)]
 
 # Pydantic reads the start of a size and ignores the rest. A comma is taken only between groups of three digits.
 _SIZE = re.compile(

@@ -8,7 +8,7 @@ from shardwise.config.comparing import DriftSettings, DuplicateSettings
 from shardwise.config.rewriting import NormalizeSettings, RewriteSettings
 from shardwise.config.rules import UserRule
 from shardwise.config.runners import DataflowSettings, FlinkSettings
-from shardwise.config.section import OneOrMore, Place, Section, Size, matches
+from shardwise.config.section import Day, OneOrMore, Place, Section, Size, matches
 from shardwise.errors import ShardwiseError
 
 Severity = Literal["error", "warning", "info"]
@@ -113,6 +113,8 @@ class Config(Section):
     checks: dict[str, CheckSettings] = Field(default_factory=dict)
     baseline: Place | None = None
     allow_missing_baseline: bool = False
+    history: Place | None = None
+    as_of: Day | None = None  # By default, today.
     state: Place | None = None
     drift: DriftSettings = DriftSettings()
     duplicates: DuplicateSettings = DuplicateSettings()

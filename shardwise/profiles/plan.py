@@ -17,9 +17,10 @@ class ProfilePlan:
     pairs: tuple[Pair, ...] = ()
     rules: tuple[RecordRule, ...] = ()
     any_message: bool = False  # Whether payloads are only counted and measured, and not decoded.
+    samples_hashes: bool = False  # Of the records, for the history.
 
     @property
     def fingerprint(self) -> str:
         """Equal for plans that give equal profiles of the same bytes."""
         described = (version("shardwise"), self.limits.model_dump(), sorted(self.pairs), self.rules, self.any_message)
-        return hashlib.sha256(ascii(described).encode()).hexdigest()[:32]
+        return hashlib.sha256(ascii((*described, self.samples_hashes)).encode()).hexdigest()[:32]

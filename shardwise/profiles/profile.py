@@ -8,6 +8,7 @@ from functools import cached_property
 from shardwise.profiles.count_tables import CountTables
 from shardwise.profiles.feature import FeatureProfile
 from shardwise.profiles.feature_map import FeatureMap
+from shardwise.profiles.hashes import HashSample
 from shardwise.profiles.pairs import Pair, PairCounts
 from shardwise.profiles.plan import ProfilePlan
 from shardwise.profiles.rules import Rows, RuleTallies, merge_rule_tallies, tally_rules
@@ -33,10 +34,12 @@ class Profile:
     types: Mapping[RecordType, Tally] = field(default_factory=dict)  # Of the records that have any key.
     items: int = 0  # In all the ranking lists.
     sizes: PayloadSizes | None = None  # Only of records that were not decoded, which have no features.
+    hashes: HashSample | None = None  # Only if the plan asks for them.
 
     @staticmethod
     def of(batch: Batch, plan: ProfilePlan) -> "Profile":
-        return replace(Profile.of_records(batch, plan.pairs), rules=tally_rules(plan.rules, batch))
+        hashes = HashSample.of_batch(batch) if plan.samples_hashes else None
+        return replace(Profile.of_records(batch, plan.pairs), rules=tally_rules(plan.rules, batch), hashes=hashes)
 
     @staticmethod
     def of_records(records: DecodedRecords, pairs: Sequence[Pair]) -> "Profile":
@@ -72,6 +75,7 @@ class Profile:
             merge_by_key((part.types for part in parts), Tally.merge),
             sum(part.items for part in parts),
             PayloadSizes.merge(part.sizes for part in parts),
+            HashSample.merge(part.hashes for part in parts),
         )
 
     @cached_property

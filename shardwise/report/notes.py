@@ -17,7 +17,7 @@ from shardwise.wording import counted, listed, printable
 
 def notes_for(context: Context) -> list[str]:
     """Those of which there may be thousands come last."""
-    notes = []
+    notes = list(context.tonight.notes()) if context.tonight else []
     if context.config.baseline and not context.baseline:
         notes.append(
             f"There is no baseline yet in {printable(context.config.baseline)}, so nothing was compared with one."

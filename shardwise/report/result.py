@@ -8,6 +8,7 @@ from shardwise.checks.distributions import with_statistics
 from shardwise.checks.evidence import Evidence
 from shardwise.checks.inspection import Inspection, merge_evidence
 from shardwise.config import CheckSettings
+from shardwise.history.tonight import Tonight
 from shardwise.profiles.dataset import DatasetProfile
 from shardwise.profiles.shard import ShardProfile
 from shardwise.report.html.map_plan import MapPlan
@@ -44,8 +45,13 @@ def conclude(evidence: Evidence, context: Context, statistics: Statistics) -> Au
     if (profiled := sum(context.dataset.files.values())) != context.shard_count:
         raise RuntimeError(f"{context.shard_count} shards were listed, but {profiled} were profiled")
     context = with_statistics(context, statistics)
+    if context.history:
+        context = replace(context, tonight=Tonight.of(context.history, context.dataset, statistics, context.config))
     inspection = Inspection(context)
     findings, not_compared = inspection.conclude(evidence), inspection.not_compared(evidence)
+    if context.tonight:
+        tonight, findings = context.tonight.concluded(findings, context.config)
+        context = replace(context, tonight=tonight)
     result = AuditResult(build_report(context, findings, inspection.skipped, not_compared), context)
     return _with_updated_schema(result) if context.schema and CODE not in inspection.skipped else result
 

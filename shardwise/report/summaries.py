@@ -76,6 +76,7 @@ def build_report(
             "skipped_checks": skipped_checks,
             "notes": notes_for(context),
             "not_compared": not_compared,
+            "history": context.tonight and context.tonight.summary(),
         }
     )
 

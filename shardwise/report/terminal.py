@@ -28,10 +28,18 @@ _RECORD_NOUNS = {
 
 
 def print_report(console: Console, report: Report, out: str) -> None:
+    # A night's output is often read as a mail, which should start with what went wrong.
+    findings_lead = bool(report.history) and report.fails("warning")
+    if findings_lead:
+        console.print(Text(conclusion(report), "bold"))
+        _print_findings(console, report)
+        console.print()
     console.print(Text(headline(report), "bold"))
     if len(report.splits) > 1:
         splits = [f"{name} ({split.records:,})" for name, split in report.splits.items()]
         console.print(Text(f"Splits: {listed(splits, most=12)}"))
+    if report.history and report.history.nights:
+        console.print(f"Judged {report.history.date} against {counted(report.history.nights, 'earlier night')}.")
     if report.shards_reused:
         console.print(
             f"Read {counted(report.shards_read or 0, 'shard')}, and reused the state of {report.shards_reused:,}."
@@ -39,7 +47,8 @@ def print_report(console: Console, report: Report, out: str) -> None:
     if report.features or report.feature_lists:
         console.print()
         console.print(_feature_table(report))
-    _print_findings(console, report)
+    if not findings_lead:
+        _print_findings(console, report)
     _print_schema_updates(console, report.schema_updates, out)
     console.print()
     for aside in _asides(report):

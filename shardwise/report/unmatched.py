@@ -37,6 +37,9 @@ def _expected_names(context: Context) -> set[str]:
     names = {feature.name for feature in features_of(context.schema)} if context.schema else set()
     if context.baseline:
         names.update(context.baseline.report.features, context.baseline.report.feature_lists)
+    if context.history:
+        splits = (split for night in context.history.earlier.nights for split in night.splits.values())
+        names.update(feature.name for split in splits for feature in split.features)
     return names
 
 

@@ -85,4 +85,6 @@ def _write_outputs(folder: AuditFolder, result: AuditResult, schema: schema_pb2.
         storage.write(folder.feature_spec, spec)
     map_rows = [row for page in in_order for row in page.map_rows]
     storage.write(folder.html, html_report(result.report, context, profiled, result.map_plan(), map_rows, spec))
+    if context.tonight:
+        context.tonight.history.record(context.tonight.night)
     storage.write(folder.report, report)

@@ -66,6 +66,11 @@ def find_baseline(given: str, may_be_missing: bool) -> Baseline | None:
 def _why_not_a_first_run(folder: str) -> str | None:
     if storage.at(folder).stat(f"{folder}/shards.jsonl"):
         return "is an audit without its report.json"
+    return why_not_a_folder(folder)
+
+
+def why_not_a_folder(folder: str) -> str | None:
+    """None for a folder, and for a path at which there is simply nothing yet."""
     if storage.is_remote(folder):
         return None
     path = Path(folder)

@@ -1,5 +1,7 @@
 """What a check reports."""
 
+import datetime
+
 from shardwise.config import Severity
 from shardwise.stored.model import Stored
 
@@ -12,6 +14,17 @@ class Example(Stored):
     shard: str
     record: int
     offset: int
+
+
+class Figure(Stored):
+    """A figure of tonight, its range on the `nights` that it was held to, and the night on which it began to differ."""
+
+    name: str
+    value: float
+    usual_low: float
+    usual_high: float
+    nights: int
+    since: datetime.date
 
 
 class Finding(Stored):
@@ -28,6 +41,7 @@ class Finding(Stored):
     shard_count: int = 0
     count: int = 0
     examples: tuple[Example, ...] = ()
+    figures: tuple[Figure, ...] = ()  # Only against a history.
 
     def is_at_least(self, severity: Severity) -> bool:
         return SEVERITIES.index(self.severity) <= SEVERITIES.index(severity)

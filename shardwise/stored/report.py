@@ -1,5 +1,6 @@
 """report.json. docs/outputs.md describes it for users."""
 
+import datetime
 import json
 import os
 from typing import Any, Literal
@@ -83,6 +84,16 @@ class PayloadBytes(Stored):
     total: int
 
 
+class HistorySummary(Stored):
+    """`nights` counts the earlier nights that this one was judged against. `is_learnt` is false if it failed."""
+
+    folder: str
+    date: datetime.date
+    nights: int
+    is_learning: bool
+    is_learnt: bool
+
+
 class Report(SplitSummary):
     """The result of an audit."""
 
@@ -104,6 +115,7 @@ class Report(SplitSummary):
     notes: list[str]
     not_compared: list[NotCompared] = Field(default_factory=list)
     schema_updates: list[str] = Field(default_factory=list)
+    history: HistorySummary | None = None
 
     def fails(self, fail_on: Literal["error", "warning", "never"] = "error") -> bool:
         """Whether any finding is at or above this severity."""

@@ -5,6 +5,7 @@ from typing import Any
 
 from shardwise.inputs import Shard
 from shardwise.profiles.feature_map import FeatureMap
+from shardwise.profiles.hashes import HashSample
 from shardwise.profiles.histograms import PackedHistograms
 from shardwise.profiles.pairs import Pair, PairCounts
 from shardwise.profiles.profile import Profile
@@ -35,12 +36,13 @@ def pack_shard(shard: ShardProfile) -> bytes:
         "faults": {fault.name: [_without_path(found.tally), *found[1:]] for fault, found in shard.faults.items()},
         "histograms": [histograms.features, histograms.digest],
     }
-    return _PACKING.pack(fields, [profile.features.packed, histograms.packed or b""])
+    hashes = [profile.hashes.to_bytes()] if profile.hashes else []
+    return _PACKING.pack(fields, [profile.features.packed, histograms.packed or b"", *hashes])
 
 
 def unpack_shard(packed: bytes, shard: Shard) -> ShardProfile:
     """The profile that reading `shard` would give, if it has the same bytes. Raises UnusableState."""
-    fields, (features, histograms) = _PACKING.unpack(packed)
+    fields, (features, histograms, *hashes) = _PACKING.unpack(packed)
 
     def tally(stored: Sequence[Any]) -> Tally:
         return Tally(stored[0], tuple(Location(shard.path, *place) for place in stored[1:]))
@@ -57,6 +59,7 @@ def unpack_shard(packed: bytes, shard: Shard) -> ShardProfile:
         {name: tally(stored) for name, stored in fields["types"].items()},
         fields["items"],
         PayloadSizes(*fields["sizes"]) if fields["sizes"] else None,
+        HashSample.from_bytes(hashes[0]) if hashes else None,
     )
     return ShardProfile(
         shard,

@@ -8,19 +8,21 @@ from datetime import UTC, datetime, timedelta
 from tests.support.manual import blocks
 
 
-def test_the_cron_script_audits_yesterday_and_makes_it_the_baseline(tmp_path):
+def test_the_cron_script_audits_yesterday_under_that_date(tmp_path):
     ((_, script),) = blocks("docs/nightly.md", "bash")
     command = tmp_path / ".venv/bin/shardwise"
     command.parent.mkdir(parents=True)
-    command.write_text('#!/bin/sh\necho "$2"\n')
+    command.write_text('#!/bin/sh\necho "$*"\n')
     command.chmod(0o755)
     started = datetime.now(UTC)
     subprocess.run(
         ["sh", "-c", script.replace("/srv/audits", str(tmp_path))], check=True, env=os.environ | {"TZ": "UTC"}
     )
-    day = str((tmp_path / "last-good").readlink())
+    (day,) = [path.stem for path in tmp_path.glob("*.txt")]
     assert day in {f"{moment - timedelta(days=1):%F}" for moment in (started, datetime.now(UTC))}
-    assert (tmp_path / f"{day}.txt").read_text() == f"/srv/data/date={day}\n"
+    arguments = (tmp_path / f"{day}.txt").read_text()
+    assert arguments.startswith(f"audit /srv/data/date={day} ")
+    assert arguments.endswith(f" --history history --as-of {day}\n")
 
 
 def test_the_airflow_dag_is_scheduled_by_data_interval():

@@ -2,7 +2,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import ClassVar
 
-from shardwise.checks.check import Check
+from shardwise.checks.comparisons.history_check import HistoryCheck
 from shardwise.checks.evidence import Group
 from shardwise.comparing.binning import is_blob
 from shardwise.comparing.curated import why_idle
@@ -14,7 +14,7 @@ from shardwise.stored.finding import Finding
 from shardwise.wording import nearest, printable
 
 
-class DistributionCheck(Check[None, None]):
+class DistributionCheck(HistoryCheck):
     """A check of the differences between two sets of statistics."""
 
     comparator: ClassVar[ComparatorKind]

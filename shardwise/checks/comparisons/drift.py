@@ -1,5 +1,7 @@
+import itertools
 from collections.abc import Iterator, Mapping
 
+from shardwise.checks.check import names_in
 from shardwise.checks.comparisons.distribution_check import DistributionCheck
 from shardwise.checks.evidence import Group
 from shardwise.records.columns import FeatureId
@@ -9,13 +11,16 @@ from shardwise.wording import listed
 
 
 class Drift(DistributionCheck):
-    """A feature is distributed differently than in the baseline audit.
+    """A feature is distributed differently than on the history's nights, or than in the baseline audit.
 
-    Numbers and lengths are compared by Jensen-Shannon divergence over the baseline's deciles, and categories and
-    missing rates by L-infinity distance, with TFDV's comparators. A distance must pass both its threshold and what
-    chance could give at these sample sizes. Blobs are not compared, nor are ids, dates and timestamps unless the config
-    gives them a threshold. A `drift_comparator` in the given schema decides for its feature's values, as in TFDV. The
-    report lists each feature that was left out under `not_compared`.
+    Against a history, its shares, percentiles, extremes, lengths, missing rate and moments by position are each held to
+    a forecast from the nights that passed, which needs no thresholds. docs/nightly.md says what that finds.
+
+    Against a baseline, numbers and lengths are compared by Jensen-Shannon divergence over the baseline's deciles, and
+    categories and missing rates by L-infinity distance, with TFDV's comparators. A distance must pass both its
+    threshold and what chance could give at these sample sizes. Blobs are not compared, nor are ids, dates and
+    timestamps unless the config gives them a threshold. A `drift_comparator` in the given schema decides for its
+    feature's values, as in TFDV. The report lists each feature that was left out under `not_compared`.
     """
 
     code = "drift"
@@ -30,20 +35,35 @@ class Drift(DistributionCheck):
 
     def reason_to_skip(self) -> str | None:
         baseline = self.context.baseline
-        has_none = baseline and not any(map(baseline.had_statistics, baseline.report.splits))
+        has_none = (
+            baseline and not self.context.history and not any(map(baseline.had_statistics, baseline.report.splits))
+        )
         return super().reason_to_skip() or ("the baseline has no statistics" if has_none else None)
 
     def conclude(self, evidence: Mapping[None, Mapping[None, Group]]) -> Iterator[Finding]:
+        changed = self.changed("feature")
+        for subject in changed:
+            yield from self.against_history(subject, "Look for a change upstream.")
+        yield from self.idle_settings()
+        said = {(subject.split, subject.feature) for subject in changed}
+        for found in self._against_baseline() if self.context.baseline else ():
+            if found.severity == "error" or said.isdisjoint(itertools.product(found.splits, names_in(found))):
+                yield found
+
+    def _against_baseline(self) -> Iterator[Finding]:
         for split, comparison in self.context.drift.items():
             opening = "From the baseline" + ("" if comparison.other == split else f"'s {comparison.other}")
             yield from self.report(f"{opening} to now, in {self.context.name_splits([split])}", split, comparison)
         yield from self._lack_of_baseline()
-        yield from self.idle_settings()
         yield from self.idle_comparators()
 
     def not_compared(self, evidence: Mapping[None, Mapping[None, Group]]) -> Iterator[NotCompared]:
-        assert self.context.baseline
+        omitted = self.context.tonight.judgement.omitted.items() if self.context.tonight else ()
         for split in self.context.statistics:
+            own = ((each.feature, why) for each, why in omitted if each.feature and each.split == split)
+            yield from self.by_reason(split, own)
+            if not self.context.baseline:
+                continue
             if split in self.context.drift:
                 yield from self.by_reason(split, self.context.drift[split].omitted)
                 continue

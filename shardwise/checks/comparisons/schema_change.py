@@ -7,6 +7,9 @@ from shardwise.checks.check import Check
 from shardwise.checks.evidence import Group
 from shardwise.checks.features import lengths
 from shardwise.config import Severity
+from shardwise.history.judging import Past
+from shardwise.history.shapes import comes_and_goes, usual_shapes
+from shardwise.history.trail import percent
 from shardwise.profiles.feature import FeatureProfile
 from shardwise.profiles.shard import ShardProfile
 from shardwise.records.columns import FeatureId
@@ -22,9 +25,10 @@ _BY_CHANCE = 1e-4
 
 
 class SchemaChange(Check[_Subject, None]):
-    """A feature was added, has gone, has another kind, or is no longer fixed or always present, against the baseline.
+    """A feature was added, has gone, has another kind, or is no longer fixed or always present.
 
     Each split is compared with the baseline's split of the same name, or failing that with the whole baseline.
+    Without a baseline, it is compared with all the nights that the history has learnt from.
     """
 
     code = "schema-change"
@@ -44,8 +48,18 @@ class SchemaChange(Check[_Subject, None]):
         return super().reason_to_skip() or ("the baseline was made with --any-message" if had_no_features else None)
 
     def _before(self, split: str) -> SplitSummary:
-        assert self.context.baseline
-        return self.context.baseline.report.splits.get(split, self.context.baseline.report)
+        if self.context.baseline:
+            return self.context.baseline.report.splits.get(split, self.context.baseline.report)
+        return self._usual[split]
+
+    @cached_property
+    def _past(self) -> Past:
+        assert self.context.history
+        return Past(self.context.history.earlier.nights)
+
+    @cached_property
+    def _usual(self) -> dict[str, SplitSummary]:
+        return {split: usual_shapes(self._past, split) for split in self.context.dataset.splits}
 
     @cached_property
     def _changes(self) -> dict[str, list[tuple[FeatureId, _Change, FeatureSummary | None]]]:
@@ -59,7 +73,8 @@ class SchemaChange(Check[_Subject, None]):
             for name in was.keys() | now.keys() if profile.records.total and before.records else ():
                 feature = now.get(name, name)
                 for change in _changes(was.get(name), before.records, profile.feature(feature)):
-                    if not self.is_ignored(feature):
+                    may_go = change == "gone" and not self.context.baseline and comes_and_goes(self._past, split, name)
+                    if not self.is_ignored(feature) and not may_go:
                         found[split].append((feature, change, was.get(name)))
         return found
 
@@ -90,9 +105,13 @@ class SchemaChange(Check[_Subject, None]):
         severity: Severity = "error"
         if change == "added" or was is None:
             message, severity = f"It is new, in {where}.", "info" if share_now**group.hits > _BY_CHANCE else "warning"
+            if not self.context.baseline and len(self._past.learnt) < 7:  # It may belong to a day of the week.
+                severity = "info"
         elif change == "gone":
-            splits = self.context.name_splits(group.splits)
-            message = f"It has gone from {splits}. The baseline had it in {share(was.present, had)}."
+            earlier = f"The baseline had it in {share(was.present, had)}"
+            if not self.context.baseline:
+                earlier = f"Earlier nights had it in {percent(was.present / had)} of records"
+            message = f"It has gone from {self.context.name_splits(group.splits)}. {earlier}."
             if was.present < had:
                 severity = "info" if (1 - share_now) ** was.present > _BY_CHANCE else "warning"
         elif change == "retyped":
@@ -107,7 +126,9 @@ class SchemaChange(Check[_Subject, None]):
             )
             breaks_readers = was.fixed_length and change == "values"  # No spec fixes the number of steps.
             severity = "error" if breaks_readers else "warning" if was.present >= 100 else "info"
-        yield self.finding(message, group, [feature], severity=severity)
+        advice = "Mend the writer, or update the readers from the new feature_spec.py."
+        fix = self.fix_by_accepting(advice) if self.context.history and severity != "info" else None
+        yield self.finding(message, group, [feature], fix=fix, severity=severity)
 
 
 def _fixed_size(was: FeatureSummary, axis: lengths.Axis) -> int | None:

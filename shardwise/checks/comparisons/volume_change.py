@@ -1,16 +1,17 @@
 import math
 from collections.abc import Iterator, Mapping
 
-from shardwise.checks.check import Check
+from shardwise.checks.comparisons.history_check import HistoryCheck
 from shardwise.checks.evidence import Group
 from shardwise.stored.finding import Finding
 from shardwise.wording import counted
 
 
-class VolumeChange(Check[None, None]):
-    """A split has far more or fewer records than in the baseline audit, or has come or gone.
+class VolumeChange(HistoryCheck):
+    """A split has far more or fewer records than usual, or has come or gone.
 
-    The change must pass `drift.volume`, a share of the baseline's records, and also what chance could give.
+    Against a history, the count must be unlikely for the day of the week and the trend, and off by 15% or more.
+    Against a baseline, the change must pass `drift.volume`, a share of its records, and also what chance could give.
     """
 
     code = "volume-change"
@@ -20,7 +21,17 @@ class VolumeChange(Check[None, None]):
     needs = ("baseline",)
 
     def conclude(self, evidence: Mapping[None, Mapping[None, Group]]) -> Iterator[Finding]:
-        assert self.context.baseline
+        changed = self.changed("volume")
+        for subject in changed:
+            has_records = self.context.tonight and self.context.tonight.night.split(subject.split).records
+            advice = "Check that the writer finished and read all its input."
+            yield from self.against_history(subject, advice, None if has_records else "error")
+        reported = {subject.split for subject in changed}
+        yield from (found for found in self._against_baseline() if reported.isdisjoint(found.splits))
+
+    def _against_baseline(self) -> Iterator[Finding]:
+        if not self.context.baseline:
+            return
         before = {name: split.records for name, split in self.context.baseline.report.splits.items()}
         after = {name: profile.records.total for name, profile in self.context.dataset.splits.items()}
         for split in before.keys() | after.keys():
