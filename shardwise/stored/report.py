@@ -3,9 +3,10 @@
 import datetime
 import json
 import os
+from contextlib import suppress
 from typing import Any, Literal
 
-from pydantic import Field, ValidationError
+from pydantic import Field, PrivateAttr, ValidationError
 
 from shardwise import storage
 from shardwise.errors import ShardwiseError
@@ -14,6 +15,7 @@ from shardwise.records.compression import Compression
 from shardwise.records.decoder import RecordType
 from shardwise.stored.finding import Finding
 from shardwise.stored.model import Stored
+from shardwise.stored.notebook import Origin, framed, summary
 
 
 class Missing(Stored):
@@ -117,6 +119,16 @@ class Report(SplitSummary):
     schema_updates: list[str] = Field(default_factory=list)
     history: HistorySummary | None = None
 
+    _origin: Origin = PrivateAttr(default_factory=Origin)
+
+    def _repr_html_(self) -> str:
+        """How a notebook shows it: as its report.html, or once that is gone or replaced, as a list of its findings."""
+        if folder := self._origin.folder:
+            with suppress(ShardwiseError, OSError):
+                if load_report(folder) == self:
+                    return framed(storage.read(f"{folder}/report.html").decode())
+        return summary(self.records, self.shard_count, self.findings)
+
     def fails(self, fail_on: Literal["error", "warning", "never"] = "error") -> bool:
         """Whether any finding is at or above this severity."""
         return fail_on != "never" and any(finding.is_at_least(fail_on) for finding in self.findings)
@@ -131,11 +143,13 @@ def load_report(folder: str | os.PathLike[str]) -> Report:
     """The report of the finished audit in this folder."""
     path = f"{storage.absolute(folder)}/report.json"
     try:
-        return Report.model_validate_json(storage.read_given(path, "report"))
+        report = Report.model_validate_json(storage.read_given(path, "report"))
     except ValidationError as error:
         problem = error.errors()[0]
         where = ".".join(map(str, problem["loc"]))
         raise ShardwiseError(f"{path} is not a report that this version reads: {where} {problem['msg']}") from None
+    report._origin = Origin(storage.absolute(folder))
+    return report
 
 
 if __name__ == "__main__":
