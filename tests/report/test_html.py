@@ -1,73 +1,26 @@
-"""report.html, read as a file and driven in headless Chromium."""
+"""report.html, read as a file and driven in a headless browser."""
 
-import contextlib
-import html
 import json
 import math
 import os
 import random
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from shardwise import Config
 from shardwise.pipelines import audit
 from shardwise.report.html import feature_table
 from shardwise.report.html.text import shell_word
-from tests.support.pictures import picture
+from tests.report.pages import MARKUP, SECRET_NUMBER, SECRET_TEXT, commands, listed_names, open_row, page_text, table_of
 from tests.support.records import delimited, entry, example, feature, write_shard, write_shards
 from tests.support.running import shardwise
 
-MARKUP = '</script><img src="http://localhost:1/x" onerror="alert(1)"><!--'
-SECRET_TEXT, SECRET_NUMBER = "alice@example.org", 7654321
 NO_STATISTICS = Config(statistics={"enabled": False})
-ROWS = 60
-
-
-def write_rides(folder, shift=0):
-    """The third shard of train has floats for `minutes`, and markup and quotes in its name."""
-    photo = picture()
-
-    def ride(row, is_odd):
-        features = {
-            "minutes": float(row) if is_odd else row,
-            "km": row / 10 + shift,
-            "rider": [SECRET_TEXT, SECRET_TEXT, MARKUP][row % 3],
-            "account": SECRET_NUMBER + row % 2,
-            "photo": photo,
-            MARKUP: 1.5 if is_odd else 1,
-            "stops": [1] * (1 + row % 5),
-        }
-        return example(features | ({"rating": 5} if row % 4 else {}), {"track": [[0.5, 1.5]] * (1 + row % 3)})
-
-    for name in ["Split-train/a", "Split-train/b", "Split-train/it's <b>$(odd)", "Split-train/z", "Split-eval/a"]:
-        write_shard(folder / name, [ride(row, "odd" in name) for row in range(ROWS)])
-    return folder
-
-
-def page_text(out):
-    return (out / "report.html").read_text()
-
-
-def table_of(out):
-    return json.loads(re.search(r'<script type="application/json" id="data">(.*?)</script>', page_text(out))[1])
-
-
-def commands(out):
-    return [html.unescape(found) for found in re.findall(r'<code id="command-\d+">(.*?)</code>', page_text(out))]
-
-
-@pytest.fixture(scope="module")
-def rides(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("rides")
-    audit(write_rides(folder / "earlier", shift=3), folder / "baseline")
-    audit(write_rides(folder / "data"), folder / "out", Config(baseline=str(folder / "baseline")))
-    return folder / "out"
 
 
 @pytest.fixture(scope="module")
@@ -81,51 +34,6 @@ def wide(tmp_path_factory):
     write_shards(folder / "data", [record(row == 0) for row in range(30)])
     audit(folder / "data", folder / "out")
     return folder / "out"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-    if path is None:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("no Chromium is on the PATH")
-    offline = ["--host-resolver-rules=MAP * ~NOTFOUND", "--disable-background-networking", "--no-proxy-server"]
-    with (
-        sync_playwright() as playwright,
-        contextlib.closing(playwright.chromium.launch(executable_path=path, args=offline)) as launched,
-    ):
-        yield launched
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a report. The test then fails on any console message, dialog, or request for something else."""
-    problems = []
-
-    with contextlib.ExitStack() as pages:
-
-        def opened(out, **options):
-            page, url = (
-                pages.enter_context(contextlib.closing(browser.new_page(**options))),
-                (out / "report.html").as_uri(),
-            )
-            for event in ("console", "pageerror", "dialog"):
-                page.on(event, problems.append)
-            page.on("request", lambda sent: sent.url == url or sent.url.startswith("data:") or problems.append(sent))
-            page.goto(url)
-            return page
-
-        yield opened
-    assert problems == []
-
-
-def listed_names(page):
-    return page.locator(".feature > th button").all_text_contents()
-
-
-def open_row(page, name):
-    page.fill("#search", name)
-    page.locator(".feature > th button").first.click()
-    return page.locator(".detail")
 
 
 def test_the_conclusion_and_findings_come_first(visit, rides):
@@ -174,7 +82,7 @@ def test_markup_in_names_values_and_paths_stays_text(visit, rides):
     assert page.text_content("#map tbody th") == "Split-train/it's <b>$(odd)"
     assert open_row(page, "rider").locator(".top th[scope=row]").all_text_contents() == [SECRET_TEXT, MARKUP]
     assert page.locator("img:not(.gallery img), b, [onerror]").count() == 0
-    assert page.locator("script").count() == 2
+    assert page.locator("script").count() == 3
 
 
 def test_splits_and_the_baseline_are_overlaid(visit, rides):
@@ -189,7 +97,7 @@ def test_splits_and_the_baseline_are_overlaid(visit, rides):
 
 def test_a_feature_list_has_its_steps(visit, rides):
     steps = open_row(visit(rides), "track").locator(".blocks > div").filter(has_text=re.compile("^Steps"))
-    assert steps.locator("[role=img]").get_attribute("aria-label").startswith("1: train 33.3%, eval 33.3%")
+    assert steps.locator("tr").nth(1).inner_text().split() == ["1", *["33.3%"] * 4]
 
 
 def test_the_keyboard_is_enough(visit, rides):
@@ -243,7 +151,7 @@ def test_2000_features_are_small_and_worst_first(wide):
     assert (wide / "report.html").stat().st_size < 10_000_000
     rows = table_of(wide)["features"]
     assert (len(rows), rows[0]["name"]) == (2000, "feature_1999")
-    assert all(row["histogram"] or row["top"] for row in rows)
+    assert all(row["values"] or row["top"] for row in rows)
     assert "The map shows 36 of 2,000 features" in page_text(wide)
 
 
@@ -263,9 +171,10 @@ def test_10000_shards_are_small_and_worst_first(tmp_path):
     audit(tmp_path / "data", tmp_path / "out", NO_STATISTICS)
     text = page_text(tmp_path / "out")
     assert len(text.encode()) < 10_000_000
-    assert re.findall("<bdi>(.*?)</bdi>", text)[:2] == ["part-07777", "part-00001"]
-    assert "The map leaves out 9,981 shards" in text
+    assert re.findall('<th scope="row" title="(.*?)"', text)[:2] == ["part-07777", "part-00001"]
+    assert "The map leaves out 9,940 shards" in text
     assert "A finding names only its first 1,000" in text
+    assert "unknown, since it comes after the last shard named for non-finite" in text
 
 
 def test_what_does_not_fit_is_counted(tmp_path, monkeypatch):
@@ -281,16 +190,19 @@ def test_what_does_not_fit_is_counted(tmp_path, monkeypatch):
 
 
 def test_no_samples_keeps_values_out(rides, tmp_path):
-    secrets = [SECRET_TEXT, str(SECRET_NUMBER), "data:image/"]
+    secrets = [SECRET_TEXT, f"{SECRET_NUMBER:,}", "data:image/"]
     assert [secret for secret in secrets if secret in page_text(rides)] == secrets
     ran = shardwise(
         "audit", rides.parent / "data", "--out", tmp_path, "--no-samples", "--baseline", rides.parent / "baseline"
     )
     assert f"The full report is in {tmp_path}/report.html" in ran.out
-    assert [secret for secret in secrets if secret in page_text(tmp_path)] == []
+    assert [secret for secret in [*secrets, str(SECRET_NUMBER)] if secret in page_text(tmp_path)] == []
     rows = {row["name"]: row for row in table_of(tmp_path)["features"]}
-    assert not any(row["histogram"] or row["top"] or "numbers" in row["figures"][0] for row in rows.values())
-    assert rows["stops"]["lengths"]["shares"][0] == [2000] * 5
+    assert not any(
+        row["values"] or row["top"] or row["always"] or row["positions"] or "numbers" in row["figures"][0]
+        for row in rows.values()
+    )
+    assert rows["stops"]["lengths"]["every"]["counts"][0] == [48] * 5
 
 
 @pytest.mark.parametrize("records", [[], [b"no Example"], [example(x=[math.inf, -math.inf, math.nan], y=[1, 2])]])
@@ -319,7 +231,7 @@ def test_the_page_does_not_depend_on_the_workers(rides, tmp_path):
 
 def test_markup_is_escaped_in_the_file(rides):
     text = page_text(rides)
-    assert text.count("</script>") == 2
+    assert text.count("</script>") == 3
     assert [part for part in ['<img src="http', "<!--", "<b>$"] if part in text] == []
     assert "default-src &#39;none&#39;" in text
 

@@ -17,7 +17,7 @@ from shardwise.records.tally import Tally
 from shardwise.stored.finding import Finding
 from shardwise.wording import counted, listed, share
 
-_CORNERS = ("ymin", "xmin", "ymax", "xmax")  # In the order of a TFDS box.
+CORNERS = ("ymin", "xmin", "ymax", "xmax")  # In the order of a TFDS box.
 _ONE_CORNER = re.compile(r"((?:.*/)?(?:image/object|region)/bbox/)[xy]m(?:in|ax)")
 _ALL_CORNERS = re.compile(r"(.*[/_])?bbox(es)?")
 _OF_TFDS = re.compile(r"(.*/)?(b?objects|faces)/bbox")
@@ -47,7 +47,7 @@ class Boxes:
         layouts: dict[Subject, None] = {}
         for feature in features_containing(batch, b"bbox"):
             if found := _ONE_CORNER.fullmatch(feature.name):
-                layouts[tuple(feature._replace(name=found[1] + corner) for corner in _CORNERS)] = None
+                layouts[tuple(feature._replace(name=found[1] + corner) for corner in CORNERS)] = None
             elif _ALL_CORNERS.fullmatch(feature.name):
                 layouts[(feature,)] = None
         for features in layouts:
@@ -89,6 +89,19 @@ def _states(corners: NDArray[np.float32]) -> NDArray[np.int64]:
     return np.select(holds, range(len(holds)), len(holds))
 
 
+def box_states(corners: NDArray[np.float32]) -> list[str]:
+    """The state of each box, given a row for each corner."""
+    names = list(_STATES)
+    return [names[place] for place in _states(corners).tolist()]
+
+
+def _faults(totals: Mapping[Label, Tally]) -> set[Label]:
+    sound: set[Label] = {("valid",)}
+    if totals.get(("padding",), Tally()).total > _RARE * sum(tally.total for tally in totals.values()):
+        sound.add(("padding",))
+    return totals.keys() - sound
+
+
 class InvalidBox(RuleCheck):
     """A bounding box is inverted, empty, out of range, not finite or in pixels.
 
@@ -108,14 +121,14 @@ class InvalidBox(RuleCheck):
     def rules(cls, config: Config, sample: Sample) -> Iterator[RecordRule]:
         yield Boxes()
 
-    def labels_at_fault(self, features: Subject, totals: Mapping[Label, Tally]) -> Collection[Label]:
-        records = sum(tally.total for tally in totals.values())
-        sound: set[Label] = {("valid",)}
-        if totals.get(("padding",), Tally()).total > _RARE * records:
-            sound.add(("padding",))
-        faults = totals.keys() - sound
+    def are_boxes(self, features: Subject, totals: Mapping[Label, Tally]) -> bool:
+        """Whether the features hold corners, by their convention or because nearly all records fit."""
+        faults = sum(totals[label].total for label in _faults(totals))
         is_convention = len(features) > 1 or _OF_TFDS.fullmatch(features[0].name)
-        return faults if is_convention or sum(totals[label].total for label in faults) <= _RARE * records else ()
+        return bool(is_convention) or faults <= _RARE * sum(tally.total for tally in totals.values())
+
+    def labels_at_fault(self, features: Subject, totals: Mapping[Label, Tally]) -> Collection[Label]:
+        return _faults(totals) if self.are_boxes(features, totals) else ()
 
     def judge(self, subject: Subject, groups: Mapping[Label | None, Group]) -> Iterator[Finding]:
         broken = groups[None]

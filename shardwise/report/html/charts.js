@@ -1,8 +1,9 @@
-// Draws histograms and top values. Text reaches the page only as text nodes and attribute values.
+// Draws histograms and rows of values. Text reaches the page only as text nodes and attribute values.
 "use strict";
 
 const data = JSON.parse(document.getElementById("data").textContent);
 const WHOLE = 10000; // As in charts.py.
+const LEVELS = 100; // As in positions.py.
 const hiddenSeries = new Set();
 
 function fill(node, attributes, children) {
@@ -15,15 +16,15 @@ const html = (tag, attributes, ...children) => fill(document.createElement(tag),
 const svg = (tag, attributes, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
-const integers = new Intl.NumberFormat("en");
-const fractions = new Intl.NumberFormat("en", { maximumSignificantDigits: 6 });
+const digits = new Intl.NumberFormat("en", { maximumSignificantDigits: 12 });
 
 function number(value) {
-  if (value === null) return "not finite";
+  if (typeof value === "bigint") return value.toLocaleString("en");
   const size = Math.abs(value);
-  if (size >= 1e15 || (size && size < 1e-4)) return value.toExponential(2);
-  return size >= 1e5 ? integers.format(Math.round(value)) : fractions.format(value + 0);
+  return size >= 1e19 || (size && size < 1e-4) ? Number(value.toPrecision(12)).toExponential() : digits.format(value + 0);
 }
+
+const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 // It is 0% or 100% only when that is exact.
 function percent(part, whole) {
@@ -47,70 +48,100 @@ function swatch(at) {
   return svg("svg", { class: `swatch ${seriesClass(at)}`, viewBox: "0 0 18 10", "aria-hidden": true }, mark);
 }
 
-// Edges are multiples of the width. Counting in widths keeps the edge at zero exactly zero.
-const edge = (chart, bin) => (chart.width ? (Math.round(chart.low / chart.width) + bin) * chart.width : chart.low);
+// Each bin's least and greatest value, as charts.py has them. Integers are BigInts, which stay exact.
+function binRanges(chart, count) {
+  const [low, high] = [chart.low, chart.high].map(chart.integers ? BigInt : Number);
+  const edge = (bin) => {
+    if (chart.integers) return low + (BigInt(bin) * (high - low + 1n)) / BigInt(count);
+    const value = low + (bin * (high - low)) / count;
+    return Math.abs(value) < (high - low) * 1e-9 ? 0 : value;
+  };
+  return Array.from({ length: count }, (_, bin) => [edge(bin), chart.integers ? edge(bin + 1) - 1n : edge(bin + 1)]);
+}
 
-function binLabel(chart, bin, bins) {
-  const low = edge(chart, bin);
-  const high = edge(chart, bin + 1) - (chart.integers ? 1 : 0);
-  if (bin === 0 && chart.open[0]) return `up to ${number(high)}`;
-  if (bin === bins - 1 && chart.open[1]) return `${number(low)} or more`;
-  return low === high ? number(low) : `${number(low)} to ${number(high)}`;
+function binLabel(chart, ranges, bin) {
+  const [low, high] = ranges[bin].map(number);
+  if (bin === 0 && chart.open[0]) return `up to ${high}`;
+  if (bin === ranges.length - 1 && chart.open[1]) return `${low} or more`;
+  return low === high ? low : `${low} to ${high}`;
 }
 
 function histogram(chart, height) {
   const sides = drawn(chart.shares);
   if (!sides.length) return null;
-  const bins = sides[0].item.length;
-  const peak = Math.max(...sides.flatMap(({ item }) => item));
-  const top = (share) => height - (share && Math.max((share / peak) * (height - 2), height / 60));
-  const marks = sides.map(({ at, item }) => {
-    const bar = (share, bin) => (share ? `M${bin + 0.06} ${height}V${top(share)}h0.88V${height}z` : "");
-    const step = (share, bin) => `${bin ? "V" : "M0 "}${top(share)}h1`;
-    return svg("path", { class: seriesClass(at), d: item.map(at ? step : bar).join("") });
+  const ranges = binRanges(chart, sides[0].item.length);
+  // A bin of integers may hold one more of them than its neighbour, and must not look fuller for that.
+  const widths = ranges.map(([low, high]) => (chart.integers ? Number(high - low) + 1 : 1));
+  const densities = sides.map(({ item }) => item.map((share, bin) => share / widths[bin]));
+  const peak = Math.max(...densities.flat());
+  const top = (density) => height - (density && Math.max((density / peak) * (height - 2), 1));
+  const marks = sides.map(({ at }, side) => {
+    const bar = (density, bin) => (density ? `M${bin + 0.06} ${height}V${top(density)}h0.88V${height}z` : "");
+    const step = (density, bin) => `${bin ? "V" : "M0 "}${top(density)}h1`;
+    return svg("path", { class: seriesClass(at), d: densities[side].map(at ? step : bar).join("") });
   });
-  const tips = sides[0].item.map((_, bin) => {
+  const tips = ranges.map((_, bin) => {
     const shares = sides.map(({ series, item }) => `${sides.length > 1 ? `${series.label} ` : ""}${percent(item[bin], WHOLE)}`);
-    return `${binLabel(chart, bin, bins)}: ${shares.join(", ")}`;
+    return `${binLabel(chart, ranges, bin)}: ${shares.join(", ")}`;
   });
   const areas = tips.map((tip, bin) => svg("rect", { class: "bin", x: bin, width: 1, height }, svg("title", {}, tip)));
-  const box = { viewBox: `0 0 ${bins} ${height}`, height, preserveAspectRatio: "none", role: "img", "aria-label": tips.join("; ") };
-  return html("figure", { class: "histogram" }, svg("svg", box, marks, areas), axis(chart, bins, height > 60));
+  const ends = [`${chart.open[0] ? "≤ " : ""}${number(ranges[0][0])}`, `${number(ranges.at(-1)[1])}${chart.open[1] ? "+" : ""}`];
+  return plot(ranges.length, height, tips.join("; "), [...marks, ...areas], ends);
 }
 
-function axis(chart, bins, isLarge) {
-  const isOneValueABin = chart.width === (chart.integers ? 1 : 0);
-  if (isOneValueABin && (bins === 1 || (bins <= (isLarge ? 12 : 7) && Math.abs(chart.low) < 990))) {
-    const labels = Array.from({ length: bins }, (_, bin) => html("span", {}, number(chart.low + bin)));
-    return html("figcaption", { class: "each" }, labels);
-  }
-  const end = edge(chart, bins - isOneValueABin);
-  return html(
-    "figcaption",
-    {},
-    html("span", {}, `${chart.open[0] ? "≤ " : ""}${number(chart.low)}`),
-    html("span", {}, `${number(end)}${chart.open[1] ? "+" : ""}`),
-  );
+function plot(width, height, label, marks, ends) {
+  const box = { viewBox: `0 0 ${width} ${height}`, height, preserveAspectRatio: "none", role: "img", "aria-label": label };
+  return html("figure", { class: "histogram" }, svg("svg", box, marks), html("figcaption", {}, ends.map((end) => html("span", {}, end))));
 }
 
-function topValues(chart, most, withEveryShare) {
-  const sides = drawn(chart.shares);
+// A row for each label, from `start` to `end`. In detail, every series has its share, and a lone one its count too.
+function valueRows(rows, { start = 0, end = Infinity, inDetail = false, hasBars = true }) {
+  const sides = drawn(rows.counts);
   if (!sides.length) return null;
-  const peak = Math.max(...sides.flatMap(({ item }) => item));
-  const columns = withEveryShare ? sides : sides.slice(0, 1);
-  const rows = chart.labels.slice(0, most).map((label, row) => {
+  const peak = Math.max(...sides.flatMap(({ at, item }) => item.map((count) => count / rows.totals[at]))) || 1;
+  const columns = inDetail ? sides : sides.slice(0, 1);
+  const lines = rows.labels.map((label, row) => {
     const marks = sides.map(({ at, item }) => {
-      const end = (99 * item[row]) / peak;
-      return item[row] !== null && svg("path", { class: seriesClass(at), d: at ? `M${end} 0v14` : `M0 3h${end}v8H0z` });
+      const reach = item[row] && Math.max((99 * item[row]) / rows.totals[at] / peak, 1.5);
+      return item[row] !== null && svg("path", { class: seriesClass(at), d: at ? `M${reach} 0v14` : `M0 3h${reach}v8H0z` });
     });
+    const cells = columns.map(({ at, item }) => (item[row] === null ? "rare" : percent(item[row], rows.totals[at])));
+    if (inDetail && data.series.length === 1) cells.push(number(sides[0].item[row]));
     return html(
       "tr",
       {},
       html("th", { scope: "row", title: label }, label || html("em", {}, "empty")),
-      html("td", { class: "bar" }, svg("svg", { viewBox: "0 0 100 14", preserveAspectRatio: "none", "aria-hidden": true }, marks)),
-      columns.map(({ item }) => html("td", { class: "number" }, item[row] === null ? "rare" : percent(item[row], WHOLE))),
+      hasBars && html("td", { class: "bar" }, svg("svg", { viewBox: "0 0 100 14", preserveAspectRatio: "none", "aria-hidden": true }, marks)),
+      cells.map((cell) => html("td", { class: "number" }, cell)),
     );
   });
   const heads = columns.map(({ series, at }) => html("th", { class: "number", title: series.label, "aria-label": series.label }, swatch(at)));
-  return html("table", { class: "top" }, columns.length > 1 && html("tr", {}, html("td", {}), html("td", {}), heads), rows);
+  const head = columns.length > 1 && html("tr", {}, html("td", { colspan: hasBars ? 2 : 1 }), heads);
+  return html("table", { class: "top" }, head, lines.slice(start, end));
+}
+
+// Many short labels take two columns.
+function everyValue(rows, inDetail) {
+  const half = Math.ceil(rows.labels.length / 2);
+  const fitsTwice = half > 3 && rows.labels.every((label) => label.length <= 5) && (!inDetail || data.series.length === 1);
+  if (!fitsTwice) return valueRows(rows, { inDetail });
+  const halves = [valueRows(rows, { end: half, inDetail }), valueRows(rows, { start: half, inDetail })];
+  return halves[0] && html("div", { class: "halves" }, halves);
+}
+
+// Few values are listed. Others have a histogram, and under it what that leaves out.
+function numbersChart(chart, inDetail) {
+  if (!chart.histogram) return everyValue(chart.every, inDetail);
+  const bars = histogram(chart.histogram, inDetail ? 120 : 32);
+  const apart = chart.apart && valueRows(chart.apart, { inDetail, hasBars: false });
+  return bars && html("div", {}, bars, apart && html("div", { class: "apart" }, html("span", { class: "quiet" }, "off the chart"), apart));
+}
+
+function positionsChart({ columns, last, caption }) {
+  const path = (draw) => columns.map((levels, at) => (levels ? draw(at, ...levels.map((level) => LEVELS - level)) : "")).join("");
+  const marks = [
+    svg("path", { class: "solid", d: path((at, low, _, high) => `M${at + 0.06} ${low}V${high}h0.88V${low}z`) }),
+    svg("path", { class: "line colour-0", d: path((at, _, mean) => `M${at} ${mean}h1`) }),
+  ];
+  return html("div", {}, plot(columns.length, LEVELS, caption, marks, ["0", number(last)]), html("small", { class: "quiet" }, caption));
 }

@@ -17,7 +17,6 @@ T = TypeVar("T")
 
 MAX_FEATURES = 36
 MAX_ODD_SHARDS = 48
-MAX_SHARDS_A_FINDING = 6
 MAX_OTHER_SHARDS = 12
 
 
@@ -49,7 +48,7 @@ class MapPlan(NamedTuple):
         others = total if total <= MAX_ODD_SHARDS + MAX_OTHER_SHARDS else MAX_OTHER_SHARDS
         return MapPlan(
             [known[feature] for feature in features],
-            frozenset(_worst(located, lambda finding: finding.shards[:MAX_SHARDS_A_FINDING], MAX_ODD_SHARDS)),
+            frozenset(_worst(located, lambda finding: finding.shards, MAX_ODD_SHARDS)),
             frozenset(place * total // others for place in range(others)),
         )
 

@@ -13,10 +13,11 @@ from shardwise.profiles.profiling import ProfiledDataset
 from shardwise.report.html.feature_table import feature_table
 from shardwise.report.html.findings import sections
 from shardwise.report.html.map_plan import MapPlan, MapRow
+from shardwise.report.html.pictures.choosing import Pictures, image_features
 from shardwise.report.html.series import overlaid
+from shardwise.report.html.shard_list import shard_list
 from shardwise.report.html.shard_map import STRIP_WIDTH, shard_map
-from shardwise.report.html.text import shown
-from shardwise.report.html.thumbnails import galleries, image_features
+from shardwise.report.html.text import features_of, shown
 from shardwise.report.notes import describe_not_compared
 from shardwise.report.terminal import conclusion, headline
 from shardwise.stored.report import Report
@@ -25,7 +26,8 @@ from shardwise.wording import counted, listed
 MAX_SPEC_BYTES = 1_000_000
 MAX_NOTES = 30
 
-_SCRIPTS = ("charts.js", "table.js", "page.js")
+_STYLES = ("page.css", "narrow.css")
+_SCRIPTS = ("charts.js", "table.js", "shards.js", "page.js")
 _TEMPLATES = Environment(
     loader=PackageLoader(__package__, "."),
     autoescape=True,
@@ -38,11 +40,16 @@ _TEMPLATES = Environment(
 def html_report(
     report: Report, context: Context, profiled: ProfiledDataset, plan: MapPlan, rows: Iterable[MapRow], spec: str
 ) -> str:
-    """`rows` are those of `plan`, and `spec` is feature_spec.py. It reads the start of a few shards for thumbnails."""
+    """`rows` are those of `plan`, and `spec` is feature_spec.py. It reads a few records again for their pictures."""
     whole, samples = context.dataset.whole, context.config.samples
     series, images = overlaid(report, context), image_features(whole)
-    table = feature_table(report, series, list(whole.features), samples)
-    style, script = _asset("page.css"), "\n".join(map(_asset, _SCRIPTS))
+    table = feature_table(report, series, whole, samples)
+    mapped = shard_map(report, plan, rows, profiled.inventory)
+    shards = shard_list(report, profiled.inventory, [row.path for row in mapped.rows])
+    by_code = sections(report, profiled.inventory)
+    carded = [card.number for section in by_code for card in section.cards]
+    pictures = Pictures(context, profiled.inventory) if samples else None
+    style, script = "\n".join(map(_asset, _STYLES)), "\n".join(map(_asset, _SCRIPTS))
     return _TEMPLATES.get_template("page.html.jinja").render(
         counted=counted,
         with_code=_with_code,
@@ -57,17 +64,21 @@ def html_report(
         splits=listed([f"{name} ({split.records:,})" for name, split in report.splits.items()], most=12),
         headline=headline(report),
         conclusion=conclusion(report),
-        sections=sections(report, profiled.inventory),
-        map=shard_map(report, plan, rows, profiled.inventory),
+        sections=by_code,
+        map=mapped,
+        shards_json=Markup(shards.json),
+        shards_left_out=shards.left_out,
         strip_width=STRIP_WIDTH,
         feature_count=len(whole.features),
         splits_drawn=sum(each.profile is not None for each in series),
-        table_rows=table.rows,
+        features_left_out=table.left_out,
+        has_table=bool(whole.features) or any(map(features_of, report.findings)),
         table_json=Markup(table.json),
         samples=samples,
         has_statistics=bool(context.statistics),
         image_count=len(images),
-        galleries=galleries(whole, images, context.root, context.config.limits) if samples else [],
+        galleries=pictures.galleries() if pictures else [],
+        offenders=pictures.of_findings((number, report.findings[number]) for number in carded) if pictures else {},
         spec=_dictionaries(spec),
         notes=_notes(report),
     )

@@ -7,6 +7,8 @@ from typing import NamedTuple
 from shardwise.config import Severity
 from shardwise.profiles.inventory import Entry
 from shardwise.report.html.map_plan import MapPlan, MapRow, Reading
+from shardwise.report.html.shard_list import MAX_PATH
+from shardwise.report.html.shard_names import short_names
 from shardwise.report.html.text import as_stored, features_of, shown
 from shardwise.stored.finding import SEVERITIES, Finding
 from shardwise.stored.report import Report
@@ -26,6 +28,7 @@ _LETTERS = {
     "non-finite": "N",
     "shard-outlier": "V",
     "schema-violation": "S",
+    "invalid-box": "B",
 }
 
 
@@ -36,7 +39,9 @@ class Cell(NamedTuple):
 
 
 class Row(NamedTuple):
+    path: str  # As findings spell it.
     name: str
+    short_name: str
     records: int
     severity: Severity | None
     codes: str
@@ -70,15 +75,19 @@ def shard_map(report: Report, plan: MapPlan, rows: Iterable[MapRow], inventory: 
             for place in places if features else [None]:
                 of_cell.setdefault((path, place), finding)
 
-    def drawn(row: MapRow) -> Row:
+    partial = [finding for finding in report.findings if finding.shard_count > len(finding.shards)]
+
+    def drawn(row: MapRow, short_name: str) -> Row:
         codes = list(dict.fromkeys(finding.code for finding in of_shard[row.path]))
         of_file = of_cell.get((row.path, None))
         return Row(
-            shown(row.path.removeprefix(report.root), 80),
+            row.path,
+            shown(row.path.removeprefix(report.root), MAX_PATH),
+            short_name,
             row.records,
             worst.get(row.path),
             listed(codes, most=2),
-            _marked(of_file, "at fault") if of_file else Cell("all", "", "no finding"),
+            _marked(of_file, "at fault") if of_file else Cell("all", "", _unmarked(row.path, codes, partial)),
             [_cell(reading, row.records, of_cell.get((row.path, at))) for at, reading in enumerate(row.readings)],
         )
 
@@ -92,14 +101,25 @@ def shard_map(report: Report, plan: MapPlan, rows: Iterable[MapRow], inventory: 
     letters = defaultdict(list)
     for code in sorted({finding.code for finding in of_cell.values()}):
         letters[_LETTERS.get(code, "!")].append(code)
+    paths = sorted(by_path, key=rank)
+    names = short_names([path.removeprefix(report.root) for path in paths])
     return ShardMap(
         [shown(feature.name) + " (list)" * feature.is_list for feature in plan.features],
-        [drawn(by_path[path]) for path in sorted(by_path, key=rank)],
+        [drawn(by_path[path], name) for path, name in zip(paths, names, strict=True)],
         [(letter, ", ".join(codes)) for letter, codes in letters.items()],
         len(odd),
         sorted(strip, key=lambda mark: (-SEVERITIES.index(mark[1]), mark[0])),  # The gravest are drawn last, on top.
-        any(finding.shard_count > len(finding.shards) for finding in report.findings),
+        bool(partial),
     )
+
+
+def _unmarked(path: str, codes: Sequence[str], partial: Sequence[Finding]) -> str:
+    """Of a shard whose file no finding is about."""
+    if codes:
+        return f"its features have {listed(codes)}"
+    if beyond := sorted({finding.code for finding in partial if finding.shards and path > finding.shards[-1]}):
+        return f"unknown, since it comes after the last shard named for {listed(beyond)}"
+    return "no finding names it"
 
 
 def _cell(reading: Reading, records: int, finding: Finding | None) -> Cell:

@@ -13,15 +13,25 @@ const ORDERS = {
   missing: { way: "descending", compare: (a, b) => a.present - b.present },
 };
 
+// The badge of an "info" says "note".
+const severityWords = (severity) => (severity === "info" ? ["info", "note"] : [severity]);
+const searchTerms = (input) => input.value.toLowerCase().split(/\s+/).filter(Boolean);
+
 for (const feature of data.features) {
-  const findings = feature.findings.flatMap(([severity, code]) => [severity, code]);
+  const findings = feature.findings.flatMap(([severity, code]) => [...severityWords(severity), code]);
   const words = [feature.name, feature.kinds, feature.content, feature.isList ? "feature list" : "", ...findings];
   feature.words = words.join("\n").toLowerCase();
   feature.rank = ["error", "warning", "info", undefined].indexOf(findings[0]);
 }
 
-function findingLinks(feature) {
-  const firstOfEachCode = feature.findings.filter(([, code], at, all) => all.findIndex((other) => other[1] === code) === at);
+function offerMore(button, left) {
+  button.hidden = left <= 0;
+  button.dataset.left = number(left);
+  button.textContent = `Show more (${number(left)} left)`;
+}
+
+function findingLinks(findings) {
+  const firstOfEachCode = findings.filter(([, code], at, all) => all.findIndex((other) => other[1] === code) === at);
   return firstOfEachCode.map(([severity, code, place]) => {
     const target = document.getElementById(`finding-${place}`) ? `#finding-${place}` : "#findings";
     return html("a", { class: `badge ${severity}`, href: target, "aria-label": `${severity}: ${code}` }, code);
@@ -32,17 +42,31 @@ function briefly(links) {
   return links.length > 3 ? [...links.slice(0, 2), html("small", {}, `and ${links.length - 2} more`)] : links;
 }
 
+const quiet = (...children) => html("span", { class: "quiet" }, ...children);
+
+// What a chart describes, if that is less than all of this audit's values.
+function coverage(feature, items) {
+  const first = drawn(items)[0];
+  if (!first) return null;
+  const { covers, covered, present, kinds } = feature.figures[first.at];
+  const kind = covers ? `${covers} only: ${number(covered)} of ${counted(present, "record")}` : `${kinds} only`;
+  const words = [first.at > 0 && first.series.label, feature.kinds.includes("+") && kind].filter(Boolean);
+  return words.length > 0 && html("small", { class: "covers" }, words.join(", "));
+}
+
 function glance(feature) {
-  if (feature.histogram?.shares.every((shares) => !shares || shares.length === 1) && !feature.histogram.open.includes(true)) {
-    return html("span", { class: "quiet" }, `always ${number(feature.histogram.low)}`);
+  if (!feature.present || feature.length === "0") return quiet("no values");
+  const { values, top } = feature;
+  if (feature.always !== null && (!values || values.every?.labels.length === 1)) {
+    const isEverywhere = feature.present === data.records && !feature.missing.some(Boolean);
+    return quiet(isEverywhere ? `always ${feature.always}` : `${feature.always} wherever it has a value`);
   }
-  if (feature.histogram) return histogram(feature.histogram, 32);
+  if (values) return [numbersChart(values, false), coverage(feature, values.histogram?.shares ?? values.every.counts)];
   const figures = drawn(feature.figures)[0]?.item;
   const areIds = figures?.values > 20 && figures.distinct > 0.9 * figures.values;
-  if (feature.top && !areIds) return topValues(feature.top, 3, false);
+  if (top && !areIds) return [valueRows(top, { end: 3 }), coverage(feature, top.counts)];
   const distinct = figures?.distinct && (areIds ? "nearly all distinct" : `${number(figures.distinct)} distinct`);
-  const example = areIds && feature.top && html("code", { class: "example" }, feature.top.labels[0]);
-  return html("span", { class: "quiet" }, distinct || feature.content, example);
+  return quiet(distinct || feature.content, areIds && top && html("code", { class: "example" }, top.labels[0]));
 }
 
 function figuresTable(feature) {
@@ -55,7 +79,7 @@ function figuresTable(feature) {
     ["Length", (item) => item.length],
     ["Statistics cover", (item) => item.covers && `${item.covers} only`],
     ["Distinct", (item) => item.distinct && number(item.distinct)],
-    ...numbers.map((label, at) => [label, (item) => item.numbers && number(item.numbers[at])]),
+    ...numbers.map((label, at) => [label, (item) => item.numbers && item.numbers[at]]),
   ];
   const rows = lines.map(([label, read]) => {
     const cells = sides.map(({ item, series }) => read(item, series));
@@ -72,14 +96,17 @@ function spellings(feature) {
 }
 
 function detailRow(feature) {
+  const links = findingLinks(feature.findings);
   const blocks = [
     ["Summary", figuresTable(feature)],
-    ["Values", feature.histogram && histogram(feature.histogram, 120)],
-    ["Top values", feature.top && topValues(feature.top, Infinity, true)],
-    [feature.isList ? "Values a step" : "Lengths", feature.lengths && histogram(feature.lengths, 120)],
-    ["Steps", feature.steps && histogram(feature.steps, 120)],
+    ["Values", feature.values && numbersChart(feature.values, true)],
+    ["Every value", feature.values?.histogram && feature.values.every && everyValue(feature.values.every, true)],
+    ["Top values", feature.top && valueRows(feature.top, { inDetail: true })],
+    [`By position${data.series.length > 1 ? `, in ${data.series[0].label}` : ""}`, feature.positions && positionsChart(feature.positions)],
+    [feature.isList ? "Values a step" : "Lengths", feature.lengths && numbersChart(feature.lengths, true)],
+    ["Steps", feature.steps && numbersChart(feature.steps, true)],
     ["Without a value", spellings(feature)],
-    ["Findings", findingLinks(feature).length > 3 && findingLinks(feature).map((link) => html("p", {}, link))],
+    ["Findings", links.length > 3 && links.map((link) => html("p", {}, link))],
   ].map(([title, body]) => body && html("div", {}, html("h3", {}, title), body));
   return html("tr", { class: "detail" }, html("td", { colspan: 6 }, html("div", { class: "blocks" }, blocks)));
 }
@@ -92,10 +119,10 @@ function featureRows(feature) {
     "tr",
     { class: "feature" },
     html("th", { scope: "row" }, opener, feature.isList && html("small", {}, "feature list")),
-    html("td", {}, briefly(findingLinks(feature))),
-    html("td", {}, feature.kinds),
-    html("td", {}, feature.length),
-    html("td", { class: missing ? "number" : "number quiet" }, percent(missing, data.records)),
+    html("td", {}, briefly(findingLinks(feature.findings))),
+    html("td", { class: "kind" }, feature.kinds),
+    html("td", { class: "length" }, feature.length),
+    html("td", { class: `missing number${missing ? "" : " quiet"}` }, percent(missing, data.records)),
     html("td", { class: "glance" }, glance(feature)),
   );
   row.addEventListener("click", (event) => {
@@ -111,17 +138,16 @@ function featureRows(feature) {
 
 function drawTable() {
   const query = document.getElementById("search").value;
-  const terms = query.toLowerCase().split(/\s+/);
+  const terms = searchTerms(document.getElementById("search"));
   const found = data.features.filter((feature) => terms.every((term) => feature.words.includes(term)));
   found.sort((a, b) => (view.isReversed ? -1 : 1) * ORDERS[view.sort].compare(a, b));
   if (query) found.sort((a, b) => (b.name === query) - (a.name === query));
   document.querySelector("#table > tbody").replaceChildren(...found.slice(0, view.limit).flatMap(featureRows));
+  const absent = data.features.filter((feature) => feature.isAbsent).length;
   const total = data.features.length;
   document.getElementById("matches").textContent =
-    `${found.length < total ? `${number(found.length)} of ` : ""}${number(total)} feature${total === 1 ? "" : "s"}`;
-  const more = document.getElementById("more");
-  more.hidden = found.length <= view.limit;
-  more.textContent = `Show more (${number(found.length - view.limit)} left)`;
+    `${found.length < total ? `${number(found.length)} of ` : ""}${counted(total, "feature")}${absent && !query ? `, ${number(absent)} of them absent` : ""}`;
+  offerMore(document.getElementById("more"), found.length - view.limit);
 }
 
 function sortBy(button) {

@@ -1,18 +1,33 @@
 """Users' names, values and paths, as the page shows them. The template and the script do the escaping."""
 
+import json
 import shlex
+
+import numpy as np
 
 from shardwise.records.columns import FeatureId
 from shardwise.stored.finding import Finding
-from shardwise.wording import printable, storable
+from shardwise.wording import number, printable, storable
 
 MAX_NAME = 200
+
+_JSON = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False)
 
 
 def shown(text: str, most: int = MAX_NAME) -> str:
     """Printable, and if too long without its middle, since names tend to differ at their ends."""
     text = printable(text)
     return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most // 2) :]}"
+
+
+def exactly(value: float) -> str:
+    """An integer in full, or a float32 in the fewest digits that tell it from every other."""
+    return number(value if isinstance(value, int) else float(str(np.float32(value))), digits=9)
+
+
+def script_safe(value: object) -> str:
+    """JSON that cannot end the script element that holds it."""
+    return _JSON.encode(value).replace("<", "\\u003c")
 
 
 def shell_word(text: str) -> str:

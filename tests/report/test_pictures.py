@@ -1,0 +1,134 @@
+"""The pictures in report.html: samples, and the records that findings name."""
+
+import base64
+import io
+import struct
+import zlib
+
+import pytest
+from PIL import Image
+
+from shardwise import Config
+from shardwise.pipelines import audit
+from shardwise.profiles.inventory import Entry
+from shardwise.report.html.pictures import reading
+from shardwise.report.html.pictures.choosing import Pictures
+from tests.report.pages import page_text
+from tests.support.pictures import picture
+from tests.support.records import example, write_shards
+from tests.support.running import profiles, result_of
+
+# Each box's left, top, right and bottom, in shares of its image as the browser has laid them out.
+BOXES = """figure => [...figure.querySelectorAll(".box rect:not(.halo)")].map(rect => {
+    const image = figure.querySelector("img").getBoundingClientRect(), box = rect.getBBox();
+    const [from, to] = [[box.x, box.y], [box.x + box.width, box.y + box.height]].map(
+        ([x, y]) => new DOMPoint(x, y).matrixTransform(rect.getScreenCTM()));
+    return [from, to].flatMap(({ x, y }) => [(x - image.left) / image.width, (y - image.top) / image.height])
+        .map(share => Math.round(share * 50) / 50);
+})"""
+SOUND_BOXES = [[0.5, 0.5, 1, 1], [0.2, 0.1, 0.6, 0.4]]
+
+
+def decoded(uri):
+    return Image.open(io.BytesIO(base64.b64decode(uri.partition(",")[2]))).convert("RGB")
+
+
+def row_of(figure):
+    return round(decoded(figure.locator("img").get_attribute("src")).getpixel((5, 5))[0] / 4)
+
+
+def drawn(folder, after_profiling=lambda: None):
+    """The galleries, and each finding's pictures by its code."""
+    result, inventory = result_of(folder), list(map(Entry.of, profiles(folder)))
+    after_profiling()
+    pictures, findings = Pictures(result.context, inventory), result.report.findings
+    return pictures.galleries(), {
+        findings[at].code: found for at, found in pictures.of_findings(enumerate(findings)).items()
+    }
+
+
+@pytest.mark.parametrize("width", [1280, 390])
+def test_bad_boxes_are_drawn_on_their_own_pictures(visit, detections, width):
+    inverted, in_pixels = visit(detections, width).locator(".group", has_text="invalid-box").locator("figure").all()
+    assert (row_of(inverted), row_of(in_pixels)) == (7, 45)
+    assert inverted.evaluate(BOXES) == [SOUND_BOXES[0], [0.2, 0.4, 0.6, 0.8]]
+    assert inverted.locator(".at-fault text").all_text_contents() == ["1 cat"]
+    assert "y inverted: ymin 0.8, xmin 0.2, ymax 0.4, xmax 0.6" in inverted.inner_text()
+    assert in_pixels.evaluate(BOXES) == SOUND_BOXES
+    assert "record 15 of part-1" in in_pixels.inner_text()
+
+
+def test_a_wrong_label_is_shown_on_its_box(visit, detections):
+    (figure,) = visit(detections).locator(".group", has_text="label-mismatch").locator("figure").all()
+    assert (row_of(figure), figure.locator("text").all_text_contents()) == (50, ["2 <b>dgo", "1 cat"])
+
+
+def test_samples_have_boxes_masks_have_colours_and_episodes_have_strips(visit, detections):
+    photos, masks, episodes = visit(detections).locator(".gallery").all()
+    assert [figure.evaluate(BOXES) for figure in photos.locator("figure").all()[:3]] == [SOUND_BOXES] * 3
+    assert masks.locator(".box").count() == episodes.locator(".box").count() == 0
+
+    mask = decoded(masks.locator("img").first.get_attribute("src"))
+    colours = [mask.getpixel((x, 10)) for x in (5, 15, 30)]
+    assert all(max(abs(a - b) for a, b in zip(colours[n], colours[n - 1], strict=True)) > 100 for n in range(3))
+    assert "coloured by value: 0, 1 and 2" in masks.inner_text()
+
+    strip = episodes.locator("figure").first
+    steps = [
+        round(decoded(image.get_attribute("src")).getpixel((5, 5))[1] / 10) for image in strip.locator("img").all()
+    ]
+    assert steps == list(map(int, strip.locator("small").all_inner_texts())) == [0, 2, 5, 8, 10, 13, 16, 19]
+    assert "20 frames" in strip.inner_text()
+
+
+def test_no_samples_hides_every_picture(detections, tmp_path):
+    audit(detections.parent / "data", tmp_path, Config(samples=False))
+    assert "invalid-box" in page_text(tmp_path)
+    assert [part for part in ("data:image", "<img", "dgo", "ymin 0.8") if part in page_text(tmp_path)] == []
+
+
+def test_thumbnails_of_every_format(tmp_path):
+    images = [picture(format) for format in ("JPEG", "PNG", "GIF", "WEBP", "BMP")] + [picture(mode="I;16", colour=900)]
+    write_shards(tmp_path, [example(lists={"frames": [b"", image]}) for image in images], compression="gzip")
+    (gallery,), _ = drawn(tmp_path)
+    small = [decoded(each.frames[0].uri) for each in gallery.pictures]
+    assert [image.size for image in small] == [(160, 80)] * 6
+    assert all(image.getpixel((9, 9))[0] > 240 for image in small)
+
+
+def test_damaged_and_huge_images_are_passed_over(tmp_path):
+    sound = picture()
+    header = b"IHDR" + struct.pack(">II", 60_000, 60_000) + sound[24:29]
+    huge = sound[:12] + header + struct.pack(">I", zlib.crc32(header)) + sound[33:]
+    write_shards(tmp_path, [example(image=value) for value in (huge, sound[:60], b"text", 7, sound)])
+    assert [each.record for each in drawn(tmp_path)[0][0].pictures] == [4]
+
+
+def test_a_shard_that_has_gone_gives_no_thumbnails(tmp_path):
+    write_shards(tmp_path, [example(image=picture())], [example(image=picture())])
+    (gallery,), _ = drawn(tmp_path, (tmp_path / "part-0").unlink)
+    assert [each.shard for each in gallery.pictures] == ["part-1"]
+
+
+def test_a_video_shows_the_frame_whose_box_is_bad(tmp_path):
+    def video(bad_step):
+        corners = {"ymin": 0.1, "xmin": 0.1, "ymax": 0.5, "xmax": 0.5}
+        lists = {f"region/bbox/{name}": [value] * 30 for name, value in corners.items()}
+        lists["region/bbox/xmax"][bad_step or 0] = 1.5 if bad_step else 0.5
+        return example(lists=lists | {"image/encoded": [picture(size=(8, 8))] * 30})
+
+    _, found = drawn(write_shards(tmp_path, [video(None), video(11), video(None)]))
+    (strip,) = found["invalid-box"]
+    assert [(frame.number, frame.is_odd) for frame in strip.frames if frame.boxes[0].fault] == [(11, True)]
+
+
+def test_only_compressed_shards_cost_their_length_to_reach(detections, monkeypatch):
+    monkeypatch.setattr(reading, "MAX_SCANNED", 100)
+    _, found = drawn(detections.parent / "data")
+    assert [(each.shard, each.record) for each in found["invalid-box"]] == [("part-0", 7)]
+
+
+def test_boxes_of_an_unknown_layout_are_not_drawn(tmp_path):
+    write_shards(tmp_path, [example(image=picture(), bbox=[200.0, 100.0, 30.0, 20.0])] * 5)
+    (gallery,), _ = drawn(tmp_path)
+    assert [each.frames[0].boxes for each in gallery.pictures] == [[]] * 5
