@@ -77,6 +77,16 @@ def million_names(folder: Path, shards: int) -> None:
         write(folder / f"part-{shard}", records)
 
 
+def names_with_ids(folder: Path) -> None:
+    """90,000 names, which is under the limit."""
+    for shard in range(4):
+        starts = range(shard * 10, 90_000, 40)
+        write(
+            folder / f"part-{shard}",
+            (record({b"clicks_of_user_%07d" % (start + i): b"x" for i in range(10)}) for start in starts),
+        )
+
+
 def million_bad_records(folder: Path) -> None:
     write(folder / "part-0", [SOUND, (SOUND[:-1] + bytes([SOUND[-1] ^ 1])) * MILLION, SOUND])
 
@@ -104,6 +114,7 @@ CASES = {
     "forged-lengths-in-gzip": Case(partial(zeros_in_gzip, forged_headers=10), "corrupt-record"),
     "million-names": Case(partial(million_names, shards=1), "limit-exceeded"),
     "million-names-20-shards": Case(partial(million_names, shards=20), "limit-exceeded"),
+    "names-with-ids": Case(names_with_ids, "ids-in-names"),
     "million-bad-records": Case(million_bad_records, "corrupt-record"),
     "long-strings": Case(long_strings, None),
     "unique-strings": Case(unique_strings, None),

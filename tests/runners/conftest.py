@@ -4,7 +4,7 @@ import uuid
 import pytest
 
 from tests.runners.fake_dataflow import FakeDataflow
-from tests.runners.jobs import JOBS, changes, outcome, write_earlier_data, write_troubled_data
+from tests.runners.jobs import CONVERT, JOBS, changes, outcome, write_earlier_data, write_troubled_data
 from tests.runners.services import FETCHED, free_port, serving
 from tests.runners.stores import make_bucket
 from tests.support.running import shardwise_process
@@ -67,7 +67,7 @@ def locally(data, tmp_path_factory):
     def run(job):
         if job not in known:
             out = tmp_path_factory.mktemp("local") / "out"
-            ran = shardwise_process(*JOBS[job], data, "--out", out, "--workers", 2)
+            ran = shardwise_process(*JOBS.get(job, CONVERT), data, "--out", out, "--workers", 2)
             assert ran.status in (0, 1), ran.err
             known[job] = ran.status, outcome(out, data)
         return known[job]

@@ -11,10 +11,14 @@ from tests.support.records import example, write_shard
 _CHART_DATA = re.compile(rb'<script type="application/json" id="data">.*?</script>')  # In report.html.
 
 JOBS = {
-    "audit": ["audit", "--duplicates"],
-    "normalize": ["normalize", "--skip-damaged", "--shards", "3", "--compression", "gzip"],
+    "audit": ["audit", "--duplicates", "--rule", "brief=minutes<49"],
+    "normalize": [
+        *["normalize", "--skip-damaged", "--shards", "3", "--compression", "gzip", "--where", "id%9>0"],
+        *["--rule", "brief=minutes<49", "--reject", "brief", "--reject", "length-conflict"],
+    ],
     "reshard": ["reshard", "--skip-damaged", "--shards", "5", "--shuffle", "--seed", "7", "--dedupe"],
 }
+CONVERT = ["convert", "--to", "parquet", "--skip-damaged", "--keep", "id", "--keep", "tags", "--sample", "0.5"]
 
 
 def write_troubled_data(folder, rows=400):
@@ -73,10 +77,13 @@ def changes(out):
 
 def outcome(out, data):
     """Every file that a job wrote, less the names of its folders and what sketches only estimate."""
+
+    def placeless(content):
+        content = content.replace(f"{data}-clean".encode(), b"clean")  # Where a fix writes, beside a remote input.
+        return _CHART_DATA.sub(b"", content).replace(str(out).encode(), b"OUT").replace(str(data).encode(), b"DATA")
+
     return {
-        name: _exact_statistics(content)
-        if name.endswith("FeatureStats.pb")
-        else _CHART_DATA.sub(b"", content).replace(str(out).encode(), b"OUT").replace(str(data).encode(), b"DATA")
+        name: _exact_statistics(content) if name.endswith("FeatureStats.pb") else placeless(content)
         for name, content in files_in(out).items()
     }
 

@@ -16,7 +16,7 @@ from apache_beam.portability.api import beam_runner_api_pb2
 
 from tests.runners.environments import run, with_only
 from tests.runners.fake_dataflow import JOB_ID
-from tests.runners.jobs import JOBS, breaches, changes, contract_flags, outcome
+from tests.runners.jobs import CONVERT, JOBS, breaches, changes, contract_flags, outcome
 from tests.runners.services import wait_for
 from tests.runners.stores import files_in, put
 from tests.support.running import ROOT, shardwise, shardwise_process
@@ -81,6 +81,23 @@ def test_the_workers_hold_records_to_a_schema_and_a_spec_without_their_files(dat
     replayed = replay(dataflow)
     assert replayed.returncode == 0, replayed.stdout + replayed.stderr
     assert breaches(f"{gcs}/out") == (True, True, True)
+
+
+def test_the_workers_convert(dataflow, gcs, source, replay, locally):
+    assert shardwise(*CONVERT, source, "--out", f"{gcs}/out", "--no-wait", *dataflow.flags).status == 0
+    replayed = replay(dataflow)
+    assert replayed.returncode == 0, replayed.stdout + replayed.stderr
+    assert outcome(f"{gcs}/out", source) == locally("convert")[1]
+
+
+def test_the_workers_reuse_and_save_state_in_a_bucket(dataflow, gcs, source, replay):
+    flags = ["--out", f"{gcs}/out", "--state", f"{gcs}/state"]
+    shardwise("audit", f"{source}/Split-train", *flags)
+    assert shardwise("audit", source, *flags, "--no-wait", *dataflow.flags).status == 0
+    replayed = replay(dataflow)
+    assert replayed.returncode == 0, replayed.stdout + replayed.stderr
+    assert json.loads(files_in(f"{gcs}/out")["report.json"])["shards_read"] == 1
+    assert "Read 0 shards, and reused the state of 8." in shardwise("audit", source, *flags).out
 
 
 def test_a_launcher_that_waits_prints_the_report(dataflow, gcs, source):

@@ -4,6 +4,7 @@ import functools
 import json
 import os
 import random
+import shutil
 import signal
 import subprocess
 import sys
@@ -13,8 +14,10 @@ from contextlib import suppress
 import psutil
 import pytest
 
+from shardwise import Config, load_report
+from shardwise.pipelines import audit
 from shardwise.pipelines.runners.flink_jar import job_server_jar
-from tests.runners.jobs import JOBS, breaches, changes, contract_flags, outcome
+from tests.runners.jobs import CONVERT, JOBS, breaches, changes, contract_flags, outcome
 from tests.runners.services import free_port, serving, wait_for
 from tests.runners.stores import files_in, put
 from tests.support.records import example, write_shard
@@ -31,7 +34,7 @@ def test_a_job_writes_what_it_does_locally(job, data, locally, tmp_path):
 def test_the_data_has_conflicts_repeats_and_damage(locally):
     codes = {finding["code"] for finding in json.loads(locally("audit")[1]["report.json"])["findings"]}
     assert codes >= {"type-conflict", "length-conflict", "presence-conflict", "corrupt-record", "truncated-shard"}
-    assert codes >= {"duplicate-records", "split-leakage"}
+    assert codes >= {"duplicate-records", "split-leakage", "rule-violation"}
 
 
 def test_a_baseline_is_compared(data, baseline, changed, tmp_path):
@@ -42,6 +45,33 @@ def test_a_baseline_is_compared(data, baseline, changed, tmp_path):
 def test_records_are_held_to_a_schema_and_a_spec(data, tmp_path):
     ran = shardwise_process("audit", data, "--out", tmp_path / "out", "--runner", "flink", *contract_flags(tmp_path))
     assert (ran.status, breaches(tmp_path / "out")) == (1, (True, True, True))
+
+
+def test_a_conversion_writes_what_it_does_locally(data, locally, tmp_path):
+    ran = shardwise_process(*CONVERT, data, "--out", tmp_path / "out", "--runner", "flink", "--workers", 2)
+    assert (ran.status, outcome(tmp_path / "out", data)) == locally("convert")
+
+
+def test_a_difference_is_found(data):
+    ran = shardwise_process("diff", data / "Split-train/part-0", data / "Split-eval", "--runner", "flink")
+    assert (ran.status, ran.err, "Features that differ: id" in ran.out) == (1, "", True)
+
+
+def test_state_is_reused_and_saved(data, tmp_path):
+    table, flags = shutil.copytree(data, tmp_path / "data"), ["--out", tmp_path / "out", "--state", tmp_path / "state"]
+    shardwise("audit", table / "Split-train", *flags)
+    assert shardwise_process("audit", table, *flags, "--runner", "flink", "--workers", 2).err == ""
+    on_flink = load_report(tmp_path / "out")
+    shardwise("audit", table, *flags)
+    assert (on_flink.shards_read, load_report(tmp_path / "out").shards_read) == (1, 0)
+    assert on_flink.findings == audit(table, tmp_path / "full").findings
+
+
+def test_a_rule_in_python_reaches_the_report(data, tmp_path):
+    config = Config(
+        runner="flink", workers=2, rules={"first": lambda batch: [0][: len(batch)]}, statistics={"enabled": False}
+    )
+    assert "rule-violation" in {found.code for found in audit(data, tmp_path, config).findings}
 
 
 def test_a_large_shard_is_read_in_spans_as_one_worker_reads_it(tmp_path):
