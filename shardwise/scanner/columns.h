@@ -64,9 +64,11 @@ class Table {
 
   // Adds a row for each payload that can be read as features, and gives every payload's result.
   // `data` is the window that the frames were found in, and starts at byte `offset` of the stream.
-  void decode(const uint8_t* data, int64_t offset, const Frame* frames, size_t count, size_t max_nesting,
-              uint8_t* results) {
+  // It is flattened, because the parser has other callers, and the compiler would otherwise not inline it here.
+  __attribute__((flatten)) void decode(const uint8_t* data, int64_t offset, const Frame* frames, size_t count,
+                                       size_t max_nesting, uint8_t* results) {
     Record example(max_nesting);
+    types.reserve(types.size() + count);
     for (size_t i = 0; i < count; ++i) {
       const uint8_t* payload = data + (frames[i].offset - offset) + kHeaderBytes;
       const ParseResult result = example.parse({payload, payload + frames[i].length});

@@ -55,6 +55,13 @@ def test_lists_of_any_size_raise_no_alarm(tmp_path, sizes):
     assert [found.code for found in findings(tmp_path) if found.severity != "info"] == []
 
 
+def test_lists_of_other_sizes_than_the_baselines_are_no_change_of_schema(tmp_path):
+    before = write_shards(tmp_path / "before", queries(50, (5,)))
+    shardwise("audit", before, "--out", tmp_path / "out", "--no-statistics")
+    after = write_shards(tmp_path / "after", queries(50, (20, 30)))
+    assert findings(after, "schema-change", baseline=str(tmp_path / "out")) == []
+
+
 def test_a_fault_in_an_item_is_located(tmp_path):
     lists = queries(20)
     lists[7] = ranking_list([{"label": 1}, {"label": 0.5}], {"query": "x", "ids": 1})

@@ -74,7 +74,8 @@ class SchemaChange(Check[_Subject, None]):
                 feature = now.get(name, name)
                 for change in _changes(was.get(name), before.records, profile.feature(feature)):
                     may_go = change == "gone" and not self.context.baseline and comes_and_goes(self._past, split, name)
-                    if not self.is_ignored(feature) and not may_go:
+                    is_list_size = change == "steps" and profile.record_type == "example_list"
+                    if not (self.is_ignored(feature) or may_go or is_list_size):
                         found[split].append((feature, change, was.get(name)))
         return found
 
