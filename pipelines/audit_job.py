@@ -1,4 +1,4 @@
-"""The audit: one graph that reads each shard once and writes every output."""
+"""The audit: one graph that reads the shards and writes every output."""
 
 import os
 import posixpath
@@ -57,6 +57,7 @@ def audit(
     ).baseline  # A bad code or schema must not cost the earlier audit.
     runner.preflight([folder.path, *(shard.path for shard in listing.shards), *([baseline.folder] if baseline else [])])
     junit = _checked_junit_path(config)
+    _prepare_tfdv(listing, config, has_local_workers=not runner.outlives_launcher)
     plan = ProfilePlan(config.limits, any_message=True) if config.any_message else plan_profiles(listing, config)
     reuse = _checked_reuse(listing, plan, runner)
     to_read = reuse.shards_to_read if reuse else listing.shards
@@ -66,8 +67,6 @@ def audit(
         if junit:
             storage.at(junit).delete([junit])
         folder.clear()
-        if not runner.outlives_launcher and _needs_tfdv(listing, config):
-            load_quietly()
         pipeline = runner.pipeline()
         _build(pipeline, listing, plan, reuse, folder, config)
         runner.run(pipeline)
@@ -92,9 +91,19 @@ def _refuse_to_replace_inputs(folder: AuditFolder, listing: Listing, config: Con
             raise ShardwiseError("The audit would replace its own baseline. Give each audit an --out of its own.")
 
 
-def _needs_tfdv(listing: Listing, config: Config) -> bool:
-    has_splits = len({shard.split for shard in listing.shards}) > 1
-    return config.statistics.enabled and bool(has_splits or config.has_schema or config.baseline)
+def _splits_of(listing: Listing) -> set[str]:
+    return {shard.split for shard in listing.shards}
+
+
+def _prepare_tfdv(listing: Listing, config: Config, has_local_workers: bool) -> None:
+    """Loads it now if the job will need it in this process, and checks the options that it is to get."""
+    compares = config.statistics.enabled and (len(_splits_of(listing)) > 1 or config.has_schema or config.baseline)
+    if config.statistics.stock_tfdv or (compares and has_local_workers):
+        load_quietly()
+    if config.statistics.stock_tfdv:
+        from shardwise.tfdv.stock import stats_options
+
+        stats_options(config)
 
 
 def _checked_reuse(listing: Listing, plan: ProfilePlan, runner: Runner) -> Reuse | None:
@@ -134,11 +143,11 @@ def _build(
     shards = state.with_stored(profiled) if state else profiled
     dataset = shards | MergeProfiles(config=config)
     statistics = duplicates = pieces = None
-    if config.statistics.enabled and state:
+    if config.statistics.enabled and state and not config.statistics.stock_tfdv:
         pieces = state.collect(batches)
         statistics = state.statistics(pieces, dataset)
     elif config.statistics.enabled:
-        statistics = batches | ComputeStatistics(dataset, config=config)
+        statistics = batches | ComputeStatistics(dataset, config=config, splits=_splits_of(listing))
     if config.duplicates.enabled:
         duplicates = batches | FindDuplicates(listing, config=config, scratch=folder.scratch)
     schema = dataset | InferSchema(statistics, config=config)

@@ -28,17 +28,27 @@ class ComputeStatistics(beam.PTransform):
     """From `Batch`es to a pair for each split: its name, and TFDV's DatasetFeatureStatisticsList.
 
     `dataset` is the output of `MergeProfiles` for the same batches. It says which kind of a feature is the commonest,
-    and the statistics are reconciled with its counts.
+    and the statistics are reconciled with its counts. With `statistics.stock_tfdv`, `splits` must name all the
+    splits, since TFDV's transform is applied once for each.
     """
 
-    def __init__(self, dataset: beam.PCollection, *, config: Config | None = None) -> None:
+    def __init__(
+        self, dataset: beam.PCollection, *, config: Config | None = None, splits: Iterable[str] = ("all",)
+    ) -> None:
         super().__init__()
         self._dataset = dataset
-        self._settings = (config or Config()).statistics
+        self._config = config or Config()
+        self._splits = sorted(set(splits))
 
     def expand(self, batches: beam.PCollection) -> beam.PCollection:
-        pieces = batches | CollectStatistics(self._settings, _split_of) | MergeStatistics()
-        return pieces | FinishStatistics(self._dataset, self._settings)
+        settings = self._config.statistics
+        pieces = batches | CollectStatistics(settings, _split_of) | MergeStatistics()
+        statistics = pieces | FinishStatistics(self._dataset, settings)
+        if not settings.stock_tfdv:
+            return statistics
+        from shardwise.transforms.stock_statistics import GenerateStockStatistics
+
+        return batches | GenerateStockStatistics(statistics, self._dataset, self._splits, self._config)
 
 
 def _split_of(shard: Shard) -> str:

@@ -15,6 +15,9 @@ from shardwise.pipelines.cli.options import check_options, configure, pipeline_o
     default=None,
     help="Compute them (the default), or not.",
 )
+@click.option(
+    "--stock-tfdv", "statistics__stock_tfdv", is_flag=True, default=None, help="Let TFDV itself compute the statistics."
+)
 @click.option("--schema", metavar="FILE", help="Validate against this text or binary schema.")
 @check_options
 @variable_length_option

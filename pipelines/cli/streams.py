@@ -38,5 +38,4 @@ def set_up_streams() -> None:
     os.close(spare)
     output = io.BufferedWriter(_Output(1, "w", closefd=False))
     sys.stdout = io.TextIOWrapper(output, "utf-8", line_buffering=os.isatty(1))  # JSON and Python source are UTF-8.
-    # A descriptor of its own, since the usual one is muted while TensorFlow loads and the progress bar runs.
-    sys.stderr = io.TextIOWrapper(_Messages(os.dup(2), "w"), errors="backslashreplace", write_through=True)
+    sys.stderr = io.TextIOWrapper(_Messages(2, "w", closefd=False), errors="backslashreplace", write_through=True)

@@ -1,7 +1,7 @@
 """The `drift_comparator` and `skew_comparator` of a schema that the user gave, as TFDV applies them."""
 
 import itertools
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from tensorflow_metadata.proto.v0 import anomalies_pb2, schema_pb2, statistics_pb2
 
@@ -10,6 +10,7 @@ from shardwise.comparing.differences import Remark
 from shardwise.records.columns import FeatureId
 from shardwise.schemas.curated import ComparatorKind, features_of
 from shardwise.schemas.domains import by_feature
+from shardwise.statistics.figures import ValueCounts, common_statistics
 from shardwise.statistics.quantiles import Quantiles
 
 _FOR_CATEGORIES = ("infinity_norm", "normalized_abs_difference")
@@ -50,7 +51,8 @@ def apply_comparators(
             described.ClearField(kind)
         elif described.int_domain.is_categorical and any(map(getattr(described, kind).HasField, _FOR_CATEGORIES)):
             categorical.add(feature)
-    found = run_comparators(kind, _with_categories(before, categorical), _with_categories(after, categorical), chosen)
+    before, after = _with_categories([before, after], categorical)
+    found = run_comparators(kind, before, after, chosen)
     kept = anomalies_pb2.Anomalies(drift_skew_info=found.drift_skew_info)
     for name, info in found.anomaly_info.items():
         if _is_from_comparator(info):
@@ -89,21 +91,36 @@ def _is_from_comparator(info: anomalies_pb2.AnomalyInfo) -> bool:
 
 
 def _with_categories(
-    statistics: statistics_pb2.DatasetFeatureStatisticsList, features: Collection[FeatureId]
-) -> statistics_pb2.DatasetFeatureStatisticsList:
-    """The whole split, with these integers described as TFDV describes categorical ones."""
-    whole = statistics_pb2.DatasetFeatureStatisticsList(datasets=statistics.datasets[:1])
-    for feature, described in by_feature(whole):
-        if feature in features and (percentiles := Quantiles.read(described, "values")):
-            _describe_as_categories(described, percentiles)
-    return whole
+    sides: Sequence[statistics_pb2.DatasetFeatureStatisticsList], features: Collection[FeatureId]
+) -> list[statistics_pb2.DatasetFeatureStatisticsList]:
+    """Each whole split, with these integers described as TFDV describes categorical ones."""
+    wholes = [statistics_pb2.DatasetFeatureStatisticsList(datasets=side.datasets[:1]) for side in sides]
+    found = [dict(by_feature(whole)) for whole in wholes]
+    for feature in features:
+        present = [side[feature] for side in found if feature in side]
+        exact = list(filter(None, map(ValueCounts.read, present)))
+        for place, described in enumerate(present):
+            # Exact counts would differ from the other side's estimates even if the data were the same.
+            if len(exact) == len(present):
+                values, occurrences = exact[place]
+                _describe_as_categories(described, dict(zip(map(str, values), occurrences, strict=True)))
+            elif counts := _estimated_counts(described):
+                _describe_as_categories(described, counts)
+    return wholes
 
 
-def _describe_as_categories(described: Described, percentiles: Quantiles) -> None:
-    """A value with under 1% of all may be counted with the next."""
-    strings = statistics_pb2.StringStatistics(common_stats=described.num_stats.common_stats)
-    for value, (below, up_to) in zip(percentiles.values, itertools.pairwise([0.0, *percentiles.shares]), strict=True):
-        count = (up_to - below) * strings.common_stats.tot_num_values
-        strings.rank_histogram.buckets.add(label=f"{value:.0f}", sample_count=count)
+def _estimated_counts(described: Described) -> dict[str, float]:
+    """From the percentiles, in which a value with under 1% of all may be counted with the next."""
+    if not (percentiles := Quantiles.read(described, "values")):
+        return {}
+    total = common_statistics(described).tot_num_values
+    steps = zip(percentiles.values, itertools.pairwise([0.0, *percentiles.shares]), strict=True)
+    return {f"{value:.0f}": (up_to - below) * total for value, (below, up_to) in steps}
+
+
+def _describe_as_categories(described: Described, counts: Mapping[str, float]) -> None:
+    strings = statistics_pb2.StringStatistics(common_stats=common_statistics(described))
+    for label, count in counts.items():
+        strings.rank_histogram.buckets.add(label=label, sample_count=count)
     strings.weighted_string_stats.rank_histogram.CopyFrom(strings.rank_histogram)
     described.string_stats.CopyFrom(strings)

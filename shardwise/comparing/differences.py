@@ -150,7 +150,7 @@ def _candidates(
             words = _describe_numbers(measure, first, second, config.samples)
             yield _Candidate(feature, measure, False, binning.bin_numbers(first, second), threshold, present, words)
 
-    has_strings = [bool(side.string_stats.top_values) for side in (before, after)]
+    has_strings = [side.type == side.STRING and bool(side.string_stats.top_values) for side in (before, after)]
     if not any(has_strings) or (is_curated and not is_forced):
         return
     if not all(has_strings):

@@ -24,13 +24,23 @@ class Limits(Section):
 
 
 class StatisticsSettings(Section):
-    """What TFDV is asked for."""
+    """Which statistics are computed, and by which engine."""
 
     enabled: bool = True
     max_features: PositiveInt = 10_000
     features: OneOrMore[str] | None = None
     weight: str | None = None
     slices: tuple[Annotated[dict[str, OneOrMore[_SliceValue] | None], Field(min_length=1)], ...] = ()
+    stock_tfdv: bool = False
+    tfdv_options: Any = None  # TFDV's StatsOptions, or its arguments by name. They are checked when TFDV has loaded.
+
+    @model_validator(mode="after")
+    def _has_an_effect(self) -> Self:
+        if self.stock_tfdv and not self.enabled:
+            raise ValueError("--stock-tfdv cannot be used with --no-statistics")
+        if self.tfdv_options is not None and self.enabled and not self.stock_tfdv:
+            raise ValueError("tfdv_options apply only with --stock-tfdv, or `stock_tfdv: true`")
+        return self
 
     def allows(self, feature: tuple[str, bool]) -> bool:
         return self.features is None or matches(feature[0], self.features)

@@ -39,7 +39,7 @@ def plan_reuse(listing: Listing, plan: ProfilePlan, config: Config) -> Reuse:
         raise ShardwiseError(
             f"--state {config.state} is inside the input, so it would be read as data. Choose another."
         )
-    settings = config.statistics.model_dump(include={"enabled", "features", "max_features", "weight", "slices"})
+    settings = config.statistics.model_dump(exclude={"tfdv_options"})
     fingerprint = digest(plan.fingerprint, settings)
     waiting = {key_of(shard): shard for shard in listing.shards}
     indexes, stored, notes = folder.indexes(), [], []
@@ -64,6 +64,7 @@ def plan_reuse(listing: Listing, plan: ProfilePlan, config: Config) -> Reuse:
 def _reason_to_read_all(config: Config) -> str | None:
     reasons = {
         "--duplicates compares every record with every other": config.duplicates.enabled,
+        "--stock-tfdv has no state that can be stored": config.statistics.stock_tfdv,
         "nothing can tell whether a rule in Python has changed": not all(
             isinstance(rule, str) for rule in config.rules.values()
         ),

@@ -23,7 +23,8 @@ def by_feature(
 ) -> Iterator[tuple[FeatureId, statistics_pb2.FeatureNameStatistics]]:
     """Each feature's statistics over all of a split's records."""
     for described in statistics.datasets[0].features:
-        if described.type != described.STRUCT:
+        # Stock TFDV also lists sparse and weighted features, which have only custom statistics.
+        if described.WhichOneof("stats") not in (None, "struct_stats"):
             yield FeatureId(described.path.step[-1], len(described.path.step) > 1), described
 
 

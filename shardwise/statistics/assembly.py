@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+import numpy as np
 from tensorflow_metadata.proto.v0 import statistics_pb2
 
 from shardwise.config import StatisticsSettings
@@ -12,6 +13,7 @@ from shardwise.profiles.feature import FeatureProfile
 from shardwise.records.columns import KIND_CODES, SEQUENCE, FeatureId, Kind, first_names
 from shardwise.statistics.describing import describe
 from shardwise.statistics.figures import Described, common_statistics
+from shardwise.statistics.histograms import Points, draw_deciles
 from shardwise.statistics.quantiles import Quantiles
 from shardwise.statistics.slicing import WHOLE
 from shardwise.statistics.state import UNTYPED, StatisticsState
@@ -94,7 +96,7 @@ def assemble(
         )
         for feature in sorted(found, key=lambda feature: feature[::-1]):
             if feature.is_list and (not target.features or len(target.features[-1].path.step) == 1):
-                target.features.append(_sequence_struct(records))
+                target.features.append(_sequence_struct(target))
             _count_missing(common_statistics(found[feature]), target)
             target.features.append(found.pop(feature))
     return statistics
@@ -127,12 +129,14 @@ def _reconcile(feature: FeatureId, seen: int, counts: FeatureProfile, kind: Kind
         raise RuntimeError(f"{feature}: the profile counts {least} records of {kind}, but the statistics {seen}")
 
 
-def _sequence_struct(records: int) -> Described:
-    described = Described(type=Described.STRUCT)
-    described.path.step.append(SEQUENCE)
-    described.struct_stats.common_stats.CopyFrom(
-        statistics_pb2.CommonStatistics(
-            num_non_missing=records, min_num_values=1, max_num_values=1, avg_num_values=1, tot_num_values=records
-        )
-    )
+def _sequence_struct(part: statistics_pb2.DatasetFeatureStatistics) -> Described:
+    """The parent of the feature lists, which every record has once."""
+    described = Described(type=Described.STRUCT, path={"step": [SEQUENCE]})
+    common = described.struct_stats.common_stats
+    common.num_non_missing = common.tot_num_values = part.num_examples
+    common.min_num_values = common.max_num_values = common.avg_num_values = 1
+    draw_deciles(common.num_values_histogram, Points(np.ones(1), np.full(1, part.num_examples, np.float64)))
+    if weight := part.weighted_num_examples:
+        weighted = common.weighted_common_stats
+        weighted.num_non_missing, weighted.tot_num_values, weighted.avg_num_values = weight, weight, 1
     return described

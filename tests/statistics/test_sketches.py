@@ -101,3 +101,11 @@ def test_blobs_that_differ_in_one_byte_are_distinct(tmp_path):
     blobs = [bytes(at) + b"\xff" + bytes(size - at - 1) for size in (7, 8, 9, 63, 64, 100, 1500) for at in range(size)]
     strings = described(tmp_path, [example(x=blobs * 2)])["x"].string_stats
     assert (strings.unique, strings.invalid_utf8_count) == (len(blobs), 2 * len(blobs))
+
+
+def test_each_infinity_has_a_bucket_of_its_own_and_nan_has_none(tmp_path):
+    values = [-np.inf, 0.0, 1.0, 1.5, 10.0, np.inf, np.inf, np.nan]
+    standard, deciles = described(tmp_path, [example(x=values)])["x"].num_stats.histograms
+    filled = [(bucket.high_value, bucket.sample_count) for bucket in standard.buckets if bucket.sample_count]
+    assert filled == [(-np.inf, 1), (1, 2), (2, 1), (10, 1), (np.inf, 2)]
+    assert (standard.num_nan, sum(bucket.sample_count for bucket in deciles.buckets)) == (1, pytest.approx(7))

@@ -124,9 +124,10 @@ def test_feature_lists_of_a_shard_that_is_not_examples_stay_out(tmp_path):
     assert (common.num_non_missing, common.num_missing) == (2, 3)
 
 
-def test_a_feature_may_have_no_weight_at_all(tmp_path):
+@pytest.mark.parametrize("is_stock", [False, True])
+def test_a_feature_may_have_no_weight_at_all(tmp_path, is_stock):
     data = write_shard(tmp_path / "data", [example(w=1.0, x=1), example(w=0.0, x=3, rare=3, word="a")])
-    audit(data, tmp_path / "out", Config(statistics={"weight": "w", "slices": [{"x": None}]}))
+    audit(data, tmp_path / "out", Config(statistics={"weight": "w", "slices": [{"x": None}], "stock_tfdv": is_stock}))
     found = by_path(tfdv.get_slice_stats(load_statistics(tmp_path / "out"), "All Examples"))
     assert (found["rare",].num_stats.mean, found["x",].num_stats.weighted_numeric_stats.mean) == (3, 1)
 

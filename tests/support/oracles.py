@@ -1,7 +1,9 @@
 """Stock TFDV's view of data and of an audit's outputs."""
 
+import copy
 import math
 
+import numpy as np
 import pytest
 import tensorflow_data_validation as tfdv
 from apache_beam.options.pipeline_options import PipelineOptions
@@ -37,37 +39,83 @@ def anomalies(out):
     return found
 
 
-def assert_statistics_agree(ours, stock):
-    assert ours.datasets[0].num_examples == stock.datasets[0].num_examples
-    assert by_path(ours).keys() == by_path(stock).keys()
-    for path, theirs in by_path(stock).items():
-        mine = by_path(ours)[path]
-        assert mine.type == theirs.type, path
-        mine, theirs = (getattr(each, each.WhichOneof("stats")) for each in (mine, theirs))
-        for count in ("num_non_missing", "num_missing", "min_num_values", "max_num_values", "tot_num_values"):
-            assert getattr(mine.common_stats, count) == getattr(theirs.common_stats, count), (path, count)
-        if hasattr(theirs, "mean"):
-            assert (mine.min, mine.max, mine.num_zeros) == (theirs.min, theirs.max, theirs.num_zeros), path
-            assert (mine.mean, mine.std_dev) == pytest.approx((theirs.mean, theirs.std_dev), rel=1e-9), path
-            _assert_quantiles_agree(mine, theirs, path)
-        elif hasattr(theirs, "unique"):
-            assert mine.unique == pytest.approx(theirs.unique, rel=0.03), path
-            assert mine.avg_length == pytest.approx(theirs.avg_length), path
-            if theirs.unique <= 1000:
-                assert _ranks(mine) == _ranks(theirs), path
-                assert [top.frequency for top in mine.top_values] == [top.frequency for top in theirs.top_values]
+def assert_statistics_agree(ours, stock, dataset=0):
+    """Exactly on counts and extremes, to rounding on moments, and within both engines' errors on sketches."""
+    assert ours.datasets[dataset].num_examples == stock.datasets[dataset].num_examples
+    assert ours.datasets[dataset].weighted_num_examples == pytest.approx(stock.datasets[dataset].weighted_num_examples)
+    own, theirs = by_path(ours, dataset), by_path(stock, dataset)
+    if dataset:  # TFDV lists features that no record of a slice has.
+        theirs = {path: each for path, each in theirs.items() if path in own or _of(each).common_stats.num_non_missing}
+    assert own.keys() == theirs.keys()
+    for path in own:
+        assert own[path].type == theirs[path].type, path
+        _assert_features_agree(_of(own[path]), _of(theirs[path]), path)
 
 
-def _ranks(strings):
-    return {bucket.label: bucket.sample_count for bucket in strings.rank_histogram.buckets}
+def _of(feature):
+    return getattr(feature, feature.WhichOneof("stats"))
 
 
-def _assert_quantiles_agree(mine, theirs, path):
+def _assert_features_agree(mine, theirs, path):
+    counts = [copy.deepcopy(each.common_stats) for each in (mine, theirs)]
+    for each in counts:
+        each.ClearField("num_values_histogram")
+    assert Rounded(counts[0]) == Rounded(counts[1]), path
+    _assert_deciles_agree(mine.common_stats.num_values_histogram, theirs.common_stats.num_values_histogram, path)
+    if hasattr(theirs, "mean"):
+        assert (mine.min, mine.max, mine.num_zeros) == (theirs.min, theirs.max, theirs.num_zeros), path
+        is_finite = math.isfinite(theirs.min - theirs.max)
+        _assert_numbers_agree(mine, theirs, is_finite, 1e-9, path)
+        _assert_numbers_agree(mine.weighted_numeric_stats, theirs.weighted_numeric_stats, is_finite, 1e-6, path)
+    elif hasattr(theirs, "unique"):
+        assert mine.unique == pytest.approx(theirs.unique, rel=0.03 if theirs.unique > 10_000 else 0), path
+        assert (mine.avg_length, mine.invalid_utf8_count) == pytest.approx(
+            (theirs.avg_length, theirs.invalid_utf8_count)
+        )
+        for first, second in ((mine, theirs), (mine.weighted_string_stats, theirs.weighted_string_stats)):
+            _assert_ranks_agree(first, second, theirs.unique <= 1000, path)
+
+
+def _assert_numbers_agree(mine, theirs, is_finite, rounding, path):
+    if is_finite:  # With an infinity, TFDV's moments depend on the order of the values.
+        close = pytest.approx((theirs.mean, theirs.std_dev), rel=rounding, abs=rounding * theirs.std_dev)
+        assert (mine.mean, mine.std_dev) == close, path
+    assert [each.num_nan for each in mine.histograms] == [each.num_nan for each in theirs.histograms], path
+    if theirs.histograms and theirs.histograms[1].buckets:
+        _assert_deciles_agree(mine.histograms[1], theirs.histograms[1], path)
+    if is_finite and theirs.histograms and theirs.histograms[0].buckets:
+        own, stock = (each.histograms[0].buckets for each in (mine, theirs))
+        span = stock[-1].high_value - stock[0].low_value
+        edges = pytest.approx([bucket.high_value for bucket in stock], rel=1e-6, abs=1e-6 * span)
+        assert [bucket.high_value for bucket in own] == edges, path
+        counts = np.array([[bucket.sample_count for bucket in each] for each in (own, stock)]).cumsum(1)
+        # TFDV spreads what lies between two quantiles evenly, which in a few records is a large share.
+        if counts[0, -1] >= 1000:
+            assert counts[0] == pytest.approx(counts[1], abs=0.02 * counts[1, -1]), path
+
+
+def _assert_ranks_agree(mine, theirs, is_exact, path):
+    own, stock = ({b.label: b.sample_count for b in each.rank_histogram.buckets} for each in (mine, theirs))
+    if is_exact:
+        assert [top.frequency for top in mine.top_values] == pytest.approx([top.frequency for top in theirs.top_values])
+        assert own == pytest.approx(stock if len(own) != 20 else dict(list(stock.items())[:20])), path
+    elif hasattr(theirs, "common_stats"):
+        for top in theirs.top_values:
+            assert own.get(top.value, 0) == pytest.approx(
+                top.frequency, abs=theirs.common_stats.tot_num_values / 500 + 1
+            )
+
+
+def _assert_deciles_agree(mine, theirs, path):
     """Each of our deciles lies between stock's neighbouring ones."""
-    if theirs.histograms:
-        edges = [theirs.min, *(bucket.high_value for bucket in theirs.histograms[1].buckets), theirs.max]
-        for place, bucket in enumerate(mine.histograms[1].buckets):
+    assert len(mine.buckets) == len(theirs.buckets), path
+    if theirs.buckets:
+        highs = [bucket.high_value for bucket in theirs.buckets]
+        edges = [theirs.buckets[0].low_value, *highs, highs[-1]]
+        for place, bucket in enumerate(mine.buckets):
             assert edges[place] <= bucket.high_value <= edges[place + 2], path
+        totals = [sum(bucket.sample_count for bucket in each.buckets) for each in (mine, theirs)]
+        assert totals[0] == pytest.approx(totals[1]), path
 
 
 class Rounded:
