@@ -20,7 +20,7 @@ scanner = [
         language="c++",
         extra_compile_args=["-std=c++17", "-O3", "-g0"],
     )
-    for module in ("checksums", "native", "rewriting", "statistics", "unpacking")
+    for module in sorted(source.stem for source in Path("shardwise/scanner").glob("*.pyx"))
 ]
 
 setup(

@@ -28,9 +28,16 @@ PAGES = sorted(str(path.relative_to(ROOT)) for path in [*ROOT.glob("*.md"), *ROO
     ],
 )
 def test_examples_run(tmp_path, page, printed):
-    records = [example(colour="red", size=row, tags=["a"] * (1 + row % 3)) for row in range(40)]
+    records = [example(colour=["red", "blue"][row % 2], size=row, tags=["a"] * (1 + row % 3)) for row in range(40)]
     write_shard(tmp_path / "data/toys-train.tfrecord-00000-of-00001", records)
     assert printed in run_page(f"docs/{page}", tmp_path)
+
+
+def test_a_detection_set_goes_from_faults_to_clean_shards(tmp_path):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    printed = " ".join(run_page("docs/detection.md", tmp_path).split())
+    for _, shown in blocks("docs/detection.md", "text"):
+        assert " ".join(shown.split()) in printed
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "yaml")])

@@ -44,13 +44,13 @@ def _log_chance(uniform: Group, everything: Group, matching: int) -> float:
     """
 
     def log_all_match(drawn: int) -> float:
-        return _log_choose(matching, drawn) - _log_choose(everything.records, drawn)
+        return log_choose(matching, drawn) - log_choose(everything.records, drawn)
 
-    ways = _log_choose(everything.shards, uniform.shards) + math.log(max(everything.shards - 1, 1))
+    ways = log_choose(everything.shards, uniform.shards) + math.log(max(everything.shards - 1, 1))
     together = log_all_match(uniform.records) + ways
     largest = log_all_match(uniform.largest) + math.log(everything.shards)
     return min(together, largest) + math.log(2)
 
 
-def _log_choose(items: int, chosen: int) -> float:
+def log_choose(items: int, chosen: int) -> float:
     return math.lgamma(items + 1) - math.lgamma(chosen + 1) - math.lgamma(items - chosen + 1)

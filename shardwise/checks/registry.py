@@ -41,9 +41,13 @@ from shardwise.checks.files.truncated_shard import TruncatedShard
 from shardwise.checks.files.uneven_shards import UnevenShards
 from shardwise.checks.files.unparsable_record import UnparsableRecord
 from shardwise.checks.files.unreadable_shard import UnreadableShard
+from shardwise.checks.values.blank_value import BlankValue
+from shardwise.checks.values.constant_feature import ConstantFeature
 from shardwise.checks.values.invalid_box import InvalidBox
 from shardwise.checks.values.label_mismatch import LabelMismatch
 from shardwise.checks.values.list_mismatch import ListMismatch
+from shardwise.checks.values.rare_spelling import RareSpelling
+from shardwise.checks.values.unshuffled import Unshuffled
 from shardwise.errors import ShardwiseError
 from shardwise.wording import suggestion
 
@@ -63,6 +67,10 @@ CHECKS: tuple[type[Check[Any, Any]], ...] = (
     ListMismatch,
     InvalidBox,
     LabelMismatch,
+    BlankValue,
+    ConstantFeature,
+    RareSpelling,
+    Unshuffled,
     SchemaViolation,
     SpecMismatch,
     RuleViolation,

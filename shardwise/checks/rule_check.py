@@ -20,6 +20,8 @@ from shardwise.stored.report import NotCompared
 
 Subject: TypeAlias = tuple[FeatureId, ...]
 
+TOO_MANY_VALUES = "there are too many distinct values to count"
+
 
 @dataclass(frozen=True)
 class LeftOut:
@@ -86,7 +88,7 @@ class RuleCheck(Check[Subject, Label | None]):
 
     def not_compared(self, evidence: Mapping[Subject, Mapping[Label | None, Group]]) -> Iterator[NotCompared]:
         capped = [each for features, totals in self.totals.items() if TOO_MANY_LABELS in totals for each in features]
-        omitted = [(feature, "there are too many distinct values to count") for feature in capped]
+        omitted = [(feature, TOO_MANY_VALUES) for feature in capped]
         for rule in self.context.plan.rules:
             if isinstance(rule, LeftOut) and rule.code == self.code:
                 omitted += [(feature, rule.reason) for feature in rule.features]

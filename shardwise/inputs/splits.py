@@ -58,6 +58,12 @@ def may_be_unlabelled(split: str) -> bool:
     return bool(words) and words <= _MAYBE_UNLABELLED
 
 
+def is_held_out(split: str) -> bool:
+    """Whether it is for evaluation or serving, and not for training."""
+    words = _split_words(split)
+    return bool(words) and not any(word.startswith("train") for word in words)
+
+
 def pooling_warning(pooled: Sequence[str]) -> str:
     return (
         f"The input's names suggest the splits {listed(pooled, most=8)}, and this rewrite pools them."

@@ -12,6 +12,8 @@ FAULTS = {
     "invalid-box": {BOX + "xmin": [0.1, 1.0], BOX + "xmax": [0.5, 0.2]},
     "label-mismatch": {CLASS + "label": [1, 2], CLASS + "text": ["Cat", "dgo"]},
     "label-mismatch, with a map": {CLASS + "label": [1, 6], CLASS + "text": ["cat", "cow"]},
+    "blank-value": {"image/filename": " "},
+    "rare-spelling": {CLASS + "text": ["cat ", "cat "], CLASS + "label": [7, 7]},
 }
 
 
@@ -27,3 +29,9 @@ def test_the_printed_fix_removes_the_finding(tmp_path, monkeypatch, case):
     out = run_fix(found, tmp_path)
     assert findings(out, code, **settings) == []
     assert (found.count, load_manifest(out).records_rejected, load_manifest(out).records_written) == (2, 2, 198)
+
+
+def test_the_printed_shuffle_mends_sorted_records(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    [found] = findings(written(tmp_path / "data", [{"label": row // 40} for row in range(400)], 2), "unshuffled")
+    assert findings(run_fix(found, tmp_path)) == []

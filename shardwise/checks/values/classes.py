@@ -1,6 +1,7 @@
 """The features that hold class ids and names, and the rules that read them."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from shardwise.checks.selectors import union
 from shardwise.checks.values.by_row import features_containing, owners, rows_by_values, value_counts
 from shardwise.checks.values.label_maps import LabelMap
 from shardwise.profiles.rules import Label, Rows, RuleKey
@@ -135,7 +137,6 @@ class MappedClasses:
     def __call__(self, batch: Batch) -> Iterator[tuple[RuleKey, Rows]]:
         for subject in self.subjects([FeatureId.from_wire(*key) for key in batch.table.keys()]):  # noqa: SIM118
             ids, names = batch.column(subject[0]), batch.column(subject[1]) if subject[1].name else None
-            names = names or ids  # A label may be written as its name.
             for shift in self.shifts(subject[0]):
                 for departure, rows in self._departures(ids, _Names.of(names, len(batch)), shift):
                     yield RuleKey(CODE, self.key_features(subject), tuple(departure)), rows
@@ -143,21 +144,23 @@ class MappedClasses:
     def _departures(self, ids: Column | None, names: _Names, shift: int) -> Iterator[tuple[Departure, Rows]]:
         classes = {(number + shift, name[:MAX_NAME_SIZE]) for number, name in self.label_map.classes}
         known_names, known_ids = {name for _, name in classes} | {""}, [number for number, _ in classes]
-        found: list[tuple[Departure, Rows]] = []
-        is_odd = np.array([name not in known_names for name in names.distinct], bool)[names.places]
-        for (place,), rows in rows_by_values(owners(names.counts)[is_odd], [names.places[is_odd]]):
-            found.append((Departure(shift, "name", 0, names.distinct[place]), rows))
+        found: dict[Departure, list[Rows]] = defaultdict(list)
+        for written in (names, _Names.of(ids, len(names.counts))):  # A label may be written as its name.
+            is_odd = np.array([name not in known_names for name in written.distinct], bool)[written.places]
+            for (place,), rows in rows_by_values(owners(written.counts)[is_odd], [written.places[is_odd]]):
+                found[Departure(shift, "name", 0, written.distinct[place])].append(rows)
         if ids:
             allowed = known_ids if ids.feature.name.startswith(_DETECTION) else [*known_ids, _UNLABELLED]
             is_odd = ~np.isin(ids.ints, allowed)
             holders = owners(value_counts(ids, len(names.counts), "int64"))
             for (number,), rows in rows_by_values(holders[is_odd], [ids.ints[is_odd]]):
-                found.append((Departure(shift, "id", number, ""), rows))
+                found[Departure(shift, "id", number, "")].append(rows)
             paired, *pairs = _paired(ids, names)
             for (number, place), rows in rows_by_values(paired, pairs):
                 if (name := names.distinct[place]) and (number, name) not in classes and number != _UNLABELLED:
-                    found.append((Departure(shift, "pair", number, name), rows))
+                    found[Departure(shift, "pair", number, name)].append(rows)
         is_free = np.ones(len(names.counts), bool)
-        for departure, rows in sorted(found, key=lambda each: (("name", "id", "pair").index(each[0].kind), each[0])):
+        for departure in sorted(found, key=lambda each: (("name", "id", "pair").index(each.kind), each)):
+            rows = union(found[departure])
             yield departure, rows[is_free[rows]]
             is_free[rows] = False

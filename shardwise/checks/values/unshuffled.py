@@ -1,0 +1,180 @@
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from shardwise.checks.chance import log_choose
+from shardwise.checks.evidence import Group
+from shardwise.checks.rule_check import RuleCheck, Subject
+from shardwise.checks.values.by_row import owners, rows_by_values, value_counts
+from shardwise.checks.values.roles import is_label, may_be_sorted
+from shardwise.config import CheckSettings, Config
+from shardwise.config.section import matches
+from shardwise.inputs.splits import is_held_out
+from shardwise.profiles.rules import TOO_MANY_LABELS, Label, RecordRule, Rows, RuleKey, RuleTallies
+from shardwise.profiles.sampling import Sample
+from shardwise.profiles.shard import ShardProfile
+from shardwise.records.batch import Batch
+from shardwise.records.columns import Column, FeatureId
+from shardwise.records.tally import Tally
+from shardwise.stored.finding import Finding
+from shardwise.wording import counted, listed
+
+_MAX_CANDIDATES = 8
+_MAX_NAME_SIZE = 100
+_SMALL_SAMPLE = 50  # Records. So few cannot show that the data is mixed.
+_MOST = 0.75  # Of a split's records, which must be in shards that show the order.
+_BEYOND_CHANCE = 14  # The negative logarithm of a probability: one in a million.
+_FEW_CLASSES = 0.6  # Of those that a shard would have if the split were shuffled.
+
+
+def _classes(column: Column, records: int) -> Iterator[tuple[Rows, NDArray[np.int64], list[Label] | None]]:
+    """For each kind, the rows that have one value and a number for it. Strings come with the label of each number."""
+    is_single = value_counts(column, records) == 1
+    if len(column.ints):
+        rows = owners(value_counts(column, records, "int64"))
+        yield rows[is_single[rows]], column.ints[is_single[rows]], None
+    if len(column.floats):
+        rows = owners(value_counts(column, records, "float"))
+        is_class = is_single[rows] & (np.abs(column.floats) < 2**24) & (column.floats == np.trunc(column.floats))
+        yield rows[is_class], column.floats[is_class].astype(np.int64), None
+    if len(column.data_offsets) > 1:
+        rows = owners(value_counts(column, records, "bytes"))
+        is_class = is_single[rows] & (np.diff(column.data_offsets) <= _MAX_NAME_SIZE)
+        encoded = column.values("bytes").filter(pa.array(is_class)).dictionary_encode()
+        names: list[Label] = [(name.decode(errors="surrogateescape"),) for name in encoded.dictionary.to_pylist()]
+        yield rows[is_class], encoded.indices.to_numpy().astype(np.int64), names
+
+
+@dataclass(frozen=True)
+class Classes:
+    """Labels a record with its class. A class's count and first place in a shard then show how the shard is ordered."""
+
+    # A key says all that it means, so tallies that were stored under another sample stay true.
+    features: tuple[FeatureId, ...] = field(repr=False)
+
+    def __call__(self, batch: Batch) -> Iterator[tuple[RuleKey, Rows]]:
+        for column in filter(None, map(batch.column, self.features)):
+            found: dict[Label, Rows] = {}
+            for rows, numbers, names in _classes(column, len(batch)):
+                for (number,), alike in rows_by_values(rows, [numbers]):
+                    label = names[number] if names else (number,)
+                    found[label] = np.union1d(found[label], alike) if label in found else alike
+            yield from ((RuleKey(Unshuffled.code, (column.feature,), label), rows) for label, rows in found.items())
+
+
+def _looks_grouped(column: Column, records: int) -> bool:
+    """Whether neighbours in the sample have the same class more often than they would in shuffled data."""
+    numbers = max((numbers for _, numbers, _ in _classes(column, records)), key=len, default=np.empty(0, np.int64))
+    if 2 * len(numbers) <= records:
+        return False
+    if len(numbers) < _SMALL_SAMPLE:
+        return is_label(column.feature) or bool(np.all(numbers == numbers[0]))
+    same = np.mean(numbers[1:] == numbers[:-1])
+    if not same or (same < 0.5 and not is_label(column.feature)):
+        return False
+    counts = np.unique(numbers, return_counts=True)[1]
+    by_chance = np.sum(counts * (counts - 1)) / (len(numbers) * (len(numbers) - 1))
+    return bool(same >= min(1.5 * by_chance, (1 + by_chance) / 2))
+
+
+def _evidence_of_sorting(classes: list[Tally]) -> float:
+    """If each class starts only once the earlier ones are nearly used up, how unlikely chance makes that."""
+    total = sum(tally.total for tally in classes)
+    earlier, out_of_turn, evidence = 0, 0, 0.0
+    for place, (start, count) in enumerate(sorted((tally.first[0].record, tally.total) for tally in classes)):
+        if start < 0.9 * earlier:
+            out_of_turn += count
+            continue
+        all_late = (total - earlier - out_of_turn) * math.log1p(-min(start, earlier) / total)
+        evidence = max(evidence, -all_late - log_choose(len(classes), place))  # Any classes could have come first.
+        earlier += count
+    return evidence if 10 * out_of_turn <= total else 0
+
+
+class Unshuffled(RuleCheck):
+    """The records are sorted by a label, within shards or across them.
+
+    A shuffle buffer mixes only nearby records, so training sees one class at a time, and the loss jumps or never falls.
+    It looks at features with names such as `label` and `class`, or if there are none, at up to eight categories that
+    are not dates or ids. Splits for evaluation are left alone, since their order does not matter.
+    """
+
+    code = "unshuffled"
+    severity = "info"
+    fix = "Shuffle the records once, with `shardwise reshard --shuffle`."
+    names_records = False
+
+    @classmethod
+    def rules(cls, config: Config, sample: Sample) -> Iterator[RecordRule]:
+        ignored = config.checks.get(cls.code, CheckSettings()).ignore
+        scalars = [each for each in sample.columns() if not each.feature.is_list and len(sample) < 2 * len(each.rows)]
+        labels = [column for column in scalars if is_label(column.feature)]
+        others = (column for column in scalars if not len(column.floats) and not may_be_sorted(column.feature))
+        grouped = [
+            column.feature
+            for column in labels or others
+            if not matches(column.feature.name, ignored) and _looks_grouped(column, len(sample))
+        ]
+        yield Classes(tuple(grouped[:_MAX_CANDIDATES]))
+
+    def _by_feature(self, tallies: RuleTallies) -> dict[Subject, dict[Label, Tally]]:
+        found: dict[Subject, dict[Label, Tally]] = {}
+        for key, tally in tallies.items():
+            if key.code == self.code and key.label != TOO_MANY_LABELS:
+                found.setdefault(key.features, {})[key.label] = tally
+        return found
+
+    @cached_property
+    def _counts(self) -> dict[tuple[str, Subject], dict[Label, int]]:
+        """The records of each class, in each split that is trained on."""
+        return {
+            (split, features): {label: tally.total for label, tally in sorted(classes.items(), key=repr)}
+            for split, profile in self.context.dataset.splits.items()
+            for features, classes in self._by_feature(profile.rules).items()
+            if len(classes) > 1 and not is_held_out(split) and not self.is_ignored(features[0])
+        }
+
+    def observe(self, shard: ShardProfile) -> Iterator[tuple[Subject, Label | None, Group]]:
+        split = shard.shard.split
+        for features, classes in self._by_feature(shard.profile.rules).items() if self._counts else ():
+            if not (counts := self._counts.get((split, features))):
+                continue
+            records, total = sum(tally.total for tally in classes.values()), sum(counts.values())
+            expected = np.sum(1 - (1 - np.fromiter(counts.values(), float) / total) ** records)
+            if len(classes) <= _FEW_CLASSES * expected:
+                way, evidence = "across", -records * math.log(sum(counts[label] for label in classes) / total)
+            else:
+                way, evidence = "within", _evidence_of_sorting(list(classes.values()))
+            if evidence >= 1:
+                yield features, (split, way), Group.of(shard, Tally(shard.records), int(evidence))
+
+    def conclude(self, evidence: Mapping[Subject, Mapping[Label | None, Group]]) -> Iterator[Finding]:
+        """One finding, although a class's id and its name may both show the order."""
+        for (feature,), groups in sorted(evidence.items()):
+            found: dict[Label, Group] = {}
+            for split, profile in self.context.dataset.splits.items():
+                ways = {label: group for label, group in groups.items() if label and label[0] == split}
+                both = Group.merge(ways.values())
+                if both.records >= _MOST * profile.records.total and both.amount >= _BEYOND_CHANCE + 2 * both.shards:
+                    found |= ways
+            if found:
+                yield self._finding(feature, found)
+                return
+
+    def _finding(self, feature: FeatureId, groups: Mapping[Label, Group]) -> Finding:
+        within, across = (
+            Group.merge(group for label, group in groups.items() if label[1] == way) for way in ("within", "across")
+        )
+        parts = [f"its values come one after another in {self.name(within)}"] if within.shards else []
+        parts += [f"many of its values are missing from {self.name(across)}"] if across.shards else []
+        both = Group.merge([within, across])
+        classes = max(len(self._counts[split, (feature,)]) for split in both.splits)
+        of = f" of {listed(sorted(both.splits))}" if len(self.context.dataset.splits) > 1 else ""
+        message = f"The records{of} are sorted by it ({counted(classes, 'value')}): {', and '.join(parts)}."
+        fix = f"Shuffle them once:\n{self.context.commands.rewrite('reshard', '--shuffle')}"
+        return self.finding(message, both, [feature], fix=fix)
