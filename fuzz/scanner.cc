@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "buffers.h"
 #include "counts.h"
 #include "edits.h"
 #include "histogram.h"
@@ -103,6 +104,12 @@ void check_content(Span value) {
   identify({alone.data(), alone.data() + alone.size()}, content);
   HOLDS(content.format <= kNpy && content.rank <= kMaxRank && (content.format == kEmpty) == value.empty());
   for (size_t i = 0; i < content.rank; ++i) HOLDS(content.dims[i] >= 0);
+
+  Inspected inspected;
+  inspect({alone.data(), alone.data() + alone.size()}, inspected);
+  HOLDS(inspected.damage <= kOversized && inspected.orientation <= 8 && inspected.decoded_size >= 0);
+  const bool is_media = (inspected.format >= kJpeg && inspected.format <= kTensor) || inspected.guess >= kTiff;
+  HOLDS(is_media ? starts_as_media(value) : !inspected.damage);
 }
 
 // Arrow is handed these buffers unchecked, so their sizes must agree.

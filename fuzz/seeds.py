@@ -45,6 +45,10 @@ def values() -> Iterator[bytes]:
             image = io.BytesIO()
             Image.new(mode, (3, 2)).save(image, format_name, lossless=lossless)
             yield image.getvalue()
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.new("RGB", (3, 2)).save(image := io.BytesIO(), "JPEG", progressive=True, exif=exif)
+    yield image.getvalue()
     for shape in ((), (2, 3), (1,) * 8):
         array = io.BytesIO()
         np.save(array, np.zeros(shape, np.float32))

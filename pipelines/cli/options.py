@@ -58,6 +58,7 @@ variable_length_option = click.option(
 # What `audit` holds records to, and so what `normalize --reject` and `head --finding` can pick out.
 check_options = stacked(
     click.option("--spec", metavar="FILE.py[:NAME]", help="A feature dictionary that must parse each record."),
+    click.option("--decode", is_flag=True, default=None, help="Decode every image and sound in full."),
     click.option("--rule", "rules", multiple=True, metavar="NAME=SQL", help="A condition that each record must meet."),
     click.option("--label-map", metavar="FILE", help="Hold class ids and names to this .pbtxt or list of names."),
 )

@@ -39,6 +39,7 @@ def spec(form: str, sample: int | None, write_tfds: bool, **flags: Any) -> None:
     from shardwise.schemas.inference import infer_schema
 
     config, inputs = configure(flags)
+    config = config.model_copy(update={"decode": False})  # It would change nothing in a spec.
     if sample and write_tfds:
         raise ShardwiseError("--write-tfds needs exact shard lengths, so it cannot go with --sample.")
     listing = find_shards(inputs, find_splits=config.find_splits)

@@ -43,6 +43,9 @@ from shardwise.checks.files.unparsable_record import UnparsableRecord
 from shardwise.checks.files.unreadable_shard import UnreadableShard
 from shardwise.checks.values.blank_value import BlankValue
 from shardwise.checks.values.constant_feature import ConstantFeature
+from shardwise.checks.values.content.content_mismatch import ContentMismatch
+from shardwise.checks.values.content.content_outlier import ContentOutlier
+from shardwise.checks.values.content.undecodable_content import UndecodableContent
 from shardwise.checks.values.invalid_box import InvalidBox
 from shardwise.checks.values.label_mismatch import LabelMismatch
 from shardwise.checks.values.list_mismatch import ListMismatch
@@ -63,6 +66,9 @@ CHECKS: tuple[type[Check[Any, Any]], ...] = (
     InvalidName,
     IdsInNames,
     ContentConflict,
+    UndecodableContent,
+    ContentMismatch,
+    ContentOutlier,
     RaggedMismatch,
     ListMismatch,
     InvalidBox,

@@ -21,6 +21,7 @@ class Limits(Section):
     record_size: Annotated[Size, Field(gt=0, lt=2**31)] = ByteSize(2**30)  # Protobuf itself stops at 2 GiB.
     feature_names: PositiveInt = 100_000
     nesting: PositiveInt = 100
+    decoded_size: Annotated[Size, Field(gt=0)] = ByteSize(2**29)  # Of one image or sound, under `decode`.
 
 
 class StatisticsSettings(Section):
@@ -110,6 +111,7 @@ class Config(Section):
     schema_text: str | None = Field(default=None, repr=False)  # Where a proto that is passed as `schema` is kept.
     spec: Place | None = None  # FILE.py, or FILE.py:NAME.
     label_map: Place | None = None
+    decode: bool = False  # Whether to decode every image and sound in full.
     structure: StructureSettings = StructureSettings()
     variable_length: Literal["ragged", "varlen"] = "ragged"
 

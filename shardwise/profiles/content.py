@@ -54,12 +54,13 @@ class Form(NamedTuple):
         return self.format in ("jpeg", "bmp") and bool(self.dtype_code)
 
     def describe(self, low: Sequence[int], high: Sequence[int]) -> str:
-        """A few words on values whose dims lie between these bounds: "JPEG 512x512"."""
+        """A few words on values whose dims lie between these bounds: "JPEG 512x512, 3 ch"."""
         dims = list(map(span, low, high))
         if self.format in IMAGE_FORMATS:
             sizes = " to ".join(dict.fromkeys(f"{bound[1]}x{bound[0]}" for bound in (low, high)))
             note = " (a variant that TensorFlow cannot decode)" if self.is_unsupported else ""
-            return f"{'16-bit ' if self.dtype else ''}{IMAGE_FORMATS[self.format]} {sizes}{note}"
+            channels = "CMYK" if self.format == "jpeg" and low[2] == 4 else f"{dims[2]} ch"
+            return f"{'16-bit ' if self.dtype else ''}{IMAGE_FORMATS[self.format]} {sizes}, {channels}{note}"
         if self.format == "wav":
             depth = {16: "", 0: "non-PCM "}.get(self.dtype_code, f"{self.dtype_code}-bit ")
             return f"{depth}WAV {dims[2]} Hz, {dims[1]} ch, {dims[0]} frames"

@@ -7,7 +7,7 @@ from importlib.metadata import version
 from typing import Any
 
 from shardwise.checks.check import Context
-from shardwise.profiles.content import describe_contents
+from shardwise.profiles.decoded import DecodedContents
 from shardwise.profiles.feature import FeatureProfile
 from shardwise.profiles.feature_map import from_outline
 from shardwise.profiles.profile import Profile
@@ -93,12 +93,14 @@ def _split(context: Context, split: str) -> dict[str, Any]:
 
 
 def _features(profile: Profile, shows_values: bool) -> dict[str, dict[str, Any]]:
-    def described(counts: FeatureProfile) -> dict[str, Any]:
-        summary = _summary(counts, profile.records.total) | {"content": describe_contents(counts.contents)}
+    contents = DecodedContents(profile)
+
+    def described(feature: FeatureId, counts: FeatureProfile) -> dict[str, Any]:
+        summary = _summary(counts, profile.records.total) | {"content": contents.describe(feature, shows_values)}
         has_range = shows_values and counts.low <= counts.high
         return summary | ({"min_value": counts.low, "max_value": counts.high} if has_range else {})
 
-    return _by_name((feature, described(counts)) for feature, counts in profile.features.items())
+    return _by_name((feature, described(feature, counts)) for feature, counts in profile.features.items())
 
 
 def _shard_features(profile: Profile, whole: Profile) -> dict[str, dict[str, Any]]:

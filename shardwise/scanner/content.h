@@ -138,9 +138,13 @@ inline bool read_shape(Span shape, WireError& error, Content& out) {
   return !error;
 }
 
+inline bool starts_as_tensor(Span value) {
+  return value.size() >= 4 && value.begin[0] == tag(1, kVarint) && value.begin[2] == tag(2, kDelimited);
+}
+
 // A TensorProto has no magic number, so it counts as one only if its values fill its shape.
 inline bool read_tensor(Span value, Content& out) {
-  if (value.size() < 4 || value.begin[0] != tag(1, kVarint) || value.begin[2] != tag(2, kDelimited)) return false;
+  if (!starts_as_tensor(value)) return false;
   out = {kTensor, 0, value.begin[1], {}};
   if (out.dtype >= sizeof kItemSizes || (!kItemSizes[out.dtype] && out.dtype != kStringDtype)) return false;
   WireError error = kNoError;
@@ -181,6 +185,14 @@ inline bool read_npy(Span value, Content& out) {
   return false;
 }
 
+inline bool starts_as_tiff(Span value) {
+  return value.size() >= 64 && (has(value, 0, "II*\0"sv) || has(value, 0, "MM\0*"sv));
+}
+inline bool starts_as_heif(Span value) {
+  return has(value, 4, "ftypavif"sv) || has(value, 4, "ftypheic"sv) || has(value, 4, "ftypmif1"sv);
+}
+inline bool starts_as_jpeg2000(Span value) { return has(value, 0, "\0\0\0\x0cjP  "sv); }
+
 // Where the printable ASCII at the start of `value` ends, give or take a word.
 inline const uint8_t* skip_ascii(Span value) {
   const uint8_t* at = value.begin;
@@ -204,6 +216,22 @@ inline bool is_text(Span value) {
 }
 
 }  // namespace content
+
+// Whether the first bytes could be those of an image, a sound or a tensor. It is much quicker than `identify`.
+inline bool starts_as_media(Span value) {
+  using namespace content;
+  if (value.size() < 3) return false;
+  switch (value.begin[0]) {
+    case 0xff: return has(value, 1, "\xd8\xff"sv);
+    case 0x89: return has(value, 1, "PNG"sv);
+    case 'G': return has(value, 1, "IF8"sv);
+    case 'B': return value.begin[1] == 'M' && value.size() >= 32 && !is_text(value);
+    case 'R': return has(value, 1, "IFF"sv);
+    case 'I': case 'M': return starts_as_tiff(value);
+    case 0: return starts_as_heif(value) || starts_as_jpeg2000(value);
+    default: return starts_as_tensor(value);
+  }
+}
 
 inline void identify(Span value, Content& out) {
   using namespace content;

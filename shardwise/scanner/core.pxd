@@ -73,6 +73,8 @@ cdef extern from "columns.h" namespace "shardwise" nogil:
 
 
 cdef extern from "counts.h" namespace "shardwise" nogil:
+    bool holds_media(const Column& column)
+
     cdef cppclass Dims "std::array<int64_t, shardwise::kMaxRank>":
         int64_t& operator[](size_t)
 

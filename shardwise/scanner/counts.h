@@ -44,6 +44,14 @@ inline bool fits_int64(float value) {
   return value >= -0x1p63f && value < 0x1p63f && static_cast<float>(static_cast<int64_t>(value)) == value;
 }
 
+inline bool holds_media(const Column& column) {
+  const uint8_t* bytes = column.bytes.data();
+  for (size_t i = 1; i < column.byte_offsets.size(); ++i) {
+    if (starts_as_media({bytes + column.byte_offsets[i - 1], bytes + column.byte_offsets[i]})) return true;
+  }
+  return false;
+}
+
 class ColumnCounts {
  public:
   Tally kinds[4];  // Records, by Kind.

@@ -66,6 +66,9 @@ class Table:
         """The C++ table, for another extension to use while this one is alive."""
 
     def keys(self) -> list[_Key]: ...
+    def media_keys(self) -> list[_Key]:
+        """The columns in which some value starts as an image, a sound or a tensor does."""
+
     def buffers(self, name: bytes, is_list: bool) -> tuple[_Bytes, ...] | None:
         """One column's memory, without a copy. The table cannot grow afterwards."""
 

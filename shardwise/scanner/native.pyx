@@ -161,6 +161,15 @@ cdef class Table:
     def keys(self):
         return [key_of(self.table.columns[i]) for i in range(self.table.columns.size())]
 
+    def media_keys(self):
+        cdef vector[size_t] found
+        cdef size_t i
+        with nogil:
+            for i in range(self.table.columns.size()):
+                if core.holds_media(self.table.columns[i]):
+                    found.push_back(i)
+        return [key_of(self.table.columns[i]) for i in found]
+
     cdef Borrowed lend(self, const void* start, size_t size):
         cdef Borrowed borrowed = Borrowed.__new__(Borrowed)
         borrowed.owner, borrowed.start, borrowed.size = self, start, size

@@ -2,7 +2,7 @@
 
 import json
 
-from shardwise.profiles.content import describe_contents
+from shardwise.profiles.decoded import DecodedContents
 from shardwise.profiles.profiling import ProfiledDataset
 from shardwise.schemas.inference import FeatureSchema, infer_schema
 from shardwise.wording import storable
@@ -11,7 +11,8 @@ from shardwise.wording import storable
 def json_spec(profiled: ProfiledDataset) -> str:
     whole = profiled.dataset.whole
     schema = infer_schema(whole)
-    described = {feature: _describe(inferred) for feature, inferred in schema.features.items()}
+    contents = DecodedContents(whole)
+    described = {feature: _describe(inferred, contents) for feature, inferred in schema.features.items()}
     spec = {
         "format_version": 1,
         "record_type": whole.record_type,
@@ -36,7 +37,7 @@ def json_spec(profiled: ProfiledDataset) -> str:
     return json.dumps(spec, indent=1) + "\n"
 
 
-def _describe(inferred: FeatureSchema) -> dict[str, object]:
+def _describe(inferred: FeatureSchema, contents: DecodedContents) -> dict[str, object]:
     counts = inferred.counts
     described = {
         "kind": inferred.kind,
@@ -46,7 +47,7 @@ def _describe(inferred: FeatureSchema) -> dict[str, object]:
         "fixed_length": inferred.fixed_length,
         "min_length": counts.length_range[0],
         "max_length": counts.length_range[1],
-        "content": describe_contents(counts.contents),
+        "content": contents.describe(inferred.feature),
     }
     steps = {"min_steps": counts.step_range[0], "max_steps": counts.step_range[1]}
     return {**described, **steps} if inferred.feature.is_list else dict(described)

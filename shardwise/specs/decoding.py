@@ -1,9 +1,14 @@
 """The TensorFlow call that decodes what a bytes feature holds."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from shardwise.profiles.content import IMAGE_FORMATS, Contents, Form
+from shardwise.profiles.decoded import DecodedContents
 from shardwise.profiles.feature import FeatureProfile
+from shardwise.records.columns import FeatureId
+from shardwise.schemas.inference import FeatureSchema
+from shardwise.specs.literals import string
 
 
 class Decoder(NamedTuple):
@@ -11,6 +16,27 @@ class Decoder(NamedTuple):
 
     call: str
     is_certain: bool
+    caveat: str = ""
+
+
+def raw_decoder(
+    feature: FeatureId, contents: DecodedContents, plain: Mapping[FeatureId, FeatureSchema]
+) -> Decoder | None:
+    """For raw buffers of which something is known. `plain` has the features that are parsed under their own names."""
+    layout, likely = contents.layout(feature), contents.likely_dtype(feature)
+    if not layout:
+        return Decoder(f"tf.io.decode_raw({{}}, tf.{likely})", False) if likely else None
+    dtype, channels = layout.elements(likely)
+    axes = [f"features[{string(axis.name)}]".replace("{", "{{").replace("}", "}}") for axis in layout.axes]
+    lengths = [plain[axis].fixed_length if axis in plain else None for axis in layout.axes]
+    is_whole_shape = len(axes) == 1 and lengths != [1]
+    shape = axes[0] if is_whole_shape else f"[{', '.join(axes + [str(channels)] * (channels > 1))}]"
+    is_declared = all(lengths) if is_whole_shape else set(lengths) == {1}
+    return Decoder(
+        f"tf.reshape(tf.io.decode_raw({{}}, tf.{dtype}), {shape})",
+        is_declared and not layout.has_misfits,
+        f"tf.{dtype} is a guess: the records say only that it is {layout.describe()}.",
+    )
 
 
 def decoder_for(counts: FeatureProfile) -> Decoder | None:

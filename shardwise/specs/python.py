@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from shardwise.profiles.content import describe_contents
+from shardwise.profiles.decoded import DecodedContents
+from shardwise.profiles.profile import Profile
 from shardwise.profiles.profiling import ProfiledDataset
 from shardwise.records.columns import FeatureId, Kind
 from shardwise.records.compression import Compression
 from shardwise.schemas.inference import FeatureSchema, Schema, infer_schema
 from shardwise.schemas.structure import Structure
-from shardwise.specs.decoding import decoder_for
+from shardwise.specs.decoding import Decoder, decoder_for, raw_decoder
 from shardwise.specs.example_list import item_feature
 from shardwise.specs.literals import path_lines, string
 from shardwise.wording import counted, listed, printable, share, span
@@ -43,14 +44,21 @@ def python_spec(profiled: ProfiledDataset, as_ragged: bool) -> str:
     is_sequence = whole.record_type == "sequence_example"
     structures = [structure for structure in schema.structures if not (is_sequence and structure.dense_shape)]
     plain = schema.outside(structures)
-    features = [_structure(structure, schema) for structure in structures]
-    features += [_feature(inferred, as_ragged) for inferred in plain if not inferred.feature.is_list]
+    decoding = _Decoding(whole, plain)
+    features = [
+        decoding.annotated(_structure(structure, schema), schema.features[FeatureId(structure.values)])
+        for structure in structures
+    ]
+    features += [decoding.annotated(_feature(each, as_ragged), each) for each in plain if not each.feature.is_list]
 
     is_example_list = whole.record_type == "example_list"
     lists = [
-        _entry(inferred, *item_feature(inferred, DTYPES[inferred.kind], whole.items))
-        if is_example_list
-        else _feature_list(inferred, as_ragged)
+        decoding.annotated(
+            _entry(inferred, *item_feature(inferred, DTYPES[inferred.kind], whole.items))
+            if is_example_list
+            else _feature_list(inferred, as_ragged),
+            inferred,
+        )
         for inferred in plain
         if inferred.feature.is_list
     ]
@@ -74,7 +82,7 @@ def python_spec(profiled: ProfiledDataset, as_ragged: bool) -> str:
         left_out=[f"{feature}, because {reason}" for feature, reason in schema.left_out.items()],
         features=sorted(features),
         sequence_features=lists,
-        decoded=list(_decoded(plain)),
+        decoded=list(decoding.lines()),
         root=profiled.root,
         files={split: list(path_lines(names)) for split, names in sorted(files.items())},
         unreadable=listed(unreadable, most=5),
@@ -148,20 +156,39 @@ def _structure(structure: Structure, schema: Schema) -> _Entry:
 
 
 def _entry(inferred: FeatureSchema, code: str, why: list[str]) -> _Entry:
-    content = describe_contents(inferred.counts.contents)
-    if content:
-        decoder = decoder_for(inferred.counts)
-        is_hint = decoder and not any(_decoded([inferred]))
-        why.append(f"Holds {content}." + (f" Try: {decoder.call.format('value')}" if decoder and is_hint else ""))
     return _Entry(inferred.feature.name, code, list(map(printable, why)))
 
 
-def _decoded(features: list[FeatureSchema]) -> Iterator[str]:
-    for inferred in features:
-        decoder = decoder_for(inferred.counts)
-        if decoder and decoder.is_certain and inferred.fixed_length == 1 and not inferred.feature.is_list:
-            value = f"features[{string(inferred.feature.name)}]"
-            yield f"{value} = {decoder.call.format(value)}"
+class _Decoding:
+    """What is said of bytes features, and the lines of decode()."""
+
+    def __init__(self, whole: Profile, plain: list[FeatureSchema]) -> None:
+        self._contents = DecodedContents(whole)
+        self._plain = {inferred.feature: inferred for inferred in plain}
+
+    def annotated(self, entry: _Entry, inferred: FeatureSchema) -> _Entry:
+        if not (content := self._contents.describe(inferred.feature)):
+            return entry
+        decoder = self._decoder(inferred)
+        hint = f" Try: {decoder.call.format('value')}" if decoder and not self._is_decoded(inferred, decoder) else ""
+        return entry._replace(comments=[*entry.comments, printable(f"Holds {content}.{hint}")])
+
+    def lines(self) -> Iterator[str]:
+        for feature, inferred in self._plain.items():
+            if (decoder := self._decoder(inferred)) and self._is_decoded(inferred, decoder):
+                if decoder.caveat:
+                    yield f"# {printable(decoder.caveat)}"
+                if damaged := sum(tally.total for tally in self._contents.damage(feature)):
+                    yield f"# This fails on {counted(damaged, 'damaged record')}, which `shardwise audit` locates."
+                value = f"features[{string(feature.name)}]"
+                yield f"{value} = {decoder.call.format(value)}"
+
+    def _decoder(self, inferred: FeatureSchema) -> Decoder | None:
+        return raw_decoder(inferred.feature, self._contents, self._plain) or decoder_for(inferred.counts)
+
+    @staticmethod
+    def _is_decoded(inferred: FeatureSchema, decoder: Decoder) -> bool:
+        return decoder.is_certain and inferred.fixed_length == 1 and not inferred.feature.is_list
 
 
 def _variable(inferred: FeatureSchema, as_ragged: bool) -> str:

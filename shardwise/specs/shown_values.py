@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from shardwise.profiles.content import Form
+from shardwise.profiles.media import guess_buffer
 from shardwise.scanner import native
 from shardwise.wording import size
 
@@ -32,5 +33,6 @@ def shown_bytes(value: memoryview, in_full: bool) -> Any:
     if in_full:
         return {"base64": base64.b64encode(value).decode()}
     if name == "raw":
-        return f"<raw {size(len(value))}: {value[:16].hex()}{'...' if len(value) > 16 else ''}>"
+        likely = f", likely {guess} (a guess)" if (guess := guess_buffer(value).dtype) else ""
+        return f"<raw {size(len(value))}{likely}: {value[:16].hex()}{'...' if len(value) > 16 else ''}>"
     return f"<{Form(name, dtype, len(dims)).describe(dims, dims)}, {size(len(value))}>"

@@ -1,4 +1,4 @@
-"""What calls TFDV, by its public interface. No other package imports TensorFlow or TFDV.
+"""What calls TFDV and TensorFlow, by their public interfaces. No other package imports them.
 
 That takes seconds, so import every module but `loading` late.
 """

@@ -1,9 +1,16 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 
 from shardwise.checks.check import FeatureCheck
 from shardwise.checks.evidence import Group
+from shardwise.checks.values.content.content_mismatch import ContentMismatch
+from shardwise.checks.values.content.content_outlier import ContentOutlier
+from shardwise.checks.values.content.damage import FORMAT_NAMES, Fault
+from shardwise.checks.values.content.declared import FORMAT, SIZE
+from shardwise.checks.values.content.undecodable_content import UndecodableContent
 from shardwise.profiles.content import Contents, Form
+from shardwise.profiles.decoded import FAILS, UNDECODABLE
 from shardwise.profiles.feature import FeatureProfile
 from shardwise.profiles.shard import ShardProfile
 from shardwise.records.columns import FeatureId
@@ -19,7 +26,8 @@ class ContentConflict(FeatureCheck[_Held | None]):
 
     One decoding call will not serve every record. Formats and dtypes are reported wherever they are mixed. Shapes are
     reported when tensors have one shape in most shards and another elsewhere. Images may have any size, and text and
-    raw buffers are not told apart, since short buffers look like text by chance.
+    raw buffers are not told apart, since short buffers look like text by chance. Values that
+    `undecodable-content`, `content-mismatch` or `content-outlier` reports are left out.
     """
 
     code = "content-conflict"
@@ -27,21 +35,21 @@ class ContentConflict(FeatureCheck[_Held | None]):
     fix = "Encode the odd records as the others are, or decode with a call that takes both, such as tf.io.decode_image."
 
     def is_suspect(self, feature: FeatureId, counts: FeatureProfile) -> bool:
-        held = _held(counts)
+        held = self._held(feature, counts)
         return len(held) > 1 or any(None in shape for _, shape in held)
 
     def classify(
         self, feature: FeatureId, counts: FeatureProfile, shard: ShardProfile
     ) -> Iterator[tuple[_Held | None, Group]]:
-        if held := _held(counts):
-            yield held, Group.of(shard, Tally.merge(seen.tally for seen in _forms(counts).values()))
-        usual = _commonest(self.whole.features[feature])
-        if odd := [seen.tally for form, seen in _forms(counts).items() if form != usual]:
+        if held := self._held(feature, counts):
+            yield held, Group.of(shard, Tally.merge(seen.tally for seen in self._forms(feature, counts).values()))
+        usual = _commonest(self._forms(feature, self.whole.features[feature]))
+        if odd := [seen.tally for form, seen in self._forms(feature, counts).items() if form != usual]:
             yield None, Group.of(shard, Tally.merge(odd))
 
     def judge(self, subject: FeatureId, groups: Mapping[_Held | None, Group]) -> Iterator[Finding]:
-        counts = self.whole.features[subject]
-        usual, forms = _commonest(counts), _forms(counts)
+        forms = self._forms(subject, self.whole.features[subject])
+        usual = _commonest(forms)
         if None in groups:
             said = {
                 form: f"{_describe(form, seen)} in {counted(seen.tally.total, 'value')}" for form, seen in forms.items()
@@ -69,6 +77,37 @@ class ContentConflict(FeatureCheck[_Held | None]):
                 fix="Write the odd shards again with the same shape, or pad the tensors after decoding them.",
             )
 
+    @cached_property
+    def _explained(self) -> dict[FeatureId, set[str]]:
+        """The formats that the checks of values report, with SIZE for odd shapes and VARIANT for unread variants."""
+        by_name = {name: format for format, name in FORMAT_NAMES.items()}
+        found = defaultdict(set)
+        for check in UndecodableContent(self.context), ContentMismatch(self.context), ContentOutlier(self.context):
+            for code, (feature, *_), label in () if check.reason_to_skip() else check.at_fault:
+                if code == UNDECODABLE and label[0] == FAILS:
+                    # A value whose header is damaged is profiled as raw.
+                    found[feature] |= {"raw", "npy"}
+                    found[feature] |= {by_name.get(str(label[2]), "raw")} if label[1] == Fault.FOREIGN.name else set()
+                    found[feature] |= {Fault.VARIANT.name} if label[1] == Fault.VARIANT.name else set()
+                elif label[0] == FORMAT and label[2] == _commonest(_forms(self.whole.feature(feature))).format:
+                    found[feature].add("raw" if label[3] == "text" else str(label[3]))
+                elif label[0] == SIZE:
+                    found[feature].add(SIZE)
+        return found
+
+    def _forms(self, feature: FeatureId, counts: FeatureProfile) -> dict[Form, Contents]:
+        explained = self._explained.get(feature, ())
+        return {
+            form: seen
+            for form, seen in _forms(counts).items()
+            if form.format not in explained and not (form.is_unsupported and Fault.VARIANT.name in explained)
+        }
+
+    def _held(self, feature: FeatureId, counts: FeatureProfile) -> _Held:
+        shaped = () if SIZE in self._explained.get(feature, ()) else ("tensor", "npy")
+        forms = sorted(self._forms(feature, counts).items())
+        return tuple((form, seen.shape if form.format in shaped else ()) for form, seen in forms)
+
 
 def _forms(counts: FeatureProfile) -> dict[Form, Contents]:
     """The forms that the feature holds, with text and raw buffers as one."""
@@ -79,14 +118,8 @@ def _forms(counts: FeatureProfile) -> dict[Form, Contents]:
     return {form: Contents.merge(parts) for form, parts in alike.items()}
 
 
-def _commonest(counts: FeatureProfile) -> Form:
-    forms = _forms(counts)
-    return max(forms, key=lambda form: (forms[form].tally.total, form))
-
-
-def _held(counts: FeatureProfile) -> _Held:
-    forms = sorted(_forms(counts).items())
-    return tuple((form, seen.shape if form.format in ("tensor", "npy") else ()) for form, seen in forms)
+def _commonest(forms: Mapping[Form, Contents]) -> Form:
+    return max(forms, key=lambda form: (forms[form].tally.total, form), default=Form("empty", 0, 1))
 
 
 def _describe(form: Form, seen: Contents) -> str:

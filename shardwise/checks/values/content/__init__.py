@@ -1,0 +1,1 @@
+"""Checks of what bytes values hold: images, sounds, tensors and raw buffers."""

@@ -1,0 +1,195 @@
+"""Labels values by how they compare with what their records declare of them.
+
+A label is (topic, whether the declaration is the feature's own, ...). It goes on:
+
+- FORMAT: the declared format and the real one, or two empty strings if they agree.
+- SIZE: an Outcome's name.
+- CHANNELS: the declared number and the real one, or two zeros if they agree.
+- BYTES: as profiles/decoded.py says.
+"""
+
+from collections.abc import Iterator
+from enum import IntEnum
+from itertools import product
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from shardwise.profiles import declarations as names
+from shardwise.profiles.content import IMAGE_FORMATS
+from shardwise.profiles.declarations import UNDECLARED, Declarations, Declared, Scope, is_the_image, scopes
+from shardwise.profiles.decoded import BYTES, MISMATCH
+from shardwise.profiles.media import FORMATS, Blobs, Guess, Mask, Numbers, rows_of_values
+from shardwise.profiles.rules import RuleKey
+from shardwise.records.batch import Batch
+from shardwise.records.columns import Column, FeatureId
+
+FORMAT, SIZE, CHANNELS = "format", "size", "channels"
+
+_Labelled = Iterator[tuple[RuleKey, Numbers]]
+
+_FORMAT_WORDS = {
+    spelling.encode(): FORMATS.index(format)
+    for format in FORMATS
+    if format in (*IMAGE_FORMATS, "wav", "raw")
+    for word in (format, *["jpg"] * (format == "jpeg"))
+    for written in (word, f".{word}", f"image/{word}", f"audio/{word}")
+    for spelling in (written, written.upper())
+}
+_RAW = FORMATS.index("raw")
+_MAX_ITEM_SIZE = 64
+_MAX_CHANNELS = 16
+_TURNED_BY_A_QUARTER = 5  # The first such EXIF orientation.
+
+
+class Outcome(IntEnum):
+    AGREES = 0
+    ROTATED = 1  # Height and width are exchanged, and so does the image's EXIF orientation.
+    EXCHANGED = 2
+    DIFFERS = 3
+
+
+class Comparison:
+    """Each value is compared with the nearest declaration that its record has, on each topic."""
+
+    def __init__(self, batch: Batch, blobs: Blobs, is_sound: Mask, is_buffer: Mask) -> None:
+        self._blobs, self._is_sound, self._is_buffer = blobs, is_sound, is_buffer
+        self._declarations = Declarations(batch, blobs)
+        self._is_image = is_sound & blobs.are(*IMAGE_FORMATS) & (blobs.dims[:, 0] > 0)
+        self._is_settled = {topic: np.zeros(len(blobs), bool) for topic in (FORMAT, SIZE, CHANNELS)}
+        self.has_size = np.zeros(len(blobs), bool)  # These two are known once `labelled` has ended.
+        self.has_other_channels = np.zeros(len(blobs), bool)
+
+    def labelled(self) -> _Labelled:
+        for scope in scopes(self._blobs.feature.name):
+            for column in self._declarations.columns(scope, "format"):
+                yield from self._formats(scope, column)
+            for column in self._declarations.columns(scope, "shape"):
+                yield from self._shapes(scope, column)
+            channels = self._declarations.numbers(scope, *names.CHANNELS)
+            sides = (self._declarations.numbers(scope, *words) for words in (names.HEIGHT, names.WIDTH))
+            for height, width in product(*sides):
+                yield from self._image_sizes(scope, (height.feature, width.feature), height.numbers, width.numbers)
+                for depth in channels:
+                    yield from self._buffer_planes(scope, [height, width, depth])
+                yield from self._buffer_planes(scope, [height, width])
+            for depth in channels:
+                yield from self._channels(scope, depth)
+
+    def _claim(self, topic: str, chosen: Mask) -> Mask:
+        """Those of the chosen values that no nearer declaration has settled."""
+        claimed: Mask = chosen & ~self._is_settled[topic]
+        self._is_settled[topic] |= claimed
+        return claimed
+
+    def _key(self, features: tuple[FeatureId, ...], *label: str | int) -> RuleKey:
+        return RuleKey(MISMATCH, (self._blobs.feature, *features), label)
+
+    def _is_own(self, scope: Scope) -> int:
+        """A bare `format` is about a feature called `image`, and so is a bare `height` if that holds raw pixels."""
+        return int(scope.is_own or (not scope.prefix and is_the_image(self._blobs.feature)))
+
+    def _formats(self, scope: Scope, column: Column) -> _Labelled:
+        found = pc.index_in(column.values("bytes"), value_set=pa.array(list(_FORMAT_WORDS), pa.large_binary()))
+        codes = np.array([*_FORMAT_WORDS.values(), UNDECLARED])[found.fill_null(-1).to_numpy()]
+        said = self._declarations.aligned(rows_of_values(column, "bytes"), codes)
+        chosen = self._claim(FORMAT, (said != UNDECLARED) & (self._is_sound | self._is_buffer))
+        real = np.where((said == _RAW) & self._is_buffer, _RAW, self._blobs.formats)
+        for code, rows in self._blobs.rows_by_highest(np.where(said == real, 0, said << 8 | real), chosen):
+            formats = (FORMATS[code >> 8], FORMATS[code & 0xFF]) if code else ("", "")
+            yield self._key((column.feature,), FORMAT, self._is_own(scope), *formats), rows
+        self._is_buffer = self._is_buffer & ~(chosen & (said != _RAW))  # The size of those is a second symptom.
+
+    def _image_sizes(self, scope: Scope, features: tuple[FeatureId, ...], height: Numbers, width: Numbers) -> _Labelled:
+        chosen = self._claim(SIZE, self._is_image & (height >= 0) & (width >= 0))
+        real_height, real_width = self._blobs.dims[:, 0], self._blobs.dims[:, 1]
+        is_exchanged = (height == real_width) & (width == real_height)
+        is_rotated = is_exchanged & (self._blobs.orientations >= _TURNED_BY_A_QUARTER)
+        outcomes = np.select(
+            [(height == real_height) & (width == real_width), is_rotated, is_exchanged],
+            [Outcome.AGREES, Outcome.ROTATED, Outcome.EXCHANGED],
+            Outcome.DIFFERS,
+        )
+        yield from self._outcomes(scope, features, outcomes, chosen)
+
+    def _outcomes(self, scope: Scope, features: tuple[FeatureId, ...], outcomes: Numbers, chosen: Mask) -> _Labelled:
+        self.has_size |= chosen
+        for code, rows in self._blobs.rows_by_highest(outcomes, chosen):
+            yield self._key(features, SIZE, int(scope.is_own), Outcome(code).name), rows
+
+    def _channels(self, scope: Scope, depth: Declared) -> _Labelled:
+        said, real = depth.numbers, self._blobs.dims[:, 2]
+        # A `depth` of 8, 24 or 32 is a number of bits.
+        chosen = self._claim(CHANNELS, self._is_image & (said > 0) & (said <= 4) & (real < _MAX_CHANNELS))
+        self.has_other_channels |= chosen & (said != real)
+        is_cmyk = self._blobs.are("jpeg") & (real == 4)
+        codes = np.where(said == real, 0, said << 8 | real << 1 | is_cmyk)
+        for code, rows in self._blobs.rows_by_highest(codes, chosen):
+            held = "CMYK" if code & 1 else (code & 0xFF) >> 1
+            yield self._key((depth.feature,), CHANNELS, int(scope.is_own), code >> 8, held), rows
+
+    def _shapes(self, scope: Scope, column: Column) -> _Labelled:
+        if not len(column.ints):
+            return
+        features, blobs = (column.feature,), self._blobs
+        (all_ranks, all_dims), (ranks, dims) = (self._declarations.shapes(column, each) for each in (False, True))
+        is_shared = (ranks < 2) & self._is_image
+        ranks = np.where(is_shared, all_ranks, ranks)
+        image_dims = np.where(is_shared[:, None], all_dims[:, :3], dims[:, :3])
+        is_first = (ranks == 3) & (image_dims[:, 0] <= 4) & (image_dims[:, 2] > 4)  # Channels come first.
+        height, width = (np.where(is_first, image_dims[:, axis + 1], image_dims[:, axis]) for axis in (0, 1))
+        is_tensor = self._is_sound & blobs.are("tensor") & (ranks > 0) & (dims >= 0).all(1)
+        held = np.where(np.arange(8) < blobs.ranks[:, None], blobs.dims, 1).prod(1, dtype=float)
+        fills = (held == dims.prod(1, dtype=float)) | (held == all_dims.prod(1, dtype=float))
+        # Both kinds share the keys, so a feature that mixes them is judged by its images.
+        if self._is_image.any():
+            height = np.where((ranks == 2) | (ranks == 3), height, UNDECLARED)
+            yield from self._image_sizes(scope, features, height, width)
+        else:
+            outcomes = np.where(fills, Outcome.AGREES, Outcome.DIFFERS)
+            yield from self._outcomes(scope, features, outcomes, self._claim(SIZE, is_tensor))
+
+        is_declared = ((all_ranks > 0) & (all_dims >= 0).all(1)) | ((ranks > 0) & (dims >= 0).all(1))
+        if self._is_buffer.any():
+            each, shared = (
+                np.where(r > 0, d.prod(1, dtype=float), -1) for r, d in ((ranks, dims), (all_ranks, all_dims))
+            )
+            fits = self._fits(shared, 1)
+            yield from self._buffers(scope, features, np.where(fits, fits, self._fits(each, 1)), is_declared, shared)
+
+    def _buffer_planes(self, scope: Scope, axes: list[Declared]) -> _Labelled:
+        if not self._is_buffer.any():
+            return
+        dims = np.stack([axis.numbers for axis in axes], 1)
+        elements = dims.prod(1, dtype=float)
+        fits = self._fits(elements, len(axes))
+        if len(axes) == 3:  # A mask beside a colour image has its height and width, but not its depth.
+            fits = np.where(fits, fits, self._fits(dims[:, :2].prod(1, dtype=float), 2))
+        yield from self._buffers(scope, tuple(axis.feature for axis in axes), fits, (dims >= 0).all(1), elements)
+
+    def _fits(self, elements: NDArray[np.float64], axes: int) -> Numbers:
+        """The bytes an element << 8 | `axes`, or 0 if the size is no likely multiple."""
+        item_sizes = self._blobs.sizes / np.where(elements > 0, elements, np.inf)
+        is_likely = np.isin(item_sizes, np.arange(1, _MAX_ITEM_SIZE + 1) if axes == 2 else (1, 2, 4, 8, 16))
+        return np.where(is_likely, item_sizes.astype(np.int64) << 8 | axes, 0)
+
+    def _buffers(
+        self,
+        scope: Scope,
+        features: tuple[FeatureId, ...],
+        fits: Numbers,
+        is_declared: Mask,
+        elements: NDArray[np.float64],
+    ) -> _Labelled:
+        blobs = self._blobs
+        chosen = self._claim(SIZE, self._is_buffer & is_declared)
+        self.has_size |= chosen & ((fits > 0) | bool(self._is_own(scope)))
+        chosen &= (elements != 0) | (blobs.sizes > 0)
+        # These misfits may be meant: compressed data, packed bits, and a list of frames whose shape counts them too.
+        may_be_meant = (blobs.guesses >= Guess.PACKED) | (blobs.sizes == np.ceil(elements / 8))
+        is_in_doubt = (fits == 0) & (may_be_meant | (self._declarations.siblings > 1))
+        for code, rows in blobs.rows_by(np.where(is_in_doubt, -1, fits), chosen):
+            fit = divmod(code, 256) if code >= 0 else (0, -1)
+            yield self._key(features, BYTES, self._is_own(scope), *fit), rows

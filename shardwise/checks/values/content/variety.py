@@ -1,0 +1,118 @@
+"""Labels values by their size, channels and pixel values, so that the rare ones can be told."""
+
+import io
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shardwise.profiles.content import IMAGE_FORMATS
+from shardwise.profiles.decoded import MANY_VALUES, MAX_MASK_VALUES, PIXEL
+from shardwise.profiles.media import MEDIA_FORMATS, Blobs, Guess, Mask, Numbers
+from shardwise.profiles.rules import Label
+from shardwise.records.columns import Column
+
+# The topics. A size's label goes on with "image", "tensor" or "raw" and the dims, or with OTHER.
+SIZE, CHANNELS, RATE = "size", "channels", "sample rate"
+OTHER = "other"
+
+_KINDS = ("raw", "image", "tensor")
+_VALUES_SAMPLED = 256
+_COMMON_SIZES = 4
+_MASKS_SAMPLED = 8
+_MAX_SAMPLED_MASK_SIZE = 64 << 20
+_MASK_WORDS = ("mask", "segment", "label", "annotation")
+
+
+class Expected(NamedTuple):
+    """What the sample suggests of a feature that holds blobs."""
+
+    sizes: tuple[tuple[int, ...], ...] = ()  # The common ones, as rows of `_sizes`, unless they vary freely.
+    is_mask: bool = False
+
+
+def expect(column: Column, decode: bool) -> Expected | None:
+    """None if the sample has no images, sounds, tensors or raw buffers in this column."""
+    values = len(column.data_offsets) - 1
+    if values < 1:
+        return None
+    if values > _VALUES_SAMPLED and not _starts_with_blobs(column):
+        return None
+    blobs = Blobs(column)
+    if not blobs.are("raw", "npy", *MEDIA_FORMATS).any():
+        return None
+    has_size = blobs.are("raw", "text", "npy", "tensor", *IMAGE_FORMATS) & (blobs.damage == 0)
+    sizes = Counter(map(tuple, _sizes(blobs)[has_size][:: 1 + values // 4096].tolist()))
+    common = sizes.most_common(_COMMON_SIZES)
+    are_few = 5 * sum(count for _, count in common) >= 4 * sizes.total()
+    return Expected(tuple(sorted(size for size, _ in common)) if are_few else (), decode and _is_mask(blobs))
+
+
+def _starts_with_blobs(column: Column) -> bool:
+    """Spares a look at every value of a column of text. Empty values say nothing, and are passed over."""
+    offsets = column.data_offsets
+    offsets = offsets[np.append(True, offsets[1:] != offsets[:-1])][: _VALUES_SAMPLED + 1]
+    return bool(not Blobs(replace(column, data_offsets=offsets)).are("text").all())
+
+
+def _sizes(blobs: Blobs) -> NDArray[np.int64]:
+    """For each value, its place in _KINDS, its rank and its dims."""
+    is_image = blobs.are(*IMAGE_FORMATS)
+    sizes = np.column_stack([is_image + 2 * blobs.are("tensor", "npy"), blobs.ranks - is_image, blobs.dims])
+    sizes[is_image, 4] = 0  # Channels are a topic of their own.
+    return sizes
+
+
+def sizes(blobs: Blobs, expected: Expected, chosen: Mask) -> Iterator[tuple[Label, Numbers]]:
+    if not expected.sizes or not (chosen := chosen & ~blobs.are("wav") & (blobs.guesses < Guess.LOOSE_TENSOR)).any():
+        return
+    held = _sizes(blobs)
+    for size in expected.sizes:
+        has_size = chosen & (held == size).all(1)
+        kind, rank, *dims = size
+        yield (SIZE, _KINDS[kind], *dims[:rank]), blobs.rows_where(has_size)
+        chosen &= ~has_size
+    for kind, rows in blobs.rows_by(held[:, 0], chosen):
+        yield (SIZE, _KINDS[kind], OTHER), rows
+
+
+def channels(blobs: Blobs, is_sound: Mask) -> Iterator[tuple[Label, Numbers]]:
+    is_image, is_wav = is_sound & blobs.are(*IMAGE_FORMATS) & (blobs.dims[:, 2] > 0), is_sound & blobs.are("wav")
+    counts = np.where(is_wav, np.minimum(blobs.dims[:, 1], 256), blobs.dims[:, 2])
+    for count, rows in blobs.rows_by(np.where(blobs.are("jpeg") & (counts == 4), -1, counts), is_image | is_wav):
+        yield (CHANNELS, "CMYK" if count < 0 else count), rows
+    yield from (((RATE, rate), rows) for rate, rows in blobs.rows_by(blobs.dims[:, 2], is_wav))
+
+
+def pixels(blobs: Blobs, is_sound: Mask) -> Iterator[tuple[Label, Numbers]]:
+    rows = defaultdict(set)
+    for place in np.flatnonzero(is_sound & blobs.are("png")).tolist():
+        for value in _pixel_values(blobs[place]):
+            rows[value].add(int(blobs.rows[place]))
+    return (((PIXEL, value), np.array(sorted(found))) for value, found in rows.items())
+
+
+def _is_mask(blobs: Blobs) -> bool:
+    is_usable = blobs.are("png") & (blobs.damage == 0) & (blobs.decoded_sizes <= _MAX_SAMPLED_MASK_SIZE)
+    if blobs.are("png").any() and any(word in blobs.feature.name.lower() for word in _MASK_WORDS):
+        return True
+    found = [_pixel_values(blobs[place]) for place in np.flatnonzero(is_usable)[:_MASKS_SAMPLED].tolist()]
+    values = set().union(*found)
+    return bool(values) and MANY_VALUES not in values and len(values) <= MAX_MASK_VALUES
+
+
+def _pixel_values(png: bytes) -> list[int]:
+    """Those of a grey image, or the indices of one with a palette, which TensorFlow would turn into colours."""
+    from PIL.PngImagePlugin import PngImageFile
+
+    try:
+        image = PngImageFile(io.BytesIO(png))
+        if len(image.getbands()) > 1:
+            return []
+        found = (image.convert("I") if image.mode == "I;16" else image).getcolors(MAX_MASK_VALUES)
+    except (OSError, SyntaxError, ValueError):  # All that Pillow raises for a bad file.
+        return []
+    return [MANY_VALUES] if found is None else [value for _, value in found if isinstance(value, int)]
