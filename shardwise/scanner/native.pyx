@@ -5,6 +5,7 @@ from cpython.buffer cimport PyBuffer_FillInfo
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.pycapsule cimport PyCapsule_New
 from cython.operator cimport dereference
+from libcpp.vector cimport vector
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
 from shardwise.scanner cimport core

@@ -18,7 +18,7 @@ from shardwise.errors import ShardwiseError
 from shardwise.profiles.dataset import DatasetProfile
 from shardwise.records.batch import Batch
 from shardwise.records.columns import SEQUENCE, FeatureId, Kind
-from shardwise.schemas.curated import load_schema
+from shardwise.schemas.curated import given_schema, read_schema
 from shardwise.statistics import figures, slicing
 from shardwise.statistics.assembly import covered_features, covered_kind
 from shardwise.statistics.collector import weights_of
@@ -58,8 +58,8 @@ def stats_options(config: Config) -> StatsOptions:
     settings, given = config.statistics, config.statistics.tfdv_options
     options = copy.copy(given) if isinstance(given, StatsOptions) else _from_keys({} if given is None else given)
     options.generators = options.generators and list(options.generators)  # TFDV may add to it.
-    if options.schema is None and config.schema_file:
-        options.schema = load_schema(config.schema_file)
+    if options.schema is None and config.has_schema:
+        options.schema = given_schema(config)
     if options.label_feature and options.schema is None:
         raise ShardwiseError("statistics.tfdv_options: TFDV computes lift for label_feature only with a --schema.")
     if settings.weight is not None:
@@ -84,7 +84,7 @@ def _from_keys(given: Any) -> StatsOptions:
             raise ShardwiseError(f"statistics.tfdv_options: unknown key {key!r}. {suggestion(str(key), list(known))}")
     arguments = dict(given)
     if isinstance(schema := arguments.get("schema"), str | os.PathLike):
-        arguments["schema"] = load_schema(os.fspath(schema))
+        arguments["schema"] = read_schema(os.fspath(schema))
     # A config file gives every value as text.
     for key in arguments:
         if known[key].annotation in _SCALARS:
