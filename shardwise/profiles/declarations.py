@@ -37,7 +37,8 @@ def scopes(name: str) -> tuple[Scope, ...]:
     """The nearest first."""
     stems = dict.fromkeys(filter(None, (name, _ENCODING.sub("", name))))
     own = [stem + separator for stem in stems for separator in "/_."]
-    shared = [name[: found.end()] for found in re.finditer("[/_.]", name)][::-1] + ["", "image/", "image_", "img_"]
+    shared = [name[: found.end()] for found in re.finditer("[/_.]", name)][::-1]
+    shared += ["", "image/", "image_", "img_"]
     return tuple(Scope(prefix, prefix in own) for prefix in dict.fromkeys(own + shared))
 
 
@@ -78,10 +79,10 @@ class Declarations:
         """Given some numbers and the row of each, the one for each blob."""
         starts, counts = self._runs(rows)
         places = np.where(counts == 1, starts, np.where(counts == self.siblings, starts + self._places, len(numbers)))
-        return np.append(numbers.astype(np.int64), UNDECLARED)[places]
+        return np.append(numbers, UNDECLARED).astype(np.int64).take(places)
 
     def shapes(self, column: Column, is_one_each: bool) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        """Each blob's rank and dims, padded with ones. The record's integers are one shape, or a shape for each blob."""
+        """Each blob's rank and dims, padded with ones. A record declares one shape, or a shape for each blob."""
         starts, ranks = self._runs(rows_of_values(column, "int64"))
         if is_one_each:
             ranks = np.where(ranks % self.siblings, 0, ranks // self.siblings)

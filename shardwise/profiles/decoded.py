@@ -1,4 +1,4 @@
-"""What the content rule's tallies say of a feature once it is decoded: a raw buffer's dtype and shape, a mask's values."""
+"""What the content rule's tallies say of a decoded feature: a raw buffer's dtype and shape, a mask's values."""
 
 from collections import defaultdict
 from collections.abc import Mapping

@@ -74,14 +74,18 @@ class Blobs:
     """Each array has an element for each bytes value. `dims` are as in the scanner's content.h, padded with zeros."""
 
     def __init__(self, column: Column) -> None:
-        inspected = np.frombuffer(media.inspect(column.data, column.data_offsets), _INSPECTED)
+        inspected: Any = np.frombuffer(media.inspect(column.data, column.data_offsets), _INSPECTED)
         self._column = column
         self.feature = column.feature
         self.rows = rows_of_values(column, "bytes")
         self.sizes = np.diff(column.data_offsets)
-        self.formats, self.ranks, self.dims = inspected["format"], inspected["rank"], inspected["dims"]
-        self.damage, self.guesses = inspected["damage"], inspected["guess"]
-        self.orientations, self.decoded_sizes = inspected["orientation"], inspected["decoded_size"]
+        self.formats: NDArray[np.uint8] = inspected["format"]
+        self.ranks: NDArray[np.uint8] = inspected["rank"]
+        self.dims: NDArray[np.int64] = inspected["dims"]
+        self.damage: NDArray[np.uint8] = inspected["damage"]
+        self.guesses: NDArray[np.uint8] = inspected["guess"]
+        self.orientations: NDArray[np.uint8] = inspected["orientation"]
+        self.decoded_sizes: NDArray[np.float64] = inspected["decoded_size"]
 
     def __len__(self) -> int:
         return len(self.rows)

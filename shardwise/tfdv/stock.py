@@ -106,7 +106,8 @@ def record_batches(batch: Batch, layout: Layout, settings: StatisticsSettings) -
     step = max(_MAX_CELLS // max(len(columns), 1), 1)
     for start in range(0, len(batch), step):
         size = min(step, len(batch) - start)
-        features, lists = {name: array.slice(start, size) for name, array in added.items()}, {}
+        features = {name: array.slice(start, size) for name, array in added.items()}
+        lists: dict[str, pa.Array] = {}
         for feature, column in columns.items():
             if column:
                 array = _spread(compact[feature], column.rows, start, size)

@@ -40,6 +40,7 @@ def test_only_what_tensorflow_refuses_is_condemned_and_decoding_finds_all_of_it(
         return {row for _, row in rows_at_fault(data, UndecodableContent, **settings)}
 
     refused = {row for row in range(DAMAGED) if tensorflow_fails(format, values[row])}
-    assert len(refused) / 4 < len(named()) and named() <= refused
+    assert len(refused) / 4 < len(named())
+    assert named() <= refused
     if format != "tensor":
         assert named(decode=True) == refused

@@ -21,7 +21,10 @@ def photos(count=200, **options):
 
 
 def volumes(count=200, dtype=np.float32):
-    return [{"scan/encoded": RNG.normal(0, 9, (4, 6, 5)).astype(dtype).tobytes(), "scan/shape": [4, 6, 5]} for _ in range(count)]
+    return [
+        {"scan/encoded": RNG.normal(0, 9, (4, 6, 5)).astype(dtype).tobytes(), "scan/shape": [4, 6, 5]}
+        for _ in range(count)
+    ]
 
 
 def others(name, make, count=200):
@@ -37,15 +40,30 @@ FAULTS = {
     "an empty value": (photos, {"photo/encoded": b""}, "undecodable-content", "an empty value"),
     "a TIFF": (photos, {"photo/encoded": image(RNG, "TIFF")}, "undecodable-content", "TIFF"),
     "an error page": (photos, {"photo/encoded": "<html>404</html>"}, "undecodable-content", "text"),
-    "24-bit sound": (lambda: others("clip", lambda: sound(RNG)), {"clip": sound(RNG, width=3)}, "undecodable-content", "16-bit"),
-    "a cut tensor": (lambda: others("x", lambda: tensor(RNG)), {"x": tensor(RNG)[:-8]}, "undecodable-content", "cut short"),
+    "24-bit sound": (
+        lambda: others("clip", lambda: sound(RNG)),
+        {"clip": sound(RNG, width=3)},
+        "undecodable-content",
+        "16-bit",
+    ),
+    "a cut tensor": (
+        lambda: others("x", lambda: tensor(RNG)),
+        {"x": tensor(RNG)[:-8]},
+        "undecodable-content",
+        "cut short",
+    ),
     "another format": (photos, {"photo/encoded": image(RNG, "PNG")}, "content-mismatch", "JPEG where the value is PNG"),
     "another size": (photos, {"photo/height": 15}, "content-mismatch", "another size"),
     "a rotated photo": (photos, {"photo/encoded": image(RNG, size=(14, 20), exif=exif(6))}, "content-mismatch", "EXIF"),
     "other channels": (photos, {"photo/encoded": image(RNG, mode="L")}, "content-mismatch", "3 channels where"),
     "another dtype": (volumes, volumes(1, np.float64)[0], "content-mismatch", "scan/shape x 4 bytes"),
     "CMYK": (lambda: others("x", lambda: image(RNG)), {"x": image(RNG, mode="CMYK")}, "content-outlier", "CMYK"),
-    "another rate": (lambda: others("x", lambda: sound(RNG)), {"x": sound(RNG, rate=8000)}, "content-outlier", "8,000 Hz"),
+    "another rate": (
+        lambda: others("x", lambda: sound(RNG)),
+        {"x": sound(RNG, rate=8000)},
+        "content-outlier",
+        "8,000 Hz",
+    ),
     "a short buffer": (lambda: others("x", lambda: RNG.bytes(96)), {"x": RNG.bytes(80)}, "content-outlier", "96 bytes"),
 }
 
@@ -91,19 +109,25 @@ def test_raw_sizes_that_differ_between_shards_are_a_warning(tmp_path):
     ids=["a height of something else", "placeholders", "opaque bytes", "file names"],
 )
 def test_what_owners_train_on_happily_gets_no_warning(tmp_path, record):
-    assert [found for found in findings(written(tmp_path, [record() for _ in range(120)], 3)) if found.severity != "info"] == []
+    assert [
+        found for found in findings(written(tmp_path, [record() for _ in range(120)], 3)) if found.severity != "info"
+    ] == []
 
 
 def test_decoding_finds_damage_inside_compressed_data(tmp_path):
     whole = image(RNG, "PNG")
-    data = written(tmp_path, with_changes(others("x", lambda: image(RNG, "PNG")), {"x": whole[:60] + bytes(9) + whole[69:]}))
+    data = written(
+        tmp_path, with_changes(others("x", lambda: image(RNG, "PNG")), {"x": whole[:60] + bytes(9) + whole[69:]})
+    )
     assert findings(data) == []
     [found] = findings(data, decode=True)
     assert (found.code, places(found), "--decode" in found.fix) == ("undecodable-content", list(ODD), True)
 
 
 def test_a_value_too_large_to_decode_is_named(tmp_path):
-    records = with_changes(others("x", lambda: image(RNG, size=RNG.integers(8, 30, 2))), {"x": image(RNG, size=(300, 300))})
+    records = with_changes(
+        others("x", lambda: image(RNG, size=RNG.integers(8, 30, 2))), {"x": image(RNG, size=(300, 300))}
+    )
     [found] = findings(written(tmp_path, records), decode=True, limits={"decoded_size": 100_000})
     assert (found.severity, places(found), "limits.decoded_size" in found.message) == ("warning", list(ODD), True)
 

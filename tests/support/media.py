@@ -39,7 +39,7 @@ def tensor(rng, shape=(3, 4)):
 
 
 def damaged(rng, value):
-    """The value cut, extended, or with bytes changed, zeroed, removed or added. Headers and ends get extra attention."""
+    """The value cut, extended, or with bytes changed, zeroed, removed or added. Most often at either end."""
     at = int(
         rng.choice([rng.integers(len(value)), rng.integers(min(len(value), 64)), len(value) - rng.integers(1, 14)])
     )

@@ -81,7 +81,7 @@ class ContentConflict(FeatureCheck[_Held | None]):
     def _explained(self) -> dict[FeatureId, set[str]]:
         """The formats that the checks of values report, with SIZE for odd shapes and VARIANT for unread variants."""
         by_name = {name: format for format, name in FORMAT_NAMES.items()}
-        found = defaultdict(set)
+        found: dict[FeatureId, set[str]] = defaultdict(set)
         for check in UndecodableContent(self.context), ContentMismatch(self.context), ContentOutlier(self.context):
             for code, (feature, *_), label in () if check.reason_to_skip() else check.at_fault:
                 if code == UNDECODABLE and label[0] == FAILS:
@@ -100,7 +100,7 @@ class ContentConflict(FeatureCheck[_Held | None]):
         return {
             form: seen
             for form, seen in _forms(counts).items()
-            if form.format not in explained and not (form.is_unsupported and Fault.VARIANT.name in explained)
+            if form.format not in explained and not (_is_variant(form) and Fault.VARIANT.name in explained)
         }
 
     def _held(self, feature: FeatureId, counts: FeatureProfile) -> _Held:
@@ -116,6 +116,10 @@ def _forms(counts: FeatureProfile) -> dict[Form, Contents]:
         if form.format != "empty":
             alike[form._replace(format="raw") if form.format == "text" else form].append(seen)
     return {form: Contents.merge(parts) for form, parts in alike.items()}
+
+
+def _is_variant(form: Form) -> bool:
+    return form.is_unsupported or (form.format == "wav" and form.dtype_code != 16)
 
 
 def _commonest(forms: Mapping[Form, Contents]) -> Form:

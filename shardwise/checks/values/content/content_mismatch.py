@@ -15,7 +15,7 @@ from shardwise.wording import counted, listed, printable, share
 _HELD = {**FORMAT_NAMES, "raw": "raw bytes", "text": "text", "empty": "empty", "tensor": "a tensor"}
 _AGREEING = (("", ""), (Outcome.AGREES.name,), (0, 0))
 _SIZES = {
-    Outcome.ROTATED.name: "the size that it has only once its EXIF orientation is applied, which TensorFlow does not do",
+    Outcome.ROTATED.name: "the size that it has only after its EXIF rotation, which TensorFlow does not apply",
     Outcome.EXCHANGED.name: "its height and width exchanged",
     Outcome.DIFFERS.name: "another size than it has",
 }

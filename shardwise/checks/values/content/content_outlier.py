@@ -123,7 +123,8 @@ class ContentOutlier(ContentCheck):
         if not self.context.config.samples:
             return f"Its masks have a pixel value that no others have in {where}."
         stray = listed([str(value) for value in sorted(int(label[1]) for label in faults)])
-        return f"Its masks have {stray} only in {where}. They hold the {describe_pixels(self.decoded.mask_values(feature))}."
+        held = describe_pixels(self.decoded.mask_values(feature))
+        return f"Its masks have {stray} only in {where}. They hold the {held}."
 
     def _judge_shards(self, subject: Subject, groups: Mapping[Label, Group]) -> Iterator[Finding]:
         by_size = {
