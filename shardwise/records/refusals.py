@@ -20,10 +20,10 @@ class Refusals:
         self.reasons.append(f"{feature}: {reason}")
         self.rules.setdefault("list_rules" if feature.is_list else "rules", {})[storable(feature.name)] = rule
 
-    def check(self) -> None:
+    def check(self, problem: str = "This would lose information", way_out: str = "To allow it") -> None:
         if self.reasons:
             config = yaml.safe_dump({"normalize": self.rules}, default_flow_style=None, allow_unicode=True, width=1000)
-            lines = ["This would lose information, so nothing was written.", *(f"  {why}" for why in self.reasons[:20])]
+            lines = [f"{problem}, so nothing was written.", *(f"  {why}" for why in self.reasons[:20])]
             raise ShardwiseError(
-                "\n".join([*lines, "To allow it, put this in a file and pass it with --config:", "", config.strip()])
+                "\n".join([*lines, f"{way_out}, put this in a file and pass it with --config:", "", config.strip()])
             )

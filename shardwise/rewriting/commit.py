@@ -8,6 +8,7 @@ from shardwise.errors import ShardwiseError
 from shardwise.profiles.dataset import DatasetProfile
 from shardwise.profiles.inventory import Entry
 from shardwise.profiles.profile import Profile
+from shardwise.records.refusals import Refusals
 from shardwise.rewriting import keys, layouts
 from shardwise.rewriting.counts import RewriteCounts
 from shardwise.rewriting.job import TABLES, RewriteJob
@@ -71,9 +72,22 @@ def check_rewrite(
             obstacles.append("it reads only Examples.")
         if obstacles:
             raise ShardwiseError(f"TFDS could not load the output: {obstacles[0]}")
+        if settings.to == "array-record":
+            _check_data_source(output.whole)
     if settings.to in TABLES:
         _check_table(output.whole, job)
     return CheckedRewrite(job, counts, plan, output)
+
+
+def _check_data_source(profile: Profile) -> None:
+    """TFDS parses ArrayRecord files without TensorFlow, and then raises on a key that is missing or has no kind."""
+    refusals = Refusals()
+    for feature, inferred in infer_schema(profile).features.items():
+        if not inferred.is_required:
+            absent = share(inferred.records - inferred.counts.present, inferred.records)
+            cast = {"cast": inferred.kind} if inferred.is_guess else {}
+            refusals.add(feature, f"has no value in {absent}.", {**cast, "fill": []})
+    refusals.check("TFDS fails on ArrayRecord files whose records lack a feature", "To write an empty list there")
 
 
 def _check_table(profile: Profile, job: RewriteJob) -> None:
