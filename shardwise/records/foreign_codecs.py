@@ -52,7 +52,7 @@ def _streams(file: ShardFile, codec: Literal["bzip2", "zstd"], note: Callable[[F
                 note(Fault.STREAM_CUT, "")
                 return
             yield output
-            data, start = data[used:] or memoryview(file.read(_READ_SIZE)), 0
+            data, start = data[used:] or memoryview(file.read(_READ_SIZE)), max(start - used, 0)
 
 
 def _next_stream(file: ShardFile, data: bytes, start: re.Pattern[bytes]) -> memoryview:

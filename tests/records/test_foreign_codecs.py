@@ -1,3 +1,4 @@
+import itertools
 import random
 import struct
 import tracemalloc
@@ -110,6 +111,15 @@ def test_a_small_file_that_inflates_hugely_streams(tmp_path, codec):
     finally:
         tracemalloc.stop()
     assert (records, peak < 45 << 20) == (1500, True)
+
+
+def test_bzip2_damage_that_shows_only_after_much_output_is_read_once(tmp_path):
+    content = flipped(encoded(PLAIN, "bzip2"), 11)  # In the block's checksum.
+    (tmp_path / "shard").write_bytes(content + encoded(framed([b"next"]), "bzip2"))
+    chunks = list(itertools.islice(read_chunks(find_shards(tmp_path).shards[0], Limits(), 1 << 20), 3))
+    payloads = [bytes(payload) for chunk in chunks for payload in chunk.records.payloads()]
+    assert payloads == [*RECORDS[: len(payloads) - 1], b"next"]
+    assert Fault.STREAM_BROKEN in chunks[-1].faults
 
 
 def test_recovery_that_skips_much_of_a_file_does_not_claim_every_record(tmp_path):
