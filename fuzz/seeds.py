@@ -10,9 +10,10 @@ from pathlib import Path
 
 import google_crc32c
 import numpy as np
+import pyarrow as pa
 from PIL import Image
 
-Mode = IntEnum("Mode", "STREAM RECIPE PAYLOAD VALUE", start=0)  # As in scanner.cc.
+Mode = IntEnum("Mode", "STREAM RECIPE PAYLOAD VALUE PACKED", start=0)  # As in scanner.cc.
 Step = IntEnum("Step", "RECORD LOOSE FORGED_HEADER ZEROS BAD_CHECKSUM", start=0)
 
 
@@ -86,6 +87,9 @@ def seeds() -> Iterator[tuple[Mode, bytes]]:
         yield Mode.PAYLOAD, field(1, entry(b"blob", field(1, field(1, value))))
     yield from ((Mode.PAYLOAD, payload) for payload in payloads())
     yield Mode.STREAM, b"".join(map(framed, payloads()))
+    for codec in ("snappy", "lz4_raw"):
+        for plain in (b"".join(payloads())[:280], bytes(40_000) + bytes(range(256)) * 3):
+            yield Mode.PACKED, pa.Codec(codec).compress(plain, asbytes=True)
     records = b"".join(bytes([Step.RECORD, len(payload)]) + payload for payload in payloads())
     for step in Step:
         yield Mode.RECIPE, records + bytes([step, 40]) + framed(bytes(4)) * 2 + records
@@ -94,7 +98,7 @@ def seeds() -> Iterator[tuple[Mode, bytes]]:
 def main(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for number, (mode, content) in enumerate(seeds()):
-        for knobs in (0x10, 0xF7):
+        for knobs in (0x10, 0xF5, 0xF7):
             (folder / f"{mode.name.lower()}-{number}-{knobs:x}").write_bytes(bytes([mode, knobs]) + content)
 
 
