@@ -1,5 +1,6 @@
 """The rewrites: one graph that reads, stages, cuts and commits."""
 
+import importlib.util
 import os
 import sys
 from contextlib import suppress
@@ -60,6 +61,8 @@ def convert(
     config = config or Config()
     if (to := to or config.rewrite.to) is None:
         raise ShardwiseError("No format was given. Add --to parquet, jsonl, array-record or tfrecord.")
+    if to == "array-record" and importlib.util.find_spec("array_record") is None:
+        raise ShardwiseError("Writing ArrayRecord files needs their library. Run: pip install array-record")
     config = _writing(config, to).model_copy(update={"schema_file": None, "schema_text": None})
     # Without a plan, records of any message are copied byte for byte.
     needs_plan = to in TABLES or config.normalize != NormalizeSettings()

@@ -10,12 +10,15 @@ from packaging.version import Version
 from shardwise.errors import ShardwiseError
 
 
-def installed_pins() -> dict[str, str]:
-    """The version of all that Shardwise needs, at any depth. Raises ShardwiseError if pip could not install them."""
-    pins: dict[str, str] = {}
+def installed_pins(*optional: str) -> dict[str, str]:
+    """The version of all that Shardwise and these installed packages need, at any depth.
+
+    Raises ShardwiseError if pip could not install them.
+    """
+    pins = {name: metadata.version(name) for name in optional}
     problems: set[str] = set()
     visited = set()
-    waiting = [("shardwise", "")]
+    waiting = [(name, "") for name in ("shardwise", *optional)]
     while waiting:
         owner, extra = waiting.pop()
         if (owner, extra) in visited:

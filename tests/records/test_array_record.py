@@ -150,3 +150,14 @@ def test_a_default_audit_loads_no_other_source_codec_or_file_system(tmp_path):
     words = ["array_record", "fsspec", "foreign_codecs", "scanner.unpacking"]
     ran = subprocess.run([sys.executable, "-c", code, *words], cwd=tmp_path, capture_output=True, text=True, check=True)
     assert ran.stdout.splitlines()[-1] == "[]"
+
+
+def test_without_the_library_files_are_read_and_what_needs_it_says_so(tmp_path, content, monkeypatch):
+    transposed = write_array_record(tmp_path / "transposed/file", RECORDS[:5], "transpose")
+    for name in ["array_record", *(name for name in sys.modules if name.startswith("array_record."))]:
+        monkeypatch.setitem(sys.modules, name, None)
+    assert read_bytes(tmp_path, content).payloads == RECORDS
+    [found] = findings(transposed)
+    assert (found.code, "pip install array-record" in found.message) == ("unreadable-shard", True)
+    ran = shardwise("convert", transposed, "--to", "array-record", "--out", tmp_path / "out")
+    assert (ran.status, "pip install array-record" in ran.err, (tmp_path / "out").exists()) == (2, True, False)
