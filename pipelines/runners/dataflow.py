@@ -33,7 +33,7 @@ class DataflowRunner(Runner):
         self._cloud = self.options.view_as(GoogleCloudOptions)
         self._check_place()
         has_image = bool(self.options.view_as(WorkerOptions).sdk_container_image)
-        self._pins = None if has_image else _pins_for_stock_workers()
+        self._pins = None if has_image else _pins_for_stock_workers(config)
         self._check_credentials()
         if problems := PipelineOptionsValidator(self.options, beam.runners.DataflowRunner()).validate():
             raise ShardwiseError("\n".join(problems))
@@ -52,8 +52,14 @@ class DataflowRunner(Runner):
         return ["--runner=DataflowRunner", NO_PIP_FREEZE, *as_flags(values)]
 
     def preflight(self, paths: Iterable[str]) -> None:
-        if local := next((path for path in paths if not storage.is_remote(path)), None):
-            raise ShardwiseError(f"Dataflow's workers cannot reach the local path {local}. Use a gs:// path.")
+        for path in paths:
+            if not storage.is_remote(path):
+                raise ShardwiseError(f"Dataflow's workers cannot reach the local path {path}. Use a gs:// path.")
+            if self._pins is not None and storage.needs_driver(path):
+                raise ShardwiseError(
+                    f"Dataflow's stock workers have no driver for {path}."
+                    " Give them an image that has the driver and its settings, with --image."
+                )
         for folder in {self._cloud.temp_location, self._cloud.staging_location}:
             check_writable(storage.absolute(folder))
 
@@ -123,7 +129,7 @@ class DataflowRunner(Runner):
                 raise ShardwiseError(str(error)) from None
 
 
-def _pins_for_stock_workers() -> dict[str, str]:
+def _pins_for_stock_workers(config: Config) -> dict[str, str]:
     """Stock workers run the launcher's Python on x86-64 Debian 12, where only TFDV 1.16 on Python 3.11 installs."""
     python = ".".join(platform.python_version_tuple()[:2])
     if (platform.system(), platform.machine(), python) != ("Linux", "x86_64", "3.11"):
@@ -131,7 +137,7 @@ def _pins_for_stock_workers() -> dict[str, str]:
             f"Dataflow's stock workers cannot install the TFDV that Python {python} on {platform.system()} uses. "
             "Launch from Python 3.11 on x86-64 Linux, or give the workers an image with --image."
         )
-    return installed_pins()
+    return installed_pins(*["array-record"] * (config.rewrite.to == "array-record"))
 
 
 def _reason(error: Any) -> str:

@@ -4,6 +4,7 @@ import hashlib
 import itertools
 import os
 import posixpath
+import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -66,7 +67,7 @@ def _group(members: Sequence[tuple[Shard, str]], fingerprint: str) -> ShardGroup
 def _version(shard: Shard) -> object:
     """An object's generation or ETag. A local file's modification time can be set back, and its change time cannot."""
     if storage.is_remote(shard.path):
-        return shard.version or shard.modified
+        return shard.version or shard.modified or uuid.uuid4().hex  # With neither, a change could not be seen.
     try:
         return shard.modified, os.stat(shard.path).st_ctime_ns
     except OSError:

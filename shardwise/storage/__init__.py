@@ -1,19 +1,25 @@
-"""Local files and object stores behind one interface. Beam is imported only once a path is remote."""
+"""Every file system behind one interface. Beam and fsspec are imported only once a path needs them."""
 
 import os
 import re
 
 from shardwise.errors import ShardwiseError
+from shardwise.storage import drivers
 from shardwise.storage.backend import Backend, File
 from shardwise.storage.local import LocalFiles
 
-__all__ = ["File", "absolute", "at", "is_remote", "read", "read_given", "write"]
+__all__ = ["File", "absolute", "at", "is_remote", "needs_driver", "read", "read_given", "write"]
 
 _SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]*)://")
 
 
 def is_remote(path: str) -> bool:
-    return path.startswith(("gs://", "s3://"))
+    return _SCHEME.match(path) is not None
+
+
+def needs_driver(path: str) -> bool:
+    """Whether the path is reached through fsspec."""
+    return is_remote(path) and not path.startswith(("gs://", "s3://"))
 
 
 def absolute(path: str | os.PathLike[str]) -> str:
@@ -21,10 +27,10 @@ def absolute(path: str | os.PathLike[str]) -> str:
     text = os.fspath(path).removeprefix("file://")
     if not text:
         raise ShardwiseError("A path is empty. Is it an unset variable?")
+    if needs_driver(text):
+        drivers.check(text)
     if is_remote(text):
         return text.rstrip("/")
-    if scheme := _SCHEME.match(text):
-        raise ShardwiseError(f"{text}: {scheme[0]} is not supported. Use a local path, gs:// or s3://.")
     return os.path.abspath(os.path.expanduser(text))
 
 
@@ -32,6 +38,8 @@ def at(path: str) -> Backend:
     """The file system that holds the path."""
     if not is_remote(path):
         return LocalFiles()
+    if needs_driver(path):
+        return drivers.DriverFiles()
     from shardwise.storage.remote import RemoteFiles
 
     return RemoteFiles()
@@ -41,7 +49,7 @@ def read(path: str) -> bytes:
     """A whole file, inflated if a store holds it with `Content-Encoding: gzip`. `open` gives the bytes as stored."""
     with at(path).open(path) as file:
         content = file.read()
-    if not is_remote(path):
+    if not is_remote(path) or needs_driver(path):
         return content
     from shardwise.storage.remote import decoded
 

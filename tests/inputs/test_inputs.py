@@ -111,7 +111,7 @@ def test_named_splits_and_equals_signs_on_the_command_line(tmp_path):
         (["a", "nothing*"], "No file matches nothing"),
         ("train=a", "--input NAME=INPUT"),
         ("side", "only side files"),
-        ("ftp://host/a", "not supported"),
+        ("unheard-of://host/a", "not supported"),
         ({"../up": "a"}, "cannot name a split"),
         ({"train": "a", "eval": "a"}, "both the splits"),
     ],

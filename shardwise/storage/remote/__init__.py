@@ -16,8 +16,8 @@ from typing import IO, TypeVar, cast
 
 from shardwise.storage.backend import File
 from shardwise.storage.patterns import covers
+from shardwise.storage.ranges import RangeReader
 from shardwise.storage.remote.clients import store_for
-from shardwise.storage.remote.reader import RangeReader
 from shardwise.storage.remote.store import Address, Store
 
 T = TypeVar("T")
