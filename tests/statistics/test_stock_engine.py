@@ -56,7 +56,7 @@ def by_both_engines(inputs, out, **settings):
 
 
 def test_the_engines_agree_on_awkward_columns_with_weights_and_slices(tmp_path):
-    other_message = [delimited(1, example(a=1))] * 5
+    other_message = [delimited(7, example(a=1))] * 5
     inputs = {
         "train": write_shards(tmp_path / "train", awkward_records(0, 700), awkward_records(1, 500), other_message, []),
         "eval": write_shards(tmp_path / "eval", awkward_records(2, 3)),
