@@ -147,7 +147,7 @@ def test_a_default_audit_loads_no_other_source_codec_or_file_system(tmp_path):
         "import sys; from shardwise.pipelines import cli; assert cli.run(['audit', 'data', '--out', 'out']) == 0;"
         "print([name for name in sys.modules if any(word in name for word in sys.argv[1:])])"
     )
-    words = ["array_record", "fsspec", "foreign_codecs", "scanner.unpacking"]
+    words = ["array_record", "fsspec", "foreign_codecs", "scanner.unpacking", "duckdb", "records.parquet"]
     ran = subprocess.run([sys.executable, "-c", code, *words], cwd=tmp_path, capture_output=True, text=True, check=True)
     assert ran.stdout.splitlines()[-1] == "[]"
 

@@ -13,7 +13,9 @@ import yaml
 
 from shardwise import Config, ShardwiseError
 from shardwise.inputs.tables import find_shards_or_tables
+from shardwise.pipelines import convert
 from shardwise.records.source import read_chunks
+from tests.support.records import example, write_shards
 from tests.support.rewrites import decoded
 from tests.support.running import shardwise
 
@@ -89,6 +91,41 @@ def test_a_cut_file_stops_the_run(tmp_path):
     (path := write(tmp_path, list(range(100))) / "table.parquet").write_bytes(path.read_bytes()[:-20])
     ran = shardwise("convert", path, "--to", "tfrecord", "--out", tmp_path / "out", "--skip-damaged")
     assert (ran.status, f"{path}: it is not sound Parquet" in ran.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("first", "value"),
+    [
+        (None, bytes(100_000)),
+        ([], ["x" * 50_000] * 2),
+        (None, {"id": 1, "texts": ["x" * 100_000]}),
+        ([], [-1] * 10_000),
+    ],
+    ids=["bytes", "list", "struct", "integers"],
+)
+def test_a_small_file_of_repeated_values_streams(tmp_path, first, value):
+    write(tmp_path, [first, *[value] * 200])
+    [shard] = find_shards_or_tables(tmp_path, Config()).shards
+    chunks = [(len(chunk.frames), len(chunk.window)) for chunk in read_chunks(shard, Config().limits, 1 << 18)]
+    assert (shard.size < 100_000, sum(rows for rows, _ in chunks)) == (True, 201)
+    assert max(size for _, size in chunks) < 2 << 20
+
+
+def test_rows_that_damage_hides_are_missed_aloud(tmp_path):
+    path = write(tmp_path, list(range(37))) / "table.parquet"
+    head, _, tail = path.read_bytes().rpartition(b"\x16\x4a\x19")  # The footer's count of rows.
+    path.write_bytes(head + b"\x16\x4c\x19" + tail)
+    with pytest.raises(ShardwiseError, match=r"after row 37 \(its footer counts 38 rows"):
+        convert(path, tmp_path / "out", to="tfrecord")
+
+
+def test_a_changed_value_is_caught_by_the_manifest(tmp_path):
+    data = write_shards(tmp_path / "data", [example(x=0x1122334455667788)])
+    convert(data, tmp_path / "table", Config(rewrite={"compression": "none"}), to="parquet")
+    [path] = tmp_path.glob("table/*/*.parquet")
+    path.write_bytes(path.read_bytes().replace(b"\x88\x77\x66", b"\x89\x77\x66"))
+    with pytest.raises(ShardwiseError, match="another checksum"):
+        convert(tmp_path / "table", tmp_path / "back", to="tfrecord")
 
 
 @pytest.mark.parametrize(("name", "content"), [("it's.csv", "x\n1\n"), ("rows.jsonl", '{"x": 1}\n')])
