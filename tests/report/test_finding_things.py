@@ -5,10 +5,12 @@ import shutil
 import pytest
 
 from shardwise import load_report
+from shardwise.pipelines import audit
 from shardwise.profiles.inventory import Entry
 from shardwise.report.html import shard_list
 from shardwise.report.html.shard_names import short_names
 from tests.report.pages import MARKUP, SPARK_SHARDS, listed_names, spark_name
+from tests.support.records import example, write_shard
 
 A4_WIDTH = 718  # In CSS pixels, within margins of 1 cm.
 
@@ -45,18 +47,28 @@ def test_every_shard_of_a_finding_is_listed(visit, spark):
 def test_any_shard_can_be_searched_for(visit, spark):
     page = visit(spark)
     page.fill("#shard-search", "01-10 PART-00039")
-    assert (found_shards(page), page.inner_text("#shard-matches")) == ([spark_name(399)], "1 of 400 shards")
+    assert (found_shards(page), page.inner_text("#shard-matches")) == ([spark_name(399)], "1 shard found")
     page.fill("#shard-search", "type-conflict few writer=b")
     assert len(found_shards(page)) == 10
+
+
+def test_missing_shards_are_listed_too(visit, tmp_path):
+    write_shard(tmp_path / "data/x-00002-of-00006", [example(x=1)])
+    audit(tmp_path / "data", tmp_path / "out")
+    page = visit(tmp_path / "out")
+    page.get_by_role("link", name="List the 5 shards").click()
+    assert found_shards(page) == [f"x-0000{number}-of-00006" for number in (0, 1, 3, 4, 5)]
+    assert page.locator("#other-shards .quiet").all_inner_texts() == ["missing"] * 5
 
 
 def test_shards_that_the_search_has_no_room_for_are_counted(spark, monkeypatch):
     monkeypatch.setattr(shard_list, "MAX_BYTES", 15_000)
     report = load_report(spark)
     inventory = [Entry(report.root + spark_name(n), "all", "none", 0, 1, True) for n in range(SPARK_SHARDS)]
-    listed = shard_list.shard_list(report, inventory, [])
+    listed = shard_list.shard_list(report, inventory, [], [])
     assert listed.left_out == SPARK_SHARDS - listed.json.count("tfrecord") > 0
-    assert all(path.removeprefix(report.root) in listed.json for found in report.findings for path in found.shards)
+    worst = [path for found in report.findings if found.is_at_least("error") for path in found.shards]
+    assert all(path.removeprefix(report.root) in listed.json for path in worst)
 
 
 def test_long_names_keep_the_parts_that_differ(visit, spark):

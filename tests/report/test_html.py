@@ -128,7 +128,9 @@ def test_the_keyboard_is_enough(visit, rides):
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_text_has_enough_contrast(visit, rides, scheme):
+def test_text_has_enough_contrast(visit, browser, rides, scheme):
+    if scheme == "dark" and browser.browser_type.name != "chromium":
+        pytest.skip("Playwright emulates a dark setting only in Chromium")
     page = visit(rides, color_scheme=scheme)
     pairs = page.evaluate(
         """() => [...document.querySelectorAll("h1, a, p, th, .badge, .quiet, .codes, .cell.error")].map(node => {

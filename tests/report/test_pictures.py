@@ -53,7 +53,7 @@ def test_bad_boxes_are_drawn_on_their_own_pictures(visit, detections, width):
     assert (row_of(inverted), row_of(in_pixels)) == (7, 45)
     assert inverted.evaluate(BOXES) == [SOUND_BOXES[0], [0.2, 0.4, 0.6, 0.8]]
     assert inverted.locator(".at-fault text").all_text_contents() == ["1 cat"]
-    assert "y inverted: ymin 0.8, xmin 0.2, ymax 0.4, xmax 0.6" in inverted.inner_text()
+    assert "y inverted: ymin 0.8, xmin 0.2, ymax 0.4, xmax 0.6" in " ".join(inverted.inner_text().split())
     assert in_pixels.evaluate(BOXES) == SOUND_BOXES
     assert "record 15 of part-1" in in_pixels.inner_text()
 
@@ -84,7 +84,7 @@ def test_samples_have_boxes_masks_have_colours_and_episodes_have_strips(visit, d
 def test_no_samples_hides_every_picture(detections, tmp_path):
     audit(detections.parent / "data", tmp_path, Config(samples=False))
     assert "invalid-box" in page_text(tmp_path)
-    assert [part for part in ("data:image", "<img", "dgo", "ymin 0.8") if part in page_text(tmp_path)] == []
+    assert [part for part in ("data:image", "<img", "dgo", "y inverted") if part in page_text(tmp_path)] == []
 
 
 def test_thumbnails_of_every_format(tmp_path):
@@ -120,6 +120,48 @@ def test_a_video_shows_the_frame_whose_box_is_bad(tmp_path):
     _, found = drawn(write_shards(tmp_path, [video(None), video(11), video(None)]))
     (strip,) = found["invalid-box"]
     assert [(frame.number, frame.is_odd) for frame in strip.frames if frame.boxes[0].fault] == [(11, True)]
+
+
+def test_findings_about_content_show_what_the_records_hold(visit, tmp_path):
+    noise = io.BytesIO()
+    Image.effect_noise((400, 200), 50).convert("RGB").save(noise, "JPEG")
+    odd = {
+        3: noise.getvalue()[:20_000],
+        4: b"<html>404</html>",
+        5: picture("JPEG", (200, 400)),
+        6: picture("JPEG", mode="CMYK"),
+    }
+    records = [
+        example({"image/encoded": odd.get(row, picture("JPEG")), "image/height": 200, "image/width": 400})
+        for row in range(40)
+    ]
+    audit(write_shards(tmp_path / "data", records), tmp_path / "out")
+    page = visit(tmp_path / "out")
+
+    def shown(code):
+        figures = page.locator(".group", has=page.get_by_role("heading", name=code)).locator("figure").all()
+        return [
+            (each.locator("img").count(), " ".join(each.locator("figcaption").inner_text().split())) for each in figures
+        ]
+
+    assert shown("undecodable-content") == [(1, "record 3 JPEG 400x200, 3 ch, cut short"), (0, "record 4 text, 16 B")]
+    assert shown("content-mismatch") == [(1, "record 5 JPEG 200x400, 3 ch image/height: 200 image/width: 400")]
+    assert shown("content-outlier") == [(1, "record 6 JPEG 400x200, CMYK")]
+
+
+def test_a_wrong_class_without_boxes_is_in_the_caption(tmp_path):
+    records = [example(image=picture(), label=1, label_name="cta" if row == 9 else "cat") for row in range(40)]
+    (wrong,) = drawn(write_shards(tmp_path, records))[1]["label-mismatch"]
+    assert (wrong.record, wrong.notes[1:]) == (9, ["label: 1", "label_name: cta"])
+
+
+def test_an_episode_shows_its_damaged_frame(tmp_path):
+    frames = [picture(size=(8, 8), colour=(step, 0, 0)) for step in range(50)]
+    damaged = [*frames[:23], frames[23][:-20], *frames[24:]]
+    _, found = drawn(write_shards(tmp_path, [example(camera=each) for each in (frames, damaged, frames)]))
+    (strip,) = found["undecodable-content"]
+    assert (strip.record, [frame.number for frame in strip.frames if frame.is_odd]) == (1, [23])
+    assert "frame 23 is PNG 8x8, 3 ch, cut short" in strip.notes
 
 
 def test_only_compressed_shards_cost_their_length_to_reach(detections, monkeypatch):

@@ -85,10 +85,9 @@ def test_chance_is_blamed_only_where_it_is_likely(tmp_path):
 
 def test_a_shard_with_a_finding_is_never_said_to_have_none(visit, rides):
     page = visit(rides)
-    page.locator("#map .cell").first.hover()
-    assert page.inner_text("#readout").endswith("<b>$(odd): its features have type-conflict")
-    page.locator("#map tbody tr").last.locator(".cell").first.hover()
-    assert page.inner_text("#readout").endswith(": no finding names it")
+    page.locator("#map .cell").first.click()
+    assert "<b>$(odd): its features have type-conflict" in page.inner_text("#readout")
+    assert page.locator("#map .odd [title*='no finding']").count() == 0
 
 
 def test_every_command_prints_a_record(visit, numbers):

@@ -95,12 +95,13 @@ function plot(width, height, label, marks, ends) {
 }
 
 // A row for each label, from `start` to `end`. In detail, every series has its share, and a lone one its count too.
-function valueRows(rows, { start = 0, end = Infinity, inDetail = false, hasBars = true }) {
+function valueRows(rows, { start = 0, end = Infinity, inDetail = false, hasBars = true, hasZeros = true }) {
   const sides = drawn(rows.counts);
   if (!sides.length) return null;
   const peak = Math.max(...sides.flatMap(({ at, item }) => item.map((count) => count / rows.totals[at]))) || 1;
   const columns = inDetail ? sides : sides.slice(0, 1);
   const lines = rows.labels.map((label, row) => {
+    if (!hasZeros && !sides[0].item[row]) return null;
     const marks = sides.map(({ at, item }) => {
       const reach = item[row] && Math.max((99 * item[row]) / rows.totals[at] / peak, 1.5);
       return item[row] !== null && svg("path", { class: seriesClass(at), d: at ? `M${reach} 0v14` : `M0 3h${reach}v8H0z` });
@@ -117,7 +118,7 @@ function valueRows(rows, { start = 0, end = Infinity, inDetail = false, hasBars 
   });
   const heads = columns.map(({ series, at }) => html("th", { class: "number", title: series.label, "aria-label": series.label }, swatch(at)));
   const head = columns.length > 1 && html("tr", {}, html("td", { colspan: hasBars ? 2 : 1 }), heads);
-  return html("table", { class: "top" }, head, lines.slice(start, end));
+  return lines.some(Boolean) && html("table", { class: "top" }, head, lines.slice(start, end));
 }
 
 // Many short labels take two columns.
@@ -133,7 +134,7 @@ function everyValue(rows, inDetail) {
 function numbersChart(chart, inDetail) {
   if (!chart.histogram) return everyValue(chart.every, inDetail);
   const bars = histogram(chart.histogram, inDetail ? 120 : 32);
-  const apart = chart.apart && valueRows(chart.apart, { inDetail, hasBars: false });
+  const apart = chart.apart && valueRows(chart.apart, { inDetail, hasBars: false, hasZeros: inDetail });
   return bars && html("div", {}, bars, apart && html("div", { class: "apart" }, html("span", { class: "quiet" }, "off the chart"), apart));
 }
 

@@ -32,7 +32,7 @@ class Distribution(NamedTuple):
     @staticmethod
     def of_values(described: Described) -> "Distribution | None":
         numbers = described.num_stats
-        if not numbers.common_stats.tot_num_values:
+        if not numbers.histograms:
             return None
         standard = numbers.histograms[0]
         below = sum(bucket.sample_count for bucket in standard.buckets if bucket.high_value == -math.inf)

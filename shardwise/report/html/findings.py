@@ -29,6 +29,7 @@ class Card(NamedTuple):
     message: str
     fix: list[str]  # Prose and code by turns.
     shard_count: int
+    named_shards: int
     damage: str | None  # Where it is, if its record cannot be printed. The command then prints the one before.
     command: str | None
 
@@ -80,6 +81,7 @@ def _card(number: int, finding: Finding, root: str, real_paths: dict[str, str], 
         shown(finding.message, _MAX_MESSAGE),
         _paragraphs(finding.fix),
         finding.shard_count,
+        len(finding.shards),
         damage,
         command,
     )

@@ -44,10 +44,10 @@ def html_report(
     whole, samples = context.dataset.whole, context.config.samples
     series, images = overlaid(report, context), image_features(whole)
     table = feature_table(report, series, whole, samples)
-    mapped = shard_map(report, plan, rows, profiled.inventory)
-    shards = shard_list(report, profiled.inventory, [row.path for row in mapped.rows])
     by_code = sections(report, profiled.inventory)
     carded = [card.number for section in by_code for card in section.cards]
+    mapped = shard_map(report, plan, rows, profiled.inventory)
+    shards = shard_list(report, profiled.inventory, [row.path for row in mapped.rows], set(carded))
     pictures = Pictures(context, profiled.inventory) if samples else None
     style, script = "\n".join(map(_asset, _STYLES)), "\n".join(map(_asset, _SCRIPTS))
     return _TEMPLATES.get_template("page.html.jinja").render(

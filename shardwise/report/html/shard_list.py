@@ -10,7 +10,7 @@ from shardwise.stored.report import Report
 from shardwise.wording import storable
 
 MAX_BYTES = 2_000_000
-MAX_FINDINGS = 8  # Of one shard.
+MAX_FINDINGS = 8  # Of one shard, besides those that have a card, whose links must find it.
 MAX_PATH = 400
 
 _MAX_NAMES = 12
@@ -21,20 +21,23 @@ class ShardList(NamedTuple):
     left_out: int
 
 
-def shard_list(report: Report, inventory: Sequence[Entry], mapped: Collection[str]) -> ShardList:
-    """The map's shards first, then those with findings, worst first. Each is a name, records and findings."""
+def shard_list(report: Report, inventory: Sequence[Entry], mapped: Sequence[str], carded: Collection[int]) -> ShardList:
+    """The map's shards first, then those with findings, worst first.
+
+    Each is its name, its records (None if it is missing) and the numbers of its findings.
+    """
     named: dict[str, list[int]] = defaultdict(list)
     for number, finding in enumerate(report.findings):
         for path in finding.shards:
             named[path].append(number)
     records = {storable(entry.path): entry.examples for entry in inventory}
-    paths = list(dict.fromkeys([*mapped, *(path for path in named if path in records), *records]))
+    paths = list(dict.fromkeys([*mapped, *named, *records]))
 
     rows, size = [], 0
     findings: dict[int, str] = {}
     for path in paths:
-        numbers = named[path][:MAX_FINDINGS]
-        row = script_safe([shown(path.removeprefix(report.root), MAX_PATH), records[path], numbers])
+        numbers = [number for at, number in enumerate(named[path]) if at < MAX_FINDINGS or number in carded]
+        row = script_safe([shown(path.removeprefix(report.root), MAX_PATH), records.get(path), numbers])
         new = {number: _finding(report, number) for number in numbers if number not in findings}
         if (size := size + len(row) + sum(map(len, new.values()))) > MAX_BYTES:
             break

@@ -19,14 +19,16 @@ function shardMatches(shard, term) {
 
 function otherShard({ name, records, findings }) {
   const links = findingLinks(findings.map(([severity, code, , place]) => [severity, code, place]));
-  return html("li", {}, html("code", {}, name), html("span", { class: "quiet" }, counted(records, "record")), links);
+  return html("li", {}, html("code", {}, name), html("span", { class: "quiet" }, records === null ? "missing" : counted(records, "record")), links);
 }
 
 function drawShards() {
   const terms = searchTerms(shardSearch);
   const found = new Set(shards.filter((shard) => terms.every((term) => shardMatches(shard, term))));
   for (const shard of shards) if (shard.row) shard.row.hidden = !found.has(shard);
-  const others = [...found].filter((shard) => !shard.row && (terms.length || shard.findings.length));
+  // A note may name every shard, so only a search lists those that have nothing worse.
+  const isListed = (shard) => terms.length || shard.findings.some(([severity]) => severity !== "info");
+  const others = [...found].filter((shard) => !shard.row && isListed(shard));
   const list = document.getElementById("other-shards");
   list.hidden = !others.length;
   list.querySelector("ul").replaceChildren(...others.slice(0, shardLimit).map(otherShard));
@@ -34,7 +36,7 @@ function drawShards() {
   const cells = mapCells().flat();
   document.getElementById("mapped").hidden = !cells.length;
   placeCursor(mapCells()[0]?.find((cell) => cell.textContent) ?? cells[0]);
-  document.getElementById("shard-matches").textContent = terms.length ? `${number(found.size)} of ${counted(shards.length, "shard")}` : "";
+  document.getElementById("shard-matches").textContent = terms.length ? `${counted(found.size, "shard")} found` : "";
 }
 
 function mapCells() {

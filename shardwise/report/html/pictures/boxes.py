@@ -122,7 +122,9 @@ def _at(steps: list[list[T]], step: int) -> list[T]:
 
 def _box(values: Sequence[float], scale: Sequence[int], label: str, fault: str) -> Box:
     ymin, xmin, ymax, xmax = np.clip(np.nan_to_num(values) / np.maximum(scale, 1), -_MARGIN, 1 + _MARGIN).tolist()
-    stored = ", ".join(f"{name} {number(value, 3)}" for name, value in zip(CORNERS, values, strict=True))
+    stored = ", ".join(
+        f"{name}\N{NO-BREAK SPACE}{number(value, 3)}" for name, value in zip(CORNERS, values, strict=True)
+    )
     return Box(
         min(xmin, xmax), min(ymin, ymax), max(xmin, xmax), max(ymin, ymax), label, fault and f"{fault}: {stored}"
     )

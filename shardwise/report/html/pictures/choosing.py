@@ -7,6 +7,7 @@ from typing import NamedTuple
 from shardwise.checks.check import Context
 from shardwise.checks.registry import check_for
 from shardwise.checks.values.classes import CODE as LABEL_MISMATCH
+from shardwise.checks.values.content.content_mismatch import ContentMismatch
 from shardwise.profiles.content import IMAGE_FORMATS, describe_contents
 from shardwise.profiles.inventory import Entry
 from shardwise.profiles.profile import Profile
@@ -49,7 +50,7 @@ class Pictures:
     """It reads the start of a few shards, and the records of a few findings."""
 
     def __init__(self, context: Context, inventory: Sequence[Entry]) -> None:
-        self._whole, self._root = context.dataset.whole, context.root
+        self._context, self._whole, self._root = context, context.dataset.whole, context.root
         self._images = image_features(self._whole)
         self._layouts = list(layouts(context, self._images))
         self._reader = RecordReader(inventory if self._images else (), context.config.limits)
@@ -98,9 +99,16 @@ class Pictures:
         drawer = Drawer(self._root, self._layouts, FINDING_SIDE, _MAX_PIXELS, _MAX_BYTES)
         for record in self._reader.at(finding.examples[:MAX_RECORDS]):
             if picture := drawer.draw(record, image, shows_faults=True):
-                if finding.code == LABEL_MISMATCH and not any(frame.boxes for frame in picture.frames):
-                    picture.notes.extend(_classes(record, feature) for feature in features_of(finding))
+                picture.notes.extend(_values(record, feature) for feature in self._quoted(finding, image, picture))
                 yield picture
+
+    def _quoted(self, finding: Finding, image: FeatureId, picture: Picture) -> list[FeatureId]:
+        """The features that say something wrong of the image, unless its boxes' labels show that already."""
+        if finding.code == ContentMismatch.code:
+            keys = ContentMismatch(self._context).at_fault
+            return sorted({feature for key in keys if key.features[0] == image for feature in key.features[1:]})
+        has_boxes = any(frame.boxes for frame in picture.frames)
+        return features_of(finding) if finding.code == LABEL_MISMATCH and not has_boxes else []
 
 
 def _few(pictures: Iterable[Picture], most: int, most_strips: int = MAX_STRIPS) -> Iterator[Picture]:
@@ -110,7 +118,7 @@ def _few(pictures: Iterable[Picture], most: int, most_strips: int = MAX_STRIPS) 
             return
 
 
-def _classes(record: Record, feature: FeatureId) -> str:
-    ids = [str(value) for step in record.numbers(feature, "int64") for value in step]
-    names = [text_of(value, 40) for step in record.blobs(feature) for value in step]
-    return f"{shown(feature.name, 60)}: {listed(ids + names, most=4) or 'none'}"
+def _values(record: Record, feature: FeatureId) -> str:
+    numbers = [str(value) for step in record.numbers(feature, "int64") for value in step]
+    texts = [text_of(value, 40) for step in record.blobs(feature) for value in step]
+    return f"{shown(feature.name, 60)}: {listed(numbers + texts, most=4) or 'none'}"

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from shardwise.profiles.content import IMAGE_FORMATS, Form
+from shardwise.profiles.media import FOREIGN_IMAGES, Blobs, Damage, Guess
 from shardwise.records.columns import FeatureId
 from shardwise.report.html.pictures.boxes import Box, Layout
 from shardwise.report.html.pictures.reading import Record
@@ -18,6 +19,7 @@ MAX_PIXELS = 25_000_000  # Of one image.
 FRAME_SIDE = 112
 
 _MAX_FAULTS = 2  # The boxes whose corners a caption gives.
+_DAMAGE = {Damage.CUT_SHORT: "cut short", Damage.MALFORMED: "damaged"}
 
 
 class Frame(NamedTuple):
@@ -95,16 +97,22 @@ class Drawer:
 
 
 def _values(record: Record, feature: FeatureId) -> list[_Value]:
+    if not (column := record.batch.column(feature)):
+        return []
+    inspected = Blobs(column)
     values: list[_Value] = []
-    for step, blobs in enumerate(record.blobs(feature)):
-        for data in blobs:
+    for step, (places, blobs) in enumerate(zip(record.steps(feature, "bytes"), record.blobs(feature), strict=True)):
+        for place, data in zip(places, blobs, strict=True):
             name, dtype, dims = native.identify(data)
-            form = Form(name, dtype, len(dims)).describe(dims, dims)
-            values.append(
-                _Value(
-                    len(values), step, data, name, tuple(dims), f"text, {size(len(data))}" if name == "text" else form
-                )
+            form = FOREIGN_IMAGES.get(Guess(inspected.guesses[place])) or Form(name, dtype, len(dims)).describe(
+                dims, dims
             )
+            remarks = [
+                size(len(data)) if name == "text" else "",
+                _DAMAGE.get(Damage(inspected.damage[place])),
+                "with an EXIF orientation" if inspected.orientations[place] > 1 else "",
+            ]
+            values.append(_Value(len(values), step, data, name, tuple(dims), ", ".join(filter(None, [form, *remarks]))))
     return values
 
 
