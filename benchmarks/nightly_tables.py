@@ -131,6 +131,42 @@ def clicks(night: Night) -> Columns:
     }
 
 
+def rides(night: Night) -> Columns:
+    """Dated by the morning after, with busy weekends, rounded and bimodal numbers, and features of some days only."""
+    rng, day = np.random.default_rng([night.seed, night.number, 2]), night.date - datetime.timedelta(1)
+    is_weekend, midnight = day.weekday() >= 5, night.midnight - 86_400
+    count = rng.poisson((night.records + 90 * night.number) * (1.5 if is_weekend else 0.85) * rng.uniform(0.93, 1.07))
+    is_airport = rng.random(count) < (0.06 if is_weekend else 0.1) * rng.uniform(0.95, 1.05)
+    distance = np.where(is_airport, rng.normal(28, 4, count), rng.weibull(1.3, count) * 4 * rng.uniform(0.97, 1.03))
+    peaks = rng.choice([14, 22] if is_weekend else [8, 18], count)
+    seconds = (rng.normal(peaks, 2.5) * 3600).astype(int) % 86_400
+    stops = rng.poisson(0.4, count)
+    cars = {"standard": 70, "xl": 15, "electric": 9 + 0.03 * night.number, "luxury": 5, "accessible": 1}
+    return {
+        "cancelled": (rng.random(count) < (0.04 if is_weekend else 0.03) * rng.uniform(0.94, 1.06)).astype(int),
+        "distance": distance.round(1),
+        "fare": (np.maximum(2.5 + 1.4 * distance * rng.lognormal(0, 0.2, count), 5) * 2).round() / 2,
+        "tip_cents": rng.choice([0, 100, 200, 300, 500], count, p=[0.55, 0.15, 0.15, 0.1, 0.05]),
+        "wait": np.ma.array(rng.exponential(240 * rng.uniform(0.95, 1.05), count), mask=rng.random(count) < 0.015),
+        "latitude": np.where(is_airport, 40.64, rng.normal(40.75, 0.03, count)),
+        "surge": np.where(rng.random(count) < (0.2 if is_weekend else 0.08), rng.integers(11, 30, count) / 10, 1.0),
+        "car": choice(rng, cars, count, 0.03),
+        "zone": rng.zipf(1.5, count) % 263,
+        "employer": np.ma.array(rng.zipf(1.6, count) % 900, mask=rng.random(count) < (1 if is_weekend else 0.9)),
+        "complaint": np.ma.array(rng.integers(0, 4, count), mask=rng.random(count) > 0.0002),
+        "driver": labels("d", rng.integers(4 * night.number, 2500 + 12 * night.number, count)),
+        "stop_minutes": lists(rng.gamma(2, 2, stops.sum()), stops),
+        "payment_one_hot": np.eye(6)[rng.choice(6, count, p=[0.6, 0.25, 0.1, 0.04, 0.0099, 0.0001])],
+        "route_vector": np.tanh(rng.normal(np.linspace(-1, 1, 24) + 0.1 * is_weekend, 0.7, (count, 24))),
+        "pickup": midnight + seconds,
+        "dropoff": (midnight + seconds + 900).astype("datetime64[s]").astype(str),
+        "day_name": np.full(count, f"{day:%A}"),
+        "day_of_month": np.full(count, day.day),
+        "yyyymmdd": np.full(count, int(f"{day:%Y%m%d}")),
+        "row": np.arange(count),
+    }
+
+
 def halved(values: np.ndarray, _: Night) -> np.ndarray:
     return values * (np.arange(len(values)) % 2)
 
@@ -157,6 +193,7 @@ def faults(label: str, category: tuple[str, str, str], optional: str, clock: str
 
 TABLES = {
     "payments": Table(payments, faults("fraud", ("country", "nz", "NZL"), "age", "event_ts", "embedding"), "amount"),
+    "rides": Table(rides, faults("cancelled", ("car", "accessible", "wav"), "wait", "pickup", "route_vector"), "fare"),
     "clicks": Table(
         clicks, faults("clicked", ("page", "help", "support"), "rating", "time_ms", "user_vector"), "dwell"
     ),

@@ -1,6 +1,7 @@
 """Counts, sizes, lists and users' own names, as they appear in messages."""
 
 import difflib
+import math
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
@@ -41,6 +42,20 @@ def number(value: float, digits: int = 4) -> str:
     if abs(value) <= 2**53 and (value.is_integer() or abs(value) >= 10 ** (digits - 1)):
         return f"{value + 0.0:,.0f}"
     return f"{value:,.{digits}g}"
+
+
+def percent(share: float) -> str:
+    """With two digits or more. It is 0% or 100% only when that is exact."""
+    if share <= 0 or share >= 1:
+        return f"{share:.0%}"
+    return f"{share:.{max(1, 1 - math.floor(math.log10(100 * min(share, 1 - share))))}%}"
+
+
+def label(value: str | float) -> str:
+    """A value from the data."""
+    if isinstance(value, str):
+        return printable(repr(value[:60]))
+    return f"{value:.7g}" if isinstance(value, float) else str(value)
 
 
 def bound(value: float) -> str:

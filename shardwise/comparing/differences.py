@@ -10,6 +10,7 @@ from tensorflow_metadata.proto.v0 import anomalies_pb2
 
 from shardwise.comparing import binning, rising
 from shardwise.comparing.binning import Bins, Described
+from shardwise.comparing.exact import exact_change
 from shardwise.config import Config
 from shardwise.config.comparing import DriftSettings, FeatureThresholds
 from shardwise.records.columns import FeatureId
@@ -49,6 +50,7 @@ class Comparison:
     omitted: list[Remark] = field(default_factory=list)  # What was not compared, wholly or in part, and why.
     raised: Mapping[FeatureId, float] = field(default_factory=dict)  # Thresholds used in place of the config's lower.
     breaches: list[Remark] = field(default_factory=list)  # Of the given schema's comparators.
+    exact: list[Remark] = field(default_factory=list)  # What exact counts show where no distance does.
 
 
 class _Candidate(NamedTuple):
@@ -95,7 +97,25 @@ def compare(
         for name, each in candidates.items()
         if questions[name].threshold > each.threshold and _is_configured(each, config.drift)
     }
-    return Comparison(other, differences, anomalies, omitted, raised)
+    decided = {*curated, *(each.feature for each in differences if each.aspect == "values")}
+    exact = [
+        Remark(feature, words)
+        for feature, described in after.items()
+        if feature not in decided and (words := _exact_change(feature, before[feature], described, config))
+    ]
+    return Comparison(other, differences, anomalies, omitted, raised, exact=exact)
+
+
+def _exact_change(feature: FeatureId, before: Described, after: Described, config: Config) -> str | None:
+    """A threshold that the user gave the feature decides alone, and one that was raised for all decides on rates."""
+    settings, defaults = config.drift, DriftSettings()
+    has_own = settings.features.get(feature.name, FeatureThresholds()).values is not None
+    if has_own or min(common_statistics(side).num_non_missing for side in (before, after)) < MIN_RECORDS:
+        return None
+    is_raised = (
+        settings.categories > defaults.categories if after.type == after.STRING else settings.numbers > defaults.numbers
+    )
+    return exact_change(before, after, config.samples, with_rates=not is_raised)
 
 
 def _is_configured(candidate: _Candidate, settings: DriftSettings) -> bool:

@@ -30,6 +30,7 @@ _WEEKS = [  # The prior, the weekend's days, the size of its effect, and the siz
 # The prior, the trend over a week, and the random walk's step over a day.
 _MOVEMENTS = [(0.62, 0.0, 0.0), (0.12, 0.7, 0.0), (0.08, 8.0, 0.0), (0.1, 0.0, 0.4), (0.05, 0.0, 2.0), (0.03, 8.0, 1.0)]
 _MODELS = list(itertools.product(_WEEKS, _MOVEMENTS))
+_WANDERS = np.array([step > 0 for _, (_, _, step) in _MODELS])
 
 _PRIOR_NIGHTS = 1.5  # What the prior guess of the noise is worth.
 _ANY_LEVEL = 1e6
@@ -41,7 +42,9 @@ class Forecast(NamedTuple):
 
     chance: Floats  # That the recent nights together lie so far from their forecast.
     chance_tonight: Floats  # The same for the last night alone.
+    likeliest_chance: Floats  # As `chance`, but by the geometric mean, in which an unlikely model counts for little.
     expected: Floats  # For the last night.
+    wandering: Floats  # The probability that the series has a random walk.
     weekly: Floats  # The probability that the day of the week matters.
 
 
@@ -79,9 +82,12 @@ def forecast(
     least = design.contrasts**2 @ (sampling[:, count:].T / unit**2)
     spread = np.maximum(design.variances[:, :, None] * variance[:, None], least)
     squares = (design.contrasts @ scaled[count:] - predicted) ** 2 / spread
-    chances = (posterior[:, None] * _two_tails(squares, freedom)).sum(0)
+    tails = _two_tails(squares, freedom)
+    chances = (posterior[:, None] * tails).sum(0)
+    likeliest = np.exp((posterior * np.log(np.maximum(tails[:, 0], 1e-30))).sum(0))
     expected = level + unit * (posterior * predicted[:, 1]).sum(0)
-    return Forecast(chances[0], chances[1], expected, posterior[len(_MOVEMENTS) :].sum(0))
+    weekly = posterior[len(_MOVEMENTS) :].sum(0)
+    return Forecast(chances[0], chances[1], likeliest, expected, posterior[_WANDERS].sum(0), weekly)
 
 
 def _fit(design: _Design, earlier: Floats, guess: Floats, freedom: float) -> tuple[Floats, Floats, Floats]:

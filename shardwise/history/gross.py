@@ -33,7 +33,7 @@ def became_constant(trail: Trail) -> Iterator[Change]:
         )
     else:
         words, figure = trail.change(trail.share_of(value, ", its commonest value,"), tops)
-    yield Change(f"{trail.name} has become constant. {words}", figure)
+    yield Change(f"It has become constant: {words}", figure)
 
 
 def _top_share(night: FeatureNight) -> float:

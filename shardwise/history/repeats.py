@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from shardwise.history.night import Night, SplitNight, Subject
-from shardwise.history.trail import MIN_RECORDS, Change, percent
+from shardwise.history.trail import MIN_RECORDS, Change
 from shardwise.stored.finding import Figure
-from shardwise.wording import counted
+from shardwise.wording import counted, percent
 
 _LARGELY = 0.3  # A quiet night that is delivered along with a busy one is less than half of the two.
 _USUAL_NIGHTS = 7

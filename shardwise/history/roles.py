@@ -109,9 +109,12 @@ def clock_changes(trail: Trail) -> Iterator[Change]:
             yield _stopped(trail, latest[-1])
         return
     latest_numbers = trail.each(lambda night: _percentile(night, 0.9))
+    spread = np.median((latest_numbers - trail.each(lambda night: _percentile(night, 0.1)))[:-1])
     steps = np.diff(latest_numbers) / np.diff([date.toordinal() for date in trail.dates])
     usual = steps[:-1]
     if usual.min() <= 0 or usual.std() > 0.6 * usual.mean():  # It is not one that moves on steadily.
+        return
+    if usual.mean() < spread / 10:  # As with users' ids, chance moves a percentile about as far as a night does.
         return
     # A small night moves a counter on by little, and a large one by much.
     volume = trail.records[-1] / np.median(trail.records[:-1])

@@ -14,6 +14,10 @@ _RECENT = {1: 0.7, 4: 0.12, 7: 0.12, 14: 0.06}
 _STILL_OFF = (
     0.01  # A slide fails tonight only if tonight itself is this unlikely, so a night that has recovered passes.
 )
+_LARGE_SLIDE = 2  # Times the least change that is worth a finding.
+_WANDERING = 0.3  # The probability from which a series is taken to wander.
+_LARGE_SLIDE_NIGHTS = 12  # Before it.
+_LARGE_SLIDE_ALARMS = 4  # Few series can move so far by chance, so each may have more of the false alarms.
 
 
 class Series(NamedTuple):
@@ -47,7 +51,12 @@ def changes(series: Series, false_alarms: float) -> list[Change]:
         found = forecast(days, tuple(weights.tolist()), values[rows], series.sampling[rows], series.noise[rows], recent)
         off = values[rows, -1] - found.expected
         size = np.abs(off) / np.where(off > 0, series.least_rise[rows], series.least_fall[rows])
-        is_unlikely = found.chance < false_alarms * series.weight * part / len(values)
+        allowed = false_alarms * series.weight * part / len(values)
+        is_unlikely = found.chance < allowed
+        if 1 < recent <= 7 and len(days) - recent >= _LARGE_SLIDE_NIGHTS:
+            # A few weeks cannot rule out that a series wanders, which would excuse even a large, quick slide.
+            is_large = (size > _LARGE_SLIDE) & (found.wandering < _WANDERING)
+            is_unlikely |= is_large & (found.likeliest_chance < allowed * _LARGE_SLIDE_ALARMS)
         flagged = np.flatnonzero(is_unlikely & (found.chance_tonight < _STILL_OFF) & (size > 1))
         if len(flagged):
             return [

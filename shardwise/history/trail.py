@@ -9,7 +9,7 @@ import numpy as np
 
 from shardwise.history.night import FeatureNight, Floats, Value
 from shardwise.stored.finding import Figure
-from shardwise.wording import counted, number, printable
+from shardwise.wording import counted, label, number, percent
 
 MIN_NIGHTS = 10  # With fewer, only gross faults are found.
 MIN_RECORDS = 20
@@ -69,19 +69,11 @@ class Trail:
         return np.array([figure(night) for night in self.nights], float)
 
     def label(self, value: Value | None) -> str:
-        if not self.shows_values:
-            return "one value"
-        return (
-            printable(repr(value))
-            if isinstance(value, str)
-            else f"{value:.7g}"
-            if isinstance(value, float)
-            else str(value)
-        )
+        return label(value) if self.shows_values and value is not None else "one value"
 
     def share_of(self, value: Value | None, remark: str = "") -> Wording:
-        label = self.label(value)
-        return Wording(f"share of {label}", f"{self.name} is {label}{remark} in", "share", f" of {self.noun}")
+        name = self.label(value)
+        return Wording(f"share of {name}", f"{self.name} is {name}{remark} in", "share", f" of {self.noun}")
 
     def change(
         self,
@@ -114,14 +106,6 @@ class Trail:
         if is_weekly and len(same) > 1:
             return same[-4:], counted(len(same[-4:]), f"{self.dates[-1]:%A}")
         return places[-SHOWN_NIGHTS:], counted(min(count, SHOWN_NIGHTS), "night")
-
-
-def percent(share: float) -> str:
-    """It is 0% or 100% only when that is exact."""
-    if share <= 0 or share >= 1:
-        return f"{share:.0%}"
-    decimals = max(1, 1 - int(np.floor(np.log10(100 * min(share, 1 - share)))))
-    return f"{share:.{decimals}%}"
 
 
 def _written(figures: list[float], unit: Unit) -> list[str]:

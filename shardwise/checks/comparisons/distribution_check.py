@@ -29,7 +29,7 @@ class DistributionCheck(HistoryCheck):
             # Statistics count the records of a rarer kind as missing, and those are a type-conflict already.
             if each.aspect != "missing" or not self.has_mixed_kinds(each.feature):
                 said[each.feature].append(f"{each.words} (distance {each.distance:.3f}, above {each.threshold:.3f})")
-        for feature, words in comparison.breaches:
+        for feature, words in [*comparison.exact, *comparison.breaches]:
             said[feature].append(words)
         breached = {feature for feature, _ in comparison.breaches}
         for feature, parts in said.items():

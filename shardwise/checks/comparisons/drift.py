@@ -18,7 +18,10 @@ class Drift(DistributionCheck):
 
     Against a baseline, numbers and lengths are compared by Jensen-Shannon divergence over the baseline's deciles, and
     categories and missing rates by L-infinity distance, with TFDV's comparators. A distance must pass both its
-    threshold and what chance could give at these sample sizes. Blobs are not compared, nor are ids, dates and
+    threshold and what chance could give at these sample sizes. Exact counts also show a flag's rate that has halved, a
+    category that has come or gone, a spike at an extreme, and a position of a vector that has become constant.
+
+    Blobs are not compared, nor are ids, dates and
     timestamps unless the config gives them a threshold. A `drift_comparator` in the given schema decides for its
     feature's values, as in TFDV. The report lists each feature that was left out under `not_compared`.
     """

@@ -9,14 +9,13 @@ from shardwise.checks.features import lengths
 from shardwise.config import Severity
 from shardwise.history.judging import Past
 from shardwise.history.shapes import comes_and_goes, usual_shapes
-from shardwise.history.trail import percent
 from shardwise.profiles.feature import FeatureProfile
 from shardwise.profiles.shard import ShardProfile
 from shardwise.records.columns import FeatureId
 from shardwise.records.tally import Tally
 from shardwise.stored.finding import Finding
 from shardwise.stored.report import FeatureListSummary, FeatureSummary, SplitSummary
-from shardwise.wording import counted, listed, share, storable
+from shardwise.wording import counted, listed, percent, share, storable
 
 _Change = Literal["added", "gone", "retyped", "values", "steps", "absent"]
 _Subject = tuple[FeatureId, _Change]
