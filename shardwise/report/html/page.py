@@ -13,6 +13,7 @@ from shardwise.profiles.profiling import ProfiledDataset
 from shardwise.report.html.feature_table import feature_table
 from shardwise.report.html.findings import sections
 from shardwise.report.html.map_plan import MapPlan, MapRow
+from shardwise.report.html.nights import night_charts
 from shardwise.report.html.pictures.choosing import Pictures, image_features
 from shardwise.report.html.series import overlaid
 from shardwise.report.html.shard_list import shard_list
@@ -26,7 +27,7 @@ from shardwise.wording import counted, listed
 MAX_SPEC_BYTES = 1_000_000
 MAX_NOTES = 30
 
-_STYLES = ("page.css", "narrow.css")
+_STYLES = ("page.css", "nights.css", "narrow.css")
 _SCRIPTS = ("charts.js", "table.js", "shards.js", "page.js")
 _TEMPLATES = Environment(
     loader=PackageLoader(__package__, "."),
@@ -65,6 +66,7 @@ def html_report(
         headline=headline(report),
         conclusion=conclusion(report),
         sections=by_code,
+        nights=night_charts(context.tonight, samples),
         map=mapped,
         shards_json=Markup(shards.json),
         shards_left_out=shards.left_out,
