@@ -91,7 +91,7 @@ def measure(table: Table, seeds: range) -> None:
                     slides.append(nights_to_find_slide(table, night, folder, 1.03 if len(slides) % 2 else 0.97))
                 report = recorded(columns, folder, night.date)
                 warned += report.fails("warning")
-                for finding in report.findings if report.fails("warning") else ():
+                for finding in filter(lambda each: each.is_at_least("warning"), report.findings):
                     print(f"  seed {seed}, night {night.number}: {finding.code}: {finding.message}")
     print(f"  {warned} of {NIGHTS * len(seeds)} sound nights had a warning")
     for fault, count in found.items():

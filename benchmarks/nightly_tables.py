@@ -155,7 +155,7 @@ def rides(night: Night) -> Columns:
         "employer": np.ma.array(rng.zipf(1.6, count) % 900, mask=rng.random(count) < (1 if is_weekend else 0.9)),
         "complaint": np.ma.array(rng.integers(0, 4, count), mask=rng.random(count) > 0.0002),
         "driver": labels("d", rng.integers(4 * night.number, 2500 + 12 * night.number, count)),
-        "stop_minutes": lists(rng.gamma(2, 2, stops.sum()), stops),
+        "stop_minutes": lists(rng.gamma(2, 2, stops.sum()).astype(np.float32), stops),
         "payment_one_hot": np.eye(6)[rng.choice(6, count, p=[0.6, 0.25, 0.1, 0.04, 0.0099, 0.0001])],
         "route_vector": np.tanh(rng.normal(np.linspace(-1, 1, 24) + 0.1 * is_weekend, 0.7, (count, 24))),
         "pickup": midnight + seconds,

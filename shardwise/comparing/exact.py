@@ -4,7 +4,7 @@ Two sides say nothing of how sound data varies, so each test asks for a change f
 """
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from shardwise.comparing.binning import DATE
@@ -31,7 +31,8 @@ class _Side(NamedTuple):
         common = common_statistics(described)
         total = (common.presence_and_valency_stats or [common])[-1].tot_num_values
         counts = ValueCounts.read(described) or ValueCounts([], [])
-        shares = {value: count / total for value, count in zip(*counts, strict=True)}
+        values: Sequence[str | float] = counts.values
+        shares = {value: count / total for value, count in zip(values, counts.counts, strict=True)}
         return _Side(described, common.num_non_missing, total, shares)
 
 

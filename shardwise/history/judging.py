@@ -141,6 +141,8 @@ def _feature(feature: FeatureId, trail: Trail, whole: Trail, false_alarms: float
     if values := trail.where(has_values):
         role = roles.role_of(feature.name, whole.where(has_values) or values)
         found, reason = _values(values, role, false_alarms), _ROLES.get(role)
+        if values.is_learning and not whole.is_learning:
+            reason = f"its values are known for under {MIN_NIGHTS} nights, so they are only checked for gross faults"
     elif tonight.present >= MIN_RECORDS and tonight.total:
         reason = "no earlier night has enough values of its kind"
     elif tonight.present:

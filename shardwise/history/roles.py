@@ -103,10 +103,10 @@ def clock_changes(trail: Trail) -> Iterator[Change]:
     if len(trail.earlier) < 3:
         return
     if not all(night.numbers for night in trail.nights):
-        latest = [max(map(str, night.counts), default="") for night in trail.nights]
-        days = [label[:10] for label in latest]
-        if all(before < later for before, later in itertools.pairwise(days[:-1])) and "" < days[-1] <= days[-2]:
-            yield _stopped(trail, latest[-1])
+        *earlier, tonight = quartiles = list(map(_quartiles_of_text, trail.nights))
+        follows_on = all(before[2] < later[0] for before, later in itertools.pairwise(earlier))
+        if follows_on and all(map(all, quartiles)) and (tonight[1] <= earlier[-1][1] or tonight[0] < earlier[-1][2]):
+            yield _stopped(trail, tonight[1])
         return
     latest_numbers = trail.each(lambda night: _percentile(night, 0.9))
     spread = np.median((latest_numbers - trail.each(lambda night: _percentile(night, 0.1)))[:-1])
@@ -126,6 +126,13 @@ def clock_changes(trail: Trail) -> Iterator[Change]:
         words, figure = trail.change(wording, latest_numbers)
         how = "jumped" if has_jumped else "gone back" if steps[-1] < -usual.mean() / 4 else "stopped"
         yield Change(f"{trail.name} moved on steadily each night, and has {how}. {words}", figure)
+
+
+def _quartiles_of_text(night: FeatureNight) -> list[str]:
+    """Of the counted values. The latest would not do, since a few records often run over into the next day."""
+    counted = sorted((str(value), count) for value, count in night.counts.items() if value != "") or [("", 1)]
+    up_to = np.cumsum([count for _, count in counted])
+    return [counted[place][0] for place in up_to.searchsorted(up_to[-1] * np.array([0.25, 0.5, 0.75]))]
 
 
 def _percentile(night: FeatureNight, share: float) -> float:

@@ -103,7 +103,8 @@ def _with_numbers(night: FeatureNight, described: Described, total: int) -> Feat
     if quantiles := Quantiles.read(described, "values"):
         values, shares = (np.array(each, float) for each in quantiles)
         if (is_finite := np.isfinite(values)).any():
-            night = replace(night, numbers=Percentiles(values[is_finite], np.append(shares[is_finite][:-1], 1.0)))
+            up_to = np.diff(shares, prepend=0)[is_finite].cumsum()
+            night = replace(night, numbers=Percentiles(values[is_finite], up_to / up_to[-1]))
     if exact := figures.ValueCounts.read(described):
         counts, unlisted = commonest(zip(*exact, strict=True))
         if 2 * sum(counts.values()) >= night.total and 2 * len(exact.values) <= max(night.total, 40):

@@ -30,7 +30,8 @@ def test_a_failed_night_is_not_learnt_from_until_the_printed_command_accepts_it(
 
     ran, report = night(tmp_path, 2, change=change)
     assert (ran.status, alarms(report)) == (1, [("drift", "normal"), ("schema-change", "colour")])
-    assert ran.out.startswith("Found 1 error and 1 warning.\n\nerror  schema-change  colour")
+    assert ran.out.startswith("Found 1 error")
+    assert ran.out.splitlines()[2] == "error  schema-change  colour"
     (figure,) = read_report(tmp_path / "audits/2026-03-02")["findings"][1]["figures"]
     assert (figure["value"], figure["nights"], figure["since"]) == (1, 1, "2026-03-02")
 

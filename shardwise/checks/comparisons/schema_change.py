@@ -8,6 +8,7 @@ from shardwise.checks.evidence import Group
 from shardwise.checks.features import lengths
 from shardwise.config import Severity
 from shardwise.history.judging import Past
+from shardwise.history.night import Subject
 from shardwise.history.shapes import comes_and_goes, usual_shapes
 from shardwise.profiles.feature import FeatureProfile
 from shardwise.profiles.shard import ShardProfile
@@ -105,8 +106,6 @@ class SchemaChange(Check[_Subject, None]):
         severity: Severity = "error"
         if change == "added" or was is None:
             message, severity = f"It is new, in {where}.", "info" if share_now**group.hits > _BY_CHANCE else "warning"
-            if not self.context.baseline and len(self._past.learnt) < 7:  # It may belong to a day of the week.
-                severity = "info"
         elif change == "gone":
             earlier = f"The baseline had it in {share(was.present, had)}"
             if not self.context.baseline:
@@ -126,9 +125,19 @@ class SchemaChange(Check[_Subject, None]):
             )
             breaks_readers = was.fixed_length and change == "values"  # No spec fixes the number of steps.
             severity = "error" if breaks_readers else "warning" if was.present >= 100 else "info"
+        is_optional = was is None or (change == "gone" and was.present < had)
+        if is_optional and self._may_go_with_the_day(split, feature):
+            message, severity = f"{message} The history has yet to see a whole week of it.", "info"
         advice = "Mend the writer, or update the readers from the new feature_spec.py."
         fix = self.fix_by_accepting(advice) if self.context.history and severity != "info" else None
         yield self.finding(message, group, [feature], fix=fix, severity=severity)
+
+    def _may_go_with_the_day(self, split: str, feature: FeatureId) -> bool:
+        """A feature of weekdays alone must not fail the first weekend, which would then never be learnt."""
+        if self.context.baseline or not self.context.history:
+            return False
+        days = [night.date.weekday() for night in self._past.learnt_for(Subject.of(split, feature))]
+        return len(days) < 7 and self.context.history.date.weekday() not in days
 
 
 def _fixed_size(was: FeatureSummary, axis: lengths.Axis) -> int | None:

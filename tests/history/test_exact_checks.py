@@ -1,0 +1,46 @@
+"""The exact checks of `--baseline` and split-skew, which share one comparison."""
+
+import pytest
+
+from benchmarks.history import audited
+from shardwise import Config
+from shardwise.comparing.differences import compare
+from shardwise.pipelines import audit
+from shardwise.schemas.domains import by_feature
+from tests.support.histories import PAYMENTS, payments
+from tests.support.nights import alarms
+from tests.support.records import example, write_shards
+
+
+def described(folder, number, fault=None):
+    columns, date = payments(number, fault=fault)
+    del columns["day_of_week"]
+    return dict(by_feature(audited(columns, folder, date).context.statistics["all"]))
+
+
+def blamed(before, after, **drift):
+    comparison = compare("all", before, after, Config(drift=drift))
+    return {each.feature.name for each in [*comparison.differences, *comparison.exact]}
+
+
+@pytest.fixture(scope="module")
+def monday(tmp_path_factory):
+    return described(tmp_path_factory.mktemp("monday"), 0)
+
+
+@pytest.mark.parametrize("fault", [None, *PAYMENTS.faults])
+def test_each_fault_is_blamed_on_its_feature(tmp_path, monday, fault):
+    assert blamed(monday, described(tmp_path, 1, fault)) == ({PAYMENTS.faults[fault].feature} if fault else set())
+
+
+def test_a_features_own_threshold_decides_alone(tmp_path, monday):
+    halved = described(tmp_path, 1, "label rate halved")
+    assert blamed(monday, halved, features={"fraud": {"values": 0.1}}) == set()
+
+
+def test_a_split_without_the_rare_label_is_skewed(tmp_path):
+    train = write_shards(tmp_path / "train", [example(label=int(row % 50 == 0)) for row in range(3000)])
+    held_out = write_shards(tmp_path / "eval", [example(label=0)] * 2000)
+    report = audit({"train": train, "eval": held_out}, tmp_path / "out")
+    assert alarms(report) == [("split-skew", "label")]
+    assert "1 is 2.0% of values, then 0%" in report.findings[0].message
