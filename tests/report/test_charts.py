@@ -11,6 +11,8 @@ from hypothesis import strategies as st
 from shardwise.pipelines import audit
 from shardwise.report.html import charts
 from shardwise.report.html.distribution import Distribution
+from shardwise.report.html.positions import positions
+from shardwise.statistics.figures import PositionMoments
 from tests.report.pages import table_of
 from tests.support.records import example, write_shards
 
@@ -52,6 +54,12 @@ def test_every_value_is_in_a_bin_or_a_row(series, is_exact):
             assert min(shares) >= 0
             assert len(shares) <= charts.MAX_SINGLE_BINS
             assert abs(sum(shares) - charts.WHOLE * (1 - apart / len(side))) <= len(shares)
+
+
+def test_a_column_of_several_positions_spans_them_all():
+    means = [math.nan, math.nan, math.nan, 50.0, *[10.0, 90.0] * 62]
+    found = positions(PositionMoments([1] * 128, means, [10.0] * 128))
+    assert found["columns"] == [None, [40, 50, 60], *[[0, 50, 100]] * 62]
 
 
 def test_estimated_bins_are_within_two_percent(tmp_path):

@@ -183,21 +183,33 @@ def _bulk(sides: Sequence[Distribution], values: Sequence[float]) -> tuple[float
 
 
 def _shares(side: Distribution, low: float, high: float, bins: _Bins) -> list[int]:
-    counts, edges = [0.0] * bins.size, bins.inner_edges
+    start, end = bisect.bisect_left(side.values, low), bisect.bisect_right(side.values, high)
+    if side.is_exact:
+        cuts = [start, *(bisect.bisect_left(side.values, edge, start, end) for edge in bins.inner_edges), end]
+        counts: list[float] = [sum(side.counts[first:last]) for first, last in itertools.pairwise(cuts)]
+    else:
+        counts = _estimates(side, range(start, end), bins)
     total = side.total
-    for place, (value, count) in enumerate(zip(side.values, side.counts, strict=True)):
-        if not low <= value <= high:
-            continue
-        # Values are taken to be spread evenly between two percentiles, unless a large step shows one repeated value.
-        is_spread = not side.is_exact and 0 < place < len(side.values) - 1 and count < 2 * total / PERCENTILES
-        start = side.values[place - 1] + bins.are_integers if is_spread else value
-        for at, part in _overlaps(start, value + bins.are_integers * is_spread, edges):
-            counts[at] += part * count
-    if side.tail and side.values[-2] <= high:
-        for at, part in _overlaps(side.values[-2], side.values[-1], edges):
-            counts[at] += part * side.tail
     # A share is none or all only when that is exact.
     return [min(round(count * WHOLE / total) or 1, WHOLE - (count < total)) if count else 0 for count in counts]
+
+
+def _estimates(side: Distribution, places: range, bins: _Bins) -> list[float]:
+    """Values are taken to be spread evenly between two percentiles, unless a large step shows one repeated value."""
+    values, large = side.values, 2 * side.total / PERCENTILES
+    ranges = [
+        (values[at - 1] + bins.are_integers, values[at] + bins.are_integers, side.counts[at])
+        if 0 < at < len(values) - 1 and side.counts[at] < large
+        else (values[at], values[at], side.counts[at])
+        for at in places
+    ]
+    if side.tail and places.stop >= len(values) - 1:
+        ranges.append((values[-2], values[-1], side.tail))
+    counts, edges = [0.0] * bins.size, bins.inner_edges
+    for start, end, count in ranges:
+        for at, part in _overlaps(start, end, edges):
+            counts[at] += part * count
+    return counts
 
 
 def _overlaps(start: float, end: float, edges: Sequence[float]) -> Iterator[tuple[int, float]]:

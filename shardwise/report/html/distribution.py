@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from shardwise.statistics.figures import Described, Extremes, ValueCounts
 from shardwise.statistics.quantiles import Quantiles
@@ -39,7 +39,7 @@ class Distribution(NamedTuple):
         above = sum(bucket.sample_count for bucket in standard.buckets if bucket.low_value == math.inf)
         found = Distribution([], [], True, (round(below), round(above), standard.num_nan))
         if exact := ValueCounts.read(described):
-            return found._with(list(zip(map(_number, exact.values), exact.counts, strict=True)))
+            return found._with(list(zip(cast(Sequence[float], exact.values), exact.counts, strict=True)))
         if not (percentiles := Quantiles.read(described, "values")):
             return found if standard.num_nan == numbers.common_stats.tot_num_values else None
         values, counts = (
@@ -82,8 +82,3 @@ class Distribution(NamedTuple):
 
 def _counts(percentiles: Quantiles, total: int) -> list[float]:
     return [(high - low) * total for low, high in itertools.pairwise([0, *percentiles.shares])]
-
-
-def _number(value: float | str) -> float:
-    assert not isinstance(value, str)
-    return value

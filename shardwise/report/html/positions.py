@@ -30,17 +30,19 @@ def positions(moments: PositionMoments) -> Positions | None:
     low, high = float(bands[0, is_known].min()), float(bands[2, is_known].max())
     levels = (bands - low) * LEVELS / (high - low) if high > low else np.full_like(bands, LEVELS / 2)
     width = math.ceil(len(means) / MAX_COLUMNS)
-    groups = (levels[:, at : at + width][:, is_known[at : at + width]] for at in range(0, len(means), width))
+    starts = np.arange(0, len(means), width)
+    levels[:, ~is_known] = np.nan
+    known = np.add.reduceat(is_known, starts, dtype=int)
+    middles = np.add.reduceat(np.nan_to_num(levels[1]), starts) / np.maximum(known, 1)
+    columns = np.stack([np.fmin.reduceat(levels[0], starts), middles, np.fmax.reduceat(levels[2], starts)], axis=1)
     caption = f"Mean ± deviation, from {number(low)} to {number(high)}."
     if width > 1:
         caption += f" A column covers {width} positions."
     if constant := np.flatnonzero(deviations == 0).tolist():
         caption += f" Constant at {counted(len(constant), 'position')}: {listed(list(map(str, constant)), most=6)}."
+    rounded = np.nan_to_num(columns).round().astype(int).tolist()
     return Positions(
-        columns=[
-            [round(group[0].min()), round(group[1].mean()), round(group[2].max())] if group.size else None
-            for group in groups
-        ],
+        columns=[column if count else None for column, count in zip(rounded, known, strict=True)],
         last=len(means) - 1,
         caption=caption,
     )
