@@ -28,7 +28,7 @@ document.addEventListener("click", (event) => {
 });
 
 addEventListener("beforeprint", () => {
-  const folded = document.querySelectorAll("details.rest:not([open])");
+  const folded = document.querySelectorAll("details:not(.meaning, [open])");
   for (const details of folded) details.open = true;
   addEventListener("afterprint", () => folded.forEach((details) => (details.open = false)), { once: true });
 });
