@@ -38,6 +38,17 @@ def test_a_baseline_and_a_junit_file_can_be_remote(bucket, data, baseline, chang
     assert b"schema-change" in files_in(f"{bucket}/ci")["audit.xml"]
 
 
+def test_a_history_can_be_remote(bucket, data):
+    def codes(day):
+        flags = ["--history", f"{bucket}/history", "--as-of", day, "--no-statistics"]
+        assert shardwise_process("audit", data, "--out", f"{bucket}/out", *flags).err == ""
+        return {found["code"] for found in json.loads(files_in(f"{bucket}/out")["report.json"])["findings"]}
+
+    first = codes("2026-03-01")
+    assert shardwise_process("accept", f"{bucket}/history").status == 0
+    assert codes("2026-03-02") - first == {"repeated-delivery"}
+
+
 def test_the_quick_commands_read_buckets(bucket, data):
     source = put(f"{bucket}/data", files_in(data))
     for command in (["head", "--record", 300], ["spec", "--format", "json"]):
