@@ -14,7 +14,7 @@ using namespace shardwise;
 using Bytes = std::vector<uint8_t>;
 
 // As Mode in seeds.py.
-enum Mode { kStream, kRecipe, kPayload, kValue, kPacked, kModes };
+enum Mode { kStream, kRecipe, kPayload, kValue, kCompressed, kModes };
 // A mutation almost never keeps a checksum right, so a recipe says what to write, and the checksums are computed.
 enum Step { kRecord, kLoose, kForgedHeader, kZeros, kBadChecksum, kSteps };
 
@@ -170,7 +170,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const uint64_t max_length = knobs & 1 ? 40 : 1 << 30;
   const size_t max_names = knobs & 2 ? 2 : 1000, max_nesting = knobs & 4 ? 2 : 100, window_size = 1 + (knobs >> 3) * 5;
 
-  if (mode == kPacked) {
+  if (mode == kCompressed) {
     check_unpacking(rest, knobs & 1, knobs & 2 ? 300 : 1 << 18, window_size);
   } else if (mode == kValue) {
     check_content(rest);

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 from PIL import Image
 
-Mode = IntEnum("Mode", "STREAM RECIPE PAYLOAD VALUE PACKED", start=0)  # As in scanner.cc.
+Mode = IntEnum("Mode", "STREAM RECIPE PAYLOAD VALUE COMPRESSED", start=0)  # As in scanner.cc.
 Step = IntEnum("Step", "RECORD LOOSE FORGED_HEADER ZEROS BAD_CHECKSUM", start=0)
 
 
@@ -89,7 +89,7 @@ def seeds() -> Iterator[tuple[Mode, bytes]]:
     yield Mode.STREAM, b"".join(map(framed, payloads()))
     for codec in ("snappy", "lz4_raw"):
         for plain in (b"".join(payloads())[:280], bytes(40_000) + bytes(range(256)) * 3):
-            yield Mode.PACKED, pa.Codec(codec).compress(plain, asbytes=True)
+            yield Mode.COMPRESSED, pa.Codec(codec).compress(plain, asbytes=True)
     records = b"".join(bytes([Step.RECORD, len(payload)]) + payload for payload in payloads())
     for step in Step:
         yield Mode.RECIPE, records + bytes([step, 40]) + framed(bytes(4)) * 2 + records
