@@ -7,6 +7,7 @@ import pytest
 
 from shardwise import find_shards
 from shardwise.config import Limits
+from shardwise.profiles import sampling
 from shardwise.records.faults import Fault, merge_faults
 from shardwise.records.source import read_chunks
 from shardwise.records.spans import guess_walk, join_walks
@@ -23,6 +24,8 @@ COMPRESSIONS = ["none", "gzip", "zlib"]
 @pytest.fixture
 def misread(monkeypatch):
     """Takes offsets in shards. Each is spoilt by `spoil` in one read, and is then taken off the returned list."""
+
+    monkeypatch.setattr(sampling, "_start_of", lambda *_: None)  # The sample is read first, and would meet it instead.
 
     def arrange(*offsets, spoil=flipped):
         pending = list(offsets)
@@ -66,12 +69,12 @@ def test_a_read_that_ends_too_soon_is_a_bad_read(tmp_path, misread, compression)
 def test_the_report_says_which_it_was(tmp_path, misread):
     path = write_shard(tmp_path / "part", RECORDS)
     misread(7 * SIZE + 30)
-    [found] = findings(tmp_path, structure={"forbid": "*"})  # No sample is read first.
+    [found] = findings(tmp_path)
     assert (found.code, found.severity, places(found)) == ("unreadable-shard", "info", [(7, 7 * SIZE)])
 
     path.write_bytes(flipped(path.read_bytes(), 9 * SIZE + 30))
     misread(7 * SIZE + 30)
-    found = {each.code: each for each in findings(tmp_path, structure={"forbid": "*"})}
+    found = {each.code: each for each in findings(tmp_path)}
     assert found.keys() == {"corrupt-record", "unreadable-shard"}
     assert places(found["corrupt-record"]) == [(9, 9 * SIZE)]
     assert "A second read gave the same bytes" in found["corrupt-record"].message
@@ -129,7 +132,7 @@ def test_a_long_gap_in_a_shard_that_is_cut_into_spans_is_blamed_on_the_file(tmp_
 
 def test_a_bad_read_does_not_hide_an_empty_shard(tmp_path, misread):
     misread(write_shard(tmp_path / "part", [], "gzip").stat().st_size - 5)
-    codes = {found.code for found in findings(tmp_path, structure={"forbid": "*"})}
+    codes = {found.code for found in findings(tmp_path)}
     assert codes >= {"empty-shard", "unreadable-shard"}
 
 
