@@ -80,14 +80,13 @@ def check_rewrite(
 
 
 def _check_data_source(profile: Profile) -> None:
-    """TFDS parses ArrayRecord files without TensorFlow, and then raises on a key that is missing or has no kind."""
     refusals = Refusals()
     for feature, inferred in infer_schema(profile).features.items():
-        if not inferred.is_required:
+        if tfds.needs_filling(inferred):
             absent = share(inferred.records - inferred.counts.present, inferred.records)
             cast = {"cast": inferred.kind} if inferred.is_guess else {}
             refusals.add(feature, f"has no value in {absent}.", {**cast, "fill": []})
-    refusals.check("TFDS fails on ArrayRecord files whose records lack a feature", "To write an empty list there")
+    refusals.check("TFDS would fail on ArrayRecord files with these gaps", "To write an empty list there")
 
 
 def _check_table(profile: Profile, job: RewriteJob) -> None:

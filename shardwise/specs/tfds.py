@@ -80,6 +80,11 @@ def schema_obstacles(schema: Schema) -> Iterator[str]:
         yield f"it cannot parse {names}. Mend the data with: shardwise normalize INPUT --out DIR --layout tfds"
 
 
+def needs_filling(inferred: FeatureSchema) -> bool:
+    """TFDS parses ArrayRecord with NumPy, which gives None for a missing Tensor but raises on other gaps."""
+    return "no_kind" in inferred.counts.marks or (not inferred.is_required and _element(inferred) is not None)
+
+
 def file_obstacles(inventory: Sequence[Entry]) -> Iterator[str]:
     """Why TFDS could not read these files, each with what to do."""
     if not all(entry.is_readable for entry in inventory):

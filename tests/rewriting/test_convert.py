@@ -113,7 +113,7 @@ def test_tfds_reads_array_record_at_random(tmp_path):
 
 
 def test_absent_features_stop_array_record_for_tfds_with_the_rules_that_mend_them(tmp_path):
-    data = write_shards(tmp_path / "data", [example(id=0, x=0.5, name="a", never=NO_KIND), example(id=1, x=NO_KIND)])
+    data = write_shards(tmp_path / "data", [example(id=0, x=0.5, name="a", never=NO_KIND), example(x=NO_KIND)])
     command = ["convert", data, "--to", "array-record", "--out", tmp_path / "out", "--layout", "tfds"]
     ran = shardwise(*command)
     assert (ran.status, (tmp_path / "out").exists()) == (2, False)
@@ -121,6 +121,7 @@ def test_absent_features_stop_array_record_for_tfds_with_the_rules_that_mend_the
     assert shardwise(*command, "--config", tmp_path / "rules.yaml").status == 0
     rows = tfds.builder_from_directory(tmp_path / "out").as_data_source("train")
     found = [[list(row[name]) for name in ("x", "name", "never")] for row in rows]
+    assert rows[1]["id"] is None  # It needed no rule.
     assert found == [[[0.5], [b"a"], []], [[], [], []]]
 
 
