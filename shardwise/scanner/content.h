@@ -189,6 +189,7 @@ inline bool starts_as_tiff(Span value) {
   return value.size() >= 64 && (has(value, 0, "II*\0"sv) || has(value, 0, "MM\0*"sv));
 }
 inline bool starts_as_heif(Span value) {
+  if (!has(value, 0, "\0"sv)) return false;  // The top byte of the first box's size, which is small.
   return has(value, 4, "ftypavif"sv) || has(value, 4, "ftypheic"sv) || has(value, 4, "ftypmif1"sv);
 }
 inline bool starts_as_jpeg2000(Span value) { return has(value, 0, "\0\0\0\x0cjP  "sv); }
