@@ -14,9 +14,12 @@ from shardwise.records.batch import Batch, read_batches
 from shardwise.records.chunks import WHOLE, Span
 from shardwise.records.spans import Walk, guess_walk, join_walks, strides_for
 from shardwise.transforms import counters
+from shardwise.transforms.coders import BatchCoder
 from shardwise.transforms.progress import Progress
 
 T = TypeVar("T")
+
+beam.coders.registry.register_coder(Batch, BatchCoder)
 
 
 class CreateCompressed(beam.PTransform):

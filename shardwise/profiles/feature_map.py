@@ -2,8 +2,9 @@
 
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +27,8 @@ class FeatureMap(Mapping[FeatureId, FeatureProfile]):
         self._paths = list(tables.paths if isinstance(tables, CountTables) else paths)
         self._source = CountTables.empty() if tables is None else tables
         self._built: dict[FeatureId, FeatureProfile] = {}
+        self._tallies: dict[bytes, Tally] = {}  # Rare features have many in common, such as their first absences.
+        self._locations: dict[bytes, tuple[Location, ...]] = {}
 
     @cached_property
     def tables(self) -> CountTables:
@@ -35,8 +38,8 @@ class FeatureMap(Mapping[FeatureId, FeatureProfile]):
     def packed(self) -> bytes:
         return self._source if isinstance(self._source, bytes) else self._source.pack()
 
-    def __reduce__(self) -> tuple[type["FeatureMap"], tuple[bytes, list[str]]]:
-        return FeatureMap, (self.packed, self._paths)
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickled, (self.packed, tuple(self._paths))
 
     @cached_property
     def _numbers(self) -> dict[FeatureId, int]:
@@ -62,11 +65,26 @@ class FeatureMap(Mapping[FeatureId, FeatureProfile]):
         if feature not in self._built:
             number = self._numbers[feature]
             tallies, bounds = (
-                rows[starts[number] : starts[number + 1]].tolist()
+                rows[starts[number] : starts[number + 1]]
                 for rows, starts in zip(self.tables[2:], self._starts, strict=True)
             )
-            self._built[feature] = _build(tallies, bounds, self.tables.paths)
+            labelled = zip(tallies[:, FIELD:TOTAL].tolist(), map(self._tally, tallies[:, TOTAL:]), strict=True)
+            self._built[feature] = _build(labelled, bounds.tolist())
         return self._built[feature]
+
+    def _tally(self, numbers: NDArray[np.int64]) -> Tally:
+        """From a total and its locations."""
+        key = numbers.tobytes()
+        if key not in self._tallies:
+            total, *places = numbers.tolist()
+            first_key, paths = key[numbers.itemsize :], self.tables.paths
+            if first_key not in self._locations:
+                triples = zip(places[::3], places[1::3], places[2::3], strict=True)
+                self._locations[first_key] = tuple(
+                    [Location(paths[path], record, offset) for path, record, offset in triples if path != NOWHERE]
+                )
+            self._tallies[key] = Tally(total, self._locations[first_key])
+        return self._tallies[key]
 
     def __repr__(self) -> str:
         return f"FeatureMap({dict(self)})"
@@ -105,22 +123,29 @@ class FeatureMap(Mapping[FeatureId, FeatureProfile]):
         return FeatureMap(self.tables._replace(tallies=tallies).summed())
 
 
+_in_use: WeakValueDictionary[tuple[bytes, tuple[str, ...]], FeatureMap] = WeakValueDictionary()
+
+
+def _unpickled(packed: bytes, paths: tuple[str, ...]) -> FeatureMap:
+    """Many steps get the dataset's profile as a side input. In one process they share it, and all that it has built."""
+    return _in_use.setdefault((packed, paths), FeatureMap(packed, paths))
+
+
 def from_outline(outline: bytes) -> FeatureProfile:
     """A profile with no locations and no bounds."""
     totals = np.frombuffer(outline, np.int64).reshape(-1, FIRST - FIELD).tolist()
-    return _build([[0, *row] for row in totals], [], [])
+    return _build((([field, label], Tally(total)) for field, label, total in totals), [])
 
 
-def _build(tallies: Iterable[list[int]], bounds: Iterable[list[float]], paths: Sequence[str]) -> FeatureProfile:
-    fields: list[dict[int, Tally]] = [{} for _ in range(len(Field))]
-    for row in tallies:
-        starts = range(FIRST, len(row), 3)
-        first = [Location(paths[row[at]], row[at + 1], row[at + 2]) for at in starts if row[at] != NOWHERE]
-        fields[row[FIELD]][row[LABEL]] = Tally(row[TOTAL], tuple(first))
+def _build(tallies: Iterable[tuple[list[int], Tally]], bounds: Iterable[list[float]]) -> FeatureProfile:
+    """Each tally comes with its field and label."""
+    fields: list[dict[int, Tally]] = [{}, {}, {}, {}, {}]
+    for (field, label), tally in tallies:
+        fields[field][label] = tally
     kinds, lengths, steps, marks, contents = fields
     ends: dict[float, list[Any]] = {}
-    for _, label, _, *low_and_high in bounds:
-        ends.setdefault(label, []).append(low_and_high)
+    for _, content, _, *low_and_high in bounds:
+        ends.setdefault(content, []).append(low_and_high)
     return FeatureProfile(
         {_KINDS[code]: tally for code, tally in kinds.items()},
         lengths,
@@ -131,6 +156,7 @@ def _build(tallies: Iterable[list[int]], bounds: Iterable[list[float]], paths: S
     )
 
 
+@cache
 def _form(label: int) -> Form:
     return Form(FORMATS[label & 0xFF], label >> 16, label >> 8 & 0xFF)
 

@@ -52,12 +52,12 @@ class PackedHistograms:
         if batch.table.first_row_over_limit is not None:
             return PackedHistograms(None)
         buckets, bounds, records = batch.table.histograms()
-        names, counts = batch.table.keys(), np.frombuffer(buckets, np.int64)
-        cells = np.flatnonzero(counts)
-        part = _Sparse(
-            names, cells, counts[cells], np.frombuffer(bounds).reshape(-1, 2), np.frombuffer(records, np.int64)
-        )
-        return _pack([part], sorted(names))
+        names = batch.table.keys()
+        rows = np.array(sorted(range(len(names)), key=names.__getitem__), np.int64)
+        counts = np.frombuffer(buckets, np.int64).reshape(-1, BUCKETS)[rows].ravel()
+        cells = counts.nonzero()[0]
+        ends, holders = np.frombuffer(bounds).reshape(-1, 2)[rows], np.frombuffer(records, np.int64)[rows]
+        return _pack(_Sparse(sorted(names), cells, counts[cells], ends, holders))
 
     @staticmethod
     def merge(parts: Sequence["PackedHistograms"], max_names: float = math.inf) -> "PackedHistograms":
@@ -65,7 +65,7 @@ class PackedHistograms:
             return PackedHistograms(None)
         sparse = [part._sparse() for part in parts]
         names = sorted(dict.fromkeys(name for part in sparse for name in part.names))
-        return _pack(sparse, names) if len(names) <= max_names else PackedHistograms(None)
+        return _pack(_summed(sparse, names)) if len(names) <= max_names else PackedHistograms(None)
 
     def commonest(self) -> "PackedHistograms":
         """Only the MAX_FEATURES names that most records have. Which they are is known only of a whole shard."""
@@ -73,7 +73,7 @@ class PackedHistograms:
             return self
         sparse = self._sparse()
         rows = np.sort(np.argsort(-sparse.records, kind="stable")[:MAX_FEATURES])
-        return _pack([sparse], [sparse.names[row] for row in rows])
+        return _pack(_summed([sparse], [sparse.names[row] for row in rows]))
 
     def unpack(self) -> Histograms:
         sparse = self._sparse()
@@ -100,8 +100,8 @@ def aligned(parts: Sequence[Histograms], names: list[tuple[bytes, bool]]) -> His
     return stacked
 
 
-def _pack(parts: Sequence[_Sparse], names: list[tuple[bytes, bool]]) -> PackedHistograms:
-    """The sum of the parts' rows for these names, which are in order, so that equal histograms are equal bytes."""
+def _summed(parts: Sequence[_Sparse], names: list[tuple[bytes, bool]]) -> _Sparse:
+    """The sum of the parts' rows for these names."""
     places = {name: place for place, name in enumerate(names)}
     bounds, records = np.tile([np.inf, -np.inf], (len(names), 1)), np.zeros(len(names), np.int64)
     moved, amounts = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
@@ -119,7 +119,13 @@ def _pack(parts: Sequence[_Sparse], names: list[tuple[bytes, bool]]) -> PackedHi
     order = np.argsort(cells, kind="stable")
     firsts = np.flatnonzero(np.diff(cells[order], prepend=-1))
     counts = np.add.reduceat(np.concatenate(amounts)[order], firsts)
-    arrays = (np.diff(cells[order][firsts], prepend=0), counts, records, bounds)  # Gaps compress better than cells.
-    buffers = [array.tobytes() for array in arrays]
+    return _Sparse(names, cells[order][firsts], counts, bounds, records)
+
+
+def _pack(sparse: _Sparse) -> PackedHistograms:
+    """The names must be in order, so that equal histograms are equal bytes."""
+    gaps = sparse.cells.copy()  # They compress better than cells.
+    gaps[1:] -= sparse.cells[:-1]
+    buffers = [array.tobytes() for array in (gaps, sparse.counts, sparse.records, sparse.bounds)]
     digest = xxhash.xxh3_64_intdigest(b"".join(buffers))
-    return PackedHistograms(_PACKING.pack(keys_as_text(names), buffers), len(names), digest)
+    return PackedHistograms(_PACKING.pack(keys_as_text(sparse.names), buffers), len(sparse.names), digest)

@@ -1,7 +1,7 @@
 """Profiles as the JSON of report.json and shards.jsonl."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Mapping
 from functools import lru_cache
 from importlib.metadata import version
 from typing import Any
@@ -19,12 +19,14 @@ from shardwise.schemas.inference import fixed_length
 from shardwise.statistics.assembly import covered_kind
 from shardwise.statistics.figures import common_statistics
 from shardwise.stored.finding import Finding
-from shardwise.stored.report import NotCompared, Report
+from shardwise.stored.report import FeatureListSummary, FeatureSummary, NotCompared, Report
 from shardwise.wording import storable
+
+_json = json.JSONEncoder(separators=(",", ":")).encode
 
 
 def shard_line(shard: ShardProfile, whole: Profile) -> str:
-    """A line of shards.jsonl. It is built from plain dicts because a dataset may have 100,000 of them."""
+    """A line of shards.jsonl. A dataset may have 100,000 of them, so each is joined from cached pieces of JSON."""
     damage = [
         {
             "fault": fault.name.lower(),
@@ -43,10 +45,9 @@ def shard_line(shard: ShardProfile, whole: Profile) -> str:
         "compression": shard.compression,
         "record_type": shard.profile.record_type,
         "records": shard.records,
-        **_shard_features(shard.profile, whole),
-        "damage": damage,
     }
-    return json.dumps(line, separators=(",", ":"), check_circular=False) + "\n"
+    features, lists = _shard_features(shard.profile, whole)
+    return f'{_json(line)[:-1]},"features":{{{features}}},"feature_lists":{{{lists}}},"damage":{_json(damage)}}}\n'
 
 
 def build_report(
@@ -69,7 +70,7 @@ def build_report(
             "compressions": dict(sorted(dataset.compressions.items())),
             "shards_read": context.shard_count,
             "root": storable(context.root),
-            **_features(dataset.whole, context.config.samples),
+            **_features(dataset.whole, context.config.samples, {}),
             "splits": {split: _split(context, split) for split in sorted(dataset.splits)},
             "findings": findings,
             "skipped_files": [{"path": storable(path), "reason": storable(reason)} for path, reason in context.skipped],
@@ -82,46 +83,49 @@ def build_report(
 
 
 def _split(context: Context, split: str) -> dict[str, Any]:
-    profile = context.dataset.splits[split]
-    summary = _features(profile, context.config.samples)
+    profile, coverage = context.dataset.splits[split], {}
     for feature, described in by_feature(context.statistics[split]) if split in context.statistics else ():
-        summary["feature_lists" if feature.is_list else "features"][feature.name]["statistics"] = {
-            "kind": covered_kind(context.dataset, split, feature),
-            "records": common_statistics(described).num_non_missing,
-        }
+        kind = covered_kind(context.dataset, split, feature)
+        coverage[feature] = {"kind": kind, "records": common_statistics(described).num_non_missing}
+    summary = _features(profile, context.config.samples, coverage)
     return {"records": profile.records.total, "shard_count": context.dataset.files[split], **summary}
 
 
-def _features(profile: Profile, shows_values: bool) -> dict[str, dict[str, Any]]:
+def _features(
+    profile: Profile, shows_values: bool, coverage: Mapping[FeatureId, dict[str, Any]]
+) -> dict[str, dict[str, FeatureSummary]]:
     contents = DecodedContents(profile)
-
-    def described(feature: FeatureId, counts: FeatureProfile) -> dict[str, Any]:
-        summary = _summary(counts, profile.records.total) | {"content": contents.describe(feature, shows_values)}
-        has_range = shows_values and counts.low <= counts.high
-        return summary | ({"min_value": counts.low, "max_value": counts.high} if has_range else {})
-
-    return _by_name((feature, described(feature, counts)) for feature, counts in profile.features.items())
-
-
-def _shard_features(profile: Profile, whole: Profile) -> dict[str, dict[str, Any]]:
-    return _by_name(
-        (feature, _outline_summary(outline, profile.records.total))
-        for feature, outline in profile.features.outlines()
-        if not whole.is_capped or feature in whole.features
-    )
+    found: dict[str, dict[str, FeatureSummary]] = {"features": {}, "feature_lists": {}}
+    shared: dict[str, FeatureSummary] = {}  # Names with ids in them come in tens of thousands, and are mostly alike.
+    for feature, counts in sorted(profile.features.items()):
+        summary = _summary(counts, profile.records.total)
+        summary |= {"content": contents.describe(feature, shows_values), "statistics": coverage.get(feature)}
+        if shows_values and counts.low <= counts.high:
+            summary |= {"min_value": counts.low, "max_value": counts.high}
+        if (key := repr(summary)) not in shared:
+            shared[key] = (FeatureListSummary if feature.is_list else FeatureSummary).model_validate(summary)
+        found["feature_lists" if feature.is_list else "features"][storable(feature.name)] = shared[key]
+    return found
 
 
-def _by_name(summaries: Iterable[tuple[FeatureId, dict[str, Any]]]) -> dict[str, dict[str, Any]]:
-    features: dict[str, Any] = {}
-    lists: dict[str, Any] = {}
-    for feature, summary in sorted(summaries):
-        (lists if feature.is_list else features)[storable(feature.name)] = summary
-    return {"features": features, "feature_lists": lists}
+def _shard_features(profile: Profile, whole: Profile) -> tuple[str, str]:
+    """The members of two JSON objects: the features, and the feature lists."""
+    members: tuple[list[str], list[str]] = ([], [])
+    records = profile.records.total
+    for feature, outline in sorted(profile.features.outlines()):
+        if not whole.is_capped or feature in whole.features:
+            members[feature.is_list].append(f"{_json_name(feature.name)}:{_json_summary(outline, records)}")
+    return ",".join(members[0]), ",".join(members[1])
 
 
 @lru_cache(maxsize=1 << 12)
-def _outline_summary(outline: bytes, records: int) -> dict[str, Any]:
-    return _summary(from_outline(outline), records)
+def _json_name(name: str) -> str:
+    return _json(storable(name))
+
+
+@lru_cache(maxsize=1 << 12)
+def _json_summary(outline: bytes, records: int) -> str:
+    return _json(_summary(from_outline(outline), records))
 
 
 def _summary(counts: FeatureProfile, records: int) -> dict[str, Any]:

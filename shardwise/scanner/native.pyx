@@ -116,9 +116,11 @@ cdef class Borrowed:
 cdef class Table:
     cdef core.Table* table
     cdef bint lent
+    cdef list _keys
 
     def __cinit__(self, size_t max_names):
         self.table = new core.Table(max_names)
+        self._keys = []
 
     def __dealloc__(self):
         del self.table
@@ -160,7 +162,9 @@ cdef class Table:
         return PyCapsule_New(self.table, "shardwise.Table", NULL)
 
     def keys(self):
-        return [key_of(self.table.columns[i]) for i in range(self.table.columns.size())]
+        for i in range(len(self._keys), self.table.columns.size()):
+            self._keys.append(key_of(self.table.columns[i]))
+        return self._keys.copy()
 
     def media_keys(self):
         cdef vector[size_t] found

@@ -1,7 +1,7 @@
 import itertools
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 
 from shardwise.checks.check import Check
@@ -34,13 +34,13 @@ class RenamedFeature(Check[_Pair, tuple[bool, bool]]):
     @cached_property
     def _pairs(self) -> dict[FeatureId, set[_Pair]]:
         """The candidate pairs that each feature is in."""
-        alike = defaultdict(set)
-        for feature, counts in self.whole.features.items():
-            if "no_key" in counts.marks and not self.whole.is_capped and not self.is_ignored(feature):
-                for variant in _variants(feature.name):
-                    alike[feature.is_list, variant].add(feature)
+        optional = (
+            feature
+            for feature, counts in self.whole.features.items()
+            if "no_key" in counts.marks and not self.whole.is_capped and not self.is_ignored(feature)
+        )
         pairs = defaultdict(set)
-        for names in alike.values():
+        for names in _alike(optional):
             for pair in itertools.combinations(sorted(names), 2) if 1 < len(names) <= _MAX_ALIKE else ():
                 absences = sum(self.whole.features[feature].marked("no_key").total for feature in pair)
                 if absences >= self.whole.records.total:
@@ -75,6 +75,19 @@ class RenamedFeature(Check[_Pair, tuple[bool, bool]]):
                 + self.context.commands.normalize_with({odd_name: {"rename": storable(usual_name.name)}}),
                 selector=HasKey(odd_name),
             )
+
+
+def _alike(features: Iterable[FeatureId]) -> Iterator[list[FeatureId]]:
+    """Groups of near names. Those have the same digits, so only names that do are compared."""
+    by_digits = defaultdict(list)
+    for feature in features:
+        by_digits[feature.is_list, re.sub(r"\D", "", feature.name)].append(feature)
+    for candidates in by_digits.values():
+        by_variant = defaultdict(list)
+        for feature in candidates if len(candidates) > 1 else ():
+            for variant in _variants(feature.name):
+                by_variant[variant].append(feature)
+        yield from by_variant.values()
 
 
 def _fold(name: str) -> str:
