@@ -47,3 +47,5 @@ echo "Installing into $venv. The first time takes a few minutes." >&2
 # shellcheck disable=SC2086
 "$venv/bin/uv" pip install --quiet --python "$venv/bin/python" --compile-bytecode $pins \
     --reinstall-package shardwise --editable '.[test,lint]'
+# An editable install leaves this to the first import, which PYTHONDONTWRITEBYTECODE would make every import.
+"$venv/bin/python" -m compileall -q shardwise/ shardwise/pipelines/ shardwise/transforms/

@@ -28,4 +28,19 @@ inline T load(const uint8_t* at) {
   return value;
 }
 
+// For names and categories, which are so short that a call of memcmp costs more than the comparison.
+inline bool same_text(std::string_view a, std::string_view b) {
+  const size_t size = a.size();
+  if (size != b.size() || size > 16) return a == b;
+  const auto *left = reinterpret_cast<const uint8_t*>(a.data()), *right = reinterpret_cast<const uint8_t*>(b.data());
+  const auto same_ends = [&](auto word) {
+    using Word = decltype(word);
+    const size_t last = size - sizeof word;
+    return load<Word>(left) == load<Word>(right) && load<Word>(left + last) == load<Word>(right + last);
+  };
+  if (size >= 8) return same_ends(uint64_t{});
+  if (size >= 4) return same_ends(uint32_t{});
+  return size >= 2 ? same_ends(uint16_t{}) : !size || *left == *right;
+}
+
 }  // namespace shardwise

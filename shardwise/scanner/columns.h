@@ -97,9 +97,14 @@ class Table {
     Column** expected = &first_;
     // Backwards, so that of two entries with one name it is the earlier that finds the row taken.
     for (auto entry = example.entries.rbegin(); entry != example.entries.rend(); ++entry) {
+      const auto is_its = [&](const Column* column) {
+        return column && column->is_list == entry->is_list && same_text(column->name, entry->name.view());
+      };
       Column* column = *expected;
-      if (!column || column->is_list != entry->is_list || column->name != entry->name.view()) {
-        column = *expected = find_or_add(entry->name.view(), entry->is_list);
+      if (!is_its(column)) {
+        // An optional feature may be all that is missing.
+        const bool skips_one = column && is_its(column->successor);
+        column = skips_one ? column->successor : *expected = find_or_add(entry->name.view(), entry->is_list);
       }
       if (!column) {
         if (first_row_over_limit < 0) first_row_over_limit = rows;

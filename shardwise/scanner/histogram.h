@@ -12,16 +12,35 @@ constexpr size_t kBuckets = kFineBuckets + 32;
 
 // Counts a number twice. The fine buckets are of half an octave for each sign, and wrap round after 31. Zero has its
 // own, and so has what is not finite. The wide ones, of eight octaves, tell apart the magnitudes that wrapping joins.
-inline void count_number(float value, int64_t* counts) {
+inline void count_number(float value, int64_t* counts, int64_t times = 1) {
   const uint32_t bits = load<uint32_t>(reinterpret_cast<const uint8_t*>(&value));
   const uint32_t half_octave = (bits & 0x7fffffff) >> 22;
   if (half_octave >= 510) {
-    ++counts[1];
+    counts[1] += times;
   } else if (value == 0) {
-    ++counts[0];
+    counts[0] += times;
   } else {
-    ++counts[2 + (bits >> 31) * 31 + half_octave % 31];
-    ++counts[kFineBuckets + half_octave / 16];
+    counts[2 + (bits >> 31) * 31 + half_octave % 31] += times;
+    counts[kFineBuckets + half_octave / 16] += times;
+  }
+}
+
+// As count_number for each. A long run is first counted by sign and half octave, which takes one addition a value.
+inline void count_floats(const std::vector<float>& values, int64_t* counts) {
+  constexpr uint32_t kHeads = 1 << 10;
+  if (values.size() < 8 * kHeads) {
+    for (const float value : values) count_number(value, counts);
+    return;
+  }
+  int64_t heads[kHeads] = {};
+  for (const float& value : values) {
+    const uint32_t head = load<uint32_t>(reinterpret_cast<const uint8_t*>(&value)) >> 22;
+    if (head & 511) ++heads[head];
+    else count_number(value, counts);  // Zero, or nearly.
+  }
+  for (uint32_t head = 0; head < kHeads; ++head) {
+    const uint32_t bits = head << 22;
+    count_number(load<float>(reinterpret_cast<const uint8_t*>(&bits)), counts, heads[head]);
   }
 }
 
@@ -37,7 +56,8 @@ inline void histogram_of(const Column& column, int64_t* counts, double* bounds) 
     bound(number);
   };
   for (int64_t value : column.ints) add(value);
-  for (float value : column.floats) add(value);
+  count_floats(column.floats, counts);
+  for (float value : column.floats) bound(value);
   for (size_t i = 1; i < column.byte_offsets.size(); ++i) {
     const size_t size = column.byte_offsets[i] - column.byte_offsets[i - 1];
     if (size > 64) {  // Of a blob or a long text, only the size says anything.

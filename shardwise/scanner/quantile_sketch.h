@@ -85,6 +85,7 @@ class QuantileSketch {
     const size_t widest = is_exact_ ? 1 : keys.size() / (2 * kResolution);
     const size_t greatest = std::lower_bound(keys.begin(), keys.end(), keys.back()) - keys.begin();
     std::vector<Point> runs;
+    runs.reserve(keys.size() / std::max<size_t>(widest, 1) + kResolution / 4);
     for (size_t start = 0, end; start < keys.size(); start = end) {
       const size_t beyond = std::min(start, greatest - start);
       end = start + std::max<size_t>(std::min(widest, beyond / kTailResolution), 1);

@@ -18,16 +18,25 @@ inline void radix_sort_from(uint64_t least, int bits, std::vector<int64_t>& keys
   const Word mask = (Word{1} << digit_bits) - 1;
   const std::unique_ptr<Word[]> scratch(new Word[2 * count]);
   Word *from = scratch.get(), *to = from + count;
-  for (size_t i = 0; i < count; ++i) from[i] = static_cast<uint64_t>(keys[i]) - least;
-  for (int shift = 0; shift < bits; shift += digit_bits) {
-    uint32_t starts[1 << kMaxDigitBits];
-    std::fill_n(starts, mask + 1, 0);
-    for (size_t i = 0; i < count; ++i) ++starts[from[i] >> shift & mask];
+  // Each pass also counts the digits of the next.
+  uint32_t tables[2][1 << kMaxDigitBits], *starts = tables[0], *next = tables[1];
+  std::fill_n(starts, mask + 1, 0);
+  for (size_t i = 0; i < count; ++i) ++starts[(from[i] = static_cast<uint64_t>(keys[i]) - least) & mask];
+  for (int shift = 0;; shift += digit_bits) {
     for (uint32_t digit = 0, start = 0; digit <= mask; ++digit) start += std::exchange(starts[digit], start);
-    for (size_t i = 0; i < count; ++i) to[starts[from[i] >> shift & mask]++] = from[i];
-    std::swap(from, to);
+    if (shift + digit_bits >= bits) {
+      int64_t* const sorted = keys.data();
+      for (size_t i = 0; i < count; ++i) sorted[starts[from[i] >> shift]++] = least + from[i];
+      return;
+    }
+    std::fill_n(next, mask + 1, 0);
+    for (size_t i = 0; i < count; ++i) {
+      const Word word = from[i], digits = word >> shift;
+      to[starts[digits & mask]++] = word;
+      ++next[digits >> digit_bits & mask];
+    }
+    std::swap(from, to), std::swap(starts, next);
   }
-  for (size_t i = 0; i < count; ++i) keys[i] = least + from[i];
 }
 
 // Takes fewer than 2^32 keys.

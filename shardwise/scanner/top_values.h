@@ -88,7 +88,7 @@ class TopValues {
     const size_t mask = slots_.size() - 1;
     for (size_t slot = hash & mask; slots_[slot]; slot = (slot + 1) & mask) {
       Entry& entry = entries_[slots_[slot] - 1];
-      if (entry.hash == hash && text_of(entry) == value) return &entry;
+      if (entry.hash == hash && same_text(text_of(entry), value)) return &entry;
     }
     return nullptr;
   }

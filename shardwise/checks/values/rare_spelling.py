@@ -73,14 +73,15 @@ def _vocabulary(column: Column, sampled: int) -> _Vocabulary | None:
     total = len(column.data_offsets) - 1
     if not total or len(column.data) > _MAX_SIZE * total:
         return None
-    values, counts = (each.to_numpy(zero_copy_only=False) for each in column.values("bytes").value_counts().flatten())
+    values, occurrences = column.values("bytes").value_counts().flatten()
+    counts = occurrences.to_numpy()
     once = int(np.sum(counts == 1))
     is_open = total >= _SMALL_SAMPLE and (2 * once > total or (10 * once > total and total > 2 * len(column.rows)))
     if is_open or len(values) > _MAX_CATEGORIES:
         return None
     has_few = total >= _SMALL_SAMPLE and not once
-    is_common = counts >= (1 if has_few else _COMMON)
-    common = sorted(zip(counts[is_common].tolist(), values[is_common], strict=True))
+    seen = zip(counts.tolist(), values.to_pylist(), strict=True)
+    common = sorted((count, value) for count, value in seen if has_few or count >= _COMMON)
     usual = {spelling_of(_text(value)): (value, min(count / len(column.rows), 1)) for count, value in common}
     # Where common values of a list differ only in case, as words and letters do, case has a meaning.
     if not all(map(str.isprintable, usual)) or (len(common) > len(usual) and total > 2 * len(column.rows)):
