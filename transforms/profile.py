@@ -45,7 +45,9 @@ class ProfileShards(beam.PTransform):
         self._scratch = Execution.of(config, scratch).collection_scratch
 
     def expand(self, batches: beam.PCollection[Batch]) -> beam.PCollection[AnyProfile]:
-        profiled = batches | "Profile" >> beam.FlatMap(_profile, self._plan).with_outputs("parts", main="whole")
+        # A step that is given arguments through Beam keeps its last element until the job ends.
+        profile = beam.FlatMap(partial(_profile, self._plan))
+        profiled = batches | "Profile" >> profile.with_outputs("parts", main="whole")
         joined = (
             profiled.parts
             | "JoinParts" >> beam.CombinePerKey(Merge(partial(ShardProfile.merge, max_names=self._max_names), 8))
@@ -58,7 +60,7 @@ class ProfileShards(beam.PTransform):
         return (whole, joined) | beam.Flatten()
 
 
-def _profile(batch: Batch, plan: ProfilePlan) -> Iterator[Any]:
+def _profile(plan: ProfilePlan, batch: Batch) -> Iterator[Any]:
     profile = ShardProfile.of(batch, plan)
     # A small shard is one batch, and needs no shuffle.
     yield (

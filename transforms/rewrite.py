@@ -1,6 +1,7 @@
 """Rewrites records into new shards. No record passes through a GroupByKey, except in a shuffle on Dataflow."""
 
 import os
+from functools import partial
 
 import apache_beam as beam
 from apache_beam.pvalue import AsList, AsSingleton
@@ -8,6 +9,8 @@ from apache_beam.pvalue import AsList, AsSingleton
 from shardwise.config import Config
 from shardwise.config.execution import Execution
 from shardwise.inputs import Listing
+from shardwise.profiles.dataset import DatasetProfile
+from shardwise.profiles.plan import ProfilePlan
 from shardwise.rewriting.block import Block, RunKey
 from shardwise.rewriting.commit import check_rewrite, commit, describe
 from shardwise.rewriting.counts import RewriteCounts
@@ -63,7 +66,7 @@ class RewriteShards(beam.PTransform):
 
         output = None
         if job.output_profile:
-            profiles = blocks | "ProfileOutput" >> beam.Map(profile_block, job.output_profile)
+            profiles = blocks | "ProfileOutput" >> beam.Map(partial(_profile_block, job.output_profile))
             output = AsSingleton(profiles | "MergeProfiles" >> merge_datasets())
         checked = (
             counts
@@ -80,6 +83,10 @@ class RewriteShards(beam.PTransform):
         if job.may_reject:
             rejects = AsList(routed | "Rejects" >> beam.FlatMap(_rejects) | WriteRejects(job, checked))
         return checked | "Commit" >> beam.Map(commit, shards, rejects)
+
+
+def _profile_block(plan: ProfilePlan, block: Block) -> DatasetProfile:
+    return profile_block(block, plan)
 
 
 def _blocks(routed: Routed) -> list[Block]:

@@ -46,4 +46,6 @@ def _covers(found: Finding, other: Finding) -> bool:
 
 def _restates(code: str, other: str) -> bool:
     codes = {code, other}
+    if codes == {"schema-change", "type-conflict"}:  # A change can be accepted, but no reader parses a conflict.
+        return False
     return code != other and (codes <= set(_OF_LENGTHS) or not codes.isdisjoint(_AGAINST_A_REFERENCE))

@@ -50,8 +50,11 @@ class Block:
 
     def take(self, rows: NDArray[Any]) -> "Block":
         """The records at these indexes, or where this mask is true."""
+        starts = offsets_of(self.sizes)[:-1]
+        if np.array_equal(starts[rows], starts):
+            return self
         sizes = self.sizes[rows]
-        data = gather(self.data, offsets_of(self.sizes)[:-1][rows], sizes)
+        data = gather(self.data, starts[rows], sizes)
         return replace(self, data=data, sizes=sizes, keys=None if self.keys is None else self.keys[rows])
 
     def slices(self, size: int) -> Iterator[tuple[int, int, int]]:

@@ -13,9 +13,18 @@ inline void put_varint(std::string& out, uint64_t value) {
   out.push_back(static_cast<char>(value));
 }
 
-inline void put_field(std::string& out, uint32_t number, std::string_view content) {
+inline size_t varint_size(uint64_t value) { return 1 + (63 - __builtin_clzll(value | 1)) / 7; }
+
+// Of a delimited field whose number is under 16.
+inline size_t field_size(size_t content) { return 1 + varint_size(content) + content; }
+
+inline void put_heading(std::string& out, uint32_t number, size_t size) {
   put_varint(out, tag(number, kDelimited));
-  put_varint(out, content.size());
+  put_varint(out, size);
+}
+
+inline void put_field(std::string& out, uint32_t number, std::string_view content) {
+  put_heading(out, number, content.size());
   out.append(content);
 }
 
@@ -58,23 +67,55 @@ class EntryWriter {
     cells_.clear();
   }
 
-  // A parsed entry in the usual encoding, without any unknown fields.
+  // A parsed entry in the usual encoding, without any unknown fields. It is sized first, so a value is copied once.
   void copy(const Example& example, const Entry& entry, std::string& map) {
+    sizes_.clear();
+    size_t cells = 0;
+    for (uint32_t c = entry.first_cell; c != entry.end_cell; ++c) {
+      const size_t cell = sizes_.emplace_back(CellSizes::of(example, example.cells[c])).cell;
+      cells += entry.is_list ? field_size(cell) : cell;
+    }
+    put_heading(map, 1, field_size(entry.name.size()) + field_size(cells));
+    put_field(map, 1, entry.name.view());
+    put_heading(map, 2, cells);
     for (uint32_t c = entry.first_cell; c != entry.end_cell; ++c) {
       const Cell& cell = example.cells[c];
+      const CellSizes& sizes = sizes_[c - entry.first_cell];
+      if (entry.is_list) put_heading(map, 1, sizes.cell);
+      if (cell.kind != kNoKind) put_heading(map, cell.kind, sizes.list);
+      if (cell.kind != kBytes && sizes.values) put_heading(map, 1, sizes.values);
       for (uint32_t r = cell.first_run; r != cell.end_run; ++r) {
         const Span run = example.runs[r];
-        if (cell.kind == kBytes) add_bytes(run.view());
-        if (cell.kind == kFloat) add_floats(run.begin, run.size() / 4);
+        if (cell.kind == kBytes) put_field(map, 1, run.view());
+        if (cell.kind == kFloat) map.append(run.view());
         uint64_t value;
-        for (const uint8_t* at = run.begin; cell.kind == kInt64 && read_varint(at, run.end, value);) add_int(value);
+        for (const uint8_t* at = run.begin; cell.kind == kInt64 && read_varint(at, run.end, value);) put_varint(map, value);
       }
-      end_cell(cell.kind, entry.is_list);
     }
-    end_entry(entry.name.view(), map);
   }
 
  private:
+  // The encoded bytes of a cell's values, of the list that holds them, and of the Feature that holds that.
+  struct CellSizes {
+    size_t values, list, cell;
+
+    static CellSizes of(const Example& example, const Cell& cell) {
+      size_t values = 0;
+      for (uint32_t r = cell.first_run; r != cell.end_run; ++r) {
+        const Span run = example.runs[r];
+        if (cell.kind == kBytes) values += field_size(run.size());
+        if (cell.kind == kFloat) values += run.size();
+        uint64_t value;
+        for (const uint8_t* at = run.begin; cell.kind == kInt64 && read_varint(at, run.end, value);) {
+          values += varint_size(value);
+        }
+      }
+      const size_t list = cell.kind == kBytes || !values ? values : field_size(values);
+      return {values, list, cell.kind == kNoKind ? 0 : field_size(list)};
+    }
+  };
+
+  std::vector<CellSizes> sizes_;
   std::string values_, list_, cell_, cells_, entry_;
 };
 
