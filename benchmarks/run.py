@@ -33,9 +33,13 @@ class Bench:
 
     def beside(self, data: Path, command: list[str | Path | int], baseline: list[str | Path]) -> Row:
         """Times a Shardwise command that writes `--out`, and the script that stands in for it at its best."""
-        ours = shardwise(command[0], data, "--out", self.out(), *command[1:], reading=data)
+        ours = self.median(data, *command)
         theirs = [measure([*baseline, data / "part-*", self.out(), n], reading=data) for n in self.baseline_workers]
         return ours, min(theirs, default=None)
+
+    def median(self, data: Path, command: str | Path | int, *flags: str | Path | int) -> Measured:
+        """Of three runs of a Shardwise command that writes `--out`."""
+        return sorted(shardwise(command, data, "--out", self.out(), *flags, reading=data) for _ in range(3))[1]
 
     def out(self) -> Path:
         shutil.rmtree(self.folder / "out", ignore_errors=True)
@@ -71,6 +75,21 @@ def conversion(bench: Bench) -> None:
     print_header("Conversion of tabular", "Plain Beam")
     ours, theirs = ["convert", "--to", "parquet"], [HERE / "stock_beam.py", "parquet"]
     print_row("to Parquet", *bench.beside(bench.data("tabular"), ours, theirs))
+
+
+def decoding(bench: Bench) -> None:
+    print_header("Audit of images", "A tf.data pass that decodes them")
+    data = bench.data("images")
+    theirs = measure([HERE / "stock_decode.py", data / "part-*"], reading=data)
+    print_row("--decode", bench.median(data, "audit", "--decode"), theirs)
+
+
+def columnar(bench: Bench) -> None:
+    print_header("Audit of tabular", "DuckDB's SUMMARIZE of it as Parquet")
+    data = bench.data("tabular")
+    ours = bench.median(data, "audit")
+    shardwise("convert", data, "--to", "parquet", "--out", table := bench.out())
+    print_row("audit", ours, measure([HERE / "stock_duckdb.py", table / "**/*.parquet"]))
 
 
 def large_shard(bench: Bench) -> None:
@@ -128,6 +147,8 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "quick": quick_commands,
     "rewrite": rewrites,
     "convert": conversion,
+    "decode": decoding,
+    "columnar": columnar,
     "large-shard": large_shard,
     "shuffle": large_shuffle,
     "incremental": incremental,
