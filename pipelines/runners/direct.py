@@ -11,7 +11,7 @@ from shardwise.cores import available_cores
 from shardwise.pipelines.runners.runner import Runner
 
 # Beam advises against several in-memory workers, which are threads, because Python code holds the GIL. The scanner
-# and TFDV's sketches release it, and threads share one import of TensorFlow.
+# and the sketches release it, and threads share one import of Beam.
 logging.getLogger(fn_runner.__name__).addFilter(lambda record: "direct_num_workers is not equal" not in str(record.msg))
 
 
