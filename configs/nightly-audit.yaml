@@ -1,6 +1,6 @@
 # A gate for data that is written every night. docs/nightly.md explains these keys.
 #   shardwise audit --config configs/nightly-audit.yaml
-# Flags win over this file, so a scheduler can pass the night's own inputs, --out and --as-of.
+# Flags override this file, so a scheduler can pass the night's own inputs, --out and --as-of.
 format_version: 1
 
 splits:
@@ -9,7 +9,7 @@ splits:
 out: audits/tonight
 
 # Each night is judged against the earlier ones here, and then recorded. There are no thresholds to set.
-# When a change is meant, run `shardwise accept audits/history`.
+# When a change is intended, run `shardwise accept audits/history`.
 history: audits/history
 
 # Exit 1 on warnings as well as errors.

@@ -15,7 +15,7 @@ rewrite:
   seed: 1
 
 runner: dataflow
-# The most machines that Dataflow may scale to.
+# The maximum number of machines that Dataflow may scale to.
 workers: 20
 # Exit once the job is submitted. manifest.json appears in `out` when it has finished.
 wait: false
