@@ -43,7 +43,7 @@ def audit(
     """Audit the inputs into the folder `out`, replacing any earlier audit there, and return the report.
 
     Bad data is a finding in the report. Bad usage raises ShardwiseError, before anything is read or removed.
-    `on_progress` is told the bytes read so far, and the bytes in all. A job that is not waited for returns None.
+    `on_progress` is called with the bytes read so far and the total bytes. With `wait=False` it returns None.
     """
     config = config or Config()
     runner = runner_for(without_features(config) if config.any_message else config)
@@ -54,7 +54,7 @@ def audit(
     config = with_checked_history(listing, folder.path, runner)
     baseline = context_for(
         listing, config, ProfilePlan()
-    ).baseline  # A bad code or schema must not cost the earlier audit.
+    ).baseline  # Checked first, so that a bad code or schema does not remove the earlier audit.
     runner.preflight([folder.path, *(shard.path for shard in listing.shards), *([baseline.folder] if baseline else [])])
     junit = _checked_junit_path(config)
     _prepare_tfdv(listing, config, has_local_workers=not runner.outlives_launcher)
@@ -96,7 +96,7 @@ def _splits_of(listing: Listing) -> set[str]:
 
 
 def _prepare_tfdv(listing: Listing, config: Config, has_local_workers: bool) -> None:
-    """Loads it now if the job will need it in this process, and checks the options that it is to get."""
+    """Import TFDV now if the job will need it in this process, and validate its options."""
     compares = config.statistics.enabled and (len(_splits_of(listing)) > 1 or config.has_schema or config.baseline)
     if config.statistics.stock_tfdv or (compares and has_local_workers):
         load_quietly()

@@ -32,7 +32,7 @@ def diff(
     runner = runner_for(config or Config())
     config = runner.config
     if not config.wait:
-        raise ShardwiseError("diff leaves nothing to look at later, so it cannot go with --no-wait.")
+        raise ShardwiseError("diff writes no output files, so it cannot be used with --no-wait.")
     sides = [
         (side, shard)
         for side, inputs in zip(SIDES, (old, new), strict=True)
@@ -60,7 +60,7 @@ def diff(
 
 
 def _save(balance: Balance, path: str) -> None:
-    """With numbers in place of the shards' paths, which keeps those out of the graph."""
+    """Save the result with numbers in place of shard paths, which keeps the paths out of the graph."""
 
     def side(name: str) -> Side:
         only, first = balance.excess.get(name, Excess())

@@ -1,4 +1,4 @@
-"""What an audit settles about `--history` before it reads or removes anything."""
+"""Validates `--history` before an audit reads or removes anything."""
 
 from shardwise.config import Config
 from shardwise.errors import ShardwiseError

@@ -29,7 +29,7 @@ def normalize(
 ) -> Manifest | None:
     """Rewrite the inputs' records to one schema in the folder `out`, and return the manifest.
 
-    A job that is not waited for returns None.
+    With `wait=False` it returns None.
     Raises ShardwiseError, and leaves `out` as it was, on any damage or loss that the config does not allow.
     """
     return _rewrite(inputs, storage.absolute(out), _writing(config, None), on_progress, normalizes=True)
@@ -40,7 +40,7 @@ def reshard(
 ) -> Manifest | None:
     """Copy the inputs' records, byte for byte, into new shards in the folder `out`, and return the manifest.
 
-    A job that is not waited for returns None.
+    With `wait=False` it returns None.
     Raises ShardwiseError, and leaves `out` as it was, on damage that the config does not allow.
     """
     return _rewrite(inputs, storage.absolute(out), _writing(config, None), on_progress, normalizes=False)
@@ -56,7 +56,8 @@ def convert(
 ) -> Manifest | None:
     """Write the inputs' records in the format `to`, or the config's `rewrite.to`, and return the manifest.
 
-    The inputs may be Parquet files. A record is changed only by a rule in the config. Otherwise it is as `normalize`.
+    The inputs may be Parquet files. A record is changed only by a rule in the config. Otherwise it works like
+    `normalize`.
     """
     config = config or Config()
     if (to := to or config.rewrite.to) is None:
@@ -82,7 +83,7 @@ def _rewrite(
 ) -> Manifest | None:
     is_dry_run = normalizes and config.normalize.dry_run
     if is_dry_run and not config.wait:
-        raise ShardwiseError("A dry run leaves nothing to look at later, so it cannot go with --no-wait.")
+        raise ShardwiseError("A dry run writes no output files, so it cannot be used with --no-wait.")
     runner = runner_for(config)
     config = runner.config
     is_conversion = config.rewrite.to is not None

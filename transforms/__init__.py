@@ -1,4 +1,4 @@
-"""Each stage of Shardwise's pipelines, as a PTransform for pipelines of your own. They only wire."""
+"""Each stage of Shardwise's pipelines, as a PTransform for your own pipelines. The logic is in plain functions."""
 
 from shardwise.transforms.check import CheckShards
 from shardwise.transforms.duplicates import FindDuplicates

@@ -25,9 +25,9 @@ class ProfileShards(beam.PTransform):
     """From `Batch`es to one `ShardProfile` a shard.
 
     Given the `listing` that is read, it makes a plan now from the start of a few shards, such as which features may
-    form ragged or sparse tensors, and then holds every record to it. A job that has made its `plan` gives that instead.
-    On the local runner, a local `scratch` folder keeps the profiles of many small shards out of memory. Its files are
-    the caller's to remove.
+    form ragged or sparse tensors, and then applies it to every record. A job that already has a `plan` passes that
+    instead. On the local runner, a local `scratch` folder keeps the profiles of many small shards out of memory. Its
+    files are the caller's to remove.
     """
 
     def __init__(

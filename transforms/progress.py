@@ -11,7 +11,7 @@ _token = ContextVar("token", default="")
 
 
 class Stopped(Exception):
-    """The launcher has given the job up."""
+    """The launcher has abandoned the job."""
 
 
 @dataclass(frozen=True)

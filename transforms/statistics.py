@@ -1,4 +1,4 @@
-"""Computes each split's statistics, in three steps that state kept between runs can come between."""
+"""Computes each split's statistics in three steps, so that stored state can be merged in between them."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeAlias

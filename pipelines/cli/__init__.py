@@ -32,7 +32,7 @@ NOT_DONE = 2
 def shardwise() -> None:
     """Audit, understand and rewrite TFRecord datasets.
 
-    Exit status: 0 done and clean; 1 done, with findings or rejected records; 2 not done.
+    Exit status: 0 for a clean run; 1 for findings or rejected records; 2 if the command could not finish.
     """
 
 

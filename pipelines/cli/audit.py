@@ -13,7 +13,7 @@ from shardwise.pipelines.cli.options import check_options, configure, pipeline_o
     "--statistics/--no-statistics",
     "statistics__enabled",
     default=None,
-    help="Compute them (the default), or not.",
+    help="Compute statistics. Default: on.",
 )
 @click.option(
     "--stock-tfdv", "statistics__stock_tfdv", is_flag=True, default=None, help="Let TFDV itself compute the statistics."
@@ -21,24 +21,26 @@ from shardwise.pipelines.cli.options import check_options, configure, pipeline_o
 @click.option("--schema", metavar="FILE", help="Validate against this text or binary schema.")
 @check_options
 @variable_length_option
-@click.option("--history", metavar="DIR", help="Judge this night against the earlier ones here, and record it.")
+@click.option("--history", metavar="DIR", help="Compare with the earlier nights in DIR, and add this one.")
 @click.option("--as-of", metavar="YYYY-MM-DD", help="The night's date in the history. Default: today.")
 @click.option("--baseline", metavar="EARLIER_OUT_DIR", help="Compare with this earlier audit.")
 @click.option(
-    "--allow-missing-baseline", is_flag=True, default=None, help="Go on if there is none, as on the first night."
+    "--allow-missing-baseline", is_flag=True, default=None, help="Continue if the baseline does not exist yet."
 )
 @click.option(
-    "--duplicates", "duplicates__enabled", is_flag=True, default=None, help="Find repeats and leakage between splits."
+    "--duplicates", "duplicates__enabled", is_flag=True, default=None, help="Find duplicates, and leaks between splits."
 )
-@click.option(
-    "--samples/--no-samples", default=None, help="Show values and thumbnails in the report (the default), or not."
-)
+@click.option("--samples/--no-samples", default=None, help="Show values and thumbnails in the report. Default: on.")
 @click.option("--state", metavar="DIR", help="Keep state here, and read only new and changed shards.")
 @click.option("--any-message", is_flag=True, default=None, help="Check files and framing only, for any record type.")
 @click.option("--junit", metavar="FILE", help="Also write the findings as JUnit XML.")
-@click.option("--fail-on", type=click.Choice(["error", "warning", "never"]), help="What exits 1. Default: error.")
+@click.option(
+    "--fail-on",
+    type=click.Choice(["error", "warning", "never"]),
+    help="The lowest severity that exits 1. Default: error.",
+)
 def audit(**flags: Any) -> int:
-    """Profile every shard, say where they disagree or are damaged, and write a schema, statistics and a report.
+    """Check every shard for damage, schema conflicts and bad values, and write a schema, statistics and a report.
 
     INPUT is a file, a folder, a glob or name@N. Whatever follows `--` is passed to Beam.
     """

@@ -18,7 +18,7 @@ class Payment(NamedTuple):
 
 
 def from_command_line(payment: Payment) -> Sequence[str]:
-    """The running command's flags for Beam, checked and adopted."""
+    """Validate and apply the running command's Beam flags."""
     flags: Sequence[str] = click.get_current_context().obj
     if flags:
         _refuse_strays(flags)
@@ -27,7 +27,7 @@ def from_command_line(payment: Payment) -> Sequence[str]:
 
 
 def adopt(payment: Payment, flags: Sequence[str], overridden_by: Sequence[str] = ()) -> None:
-    """Beam's flags can say how to reach a store, which a remote config and the commands without a runner need too."""
+    """Apply Beam's flags to the file systems. A remote config, and commands without a runner, need them too."""
     if not flags and not any(payment):
         return  # Beam is slow to import.
     from shardwise.pipelines.runners.beam_options import misspelt, payment_flags, use_options

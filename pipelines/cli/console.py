@@ -12,7 +12,7 @@ from shardwise.errors import ShardwiseError
 
 
 def show(text: str) -> None:
-    """Print a job's result. The job is done, so a full disk, or a reader that has gone, keeps the exit status."""
+    """Print a job's result. The job is done, so a full disk or a closed pipe does not change the exit status."""
     try:
         print(text, end="", flush=True)
     except (BrokenPipeError, ShardwiseError) as error:

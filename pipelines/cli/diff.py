@@ -19,7 +19,7 @@ _MAX_EXAMPLES = 5
 @click.argument("new")
 @setting_options
 @runner_options
-@click.option("--scratch", metavar="DIR", help="A folder that the workers share. Default: the temporary one.")
+@click.option("--scratch", metavar="DIR", help="A folder that the workers share. Default: a temporary folder.")
 def diff(old: str, new: str, **flags: Any) -> int:
     """Say whether OLD and NEW hold the same records, in any order and encoding. Exit 0 if so, and 1 if not.
 
@@ -45,4 +45,4 @@ def _lines(found: "Difference") -> Iterator[str]:
     if names := [*found.features, *(f"{name} (feature list)" for name in found.feature_lists)]:
         yield f"Features that differ: {listed(names, most=30)}"
     else:
-        yield "No single feature differs. Values have moved between records, or the records are of another message."
+        yield "No single feature differs. Values have moved between records, or the records are not Examples."

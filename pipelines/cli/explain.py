@@ -3,10 +3,10 @@
 import click
 
 
-@click.command(short_help="Say what a finding means and how to mend it.")
+@click.command(short_help="Say what a finding means and how to fix it.")
 @click.argument("code", required=False)
 def explain(code: str | None) -> None:
-    """Say what the finding CODE means and how to mend it. With no CODE, list them all."""
+    """Say what the finding CODE means and how to fix it. With no CODE, list them all."""
     from shardwise.checks import reference
     from shardwise.checks.registry import CHECKS, check_for
 

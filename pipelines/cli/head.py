@@ -25,7 +25,11 @@ _CHUNK_SIZE = 1 << 20
 @click.command(short_help="Print records as JSON lines.")
 @input_options
 @click.option(
-    "-n", "count", type=click.IntRange(min=0), metavar="N", help="Default: 5; 1 with --record; all with --finding."
+    "-n",
+    "count",
+    type=click.IntRange(min=0),
+    metavar="N",
+    help="How many records. Default: 5; 1 with --record; all with --finding.",
 )
 @click.option(
     "--record", type=click.IntRange(min=0), metavar="INDEX", help="Start at this record of one shard, from 0."
@@ -38,7 +42,9 @@ _CHUNK_SIZE = 1 << 20
 @click.option("--schema", metavar="FILE", help="For --finding: the schema that the audit was given.")
 @click.option("--any-message", is_flag=True, default=None, help="Print fields by number, even those of Examples.")
 @click.option("--descriptor-set", metavar="FILE", help="Print fields by name, from this FileDescriptorSet.")
-@click.option("--message", metavar="NAME", help="The records' type in it. Default: the only one that fits.")
+@click.option(
+    "--message", metavar="NAME", help="The message type in the descriptor set. Default: the only one that fits."
+)
 @check_options
 def head(
     count: int | None, record: int | None, full: bool, where: str | None, codes: Sequence[str], **flags: Any
@@ -108,7 +114,7 @@ def _reader(listing: "Listing", config: "Config", full: bool) -> "MessageReader"
 
 
 def _chunks(listing: "Listing", config: "Config", where: str | None, codes: Sequence[str]) -> Iterator["Chunk"]:
-    """With only the records that are asked for."""
+    """The chunks, cut down to the records that were asked for."""
     from shardwise.records.source import read_chunks
 
     chunks: Iterator[Chunk] = (

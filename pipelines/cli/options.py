@@ -29,7 +29,9 @@ def stacked(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
 
 
 payment_options = stacked(
-    click.option("--requester-pays", is_flag=True, default=None, help="Agree to pay for requests to buckets."),
+    click.option(
+        "--requester-pays", is_flag=True, default=None, help="Agree to pay for requests to requester-pays buckets."
+    ),
     click.option("--billing-project", metavar="ID", help="The Google Cloud project that pays for those requests."),
 )
 
@@ -38,14 +40,18 @@ setting_options = stacked(
     click.option(
         "--find-splits", is_flag=True, default=None, help="Take splits from names such as train/ and test.tfrecords."
     ),
-    click.option("--config", "config_path", metavar="FILE", help="A YAML config. Flags win over it."),
-    click.option("--workers", type=click.IntRange(min=1), metavar="N", help="Default: the cores available."),
+    click.option("--config", "config_path", metavar="FILE", help="A YAML config. Flags override it."),
+    click.option(
+        "--workers", type=click.IntRange(min=1), metavar="N", help="Parallel workers. Default: the available cores."
+    ),
     payment_options,
 )
 
 input_options = stacked(
     click.argument("inputs", nargs=-1, metavar="INPUT..."),
-    click.option("--input", "named", multiple=True, metavar="NAME=INPUT", help="An input that is the split NAME."),
+    click.option(
+        "--input", "named", multiple=True, metavar="NAME=INPUT", help="Read INPUT as the split NAME. Repeatable."
+    ),
     setting_options,
 )
 
@@ -55,12 +61,12 @@ variable_length_option = click.option(
     help="Read variable lengths as RaggedFeature (the default) or VarLenFeature.",
 )
 
-# What `audit` holds records to, and so what `normalize --reject` and `head --finding` can pick out.
+# What `audit` checks records against. `normalize --reject` and `head --finding` need the same options.
 check_options = stacked(
     click.option("--spec", metavar="FILE.py[:NAME]", help="A feature dictionary that must parse each record."),
     click.option("--decode", is_flag=True, default=None, help="Decode every image and sound in full."),
     click.option("--rule", "rules", multiple=True, metavar="NAME=SQL", help="A condition that each record must meet."),
-    click.option("--label-map", metavar="FILE", help="Hold class ids and names to this .pbtxt or list of names."),
+    click.option("--label-map", metavar="FILE", help="Check class ids and names against this .pbtxt or list of names."),
 )
 
 runner_options = stacked(
@@ -115,7 +121,7 @@ def _splits(named: tuple[str, ...]) -> dict[str, list[str]]:
 
 
 def _rules(given: tuple[str, ...]) -> dict[str, str]:
-    """As overrides, which add to the config's rules."""
+    """The --rule flags as config overrides, which add to the config's rules."""
     rules = {}
     for each in given:
         if not (parts := re.fullmatch(r"\s*(\w[\w-]*)\s*=(?!=)(.+)", each, re.DOTALL)):

@@ -14,10 +14,10 @@ def _option(flag: str, text: str, **settings: Any) -> Any:
 _rewrite_options = stacked(
     pipeline_options,
     _option("shards", "Shards for each split. Default: as many as it has.", type=click.IntRange(min=1), metavar="N"),
-    _option("shard-size", "Or shards of about this size on disk, such as 200MB.", metavar="SIZE"),
+    _option("shard-size", "Instead of --shards: the size of a shard on disk, such as 200MB.", metavar="SIZE"),
     _option(
         "compression",
-        "Default: the input's commonest.",
+        "The output's compression. Default: the input's most common.",
         type=click.Choice(["none", "gzip", "zlib"], case_sensitive=False),
     ),
     _option("layout", "How files are named. Default: plain.", type=click.Choice(["plain", "tfx", "tfds"])),
@@ -27,7 +27,7 @@ _rewrite_options = stacked(
     _option(
         "split-key", "Hash this feature and not the record, so that a group stays in one split.", metavar="FEATURE"
     ),
-    _option("dedupe", "Keep only the first of equal records in each split.", is_flag=True),
+    _option("dedupe", "Remove duplicate records from each split, keeping the first.", is_flag=True),
     _option("skip-damaged", "Skip and report damage, which otherwise stops the run.", is_flag=True),
     _option("overwrite", "Replace an earlier rewrite in the output folder.", is_flag=True),
 )
@@ -45,7 +45,7 @@ _filter_options = stacked(
 @click.option("--schema", metavar="FILE", help="The text or binary schema to conform to. Default: the inferred one.")
 @check_options
 @click.option(
-    "--reject", "normalize__reject", multiple=True, metavar="CODE", help="Reject what this finding or rule names."
+    "--reject", "normalize__reject", multiple=True, metavar="CODE", help="Reject the records of this finding or rule."
 )
 @_filter_options
 @variable_length_option
@@ -80,7 +80,7 @@ def reshard(**flags: Any) -> int:
 @_rewrite_options
 @_filter_options
 def convert(**flags: Any) -> int:
-    """Write records in another format, or make TFRecords of a Parquet table.
+    """Write records in another format, or make TFRecords from a Parquet table.
 
     INPUT is a file, a folder, a glob or name@N. Whatever follows `--` is passed to Beam.
     """

@@ -41,7 +41,7 @@ def spec(form: str, sample: int | None, write_tfds: bool, **flags: Any) -> None:
     config, inputs = configure(flags)
     config = config.model_copy(update={"decode": False})  # It would change nothing in a spec.
     if sample and write_tfds:
-        raise ShardwiseError("--write-tfds needs exact shard lengths, so it cannot go with --sample.")
+        raise ShardwiseError("--write-tfds needs exact shard lengths, so it cannot be used with --sample.")
     listing = find_shards(inputs, find_splits=config.find_splits)
     # A shared config may name a schema or a spec that this command is about to write.
     plan = plan_profiles(listing, config.model_copy(update={"schema_file": None, "spec": None}))
@@ -81,7 +81,7 @@ def _write_tfds(found: "ProfiledDataset", schema: "Schema") -> None:
     try:
         for path, text in files.items():
             if storage.at(path).stat(path) and storage.read(path) != text.encode():
-                raise ShardwiseError(f"{path} exists, and says something else. Remove it to have it written anew.")
+                raise ShardwiseError(f"{path} exists, and says something else. Remove it to write a new one.")
         for path, text in files.items():
             storage.write(path, text)
     except OSError as error:

@@ -23,7 +23,7 @@ class _Output(io.FileIO):
 
 
 class _Messages(io.FileIO):
-    """There is nowhere to report its failure, which must not change the exit status."""
+    """Ignores write errors: there is nowhere to report them, and they must not change the exit status."""
 
     def write(self, data: "ReadableBuffer", /) -> int:
         with suppress(OSError):

@@ -37,7 +37,7 @@ def payment_flags(requester_pays: bool, billing_project: str | None) -> list[str
 
 
 def use_options(own: Sequence[str], given: Sequence[str]) -> PipelineOptions:
-    """The options for Shardwise's flags and then the user's, which from now on the file systems use too.
+    """Build Beam's options from Shardwise's flags and then the user's, and hand them to the file systems.
 
     S3 keys go to this process's environment instead, where its client and local workers find them.
     """
@@ -60,7 +60,7 @@ def use_options(own: Sequence[str], given: Sequence[str]) -> PipelineOptions:
 
 
 def misspelt(flags: Sequence[str]) -> dict[str, str]:
-    """The flags that Beam does not know but nearly does, with what they may mean. Others may be the runner's own."""
+    """Unknown flags that resemble one of Beam's, with the likely flag. Other unknown flags may be the runner's own."""
     parsers: list[argparse.ArgumentParser] = []
     known = [f"--{name}" for name in PipelineOptions([]).get_all_options(add_extra_args_fn=parsers.append)]
     kept, _ = _split_off_keys(flags)

@@ -1,4 +1,4 @@
-"""Finds the error that a step raised in what a cluster says of a failed job, which is only text."""
+"""Extracts a step's error from a cluster's failure message, which is only text."""
 
 import re
 
@@ -11,7 +11,7 @@ _FILE_ERROR = re.compile(r"^\w+Error: \[Errno \d+\] (.+): '(.+?)'(?: \[while run
 
 
 def failure(job: str, text: str) -> ShardwiseError:
-    """A refusal or a file's error as a local run would word it, and otherwise all that the cluster said."""
+    """A ShardwiseError or a file error, worded as in a local run. For anything else, the cluster's whole message."""
     if refusal := _REFUSAL.search(text):
         return ShardwiseError(refusal[1])
     if file_error := _FILE_ERROR.search(text):

@@ -78,7 +78,7 @@ class FlinkRunner(Runner):
         return beam.Pipeline(runner=OwnJobServer(), options=self.options)
 
     def run(self, pipeline: beam.Pipeline) -> None:
-        # Workers in this process print tracebacks, even as a sound job ends. Those go with Beam's logs.
+        # Workers in this process print tracebacks even when a job succeeds, so they are shown only with Beam's logs.
         is_wanted = logging.getLogger("apache_beam").isEnabledFor(logging.ERROR)
         with nullcontext() if is_wanted else redirect_stderr(io.StringIO()):
             self._run(pipeline)
@@ -104,7 +104,7 @@ def _java() -> str | None:
 
 
 def _cluster_version(master: str) -> str:
-    """Asking also proves the address, which Flink's client would try for minutes."""
+    """The request also checks the address. Flink's client would retry a bad one for minutes."""
     try:
         # Flink's client uses no proxy, so neither does this.
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(

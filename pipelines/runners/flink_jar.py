@@ -43,7 +43,7 @@ def job_server_jar(flink_version: str) -> str:
         with tempfile.TemporaryDirectory(dir=published.parent) as scratch:
             if _maven(Path(scratch), "dependency:copy", f"-Dartifact={coordinates}"):
                 return str(Path(scratch, "jars", published.name).replace(published))
-            print(f"It is not to be had. Assembling one from Beam {_PLAIN_RELEASE}.", file=sys.stderr, flush=True)
+            print(f"It is not available. Assembling one from Beam {_PLAIN_RELEASE}.", file=sys.stderr, flush=True)
             if _assemble(Path(scratch), flink_version, assembled):
                 return str(assembled)
     except (OSError, RuntimeError) as error:

@@ -11,7 +11,7 @@ from shardwise.errors import ShardwiseError
 
 
 def installed_pins(*optional: str) -> dict[str, str]:
-    """The version of all that Shardwise and these installed packages need, at any depth.
+    """The installed version of every dependency of Shardwise and of these packages, direct or indirect.
 
     Raises ShardwiseError if pip could not install them.
     """
@@ -34,7 +34,7 @@ def installed_pins(*optional: str) -> dict[str, str]:
                 pins[name] = metadata.version(name)
                 waiting += [(name, wanted) for wanted in ("", *needed.extras)]
     if problems:
-        advice = "Mend this environment, or give the workers an image with --image."
+        advice = "Fix this environment, or give the workers an image with --image."
         raise ShardwiseError(
             "\n".join(["Workers could not install what is installed here:", *sorted(problems), advice])
         )

@@ -10,7 +10,7 @@ from shardwise.pipelines.runners.beam_options import payment_flags, use_options
 
 
 class Runner:
-    """Making one checks the options, and hands them to the file systems so that inputs can be listed.
+    """Constructing a runner checks the options, and hands them to the file systems so that inputs can be listed.
 
     A job builds its graph from the runner's `config`, which has no Beam flags: others can read a stored graph.
     """

@@ -7,17 +7,20 @@ from shardwise.checks.check import names_in
 from shardwise.records.columns import FeatureId
 from shardwise.stored.finding import SEVERITIES, Finding
 
-# Each holds the data to something outside it, and so can restate what any check of a feature's shape or values says.
+# These check the data against an outside reference, so they can repeat a finding about a feature's shape or values.
 _AGAINST_A_REFERENCE = ("spec-mismatch", "schema-violation", "schema-change")
 _OF_LENGTHS = ("list-mismatch", "ragged-mismatch", "length-outlier", "length-conflict")
 _RESTATED = (*_OF_LENGTHS, "type-conflict", "presence-conflict", "non-finite")
-# The first of each pair says more exactly what the second says, of the same records or of more.
+# In each pair, the first is a more specific form of the second, and covers at least the same records.
 _COVERS = {("invalid-box", "non-finite"), ("label-mismatch", "rare-spelling")}
 _PREFERENCE = tuple(dict.fromkeys([*_AGAINST_A_REFERENCE, *_RESTATED]))
 
 
 def without_restatements(findings: Sequence[Finding]) -> list[Finding]:
-    """Of findings that say the same of the same records, only the gravest stays, and of those the most exact."""
+    """Drop redundant findings.
+
+    Of those that say the same about the same records, keep the most severe, and then the most specific.
+    """
     kept: dict[tuple[FeatureId, Hashable], list[str]] = defaultdict(list)
     dropped = set()
     candidates = [found for found in findings if found.code in _PREFERENCE and found.count and names_in(found)]

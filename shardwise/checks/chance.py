@@ -11,14 +11,15 @@ GRADING = (
     " the data would fail on the rest; otherwise info"
 )
 
-# Of one audit in 1,000, half goes to each of the two graded checks.
+# False alarms are allowed in one audit in 1,000, shared equally between the two graded checks.
 _FALSE_ALARMS = 0.0005
-_UNLIKELY = 0.05  # For one feature taken alone, which is how a reader takes a message.
+# For a single feature with no correction for multiple tests, which is how a reader understands a message.
+_UNLIKELY = 0.05
 
 
 class Grade(NamedTuple):
     severity: Severity
-    caveat: str = ""  # A sentence for the end of the message, on why it is no error.
+    caveat: str = ""  # A sentence for the end of the message, on why it is not an error.
 
 
 def is_beyond_chance(uniform: Group, everything: Group, matching: int, tests: int) -> bool:
@@ -36,11 +37,11 @@ def grade(uniform: Group, everything: Group, matching: int, tests: int) -> Grade
 
 
 def _log_chance(uniform: Group, everything: Group, matching: int) -> float:
-    """A bound on the chance that dealing the records out at random leaves these shards with matching records only.
+    """An upper bound on the probability that randomly assigned records leave these shards with matching records only.
 
-    It holds although the shards were picked for being uniform: it is multiplied by the number of ways to pick them. It
-    is taken for all of them together, which catches many small shards, and for the largest alone, which those do not
-    dilute.
+    The shards were picked for being uniform, so the bound is multiplied by the number of ways to pick them. It is
+    computed for all of them together, which catches many small shards, and for the largest alone, so that small shards
+    do not dilute its evidence.
     """
 
     def log_all_match(drawn: int) -> float:

@@ -46,7 +46,7 @@ Label = TypeVar("Label", bound=Hashable)
 
 @dataclass(frozen=True)
 class Context:
-    """All but the shards. The fields from `statistics` on are there for concluding, but not for observing."""
+    """Everything a check can see, except the shards. The fields from `statistics` on are set only for `conclude`."""
 
     config: Config
     root: str = ""
@@ -71,7 +71,7 @@ class Context:
     paths: Mapping[int, str] = field(default_factory=dict)  # Of the shards that `repeats` numbers.
 
     def name_splits(self, splits: Iterable[str]) -> str:
-        """The splits as a message names them. The one split of data that has none is "the dataset"."""
+        """The splits as a message names them. Data without splits is called "the dataset"."""
         names = sorted(splits)
         if names == [DEFAULT_SPLIT] == list(self.dataset.splits):
             return "the dataset"
@@ -94,7 +94,7 @@ class Check(Generic[Subject, Label]):
     ] = ()  # A history serves as a baseline.
     reads_features: ClassVar[bool] = False
     needs_exact_counts: ClassVar[bool] = False
-    merges_alike: ClassVar[bool] = False  # Whether features of which the same is said share one finding.
+    merges_alike: ClassVar[bool] = False  # Whether features with identical messages share one finding.
     names_records: ClassVar[bool] = False  # Whether its findings come with selectors.
 
     def __init__(self, context: Context) -> None:
@@ -192,7 +192,7 @@ class Check(Generic[Subject, Label]):
         return f"{advice} If this night is right, make it the new normal:\n  {self.context.history.accept_command}"
 
     def fix_for_few(self, records: int, advice: str, *flags: str) -> str:
-        """The `advice`, and if they are few enough for `normalize` to allow it, the command that drops the records."""
+        """The `advice`, plus the command that drops the records if they are within `max_reject_share`."""
         if records > self.context.config.rewrite.max_reject_share * self.whole.records.total:
             return f"{advice}."
         return self.fix_by_rejecting(f"{advice}, or drop those records:", *flags)
@@ -203,7 +203,7 @@ class Check(Generic[Subject, Label]):
         return InShards(frozenset(group.paths), inner, is_whole=len(group.paths) == group.shards)
 
     def _keeping_splits(self, fix: str) -> str:
-        """A rewrite that a fix advises must not pool what are probably splits."""
+        """Add --find-splits to a suggested rewrite, so that it does not merge what are probably splits."""
         return _REWRITE.sub(r"\g<0> --find-splits", fix) if self.context.split_hints.need_flag else fix
 
     def name(self, group: Group) -> str:
@@ -248,7 +248,7 @@ def names_in(finding: Finding) -> list[FeatureId]:
 
 
 def merge_alike(findings: Iterable[Finding]) -> Iterator[Finding]:
-    """One finding for the features of which exactly the same is said."""
+    """Merge findings that differ only in their features."""
     alike: dict[Finding, list[Finding]] = {}
     for finding in findings:
         alike.setdefault(finding.model_copy(update={"features": (), "feature_lists": ()}), []).append(finding)

@@ -73,5 +73,6 @@ def _shortened(listing: Listing) -> tuple[tuple[str | None, str], ...]:
 def _quoted(argument: str) -> str:
     if argument.isprintable():
         return shlex.quote(argument)
-    raw = argument.encode(errors="surrogateescape")  # As Bash reads bytes that a terminal must not be sent.
+    # Bash's $'...' quoting, for bytes that are unsafe to print to a terminal.
+    raw = argument.encode(errors="surrogateescape")
     return "$'" + "".join(chr(byte) if chr(byte).isalnum() and byte < 128 else f"\\x{byte:02x}" for byte in raw) + "'"

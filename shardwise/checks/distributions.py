@@ -1,4 +1,4 @@
-"""What is made of the statistics: TFDV's anomalies, and each split against the baseline and against the largest."""
+"""Comparisons of the statistics: TFDV's anomalies, and each split against the baseline and the largest split."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
@@ -26,7 +26,7 @@ class _Side(NamedTuple):
 
 
 def with_statistics(context: Context, statistics: Statistics) -> Context:
-    """The context with what TFDV makes of the statistics, under the given schema and against the baseline."""
+    """The context with TFDV's anomalies and the comparisons added, from the given schema and the baseline."""
     anomalies = {split: anomalies_pb2.Anomalies() for split in statistics if context.schema or context.baseline}
     if context.schema:
         from shardwise.tfdv.validation import validate
@@ -133,7 +133,9 @@ def _add_drift(reported: anomalies_pb2.Anomalies, drift: anomalies_pb2.Anomalies
 
 
 def _forgive_lack_of_statistics(reported: anomalies_pb2.Anomalies, profile: Profile) -> None:
-    """TFDV takes a feature that an allow-list or a cap kept from it for one that the data lacks."""
+    """Drop TFDV's anomalies for features that only seem missing, because an allow-list or a cap left out their
+    statistics.
+    """
     for name, info in list(reported.anomaly_info.items()):
         is_missed = any(reason.type == info.SCHEMA_MISSING_COLUMN for reason in info.reason)
         if is_missed and profile.feature(FeatureId(info.path.step[-1], len(info.path.step) > 1)).present:

@@ -56,5 +56,5 @@ def _ends(numbers: tuple[int, ...]) -> tuple[int, ...]:
     return (min(numbers), max(numbers)) if numbers else ()
 
 
-# By finding code, subject and label. What subjects and labels are is each check's own affair.
+# By finding code, subject and label. Each check defines its own subjects and labels.
 Evidence: TypeAlias = Mapping[tuple[str, Hashable, Hashable], Group]

@@ -16,7 +16,7 @@ from shardwise.records.columns import FeatureId
 
 
 def matching(chunks: Iterable[Chunk], where: str, limits: Limits) -> Iterator[Chunk]:
-    """Raises ShardwiseError for a bad condition. That no record has one of its names is known only at the end."""
+    """Raises ShardwiseError for a bad condition. A name that no record has can be reported only at the end."""
     from shardwise.sql.filters import Filter
 
     condition = Filter.parse(where)

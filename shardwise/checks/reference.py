@@ -13,7 +13,7 @@ def summary(check: type[Check[Any, Any]]) -> str:
 
 
 def paragraphs(check: type[Check[Any, Any]]) -> list[str]:
-    """What the code means, how grave it is, and how to mend it."""
+    """What the code means, its severity, and how to fix it."""
     meaning = [" ".join(paragraph.split()) for paragraph in (inspect.getdoc(check) or "").split("\n\n")]
     return [*meaning, f"Severity: {check.grading or check.severity}.", f"Fix: {check.fix}"]
 

@@ -25,7 +25,10 @@ TOO_MANY_VALUES = "there are too many distinct values to count"
 
 @dataclass(frozen=True)
 class LeftOut:
-    """A rule that labels nothing. It stands in a plan for the features that a check had no room for."""
+    """A placeholder rule that labels nothing.
+
+    It records in the plan which features a check skipped because of its limits.
+    """
 
     code: str
     features: tuple[FeatureId, ...] = field(repr=False)
@@ -36,10 +39,10 @@ class LeftOut:
 
 
 class RuleCheck(Check[Subject, Label | None]):
-    """Its rules label rows in the one read of each shard, and it then decides which labels are faults.
+    """A check whose rules label rows while each shard is read. It then decides which labels are faults.
 
-    `judge` gets a group for each label at fault, and under None, one for them all. That one may count a record
-    once for each such label that it has, unless the record is among the first few of those labels.
+    `judge` gets a group for each label at fault, and their union under None. The union may count a record once for each
+    such label that it has, unless the record is among the first few of those labels.
     """
 
     reads_features = True

@@ -64,7 +64,7 @@ def _check_names(names: Sequence[str], config: Config) -> None:
                 f"{name} does not pick out single records.{_INSTEAD.get(name, '')} These do: {listed(usable, most=50)}."
             )
         if name not in usable:
-            raise ShardwiseError(f"{printable(repr(name))} is no finding code or rule. {suggestion(name, usable)}")
+            raise ShardwiseError(f"{printable(repr(name))} is not a finding code or a rule. {suggestion(name, usable)}")
 
 
 def select_records(evidence: Evidence, context: Context, names: Sequence[str]) -> Selection:

@@ -42,7 +42,9 @@ class InShards:
 
     def __call__(self, batch: Batch) -> Rows:
         if not self.is_whole:
-            raise ShardwiseError(f"A finding names more than {len(self.paths):,} whole shards. Take a part at a time.")
+            raise ShardwiseError(
+                f"A finding names more than {len(self.paths):,} whole shards. Run on part of the input at a time."
+            )
         if batch.shard.path not in self.paths:
             return NO_ROWS
         return self.inner(batch) if self.inner else np.arange(len(batch))

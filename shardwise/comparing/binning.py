@@ -29,7 +29,7 @@ class Bins(NamedTuple):
 
 
 def bin_numbers(before: Quantiles, after: Quantiles) -> Bins:
-    """At the earlier side's deciles. A value that spans two of them also gets a bin of its own."""
+    """Bin at the earlier side's deciles. A value that spans two deciles also gets a bin of its own."""
     deciles = [before.value_at(tenth / 10) for tenth in range(11)]
     repeated = {math.nextafter(value, -math.inf) for value in deciles if deciles.count(value) > 1}
     edges = sorted({*deciles[1:-1], *repeated})
@@ -42,7 +42,7 @@ def bin_numbers(before: Quantiles, after: Quantiles) -> Bins:
 
 
 def bin_categories(before: Described, after: Described) -> Bins:
-    """The commonest values of either side. The rest are spread so thinly that they make no L-infinity distance."""
+    """Bin the most common values of either side. The others are too rare to affect the L-infinity distance."""
     sides = []
     for strings in (before.string_stats, after.string_stats):
         total = strings.common_stats.tot_num_values

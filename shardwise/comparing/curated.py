@@ -40,7 +40,7 @@ def apply_comparators(
     before: statistics_pb2.DatasetFeatureStatisticsList,
     after: statistics_pb2.DatasetFeatureStatisticsList,
 ) -> anomalies_pb2.Anomalies:
-    """What TFDV's comparators, and nothing else of TFDV, say of these features and of the number of records."""
+    """Run only TFDV's comparators, on these features and on the number of records."""
     from shardwise.tfdv.validation import run_comparators
 
     chosen = schema_pb2.Schema()
@@ -63,7 +63,7 @@ def apply_comparators(
 
 
 def describe_breaches(anomalies: anomalies_pb2.Anomalies, kind: ComparatorKind) -> Iterator[Remark]:
-    """In words that show no value from the data."""
+    """Describe the comparators' anomalies without quoting any value from the data."""
     for info in anomalies.drift_skew_info:
         for each in [*info.drift_measurements, *info.skew_measurements]:
             if each.value > each.threshold:
@@ -110,7 +110,7 @@ def _with_categories(
 
 
 def _estimated_counts(described: Described) -> dict[str, float]:
-    """From the percentiles, in which a value with under 1% of all may be counted with the next."""
+    """Estimated from the percentiles, so a value with under 1% of the total may be counted with the next."""
     if not (percentiles := Quantiles.read(described, "values")):
         return {}
     total = common_statistics(described).tot_num_values

@@ -24,14 +24,14 @@ MIN_RECORDS = 20
 
 _TOO_FEW = f"one side has it in fewer than {MIN_RECORDS} records"
 _FALSE_ALARMS = 0.0005
-_SKETCH_ERROR = 0.003  # The divergence that reading both sides' bins off percentiles can give.
+_SKETCH_ERROR = 0.003  # The divergence that can arise just from estimating both sides' bins from percentiles.
 
 
 class Difference(NamedTuple):
     feature: FeatureId
     aspect: Aspect
     distance: float
-    threshold: float  # The greater of the config's and of what chance could give.
+    threshold: float  # The greater of the configured threshold and the sampling noise.
     words: str  # What changed, from the first side to the second.
 
 
@@ -48,9 +48,11 @@ class Comparison:
     differences: list[Difference] = field(default_factory=list)
     anomalies: anomalies_pb2.Anomalies = field(default_factory=anomalies_pb2.Anomalies)
     omitted: list[Remark] = field(default_factory=list)  # What was not compared, wholly or in part, and why.
-    raised: Mapping[FeatureId, float] = field(default_factory=dict)  # Thresholds used in place of the config's lower.
+    # The thresholds that were used where the config's were too low.
+    raised: Mapping[FeatureId, float] = field(default_factory=dict)
     breaches: list[Remark] = field(default_factory=list)  # Of the given schema's comparators.
-    exact: list[Remark] = field(default_factory=list)  # What exact counts show where no distance does.
+    # Changes that exact counts show, although no distance exceeds its threshold.
+    exact: list[Remark] = field(default_factory=list)
 
 
 class _Candidate(NamedTuple):
@@ -70,7 +72,7 @@ def compare(
     config: Config,
     curated: Collection[FeatureId] = (),
 ) -> Comparison:
-    """Both sides have the same features, of the same kinds. The values of the `curated` are left to their schema."""
+    """Both sides have the same features, of the same kinds. The schema's comparators judge the values of `curated`."""
     from shardwise.tfdv.comparators import Question, measure
 
     candidates, omitted = {}, []
@@ -107,7 +109,7 @@ def compare(
 
 
 def _exact_change(feature: FeatureId, before: Described, after: Described, config: Config) -> str | None:
-    """A threshold that the user gave the feature decides alone, and one that was raised for all decides on rates."""
+    """A feature's own threshold turns the exact checks off. A raised global threshold turns off only the rate check."""
     settings, defaults = config.drift, DriftSettings()
     has_own = settings.features.get(feature.name, FeatureThresholds()).values is not None
     if has_own or min(common_statistics(side).num_non_missing for side in (before, after)) < MIN_RECORDS:
@@ -119,7 +121,7 @@ def _exact_change(feature: FeatureId, before: Described, after: Described, confi
 
 
 def _is_configured(candidate: _Candidate, settings: DriftSettings) -> bool:
-    """Whether the threshold is the user's choice. That the defaults give way to chance is no news."""
+    """Whether the user set the threshold. Only then is it worth a note that sampling noise raised it."""
     values = "categories" if candidate.is_categorical else "numbers"
     key = {"values": values, "steps": "lengths"}.get(candidate.aspect, candidate.aspect)
     own = settings.features.get(candidate.feature.name, FeatureThresholds())
@@ -207,7 +209,7 @@ def _by_chance(candidate: _Candidate, tests: int) -> float:
         pooled = [(first * one + second * other) / (first + second) for one, other in zip(before, after, strict=True)]
         deviations = NormalDist().inv_cdf(1 - _FALSE_ALARMS / (2 * tests * len(pooled)))
         return deviations * math.sqrt(max(share * (1 - share) for share in pooled) * spread) + spread
-    # The divergence is a chi-squared statistic over 8 ln 2, whose tail Wilson and Hilferty's cube gives.
+    # The divergence is a chi-squared statistic divided by 8 ln 2. Its tail is by the Wilson-Hilferty approximation.
     freedom = max(sum(one + other > 0 for one, other in zip(before, after, strict=True)) - 1, 1)
     deviations = NormalDist().inv_cdf(1 - _FALSE_ALARMS / tests)
     chi_squared = freedom * (1 - 2 / (9 * freedom) + deviations * math.sqrt(2 / (9 * freedom))) ** 3

@@ -1,6 +1,6 @@
 """Faults that exact counts show between two sets of records, although they hardly move a distance.
 
-Two sides say nothing of how sound data varies, so each test asks for a change far beyond everyday noise.
+Two samples do not show how much healthy data varies, so each test requires a change far beyond everyday noise.
 """
 
 import math
@@ -15,8 +15,8 @@ from shardwise.wording import label, percent
 _LOG_CHANCE = math.log(1e-9)  # There may be thousands of features, each with many values.
 _RATE_FACTOR = 1.6
 _MAX_CATEGORIES = 50
-_MAX_TURNOVER = 4  # If more values come and go, that is what this feature's values do.
-_GONE, _NEW, _SPIKE = 0.002, 0.01, 0.005  # The least shares that are worth a finding.
+_MAX_TURNOVER = 4  # If more values than this come and go, that is normal for the feature.
+_GONE, _NEW, _SPIKE = 0.002, 0.01, 0.005  # The smallest shares that are worth a finding.
 _SPIKE_FACTOR = 10
 
 
@@ -37,7 +37,10 @@ class _Side(NamedTuple):
 
 
 def exact_change(before: Described, after: Described, shows_values: bool, with_rates: bool) -> str | None:
-    """The most telling change in words, if there is one. `with_rates` asks for a flag's rate to be compared too."""
+    """The most significant change in words, if there is one.
+
+    `with_rates` also compares the rate of a two-valued feature.
+    """
     one, other = _Side.of(before), _Side.of(after)
     if not one.total or not other.total:
         return None
@@ -71,7 +74,7 @@ def _shares(one: _Side, other: _Side, with_rates: bool) -> Iterator[_Change]:
 
 
 def _spikes(one: _Side, other: _Side) -> Iterator[_Change]:
-    """Many numbers at an end at which there were few, as with a placeholder, a cap or a stopped clock."""
+    """A new spike at the minimum or maximum, as from a placeholder, a cap or a stopped clock."""
     before, after = Extremes.read(one.described), Extremes.read(other.described)
     if not before or not after or (one.shares and len(one.shares) <= _MAX_CATEGORIES):
         return
@@ -95,7 +98,10 @@ def _share_between_percentiles(described: Described, value: float) -> float:
 
 
 def _constant_position(one: _Side, other: _Side) -> str | None:
-    """In a dense vector. One of few values, such as a one-hot vector, can have a constant position by chance."""
+    """A position of a dense vector that has become constant.
+
+    In a vector of few values, such as a one-hot vector, that can happen by chance.
+    """
     before, after = PositionMoments.read(one.described), PositionMoments.read(other.described)
     if not before or not after or len(before.counts) != len(after.counts) or one.shares or not all(before.deviations):
         return None
@@ -108,7 +114,7 @@ def _constant_position(one: _Side, other: _Side) -> str | None:
 
 
 def _is_beyond_chance(was: float, first: int, now: float, second: int) -> bool:
-    """By the likelihood ratio of two shares against one, which bounds the chance of so great a difference."""
+    """A likelihood-ratio test of two shares against one common share, which bounds the difference's probability."""
     pooled = (was * first + now * second) / (first + second)
 
     def divergence(share: float) -> float:

@@ -1,4 +1,4 @@
-"""Whether two datasets hold the same records, each the same number of times: the plain twin of `diff`."""
+"""Whether two datasets hold the same records, each the same number of times: `diff` without Beam."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -29,7 +29,7 @@ class Excess(NamedTuple):
 
 
 class Balance(NamedTuple):
-    """`Balance()` is that of no records. A feature's checksum is the old side's less the new side's."""
+    """`Balance()` is the balance of no records. A feature's checksum is the old side's minus the new side's."""
 
     records: Mapping[str, int] = {}  # By side, as is `excess`.
     excess: Mapping[str, Excess] = {}
@@ -53,7 +53,7 @@ class Balance(NamedTuple):
 
 
 def weigh_batch(batch: Batch) -> Balance:
-    """Its records and checksums. What only looks like features, in some other message, is left out."""
+    """The batch's record counts and checksums. Other messages that merely parse as features are left out."""
     sign = 1 if batch.shard.split == SIDES[0] else -1
     checksums = {}
     for column in batch.columns() if batch.has_kinds() else ():

@@ -13,10 +13,10 @@ from shardwise.profiles.dataset import MIN_PEER_RECORDS
 from shardwise.profiles.histograms import FINE_BUCKETS, Histograms, aligned
 from shardwise.records.columns import FeatureId
 
-# "unjudged" is for a shard with other values where all the peers have the same single one.
+# "unjudged" is for a shard that has other values where all the peers have the same single value.
 Oddity = Literal["zeros", "constant", "larger", "smaller", "different", "unjudged"]
 
-MIN_PEERS = 4  # Two shards that agree against a third are no norm.
+MIN_PEERS = 4  # Two shards against a third are too few to say what is normal.
 MIN_DISTANCE = 0.4  # The share of a shard's values that would have to move for it to be like the others.
 
 _FALSE_ALARMS = 0.001

@@ -109,7 +109,7 @@ def find_repeats(packed: Iterable[bytes]) -> dict[tuple[int, int], Repeats]:
 
 
 def later_copies(packed: Iterable[bytes]) -> Iterator[tuple[tuple[int, int], NDArray[np.int64]]]:
-    """By split and source, the indexes of the occurrences of one bucket that have an earlier copy in their split."""
+    """By split and source, the indexes of one bucket's records that have an earlier copy in their split."""
     seen, originals_at = _collect(packed)
     later = seen[originals_at != np.arange(len(seen))]
     later = later[np.lexsort((later["source"], later["split"]))]
@@ -136,7 +136,7 @@ def name_splits(found: Mapping[tuple[int, int], Repeats], splits: Sequence[str])
 
 
 def find_duplicates(batches: Iterable[Batch], splits: Sequence[str], keys: Sequence[str] = ()) -> NamedRepeats:
-    """The plain twin of `FindDuplicates`, which holds all the fingerprints in memory."""
+    """`FindDuplicates` without Beam. It holds all the fingerprints in memory."""
     packed = [part for batch in batches for _, part in fingerprint_batch(batch, splits, keys, 1)]
     return name_splits(find_repeats(packed) if packed else {}, splits)
 

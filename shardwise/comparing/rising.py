@@ -1,4 +1,4 @@
-"""Tells timestamps and ids, which are expected to differ from one night or split to the next, from quantities."""
+"""Recognises timestamps and ids, which unlike quantities are expected to differ between nights and splits."""
 
 import re
 from typing import NamedTuple
@@ -25,7 +25,10 @@ _CLOCKS = [_Clock(946_684_800 * 1000**unit, 31_556_952 * 1000**unit) for unit in
 
 
 def are_timestamps(name: str, before: Quantiles, after: Quantiles) -> bool:
-    """Whether both sides are times in one unit. Revenues have such values too, so they must also move as times do."""
+    """Whether both sides are times in one unit.
+
+    Revenues can be in the same range, so they must also advance like times.
+    """
     words, clock = words_of(name), _clock_of(before)
     earlier, later = sorted((before, after), key=lambda side: side.value_at(0.5))
     is_one_clock = clock == _clock_of(after)
@@ -56,7 +59,7 @@ def are_ids(name: str, before: Quantiles, after: Quantiles) -> bool:
         for side, width in zip((earlier, later), widths, strict=True)
         for part in (0.25, 0.5, 0.75)
     )
-    # A quantity that was multiplied has its width and its middle grow alike, and leaves a gap.
+    # A quantity that was scaled up is not a counter: its spread and its median grow by the same factor, leaving a gap.
     growth = widths[1] / widths[0]
     is_multiplied = (
         later.value_at(0.5) > 1.1 * earlier.value_at(0.5)

@@ -25,7 +25,7 @@ class FeatureThresholds(Section):
 
 
 class DriftSettings(Section):
-    """For drift and split-skew alike. A distance must pass both its threshold and what chance could give."""
+    """For both drift and split-skew. A distance must exceed both its threshold and the sampling noise."""
 
     numbers: Threshold = 0.02
     categories: Threshold = 0.1
@@ -36,7 +36,7 @@ class DriftSettings(Section):
 
 
 class DuplicateSettings(Section):
-    """`keys` also says what `--dedupe` takes for a repeat."""
+    """`keys` also decides what `--dedupe` counts as a duplicate."""
 
     enabled: bool = False
     keys: OneOrMore[str] = ()

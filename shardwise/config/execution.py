@@ -6,7 +6,7 @@ from shardwise import storage
 from shardwise.config.settings import Config
 from shardwise.cores import available_cores
 
-_CLOUD_WORKERS = 100  # What to provide work for when a service chooses the number.
+_CLOUD_WORKERS = 100  # The number of workers to plan for when the service chooses the real number.
 
 
 @dataclass(frozen=True)

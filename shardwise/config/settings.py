@@ -16,7 +16,7 @@ _SliceValue = Annotated[str, Field(coerce_numbers_to_str=True)]
 
 
 class Limits(Section):
-    """Bounds on what one file may ask of memory. Passing one is a `limit-exceeded` finding."""
+    """Bounds on the memory that one file can take. Exceeding one is a `limit-exceeded` finding."""
 
     record_size: Annotated[Size, Field(gt=0, lt=2**31)] = ByteSize(2**30)  # Protobuf itself stops at 2 GiB.
     feature_names: PositiveInt = 100_000
@@ -78,14 +78,17 @@ class DeclaredPair(Section):
 
 
 class StructureSettings(Section):
-    """Which features are parts of one ragged or sparse tensor, where the data's own evidence is not to decide."""
+    """Overrides for which features are parts of one ragged or sparse tensor.
+
+    By default that is inferred from the data.
+    """
 
     pairs: tuple[DeclaredPair, ...] = ()
     forbid: OneOrMore[str] = ()
 
 
 class Config(Section):
-    """Everything that a pipeline can be told. Each command reads the keys that concern it.
+    """All the settings of a pipeline. Each command reads the keys that concern it.
 
     A bad key or value raises ShardwiseError.
     """

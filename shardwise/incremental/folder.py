@@ -1,7 +1,7 @@
 """The folder of `--state`: for each group, a small index that the launcher reads, and the state that workers read.
 
-Both are named by a hash of the plan and the shards, and appear whole or not at all. So two runs, or a killed one, can
-cost a read, and can never give a wrong result.
+Both are named by a hash of the plan and the shards, and are written atomically. So concurrent or killed runs can cause
+an extra read, but never a wrong result.
 """
 
 import re

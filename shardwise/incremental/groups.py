@@ -11,7 +11,7 @@ from typing import NamedTuple
 from shardwise import storage
 from shardwise.inputs import Shard
 
-MAX_BYTES = 256 << 20  # What one changed shard may cost, beside itself.
+MAX_BYTES = 256 << 20  # A group's limits, which bound how much is read again when one shard changes.
 MAX_SHARDS = 1000
 
 
@@ -24,7 +24,7 @@ class ShardGroup(NamedTuple):
 
     @property
     def label(self) -> str:
-        """What its state travels under. A split's name has no slash."""
+        """The key of its state in the pipeline. It cannot collide with a split's name, which has no slash."""
         return f"{self.shards[0].split}/{self.name}"
 
 

@@ -73,7 +73,7 @@ def _reason_to_read_all(config: Config) -> str | None:
 
 
 def pack_if_lasting(profile: ShardProfile) -> bytes:
-    """Nothing, for a shard that was not read well, so that no state is kept for its group."""
+    """Gives nothing for a shard that had a read error, so that no state is kept for its group."""
     return b"" if profile.faults.keys() & _PASSING_FAULTS else pack_shard(profile)
 
 

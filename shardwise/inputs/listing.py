@@ -142,7 +142,7 @@ def list_sources(sources: Sequence[Resolved], find_splits: bool) -> Listing:
 
 
 def _named(inputs: Inputs) -> Iterator[tuple[str | None, str]]:
-    """Each input with its split. Named ones come first, so that they win a file that is matched twice."""
+    """Each input with its split. Named inputs come first, so that they take a file that is matched twice."""
     groups = list(inputs.items()) if isinstance(inputs, Mapping) else [(None, inputs)]
     for split, paths in sorted(groups, key=lambda group: group[0] is None):
         for path in [paths] if isinstance(paths, str | os.PathLike) else paths:

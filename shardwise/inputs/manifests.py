@@ -1,4 +1,4 @@
-"""What the rewrites that wrote an input say of it: whether they finished, and which shards they wrote."""
+"""Reads the manifests among an input: whether the rewrite finished, and which shards it wrote."""
 
 import json
 import posixpath
@@ -45,7 +45,7 @@ class Mismatches(NamedTuple):
 
 
 def refuse_unfinished(sources: Sequence[Source]) -> None:
-    """Raises ShardwiseError if an input is in, or has in it, a folder whose files are being replaced."""
+    """Raises ShardwiseError if an input contains, or is inside, a folder whose files are being replaced."""
     for path in sorted(_find(JOURNAL, sources)):
         raise ShardwiseError(
             f"{path.removesuffix(f'/{JOURNAL}')} holds an unfinished rewrite, so its shards may be a mix of old"
@@ -83,7 +83,7 @@ def _entries(folder: str, manifest: Mapping[str, list[dict[str, int]]]) -> dict[
 
 
 def _output_folders(paths: Iterable[str]) -> set[str]:
-    """Those that a rewrite would have been given, to write shards of these names."""
+    """The output folders that a rewrite would have had, if it wrote shards at these paths."""
     return {match[1] for match in map(_REWRITTEN.fullmatch, paths) if match}
 
 
@@ -93,7 +93,7 @@ def _find(name: str, sources: Sequence[Source]) -> set[str]:
     found = {path for path in paths if path.endswith(f"/{name}")}
     walked = tuple(f"{source.folder}/" for source in sources if source.pattern == "**")
     for path in {f"{folder}/{name}" for folder in _output_folders(paths)} - found:
-        with suppress(PermissionError):  # A policy may allow no more than the input itself.
+        with suppress(PermissionError):  # An access policy may cover only the input itself.
             if not path.startswith(walked) and storage.at(path).stat(path):
                 found.add(path)
     return found

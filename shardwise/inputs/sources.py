@@ -36,7 +36,7 @@ class Source:
 
 
 def resolve(given: str) -> Source:
-    """What exists under the literal name wins, so brackets and `@` in real names need no escaping."""
+    """A path that exists takes priority over a pattern, so brackets and `@` in real names need no escaping."""
     if not given:
         raise ShardwiseError("An input is empty. Is it an unset variable?")
     try:

@@ -22,7 +22,7 @@ _MAYBE_UNLABELLED |= {"unlabeled", "unlabelled"}
 
 
 class SplitHints(NamedTuple):
-    """What the names say of the shards that nothing else gave a split."""
+    """The splits that paths suggest for the shards that have no other split."""
 
     likely: tuple[str, ...] = ()
     were_taken: bool = False  # By --find-splits.
@@ -44,7 +44,7 @@ def split_in_path(path: str) -> str | None:
 
 
 def likely_splits(paths: Collection[str]) -> dict[str, str]:
-    """The split that each path's names suggest, if any. What the paths share counts only if nothing else does."""
+    """The split that each path suggests, if any. The paths' common prefix is used only if nothing else suggests one."""
     shared = os.path.commonprefix(list(paths)).split("/")[:-1]  # noqa: RUF071
     for start in (len(shared), len(shared) - 1):
         if found := {path: split for path in paths if (split := _likely_split(path.split("/")[start:]))}:

@@ -35,7 +35,7 @@ def propose_pairs(sample: Sample, config: Config) -> tuple[Pair, ...]:
     """The config's pairs, and those that the sample suggests. Broken records in the sample do not rule a pair out."""
     declared = [Pair(pair.values, *pair.guide, "config") for pair in config.structure.pairs]
     forbidden = config.structure.forbid
-    # A lone count, such as a number of boxes, is no partition, and a scalar has nothing to be partitioned.
+    # A single count, such as a number of boxes, is not a partition, and a scalar cannot be partitioned.
     lists = {
         column.feature.name: bool(len(column.ints))
         for column in sample.columns()
@@ -50,7 +50,7 @@ def propose_pairs(sample: Sample, config: Config) -> tuple[Pair, ...]:
 
 
 def rank(pair: Pair) -> tuple[int, int, Pair]:
-    """Orders pairs from the best founded."""
+    """Orders pairs by the strength of their evidence, strongest first."""
     shared = len(os.path.commonprefix([pair.values, pair.guide]))  # noqa: RUF071
     return ("config", "names", "arithmetic").index(pair.grounds), -shared, pair
 
@@ -79,7 +79,7 @@ def _matching_pairs(sample: Sample, names: list[str], integers: list[str]) -> It
 def _by_arithmetic(
     lengths: NDArray[np.int64], implied: NDArray[np.int64], guide_lengths: NDArray[np.int64], sounds_like_guide: bool
 ) -> list[int]:
-    """The features whose lengths mostly are the implied ones, where that could not well be chance."""
+    """The features whose lengths mostly equal the implied ones, too often to be chance."""
     rows = np.flatnonzero(implied > 0)
     # A mask of ones, or of ones and zeros, also adds up to a length.
     is_mask = not (implied > guide_lengths).any()

@@ -62,7 +62,7 @@ class CountTables(NamedTuple):
         return CountTables(batch.table.keys(), [batch.origin], *_as_tables(tallies, bounds))
 
     def pack(self) -> bytes:
-        """All but the paths, so that a shard's tables hold wherever the shard is moved."""
+        """Pack everything but the paths, so that a shard's tables stay valid if the shard is moved."""
         return _PACKING.pack(keys_as_text(self.keys), [self.tallies.tobytes(), self.bounds.tobytes()])
 
     @staticmethod

@@ -24,8 +24,8 @@ _IMAGE = re.compile(r"(|image|img|picture|photo)")
 class Scope(NamedTuple):
     """How the names of a feature's declarations start.
 
-    Its own can mean nothing else, as `image/height` beside `image/encoded`. A shared one, such as a bare `height`, may
-    be about another feature or about the image before it was resized, and so must be borne out by most records.
+    A feature's own declaration is unambiguous, like `image/height` beside `image/encoded`. A shared one, such as a bare
+    `height`, may describe another feature or the image before it was resized, so most records must agree with it.
     """
 
     prefix: str

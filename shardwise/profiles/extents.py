@@ -1,4 +1,4 @@
-"""The extremes of every feature of a batch at once, by which a rule can pass over the features that cannot break it."""
+"""The minimum and maximum of every feature in a batch, which let a rule skip features that cannot break it."""
 
 from typing import NamedTuple, get_args
 
@@ -13,7 +13,7 @@ _MARK_BITS = {mark: 1 << number for number, mark in enumerate(get_args(Mark))}
 
 
 class Extent(NamedTuple):
-    """A range of nothing runs from infinity to minus infinity, and so lies within any bounds."""
+    """An empty range runs from infinity to minus infinity, and so lies within any bounds."""
 
     kind_bits: int
     mark_bits: int

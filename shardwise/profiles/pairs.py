@@ -1,4 +1,4 @@
-"""Two features that may be parts of one ragged or sparse tensor, and how well the records bear that out."""
+"""Two features that may be parts of one ragged or sparse tensor, and how many records agree with that."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
@@ -27,7 +27,7 @@ class Pair(NamedTuple):
 
 
 class PairCounts(NamedTuple):
-    """Records in which neither feature has a value neither agree nor break."""
+    """Records in which neither feature has a value count neither for nor against the pair."""
 
     agreeing: int = 0
     broken: Tally = Tally()
@@ -44,7 +44,7 @@ class PairCounts(NamedTuple):
         return PairCounts(sum(part.agreeing for part in parts), Tally.merge(part.broken for part in parts))
 
     def is_clear(self, grounds: Grounds) -> bool:
-        """Whether the pair is surely meant, so that a record that breaks it is at fault."""
+        """Whether the pair is clearly intended, so that a record that breaks it is at fault."""
         if grounds == "arithmetic":
             return self.agreeing >= 20 * self.broken.total and self.agreeing > 0
         return grounds == "config" or self.agreeing >= max(self.broken.total, 1)

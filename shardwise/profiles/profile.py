@@ -80,7 +80,7 @@ class Profile:
 
     @cached_property
     def record_type(self) -> RecordType:
-        """Almost any proto parses as an Example. What tells a real one is a feature with a kind."""
+        """Almost any proto parses as an Example. A real one is recognised by having a feature with a kind."""
         if not self.features.has_kinds:
             return "other"
         counts = {name: tally.total for name, tally in self.types.items()}

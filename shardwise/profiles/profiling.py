@@ -1,4 +1,4 @@
-"""Profiles a dataset on threads, without Beam: the plain twins of `ProfileShards` and `MergeProfiles`."""
+"""Profiles a dataset on threads: `ProfileShards` and `MergeProfiles` without Beam."""
 
 import itertools
 from collections.abc import Iterable, Iterator

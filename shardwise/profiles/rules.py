@@ -24,7 +24,7 @@ TOO_MANY_LABELS: Label = ("too many labels",)  # Takes the place of them all, an
 
 
 class RuleKey(NamedTuple):
-    """What is true of some rows. It need not be a fault: its check decides that, from the whole dataset's tallies."""
+    """A fact about some rows. It need not be a fault: its check decides that, from the whole dataset's tallies."""
 
     code: str
     features: tuple[FeatureId, ...]
@@ -32,9 +32,9 @@ class RuleKey(NamedTuple):
 
 
 class RecordRule(Protocol):
-    """A frozen dataclass, whose repr says all that its results depend on, since a plan's fingerprint is made of that.
+    """A frozen dataclass. Its repr must include all that its results depend on, since a plan's fingerprint uses it.
 
-    What it says of a row depends on that record alone, and not on the rest of its batch. No record makes it raise.
+    Its result for a row depends on that record alone, and not on the rest of the batch. No record may make it raise.
     """
 
     def __call__(self, batch: Batch) -> Iterable[tuple[RuleKey, Rows]]:

@@ -27,7 +27,7 @@ _MAX_NAMES = 10_000
 
 
 class Sample:
-    """Records of several shards as one set of columns. It only suggests what to look for: every record then decides."""
+    """Records of several shards as one set of columns. It only suggests what to look for; the full read decides."""
 
     def __init__(self, shards: Sequence[Shard], limits: Limits) -> None:
         limits = limits.model_copy(update={"record_size": min(limits.record_size, _MAX_RECORD_SIZE)})

@@ -27,7 +27,7 @@ class ShardProfile:
     profile: Profile
     faults: Faults
     histograms: PackedHistograms
-    unaccounted: int = 0  # Records that the reader counted, less those profiled or set aside. It ends at zero.
+    unaccounted: int = 0  # Records that the reader counted, minus those profiled or set aside. It must end at zero.
 
     @staticmethod
     def of(batch: Batch, plan: ProfilePlan) -> "ShardProfile":
@@ -72,7 +72,7 @@ class ShardProfile:
         )
 
     def settled(self) -> "ShardProfile":
-        """The whole shard's profile, less what only looked like features in some other message or kind of file."""
+        """The whole shard's profile, without any features that came from parsing some other message or kind of file."""
         if self.unaccounted:
             raise RuntimeError(f"{self.shard.path}: reading and profiling differ by {self.unaccounted} records")
         if self.profile.sizes:

@@ -88,7 +88,10 @@ class _Records:
         self._seen_records += group.records
 
     def _is_structure(self, group: Group, first: bytes) -> bool:
-        """Whether this is the index or the postscript. They are told by content, since the file's end may be lost."""
+        """Whether this is the index or the postscript.
+
+        They are recognised by content, since the file's end may be lost.
+        """
         if group.records == 3 and not group.position % BLOCK_SIZE and _POSTSCRIPT.fullmatch(first):
             self._has_postscript = True
             return True

@@ -41,7 +41,7 @@ class Chunk:
     is_first: bool  # In its span.
     span_records: int | None  # In a span's last chunk only: the sound records of all of them.
     span: Span = WHOLE
-    damage_end: int = 0  # How far the lengths of the damaged records so far claim to reach.
+    damage_end: int = 0  # The furthest offset that the length field of any damaged record so far points to.
     bad_reads: Tally = field(default_factory=Tally)  # In the span so far. Its last chunk has them among its faults.
 
     @property

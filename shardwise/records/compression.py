@@ -1,4 +1,4 @@
-"""Tells a file's compression by its content, inflates all that can be saved of a damaged stream, and deflates."""
+"""Detects a file's compression from its content, inflates what is recoverable of a damaged stream, and deflates."""
 
 from collections.abc import Iterator
 from typing import Any, Literal
@@ -42,7 +42,7 @@ def detect_compression(head: bytes) -> Compression:
 
 
 def for_tensorflow(compression: Compression) -> Compression:
-    """What a rewrite of shards that are stored in this way has by default."""
+    """The default compression for a rewrite of shards that have this one."""
     return compression if compression in TENSORFLOW_COMPRESSIONS else "gzip"
 
 
@@ -122,7 +122,7 @@ class Inflated:
                 data = self._after_stream(data, is_empty=self._produced == began)
 
     def _after_stream(self, data: bytes, is_empty: bool) -> bytes:
-        """What follows a whole stream, less any padding that TensorFlow takes no notice of."""
+        """The bytes after a complete stream, without any padding that TensorFlow ignores."""
         if self._compression == "zlib":
             while data and not (data := data.lstrip(_PADDING)):
                 data = self._file.read(_READ_SIZE)
@@ -130,7 +130,7 @@ class Inflated:
                 self.join = self.join or (Fault.AFTER_ZLIB_END, self._produced)
             return data
         left = len(data) + self._file.left
-        # TensorFlow takes a member that gives nothing for the end, if it has no more of the file to fetch.
+        # TensorFlow treats an empty member as the end of the file, if it has already buffered the rest.
         if is_empty and left <= _TENSORFLOW_BUFFER and not self.fault:
             self.join = self.join or (Fault.AFTER_EMPTY_MEMBER, self._produced)
         return b"" if left == 1 and data in _PADDING else data  # It looks for a header only in two bytes.
@@ -163,7 +163,7 @@ def _find_records_member(data: bytes, start: int) -> int | None:
 
 
 def _salvage(inflater: Any, data: bytes) -> Iterator[bytes]:
-    """What `data` inflates to before its error. A failing call returns nothing, so close in on the error by halves."""
+    """What `data` inflates to before its error. A failing call returns nothing, so this bisects to find the error."""
     step = 2 * len(data)
     while step := step // 2:
         while data and not inflater.eof:

@@ -37,7 +37,7 @@ def source_for(head: bytes) -> Source | None:
 
 
 class Damage(NamedTuple):
-    """A fault at a byte of the file. The records that it cost take up their indexes, so that later ones keep theirs."""
+    """A fault at a byte of the file. Lost records still use up their indexes, so that later records keep theirs."""
 
     fault: Fault
     position: int

@@ -31,7 +31,7 @@ class Group(NamedTuple):
 
 
 class Groups:
-    """The chunks whose hashes hold, and the damage between them. From the first damage on, bytes are read twice."""
+    """The chunks with valid hashes, and the damage between them. From the first damage on, bytes are read twice."""
 
     def __init__(self, shard: Shard, file: ShardFile, max_size: int) -> None:
         self.file = file
@@ -121,7 +121,7 @@ class Groups:
         return int(following) if previous else 0
 
     def _resume(self) -> None:
-        """Go to the first chunk that a later block header vouches for, or to the end."""
+        """Go to the first chunk that a later valid block header points to, or to the end."""
         try:
             while (distance := self._read_block()) is None:
                 pass

@@ -1,4 +1,4 @@
-"""A shard's bytes as they are stored, read through passing errors and bad reads."""
+"""A shard's bytes as they are stored, with retries for transient errors and bad reads."""
 
 import errno
 import time
@@ -81,7 +81,7 @@ class ShardFile:
 class TwiceReadFile(ShardFile):
     """Gives only bytes that two reads agree on, and counts the reads that gave others.
 
-    `earlier` are the checkpoints of a first read, in order. `differs_by` is the first that these bytes do not bear out.
+    `earlier` are the checkpoints of a first read, in order. `differs_by` is the first that these bytes do not match.
     """
 
     def __init__(self, shard: Shard, start: Checkpoint, earlier: Sequence[Checkpoint]) -> None:

@@ -1,4 +1,4 @@
-"""The TFRecord source: reads a shard as chunks of sound records. No content, and no failure to read, raises.
+"""The TFRecord source: reads a shard as chunks of intact records. Bad content and read errors never raise.
 
 A sound shard is read once. The first chunk that shows damage is dropped, since the read may be at fault and not the
 file, and from that chunk on every byte is read twice. So reading starts afresh at most once.
@@ -82,7 +82,7 @@ class _ShardReader:
         self._before_break = self._reached  # The same, up to the first fault of a compressed stream.
 
     def chunks(self, reread: _Reread | None = None) -> Generator[Chunk, None, _Reread | None]:
-        """A first read stops before any damage, and says where to read again. Given that, a read goes on."""
+        """A first read stops before any damage, and returns where to read again. A second read continues from there."""
         span = self._span
         if not span.start and not self._file.position and (source := self._open()):
             yield from source(self._shard, self._file, self._limits, self._chunk_size)
@@ -248,7 +248,7 @@ class _ShardReader:
         return {fault: Incidents(locate(self._shard.path, missed))} if len(missed) else {}
 
     def _closing_faults(self, faults: dict[Fault, Incidents]) -> Faults:
-        """The last chunk's faults, with an early end blamed on its cause and on nothing else."""
+        """The last chunk's faults. An early end is reported only as its underlying cause."""
         try:
             if not self._failure and self._file.has_changed():
                 return {Fault.CHANGED: Incidents.at(self._reached, "changed or vanished after it was listed")}

@@ -1,8 +1,8 @@
-"""Cuts one large uncompressed shard into spans that workers can read apart, with the results of a single read.
+"""Cuts one large uncompressed shard into spans that workers read in parallel, with the results of a single read.
 
-Nothing in a file says where a record starts, and a payload may itself hold framed records. So workers first walk the
-framing of a stride each, from a guess. The walks are then joined from the start of the file, which is certain,
-and a stride whose guess proves wrong is walked again.
+Nothing in a file says where a record starts, and a payload may itself hold framed records. So each worker first walks
+the framing of one stride, a fixed range of bytes, from a guessed record start. The walks are then joined from the start
+of the file, which is certain, and a stride whose guess proves wrong is walked again.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -77,7 +77,11 @@ def _is_plain(shard: Shard, limits: Limits) -> bool:
 
 
 def _walk(shard: Shard, start: int, stride: int, limits: Limits) -> Walk:
-    """Goes on into the next stride, to the first end of a sound record that no earlier damage has a claim beyond."""
+    """Walk from `start` to the first safe record boundary in a later stride.
+
+    A boundary is safe if it ends an intact record, and lies past the end claimed by the length field of every earlier
+    damaged record.
+    """
     stop = (start // stride + 1) * stride
     records = crc32c = 0
     # A walk does not know what came before it, so it cannot be compared with a manifest.

@@ -71,7 +71,7 @@ class AuditFolder(Workspace):
         self._remove(self._find(f"{_RESULTS}|{_DRAFTS}"))
 
     def make_way(self, report: str, coming: Collection[str]) -> None:
-        """Remove an earlier report, and the files that it vouched for and that are not among the `coming` ones.
+        """Remove an earlier report, and those of its files that are not among the `coming` ones.
 
         An equal report stays, since it may be from an earlier attempt at the same step.
         """
@@ -86,7 +86,9 @@ class AuditFolder(Workspace):
         return sorted(path for path in paths if re.fullmatch(pattern, path[len(self.path) + 1 :]))
 
     def _remove(self, paths: list[str]) -> None:
-        """The report goes first, since it vouches for the rest. shards.jsonl, which is written first, goes last."""
+        """The report goes first, since it marks the output as complete. shards.jsonl, which is written first, goes
+        last.
+        """
         files = storage.at(self.path)
         files.delete(path for path in paths if path == self.report)
         files.delete(path for path in paths if path not in (self.report, self.shards))

@@ -16,7 +16,7 @@ from shardwise.wording import counted, listed, printable
 
 
 def notes_for(context: Context) -> list[str]:
-    """Those of which there may be thousands come last."""
+    """The report's notes. The kinds of note that can number thousands come last."""
     notes = list(context.tonight.notes()) if context.tonight else []
     if context.config.baseline and not context.baseline:
         notes.append(
@@ -87,10 +87,10 @@ def _on_constraints(context: Context) -> Iterator[str]:
         and feature in context.dataset.whole.features
         and feature not in described
     ]:
-        yield f"The schema's unique_constraints for {listed(lacking)} were not applied. That takes statistics."
+        yield f"The schema's unique_constraints for {listed(lacking)} were not applied. They need statistics."
     limits = ("min_examples_count", "max_examples_count")
     if not context.statistics and (unused := list(filter(schema.dataset_constraints.HasField, limits))):
-        yield f"Without statistics, the number of records was not held to the schema's {listed(unused)}."
+        yield f"Without statistics, the number of records was not checked against the schema's {listed(unused)}."
 
 
 def _on_comparators(context: Context) -> Iterator[str]:
@@ -102,12 +102,12 @@ def _on_comparators(context: Context) -> Iterator[str]:
     if drifting and not context.drift:
         yield (
             f"The schema's drift_comparator for {listed(drifting)} was not applied."
-            " That takes the drift check, a baseline, and statistics on both sides."
+            " It needs the drift check, a baseline, and statistics on both sides."
         )
     if (skewing := [feature.name for feature in comparators(schema, "skew_comparator")]) and not context.skew:
         yield (
             f"The schema's skew_comparator for {listed(skewing)} was not applied."
-            " That takes the split-skew check, two splits, and statistics."
+            " It needs the split-skew check, two splits, and statistics."
         )
     if schema.dataset_constraints.HasField("num_examples_version_comparator"):
         yield "The schema's num_examples_version_comparator was not applied, since an audit has no previous version."
@@ -119,5 +119,5 @@ def _on_raised_thresholds(context: Context) -> Iterator[str]:
             if raised := [f"{feature} to {used:.2g}" for feature, used in sorted(comparison.raised.items())]:
                 yield (
                     f"In {context.name_splits([split])}, {code} raised the threshold of {listed(raised, most=10)},"
-                    " since chance and the error of the percentiles could pass the config's."
+                    " since sampling noise and percentile error could exceed the configured one."
                 )

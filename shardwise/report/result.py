@@ -1,4 +1,4 @@
-"""From profiles to an audit's report: the plain twin of `CheckShards`."""
+"""From profiles to an audit's report: `CheckShards` without Beam."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace

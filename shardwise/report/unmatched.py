@@ -1,4 +1,4 @@
-"""Notes on the settings that name something which the data lacks. Where that could pass a gate, a check reports it."""
+"""Notes on settings that name something which the data lacks. If one could let bad data pass, a check reports it."""
 
 from collections.abc import Collection, Iterable, Iterator
 
@@ -33,7 +33,7 @@ def unmatched_settings(context: Context) -> Iterator[str]:
 
 
 def _expected_names(context: Context) -> set[str]:
-    """A check may be told to ignore that one of these has gone."""
+    """Names that the config may mention although the data lacks them, to ignore that they have gone."""
     names = {feature.name for feature in features_of(context.schema)} if context.schema else set()
     if context.baseline:
         names.update(context.baseline.report.features, context.baseline.report.feature_lists)

@@ -17,7 +17,8 @@ from shardwise.rewriting.shuffling import random_words
 if TYPE_CHECKING:
     from shardwise.sql.filters import Filter
 
-_APART_FROM_SHUFFLE = 0x5A3C_96E1_7B2D_48F0  # With the shuffle's own words, a sample would fill only its first buckets.
+# Keeps the sample's random numbers independent of the shuffle's, or a sample would fill only the first buckets.
+_APART_FROM_SHUFFLE = 0x5A3C_96E1_7B2D_48F0
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,10 @@ class RecordChoice:
 
 
 def profile_chosen(batch: Batch, choice: RecordChoice) -> DatasetProfile:
-    """What changes are planned from, so that a record that is left out cannot call for a cast or stop the run."""
+    """The profile of the records that stay.
+
+    Changes are planned from it, so a dropped record cannot force a cast or stop the run.
+    """
     outcomes = RecordOutcomes(len(batch.chunk.frames))
     choice.apply(batch, outcomes)
     chosen: DecodedRecords = batch

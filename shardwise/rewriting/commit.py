@@ -95,7 +95,7 @@ def _check_table(profile: Profile, job: RewriteJob) -> None:
     if conflicts := sorted(str(feature) for feature, counts in profile.features.items() if len(counts.kinds) > 1):
         raise ShardwiseError(
             f"A column has one type, but there are several kinds in {listed(conflicts)}. Nothing was written."
-            f" Mend that first, and then convert {job.commands.out}:\n{job.commands.rewrite('normalize')}"
+            f" Fix that first, and then convert {job.commands.out}:\n{job.commands.rewrite('normalize')}"
         )
 
 
@@ -115,7 +115,7 @@ def commit(rewrite: CheckedRewrite, shards: Sequence[WrittenShard], rejects: Seq
 
 
 def describe(rewrite: CheckedRewrite, shards: Sequence[WrittenShard] = ()) -> Manifest:
-    """The manifest, less its other files. Without shards, it is what a dry run reports."""
+    """The manifest, without `other_files`. Without shards, it is what a dry run reports."""
     job, counts, settings = rewrite.job, rewrite.counts, rewrite.job.config.rewrite
     changes = [
         ChangeCount(

@@ -27,7 +27,7 @@ def check_damage(path: str, faults: Faults, may_skip: bool) -> Faults:
 
 
 def check_sound(path: str, faults: Faults) -> None:
-    """For a comparison, which damage would leave open. A shard that is unlike its manifest can still be compared."""
+    """Raises ShardwiseError on damage, which would make a comparison inconclusive. A manifest mismatch is allowed."""
     try:
         check_damage(path, {fault: faults[fault] for fault in faults.keys() - {Fault.UNLIKE_MANIFEST}}, may_skip=False)
     except ShardwiseError as error:
@@ -36,9 +36,9 @@ def check_sound(path: str, faults: Faults) -> None:
 
 
 def check_manifests(mismatches: Mismatches, may_skip: bool) -> tuple[SkippedDamage, ...]:
-    """The shards that the input's manifests list in vain, and manifests that are damaged. Raises as `check_damage`.
+    """Shards that the input's manifests list but that are missing, and damaged manifests. Raises like `check_damage`.
 
-    A shard that was added to a folder loses no record, and so is no damage.
+    A shard that was added to a folder loses no record, and so is not damage.
     """
     damage = mismatches._replace(unlisted=()).described()
     if damage and not may_skip:
@@ -53,5 +53,5 @@ def check_manifests(mismatches: Mismatches, may_skip: bool) -> tuple[SkippedDama
 def refusal(problem: str) -> ShardwiseError:
     return ShardwiseError(
         f"{problem}. Nothing was written.\n"
-        "`shardwise audit` lists all the damage, and --skip-damaged keeps what is sound."
+        "`shardwise audit` lists all the damage, and --skip-damaged keeps the intact records."
     )

@@ -37,7 +37,8 @@ def dedupe_keys(read: DecodedRecords, keys: Sequence[str], plan: Plan) -> Dedupe
         counts[key] = int(found.any(axis=1).sum())
         is_comparable &= found.any(axis=1)
         if feature and feature.fill:
-            # An earlier run may have filled it, and records that had no key must not meet on a second one.
+            # An earlier run may have filled the key. Records that had no key must not become duplicates in a second
+            # run.
             is_comparable &= (found != _of_cells(_filled(feature), feature.feature)).any(axis=1)
         words += found
     words[~is_comparable] = 0

@@ -1,4 +1,4 @@
-"""The notes in a rewrite's manifest: what was asked for in vain, and effects that a user would not expect."""
+"""The notes in a rewrite's manifest: settings that had no effect, and effects that a user would not expect."""
 
 from collections.abc import Iterator
 
@@ -12,7 +12,7 @@ from shardwise.wording import counted, listed, printable, share
 
 
 def listing_notes(listing: Listing) -> tuple[str, ...]:
-    """Shards that are not there stop nothing, but the output would hide that they never were."""
+    """Missing shards do not stop a rewrite, but get a note, since the output would not show that they were missing."""
     missing = [path.removeprefix(listing.root) for hole in listing.holes for path in hole.paths]
     total = sum(hole.missing for hole in listing.holes)
     notes = [f"The input lacks {counted(total, 'numbered shard')}: {listed(missing, total)}."] if total else []

@@ -1,4 +1,4 @@
-"""Takes each record that was read forwards, once: changed or not, and into a split or to the rejects."""
+"""Routes each record that was read exactly once, changed or not, to a split or to the rejects."""
 
 import itertools
 from collections import Counter

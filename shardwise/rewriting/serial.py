@@ -1,4 +1,4 @@
-"""The plain twin of each rewriting transform: the same steps on one thread, with their collections in memory."""
+"""The rewriting transforms without Beam: the same steps on one thread, with their collections in memory."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence

@@ -16,7 +16,7 @@ BUCKET_SIZE = 48 << 20
 
 
 def inflated_size(shard: Shard, limits: Limits, on_read: Callable[[int], None] = lambda _: None) -> int:
-    """A compressed shard is read through for this. `on_read` is told of the stored bytes that are done with."""
+    """A compressed shard is read in full to measure this. `on_read` is called with the stored bytes read."""
     size = 0
     for chunk in read_chunks(shard, limits):
         if chunk.compression == "none":

@@ -11,7 +11,7 @@ from shardwise.rewriting.block import Block, RunKey
 from shardwise.scanner import native
 from shardwise.storage.spill import Extent, SpillFile, read_extents
 
-STAGED_SIZE = 1 << 20  # The most that the writer of a shard reads in vain at each end.
+STAGED_SIZE = 1 << 20  # Bounds how many bytes the writer of a shard reads and discards at each end of its range.
 
 _SAMPLE_SIZE = 1 << 17
 

@@ -134,7 +134,7 @@ inline Damage check_png(Span value, Content& content, Structure& out) {
   return kIncomplete;
 }
 
-// TensorFlow makes do with the frames before any damage, so only a GIF with no whole frame is sure to fail.
+// TensorFlow uses the frames before any damage, so only a GIF with no whole frame is sure to fail.
 inline Damage check_gif(Span value, Content& content, Structure& out) {
   if (content.format != kGif) found(content, kGif, 0, 0, 3);
   if (value.size() < 13) return kIncomplete;
@@ -212,7 +212,7 @@ inline double read_tensor_head(Span value, Content& tensor, const uint8_t*& rest
   return size;
 }
 
-// Whether the value starts as a tensor whose shape calls for exactly the bytes that it promises and lacks.
+// Whether the value is a truncated tensor: its shape matches its declared content length, but the bytes are missing.
 inline bool is_cut_tensor(Span value, Content& content) {
   Content tensor;
   const uint8_t* at;

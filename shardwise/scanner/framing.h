@@ -108,7 +108,7 @@ class Framer {
   bool ends_as_claimed(const Window& window, size_t at, size_t next) const {
     const bool followed = window.size - next >= kHeaderBytes ? is_header(window.data + next) : offset_ + next == end_;
     if (!followed) return false;
-    // Losing as many bytes as the following records hold makes the claim look right by coincidence.
+    // If exactly the size of the following records was lost, the length looks right by coincidence.
     for (size_t inner = at + 1; inner + kFramingBytes <= next; ++inner) {
       if (load<uint64_t>(window.data + inner) == next - inner - kFramingBytes && is_header(window.data + inner)) {
         return false;

@@ -52,7 +52,7 @@ class Lengths {
   uint64_t run_length_ = 0, run_ = 0;  // The latest equal lengths, which are not yet in the sketch.
 };
 
-// Keys have the order of their numbers. A float's is its bits, with the sign made a minus.
+// Keys sort in the order of their numbers. A float's key is its magnitude bits, negated if the float is negative.
 inline int64_t key_of(int64_t value) { return value; }
 inline int64_t key_of(float value) {
   const int32_t bits = load<int32_t>(reinterpret_cast<const uint8_t*>(&value)), sign = bits >> 31;

@@ -107,7 +107,7 @@ def why_invalid(schema: schema_pb2.Schema, described: schema_pb2.Feature) -> str
 
 
 def unchecked(schema: schema_pb2.Schema) -> Iterator[tuple[FeatureId, str]]:
-    """The features whose domains have constraints to which no value is held, each with the reason."""
+    """The features whose domains have constraints that are not checked, each with the reason."""
     for feature, described in features_of(schema).items():
         if is_retired(described):
             continue

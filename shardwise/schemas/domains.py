@@ -1,4 +1,4 @@
-"""Value domains for categories, from TFDV's statistics."""
+"""Value domains for categories, from the statistics."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -29,7 +29,7 @@ def by_feature(
 
 
 def infer_domains(profile: Profile, statistics: Statistics) -> dict[FeatureId, Domain]:
-    """The domains that TFDV would infer, joined over the splits, less those of ids and blobs."""
+    """The domains that TFDV would infer, joined over the splits, except those of ids and blobs."""
     per_split = defaultdict(list)
     for split in statistics.values():
         for feature, described in by_feature(split):

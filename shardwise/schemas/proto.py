@@ -45,7 +45,7 @@ def to_proto(
 
 
 def schema_of(dataset: DatasetProfile, statistics: Statistics, as_ragged: bool) -> schema_pb2.Schema:
-    """The schema that parses the data as it is: the plain twin of `InferSchema`."""
+    """The schema that parses the data as it is: `InferSchema` without Beam."""
     return to_proto(infer_schema(dataset.whole), dataset, infer_domains(dataset.whole, statistics), as_ragged)
 
 

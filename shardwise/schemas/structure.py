@@ -10,7 +10,8 @@ from shardwise.profiles.pairs import Pair
 from shardwise.profiles.profile import Profile
 from shardwise.records.columns import FeatureId
 
-_MAX_DENSE_SIZE = 2**40  # A batch's dense shape must still fit in an int64. Hashed ids are no indices.
+# A batch's dense shape must still fit in an int64. Larger numbers are hashed ids, and not indices.
+_MAX_DENSE_SIZE = 2**40
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Structure:
 
 
 def infer_structures(profile: Profile, parsable: Set[FeatureId]) -> list[Structure]:
-    """The tensors that the pairs which no record breaks make up."""
+    """The tensors formed by the pairs that hold in every record."""
     by_values = defaultdict(list)
     for pair in sorted(profile.pairs, key=rank):
         if _is_confirmed(pair, profile) and {FeatureId(pair.values), FeatureId(pair.guide)} <= parsable:

@@ -118,7 +118,7 @@ class _Updater:
         return f"added, as {'a required' if inferred.is_required else 'an optional'} {inferred.kind} feature"
 
     def _has_untyped_split(self, feature: FeatureId) -> bool:
-        """TFDV takes a split in which a feature list has no typed step to have empty ones."""
+        """TFDV treats a feature list as having empty steps in a split where no step has a kind."""
         return any((counts := split.feature(feature)).present and not counts.lengths for split in self._splits.values())
 
     def _expecting(self, described: schema_pb2.Feature) -> list[str]:

@@ -67,7 +67,8 @@ class MessageReader:
             return self._by_number(field.data, depth + 1) if depth <= min(self.max_nesting, MAX_NESTING) else "<group>"
         is_wide = field.wire_type == _FIXED64
         (number,) = struct.unpack("<d" if is_wide else "<f", field.data.to_bytes(8 if is_wide else 4, "little"))
-        if number and not 1e-30 < abs(number) < 1e30:  # An integer's bits mostly make a float that nobody would write.
+        # Read as a float, an integer's bits mostly give an implausible number.
+        if number and not 1e-30 < abs(number) < 1e30:
             return field.data
         return shown_float(number if is_wide else np.float32(number))
 
@@ -100,6 +101,9 @@ class MessageReader:
 
 
 def _may_be_message(value: bytes) -> bool:
-    """Much text parses as a message by chance. What is both is taken for text, unless it starts as field 1 does."""
+    """Much text parses as a message by chance.
+
+    A value that is both counts as text, unless it starts with field 1's tag.
+    """
     form = native.identify(value)[0]
     return form == "raw" or (form == "text" and value[0] in b"\t\n\r")

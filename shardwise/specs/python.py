@@ -21,7 +21,7 @@ from shardwise.wording import counted, listed, printable, share, span
 DTYPES: dict[Kind, str] = {"int64": "tf.int64", "float": "tf.float32", "bytes": "tf.string"}
 
 _COMPRESSION_TYPES: dict[Compression, str] = {"none": '""', "gzip": '"GZIP"', "zlib": '"ZLIB"'}
-# The output is Python, which `string` and `printable` make users' text safe in. HTML escaping has no place here.
+# The output is Python, so HTML escaping is off. `string` and `printable` make users' text safe in it.
 _TEMPLATES = Environment(
     loader=PackageLoader("shardwise.specs", "."),
     trim_blocks=True,
@@ -142,14 +142,16 @@ def _structure(structure: Structure, schema: Schema) -> _Entry:
             f"dtype={dtype}",
             f"size={list(structure.dense_shape)}",
         ]
-        why = [f"Sparse: indices from {guides}. The size is the least that fits them; set the true one if you know it."]
+        why = [
+            f"Sparse: indices from {guides}. The size is the smallest that fits them; set the true one if you know it."
+        ]
     else:
         classes = {"row_lengths": "RowLengths", "row_splits": "RowSplits"}
         partitions = ", ".join(
             f"tf.io.RaggedFeature.{classes[pair.role]}({string(pair.guide)})" for pair in structure.pairs
         )
         arguments = [dtype, f"value_key={values}", f"partitions=[{partitions}]"]
-        why = [f"Ragged: cut into rows by {guides}, which every record bears out."]
+        why = [f"Ragged: cut into rows by {guides}, which holds in every record."]
     call = "SparseFeature" if structure.dense_shape else "RaggedFeature"
     code = f"tf.io.{call}(\n" + "".join(f"        {argument},\n" for argument in arguments) + "    )"
     return _entry(inferred, code, why)._replace(name=structure.name)

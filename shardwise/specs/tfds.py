@@ -77,7 +77,7 @@ def schema_obstacles(schema: Schema) -> Iterator[str]:
         yield "it reads no SequenceExample or ranking list. Use the tf.data module that `shardwise spec` prints."
     if schema.left_out:
         names = listed([feature.name for feature in schema.left_out])
-        yield f"it cannot parse {names}. Mend the data with: shardwise normalize INPUT --out DIR --layout tfds"
+        yield f"it cannot parse {names}. Fix the data with: shardwise normalize INPUT --out DIR --layout tfds"
 
 
 def needs_filling(inferred: FeatureSchema) -> bool:

@@ -60,7 +60,9 @@ class Condition:
         for name in (name for name in self.names if name not in known):
             near = nearest(name, known)
             hint = (
-                f"Did you mean {Reference(near, False)}?" if near else 'Text takes single quotes, and "a/name" double.'
+                f"Did you mean {Reference(near, False)}?"
+                if near
+                else 'Text takes single quotes, and names such as "a/b" double.'
             )
             yield printable(f"No record has {Reference(name, False)}. {hint}")
 

@@ -25,7 +25,7 @@ class Filter:
         answers = self.condition.evaluate(batch)
         for problem, rows in sorted(answers.problems.items(), key=lambda item: int(item[1][0])):
             shard, record, _ = batch.location(rows[0])
-            raise ShardwiseError(f"--where has no answer for record {record} of {shard}: {problem}.")
+            raise ShardwiseError(f"--where cannot be evaluated on record {record} of {shard}: {problem}.")
         return answers.is_true
 
     def check_names(self, features: Collection[FeatureId]) -> None:

@@ -114,7 +114,7 @@ class _GroupSketches:
         target.sketches.add(batch.table, bytes(map(self._wanted.__contains__, keys)), weights)
 
     def _consider(self, new: set[_Key]) -> None:
-        """The features that are first in the whole dataset are also first here, so none of theirs is ever missed."""
+        """The cap keeps the first features in a fixed order, so any that the whole dataset keeps is also kept here."""
         self._seen |= new
         self._wanted.update(key for key in new if self._settings.allows(FeatureId.from_wire(*key)))
         if len(self._wanted) > self._settings.max_features:

@@ -57,7 +57,7 @@ def read(path: str) -> bytes:
 
 
 def read_given(path: str, role: str) -> bytes:
-    """The bytes of a file that the user named, such as a config. Failing to read it is the user's to mend."""
+    """The bytes of a file that the user named, such as a config. A failure to read it is a ShardwiseError."""
     try:
         return read(absolute(path))
     except OSError as error:

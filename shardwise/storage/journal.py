@@ -1,7 +1,7 @@
-"""Replaces one set of a folder's files with another, so that whatever cuts it short, it can be finished or undone.
+"""Replaces one set of a folder's files with another, so that an interrupted replacement can be finished or undone.
 
-Nothing is deleted. The old files are moved aside, and then the new ones are moved in. One file, the marker, vouches for
-the rest: it is the first to go and the last to come. While the journal exists the folder must not be read.
+Nothing is deleted. The old files are moved aside, and then the new ones are moved in. One file, the marker, shows that
+the set is complete: it is moved out first and in last. While the journal exists the folder must not be read.
 """
 
 import posixpath
@@ -33,7 +33,7 @@ class Journal(BaseModel):
     old: dict[_Name, _Name] = {}  # Where each file is set aside.
     new: dict[_Name, _Name] = {}  # Where each file waits.
     is_placing: bool = False  # Whether every old file is aside, and new ones may be in place.
-    was_mixed: bool = False  # Whether the old files were already no whole set.
+    was_mixed: bool = False  # Whether the old files were already an incomplete set.
 
     @staticmethod
     def read(folder: str) -> "Journal | None":
@@ -81,7 +81,7 @@ def replace_files(
 def recover(folder: str) -> bool:
     """Undo a replacement that was cut short, unless its marker is in place. Says whether it was finished.
 
-    It is safe to cut this short too. The journal stays only if the folder is still no whole set.
+    It is safe to interrupt this too. The journal stays only if the folder's files are still incomplete.
     """
     journal = Journal.read(folder)
     if journal is None or journal.format_version == 1:

@@ -1,8 +1,8 @@
-"""Locks that work on any file system, and that a dead holder does not keep.
+"""Locks that work on any file system, and that expire if their holder dies.
 
-A lock is a file with a name of its own, which its holder keeps fresh. To take one is to write it and then list the
-others: of two that try at once, at least one sees the other and withdraws. That needs only listings that show finished
-writes, which disks, Cloud Storage and S3 all give. Ages come from the store's time stamps, so clocks need not agree.
+A lock is a uniquely named file that its holder keeps renewing. A process takes one by writing it and then listing the
+others: if two try at once, at least one sees the other and withdraws. That needs only listings that show finished
+writes, which disks, Cloud Storage and S3 all give. Ages come from the store's timestamps, so clocks need not agree.
 """
 
 import os

@@ -1,4 +1,4 @@
-"""The container of all stored state: named, versioned, checksummed and compressed, with nothing in it that runs."""
+"""The container of all stored state: named, versioned, checksummed and compressed. Loading it runs no code."""
 
 import json
 import struct

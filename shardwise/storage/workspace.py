@@ -16,8 +16,11 @@ _COMMIT_LOCK = ".commit-lock"
 
 @dataclass(frozen=True)
 class Workspace:
-    """The run lock refuses a second job at its start. The commit lock is what keeps the output whole: it also holds
-    off a second copy of one job's last step, and pipelines that no launcher of Shardwise's runs."""
+    """The run lock refuses a second job at its start.
+
+    The commit lock keeps the output consistent: it also blocks a second copy of one job's last step, and users' own
+    pipelines, which take no run lock.
+    """
 
     path: str  # The output folder.
     run: str = field(default_factory=lambda: uuid.uuid4().hex)
@@ -110,5 +113,5 @@ def _refusal(folder: str, rival: Rival) -> str:
     minutes = (locks.DETACHED_EXPIRY_SECONDS if holder.is_detached else locks.EXPIRY_SECONDS) / 60
     return (
         f"Another run is writing to {folder} ({who}). Wait for it, or choose another --out."
-        f" If it has died, its lock lapses within {minutes:.0f} minutes, or you can remove {rival.path}."
+        f" If it has died, its lock expires within {minutes:.0f} minutes, or you can remove {rival.path}."
     )

@@ -41,7 +41,7 @@ class Baseline:
         return any(each.statistics for each in [*summary.features.values(), *summary.feature_lists.values()])
 
     def counterpart(self, split: str, splits: Collection[str]) -> str | None:
-        """The split to compare one of `splits` with: its namesake, or the only one there is if that has none."""
+        """The baseline's split of the same name, or else its only split, if that is not one of `splits`."""
         earlier = self.report.splits
         if split in earlier:
             return split

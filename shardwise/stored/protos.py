@@ -26,7 +26,7 @@ def load_schema(path: str | os.PathLike[str]) -> schema_pb2.Schema:
 def load_statistics(
     folder: str | os.PathLike[str], split: str | None = None
 ) -> statistics_pb2.DatasetFeatureStatisticsList:
-    """One split's statistics from the finished audit in this folder. An only split need not be named."""
+    """One split's statistics from the finished audit in this folder. `split` is optional if there is only one."""
     splits = load_report(folder).splits
     if split is None:
         if len(splits) != 1:

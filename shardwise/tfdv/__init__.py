@@ -1,4 +1,4 @@
 """What calls TFDV and TensorFlow, by their public interfaces. No other package imports them.
 
-That takes seconds, so import every module but `loading` late.
+Importing them takes seconds, so import every module but `loading` only when it is needed.
 """

@@ -9,7 +9,7 @@ import tensorflow as tf
 
 Decoder: TypeAlias = Literal["image", "jpeg", "wav"]
 
-_LARGE = 32 << 20  # Values that decode to more take turns, so that memory does not grow with the cores.
+_LARGE = 32 << 20  # Larger values are decoded one at a time, so that memory does not grow with the number of cores.
 # TensorFlow quotes bad bytes in its messages, and then fails to make the exception.
 _REFUSALS = (tf.errors.InvalidArgumentError, UnicodeDecodeError)
 _large_value = threading.Lock()

@@ -36,7 +36,8 @@ def refusals(entries: Mapping[Any, Any], argument: str) -> dict[Any, str]:
     found = {key: complaint for key, entry in entries.items() if (complaint := _complaint({key: entry}, argument))}
     keys = [key for key in entries if key not in found]
     while keys and (complaint := _complaint({key: entries[key] for key in keys}, argument)):
-        # Entries clash, as when two read one key in different ways. The shortest start that fails ends in one of them.
+        # Entries conflict, as when two read one key in different ways. The shortest prefix that fails ends in one of
+        # them.
         passing, failing = 1, len(keys)
         while failing - passing > 1:
             middle = (passing + failing) // 2

@@ -169,4 +169,4 @@ def test_shard_outlier_names_the_features_and_shards_that_it_cannot_judge(tmp_pa
     assert [names(each.shards) for each in report.not_compared if each.shards] == [["part-5"]]
 
     few = audit(data / "part-[01]", tmp_path / "out", Config(statistics={"enabled": False}))
-    assert [(each.reason, each.features) for each in few.not_compared] == [("it takes 4 shards of 20 records", ())]
+    assert [(each.reason, each.features) for each in few.not_compared] == [("it needs 4 shards of 20 records", ())]

@@ -61,7 +61,7 @@ def test_only_the_features_that_match_are_kept(tmp_path, data):
         (["--keep", "id", "--keep", "usr_*"], "'usr_*' matches no feature"),
         (["--where", "idd < 5"], "Did you mean id?"),
         (["--where", "id < 0"], "left out 400 of 400"),
-        (["--where", "x > 0"], "no answer for record 7"),
+        (["--where", "x > 0"], "cannot be evaluated on record 7"),
         (["--reject", "non-finit"], "Did you mean 'non-finite'?"),
         (["--reject", "duplicate-records"], "--dedupe"),
         (["--reject", "rule-violation"], "there is no --rule"),

@@ -134,7 +134,7 @@ def test_what_matches_nothing_and_loses_nothing_is_noted(run, settings, note):
         ({"rules": "'cl*': {drop: true}"}, "would not be dropped.*under `list_rules`"),
         ({"lists": "user_id: {drop: true}"}, "would not be dropped.*under `rules`"),
         ({"rules": "User_ID: {drop: true}"}, "would not be dropped.*Did you mean 'user_id'"),
-        ({"rules": "'user_[a-z]d': {drop: true}"}, "a name with brackets is no pattern"),
+        ({"rules": "'user_[a-z]d': {drop: true}"}, "a name with brackets is not a pattern"),
         ({"rules": "'user*': {rename: u}"}, "cannot be a pattern"),
         ({"rules": "'user*': {keep_length_as: n}"}, "cannot be a pattern"),
         ({"rules": "'user*': {cast: float}, '*_id': {cast: bytes}"}, "match user_id disagree about `cast`"),

@@ -198,7 +198,7 @@ def test_the_example_config_submits(dataflow, gcs, source):
 def test_a_dry_run_must_be_waited_for(dataflow, gcs, source):
     ran = shardwise("normalize", source, "--out", f"{gcs}/out", "--dry-run", "--no-wait", *dataflow.flags)
     assert (ran.status, dataflow.requests) == (2, [])
-    assert "cannot go with --no-wait" in ran.err
+    assert "cannot be used with --no-wait" in ran.err
 
 
 def test_a_refused_submission_is_one_plain_line(dataflow, gcs, source):

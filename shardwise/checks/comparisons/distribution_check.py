@@ -54,7 +54,7 @@ class DistributionCheck(HistoryCheck):
                 yield self.finding(message, Group(), [feature], fix=fix, severity="error")
 
     def idle_settings(self) -> Iterator[Finding]:
-        """The config's keys that serve drift and split-skew alike."""
+        """Findings for drift settings that have no effect. They apply to both drift and split-skew."""
         described = {
             feature.name: each for split in self.context.statistics.values() for feature, each in by_feature(split)
         }

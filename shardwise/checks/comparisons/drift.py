@@ -13,17 +13,17 @@ from shardwise.wording import listed
 class Drift(DistributionCheck):
     """A feature is distributed differently than on the history's nights, or than in the baseline audit.
 
-    Against a history, its shares, percentiles, extremes, lengths, missing rate and moments by position are each held to
-    a forecast from the nights that passed, which needs no thresholds. docs/nightly.md says what that finds.
+    With a history, its shares, percentiles, extremes, lengths, missing rate and per-position means and deviations are
+    each compared with a forecast from the nights that passed. That needs no thresholds; see docs/nightly.md.
 
     Against a baseline, numbers and lengths are compared by Jensen-Shannon divergence over the baseline's deciles, and
-    categories and missing rates by L-infinity distance, with TFDV's comparators. A distance must pass both its
-    threshold and what chance could give at these sample sizes. Exact counts also show a flag's rate that has halved, a
+    categories and missing rates by L-infinity distance, with TFDV's comparators. A distance must exceed both its
+    threshold and the sampling noise at these sample sizes. Exact counts also show a flag's rate that has halved, a
     category that has come or gone, a spike at an extreme, and a position of a vector that has become constant.
 
-    Blobs are not compared, nor are ids, dates and
-    timestamps unless the config gives them a threshold. A `drift_comparator` in the given schema decides for its
-    feature's values, as in TFDV. The report lists each feature that was left out under `not_compared`.
+    Blobs are not compared, nor are ids, dates and timestamps unless the config gives them a threshold. A
+    `drift_comparator` in the given schema replaces the threshold for its feature's values, as in TFDV. The report lists
+    each feature that was left out under `not_compared`.
     """
 
     code = "drift"

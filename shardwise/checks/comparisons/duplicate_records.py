@@ -9,9 +9,9 @@ from shardwise.wording import counted
 class DuplicateRecords(RepeatCheck):
     """A split holds the same record more than once.
 
-    It is looked for with `--duplicates`, by a 128-bit hash that ignores the order of keys and the details of encoding,
-    or of the features in `duplicates.keys` alone. The count is exact, and leaves out the first of each. The examples
-    come in twos: a repeat, and its original.
+    This check needs `--duplicates`. It compares a 128-bit hash of each record, or of the features in `duplicates.keys`,
+    which ignores key order and encoding details. The count is exact, and excludes first occurrences. The examples come
+    in pairs: a duplicate, then its original.
     """
 
     code = "duplicate-records"

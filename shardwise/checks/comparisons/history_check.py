@@ -8,7 +8,7 @@ from shardwise.stored.finding import Finding
 
 
 class HistoryCheck(Check[None, None]):
-    """A check that reports some of what the history made of tonight."""
+    """A check that reports part of the comparison of tonight with the history."""
 
     def changed(self, aspect: str) -> list[Subject]:
         tonight = self.context.tonight

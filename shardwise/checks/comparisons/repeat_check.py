@@ -31,7 +31,10 @@ class RepeatCheck(Check[None, None]):
 
     @property
     def repeats(self) -> dict[tuple[str, str], Repeats]:
-        """Those in splits that have every key. In the others, records were matched by the remaining keys alone."""
+        """The repeats in splits that have every key.
+
+        In other splits, records were matched on the remaining keys alone.
+        """
         unjudged = frozenset[str]().union(*self._lacking.values())
         return {splits: found for splits, found in self.context.repeats.items() if unjudged.isdisjoint(splits)}
 
@@ -50,7 +53,7 @@ class RepeatCheck(Check[None, None]):
                 )
 
     def report(self, what: str, repeats: Repeats, splits: Iterable[str], fix: str | None = None) -> Finding:
-        """The examples come in twos: a record, and then its original."""
+        """The examples come in pairs: a record, and then its original."""
 
         def locate(place: Place) -> Location:
             return Location(self.context.paths[place[0]], *place[1:])

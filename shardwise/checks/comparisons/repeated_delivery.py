@@ -8,9 +8,9 @@ from shardwise.stored.finding import Finding
 class RepeatedDelivery(HistoryCheck):
     """Tonight's records are largely those of an earlier night in the history.
 
-    Each night keeps the 512 smallest hashes of its records, which tell the shared part to within a few percent,
-    whatever the order, sharding and compression. It must be 30% or more, and well above what this table's nights
-    usually share, so a table of snapshots is reported only when it has not changed at all.
+    The history keeps the 512 smallest record hashes of each night. They estimate the overlap between two nights to
+    within a few percent, whatever the order, sharding and compression. The overlap must be 30% or more, and well above
+    what is usual for this table, so a table of snapshots is reported only when it has not changed at all.
     """
 
     code = "repeated-delivery"

@@ -38,7 +38,7 @@ class SchemaChange(Check[_Subject, None]):
         "error if a reader of the baseline would fail; info for a rare feature that may come and go by chance;"
         " otherwise warning"
     )
-    fix = "If the change is meant, update the readers from the new feature_spec.py. Otherwise mend the writer."
+    fix = "If the change is intended, update the readers from the new feature_spec.py. Otherwise fix the writer."
     needs = ("baseline",)
     needs_exact_counts = True
     merges_alike = True
@@ -128,12 +128,12 @@ class SchemaChange(Check[_Subject, None]):
         is_optional = was is None or (change == "gone" and was.present < had)
         if is_optional and self._may_go_with_the_day(split, feature):
             message, severity = f"{message} The history has yet to see a whole week of it.", "info"
-        advice = "Mend the writer, or update the readers from the new feature_spec.py."
+        advice = "Fix the writer, or update the readers from the new feature_spec.py."
         fix = self.fix_by_accepting(advice) if self.context.history and severity != "info" else None
         yield self.finding(message, group, [feature], fix=fix, severity=severity)
 
     def _may_go_with_the_day(self, split: str, feature: FeatureId) -> bool:
-        """A feature of weekdays alone must not fail the first weekend, which would then never be learnt."""
+        """A weekday-only feature must not fail the first weekend, or weekends would never be learnt."""
         if self.context.baseline or not self.context.history:
             return False
         days = [night.date.weekday() for night in self._past.learnt_for(Subject.of(split, feature))]

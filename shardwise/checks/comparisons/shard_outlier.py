@@ -28,10 +28,11 @@ _WORDS: dict[_Label, str] = {
 class ShardOutlier(Check[FeatureId | str, _Label]):
     """A shard's values are unlike those of the other shards of its split.
 
-    A unit changed, a column went to zeros, or a shard has one label only. Each shard's coarse histogram, of half an
-    octave a bucket, is compared with that of the most typical of up to 31 shards, so up to 40% of them may be bad. A
-    feature that the data is sorted or partitioned by is not judged. It takes four shards, of 20 records with the
-    feature. The report lists what could not be judged under `not_compared`.
+    For example, a unit changed, a column became all zeros, or a shard has only one label. Each shard's coarse
+    histogram, with two buckets for each power of two, is compared with that of the most typical of up to 31 shards.
+    That works with up to 40% of the shards bad. A feature that the data is sorted or partitioned by is skipped. The
+    check needs four shards that each have the feature in 20 records. The report lists what it skipped under
+    `not_compared`.
     """
 
     code = "shard-outlier"
@@ -81,7 +82,7 @@ class ShardOutlier(Check[FeatureId | str, _Label]):
             if split in self._norms:
                 yield from self.by_reason(split, self._unjudged(split, evidence))
             elif shards > 1:
-                reason = f"it takes {MIN_PEERS} shards of {MIN_PEER_RECORDS} records"
+                reason = f"it needs {MIN_PEERS} shards of {MIN_PEER_RECORDS} records"
                 yield NotCompared(code=self.code, split=split, reason=reason)
             if split in evidence:
                 paths = tuple(map(storable, evidence[split]["too small"].paths))
@@ -92,7 +93,7 @@ class ShardOutlier(Check[FeatureId | str, _Label]):
         self, split: str, evidence: Mapping[FeatureId | str, Mapping[_Label, Group]]
     ) -> Iterator[tuple[FeatureId, str]]:
         dataset, has_norm = self.context.dataset, dict(self._norms[split].features())
-        too_rare = f"it takes {MIN_PEERS} shards with {MIN_PEER_RECORDS} records that have the feature"
+        too_rare = f"it needs {MIN_PEERS} shards with {MIN_PEER_RECORDS} records that have the feature"
         if any(histograms.packed is None or histograms.features == MAX_FEATURES for histograms in dataset.peers[split]):
             too_rare += f", among their {MAX_FEATURES:,} commonest"
         for feature in dataset.splits[split].features:

@@ -10,14 +10,14 @@ from shardwise.wording import share
 class SplitLeakage(RepeatCheck):
     """The same record is in two splits.
 
-    A model that is evaluated on what it was trained on looks better than it is. It is looked for with `--duplicates`,
-    as `duplicate-records` is. The count is of the smaller split's records. The examples come in twos, one from each
-    split.
+    A model that is evaluated on what it was trained on looks better than it is. This check needs `--duplicates`, and
+    matches records as `duplicate-records` does. It counts the records in the smaller split. The examples come in pairs,
+    one from each split.
     """
 
     code = "split-leakage"
     severity = "error"
-    fix = "Remove the shared records from one of the splits, and mend the step that put them in both."
+    fix = "Remove the shared records from one of the splits, and fix the step that put them in both."
 
     def conclude(self, evidence: Mapping[None, Mapping[None, Group]]) -> Iterator[Finding]:
         if self.context.config.checks.get("duplicate-records", CheckSettings()).severity == "off":

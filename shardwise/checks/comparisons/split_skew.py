@@ -9,9 +9,9 @@ from shardwise.stored.report import NotCompared
 class SplitSkew(DistributionCheck):
     """A feature is distributed differently in one split than in the largest.
 
-    A model that is evaluated or served on such a split will not do as it did in training. The distances, thresholds and
-    exemptions are those of `drift`. A `skew_comparator` in the given schema decides for its feature's values, with the
-    largest split as TFDV's training data.
+    A model that is evaluated or served on such a split will not perform as it did in training. The distances,
+    thresholds and exemptions are those of `drift`. A `skew_comparator` in the given schema replaces the threshold for
+    its feature's values, with the largest split as TFDV's training data.
     """
 
     code = "split-skew"
@@ -28,7 +28,7 @@ class SplitSkew(DistributionCheck):
             yield from self.report(f"From {comparison.other} to {split}", split, comparison)
         if self.context.skew:
             yield from self.idle_comparators()
-            if not self.context.drift:  # Which would say the same.
+            if not self.context.drift:  # `drift` would report the same.
                 yield from self.idle_settings()
 
     def not_compared(self, evidence: Mapping[None, Mapping[None, Group]]) -> Iterator[NotCompared]:

@@ -11,7 +11,7 @@ class VolumeChange(HistoryCheck):
     """A split has far more or fewer records than usual, or has come or gone.
 
     Against a history, the count must be unlikely for the day of the week and the trend, and off by 15% or more.
-    Against a baseline, the change must pass `drift.volume`, a share of its records, and also what chance could give.
+    Against a baseline, the relative change must exceed both `drift.volume` and random variation.
     """
 
     code = "volume-change"

@@ -21,13 +21,13 @@ class RuleViolation(RuleCheck):
     """Records break a rule that was given with `--rule`, or under `rules` in the config.
 
     A record breaks a rule in SQL if the condition is false. NULL passes, as in SQL's CHECK. So that a mistake cannot
-    pass in silence, it is also an error if the rule names a feature that no record has, or cannot be evaluated on a
+    pass unnoticed, it is also an error if the rule names a feature that no record has, or cannot be evaluated on a
     record.
     """
 
     code = CODE
     severity = "error"
-    fix = "Mend the writer, or drop those records with `shardwise normalize --reject NAME`."
+    fix = "Fix the writer, or drop those records with `shardwise normalize --reject NAME`."
 
     @classmethod
     def rules(cls, config: Config, sample: Sample) -> Iterator[RecordRule]:
@@ -56,7 +56,10 @@ class RuleViolation(RuleCheck):
                 yield self.finding(message, broken, features, fix=self._fix(rule, broken))
 
     def selectors_of(self, wanted: str) -> list[Selector]:
-        """Of one rule, or given this check's code, of all. Raises ShardwiseError if one does not work."""
+        """The selectors of one rule, or of all rules if given this check's code.
+
+        Raises ShardwiseError if a rule is broken.
+        """
         names = [wanted] if wanted in self._rules else list(self._rules)
         for mistake in (mistake for name in names for mistake in self._mistakes(name).values()):
             raise ShardwiseError(mistake)
@@ -89,7 +92,7 @@ class RuleViolation(RuleCheck):
             str(problem): tally for (owner, problem), tally in sorted(totals.items()) if owner == name and problem
         }
         return {
-            problem: f"{stated} has no answer in {share(tally.total, self.whole.records.total)}: {printable(problem)}."
+            problem: f"{stated} gives an error in {share(tally.total, self.whole.records.total)}: {printable(problem)}."
             for problem, tally in list(problems.items())[:_MAX_PROBLEMS]
         }
 
@@ -97,6 +100,6 @@ class RuleViolation(RuleCheck):
         if 2 * broken.hits > self.whole.records.total:
             return "Most records break it, so check the rule first, and then the writer."
         if isinstance(rule, PythonRule):
-            return "Mend the writer, or give `normalize` the same rule, and its name under `normalize.reject`."
+            return "Fix the writer, or give `normalize` the same rule, and its name under `normalize.reject`."
         flags = ["--rule", f"{rule.name}={rule.condition.text}", "--reject", rule.name]
-        return f"Mend the writer, or drop those records:\n{self.context.commands.rewrite('normalize', *flags)}"
+        return f"Fix the writer, or drop those records:\n{self.context.commands.rewrite('normalize', *flags)}"

@@ -53,9 +53,9 @@ class SchemaViolation(RuleCheck):
     """The data breaks the schema given with `--schema`.
 
     A wrong kind, length or presence, a feature that the schema lacks, and a value outside its domain are located by
-    shard and record, with or without statistics. A split is held to the environment of its name, if the schema has
-    one. `min_fraction` and `min_domain_mass` are shares of a split: once one is passed, every record of that split
-    that lacks the feature, or has an unlisted value, is at fault.
+    shard and record, with or without statistics. A split is validated against the environment of the same name, if the
+    schema has one. `min_fraction` and `min_domain_mass` are shares of a split: once one is violated, every record of
+    that split that lacks the feature, or has an unlisted value, is at fault.
 
     Constraints on a whole split, such as `unique_constraints`, come from TFDV and need statistics. All of TFDV's
     anomalies are in `anomalies/Split-<name>/SchemaDiff.pb`.
@@ -85,7 +85,7 @@ class SchemaViolation(RuleCheck):
 
     @cached_property
     def _allowed(self) -> dict[FeatureId, Allowed]:
-        """Of the features that have values outside their domains."""
+        """What the schema allows, for the features that have values outside their domains."""
         schema = self.context.schema
         described = features_of(schema) if schema else {}
         return {name: allowed for name in self._outside if (allowed := allowed_values(schema, described[name]))}

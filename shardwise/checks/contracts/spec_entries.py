@@ -45,7 +45,7 @@ class Entry:
 
     @property
     def guides(self) -> tuple[FeatureId, ...]:
-        """The features of integers that arrange its values."""
+        """The integer features that partition or index its values."""
         keys = [*self.index_keys, *(each.key for each in self.partitions if each.form != "UniformRowLength")]
         return tuple(FeatureId(key, self.is_list) for key in keys)
 
@@ -55,7 +55,7 @@ class Entry:
 
     @property
     def takes_any_multiple(self) -> bool:
-        """Whether its shape is that of each of any number of rows."""
+        """Whether its shape describes one row, and any number of rows is allowed."""
         return self.form == "FixedLenSequenceFeature" and self.argument == "features"
 
     @property
@@ -85,16 +85,16 @@ def _entry(key: Any, given: Any, is_list: bool, argument: Argument) -> Entry:
 
     name, form = _text(key), form_of(given)
     if form is None:
-        return Entry(name, is_list, argument, None, name, refusal=f"a {type(given).__name__} is no tf.io feature")
+        return Entry(name, is_list, argument, None, name, refusal=f"a {type(given).__name__} is not a tf.io feature")
     entry = Entry(name, is_list, argument, form, _text(getattr(given, "value_key", None) or name), kind_of(given.dtype))
     if form == "FixedLenFeature":
         shape = dimensions(given.shape)
-        # TensorFlow takes a default without values for none.
+        # TensorFlow treats an empty default as no default.
         has_default = given.default_value is not None and getattr(given.default_value, "shape", None) != (0,)
         return replace(entry, shape=shape, may_be_absent=has_default and 0 not in (shape or ()))
     if form == "FixedLenSequenceFeature":
         entry = replace(entry, shape=dimensions(given.shape), may_be_absent=bool(given.allow_missing))
-        # TensorFlow divides by the size, which ends the process, and so cannot be asked.
+        # TensorFlow would divide by this size of zero and crash the process, so it is not asked.
         return replace(entry, refusal="its shape holds no values") if entry.size == 0 else entry
     if form == "SparseFeature":
         keys = given.index_key if isinstance(given.index_key, list | tuple) else [given.index_key]

@@ -171,7 +171,9 @@ def _candidates(path: str, module: ModuleType, tree: ast.Module) -> dict[str, tu
 
 
 def _makes_features(value: Any, module: ModuleType) -> bool:
-    """Whether it is safe to call unasked: it needs no arguments, names a class of feature, and reads no data."""
+    """Whether a function is safe to call automatically: it takes no arguments, mentions a tf.io feature class, and
+    reads no data.
+    """
     if not inspect.isfunction(value) or value.__module__ != module.__name__ or value.__name__ == "main":
         return False
     names = set(_names_in(value.__code__))

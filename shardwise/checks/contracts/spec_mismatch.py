@@ -24,7 +24,7 @@ class SpecMismatch(RuleCheck):
 
     The parser is `tf.io.parse_example`, or with a dictionary of feature lists, `tf.io.parse_sequence_example`. There is
     a finding for each entry that fails, with an entry that would read every record. A default covers an absent feature,
-    but not an empty list. Features that the dictionary does not read are no fault.
+    but not an empty list. Features that the dictionary does not read are ignored.
     """
 
     code = CODE

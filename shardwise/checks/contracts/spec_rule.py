@@ -81,7 +81,7 @@ class SpecRule:
         if not column:
             return
         rows, is_typed, is_empty = cell_rows(column), column.kinds != 0, column.lengths == 0
-        # parse_example takes a key without a kind for an absent one, and parse_sequence_example for an empty list.
+        # A key without a kind is absent to parse_example, and an empty list to parse_sequence_example.
         if not entry.may_be_absent if entry.argument == "features" else size:
             yield "absent_from_item" if entry.is_of_items else "no_kind", rows[~is_typed]
         if entry.takes_any_multiple:

@@ -17,7 +17,7 @@ CODE = "rule-violation"
 
 
 def key_of(name: str, problem: str = "") -> RuleKey:
-    """Of the records that break the rule, or with a `problem`, of those on which it has no answer."""
+    """The key for records that break the rule or, given a `problem`, for those on which it cannot be evaluated."""
     return RuleKey(CODE, (), (name, problem))
 
 

@@ -1,1 +1,1 @@
-"""Checks of what the records say. One file a code."""
+"""Checks of the features' kinds, lengths, presence and names. One file for each code."""

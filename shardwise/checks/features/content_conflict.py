@@ -61,7 +61,7 @@ class ContentConflict(FeatureCheck[_Held | None]):
             return
         shapes = {held[0][1]: group for held, group in groups.items() if held}
         commonest = max(shapes, key=lambda shape: (shapes[shape].weight, str(shape)))
-        # A dimension that varies within most shards is meant to. So is one that only small shards have fixed.
+        # A dimension that varies within most shards is meant to vary, as is one that is fixed only in small shards.
         odd = Group.merge(
             group
             for shape, group in shapes.items()

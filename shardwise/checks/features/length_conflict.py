@@ -20,8 +20,8 @@ class LengthConflict(FeatureCheck[_Label]):
     """A feature has a fixed length in some shards, and varies or has another in others.
 
     A FixedLenFeature inferred from the first kind of shard fails on the second. For a feature list, both the number of
-    steps and the number of values in a step are checked. A small shard can look fixed by chance, so the finding is
-    graded, allowing for the number of shards and features tested.
+    steps and the number of values in a step are checked. A small shard can look fixed by chance, so the severity
+    depends on a significance test, which allows for the number of shards and features tested.
     """
 
     code = "length-conflict"
@@ -99,7 +99,7 @@ class LengthConflict(FeatureCheck[_Label]):
         else:
             message = f"{always} in {counted(uniform.shards, 'shard')}, but {span(*rest.bounds)} in {self.name(rest)}"
             at_fault, selector = rest, OtherLength(feature, axis, usual)
-        fix = None  # Which `conclude` replaces, once the features that are alike are together.
+        fix = None  # `conclude` replaces this once it has merged similar features.
         if at_fault is rest and (axis == "steps" or 20 * (everything.amount - sizes[usual].total) <= everything.amount):
             fix = self.fix_for_few(rest.hits, "Read it as a RaggedFeature")
         elif axis == "steps":

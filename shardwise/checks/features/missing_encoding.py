@@ -17,10 +17,10 @@ _NO_KEY, _NO_KIND, _EMPTY = "no key", "a key with no kind", "an empty list"
 
 
 class MissingEncoding(FeatureCheck[_Spellings]):
-    """Shards spell "no value" differently: with no key, a key with no kind, or an empty list.
+    """Shards encode "no value" differently: with no key, a key with no kind, or an empty list.
 
     Readers tell the three apart. A FixedLenFeature's default covers the first two and fails on an empty list, and TFDV
-    counts an empty list as present. Shards that all mix the spellings alike are not reported.
+    counts an empty list as present. Shards that all mix the encodings in the same way are not reported.
     """
 
     code = "missing-encoding"
@@ -55,7 +55,7 @@ class MissingEncoding(FeatureCheck[_Spellings]):
         odd = [f"{' or '.join(used)} in {self.name(groups[used])}" for used in others]
         at_fault = Group.merge(groups[used] for used in others)
         yield self.finding(
-            f"No value is written as {' or '.join(usual)} in {counted(groups[usual].shards, 'shard')},"
+            f"A missing value is written as {' or '.join(usual)} in {counted(groups[usual].shards, 'shard')},"
             f" but as {', and as '.join(odd)} ({counted(at_fault.hits, 'record')}).",
             at_fault,
             [subject],
@@ -65,7 +65,7 @@ class MissingEncoding(FeatureCheck[_Spellings]):
     def _fix(self, feature: FeatureId, spellings: set[str]) -> str:
         if _EMPTY in spellings and not feature.is_list:  # An empty list may be a value, so no rewrite removes it.
             return "Write the shards with one writer, or read it as a RaggedFeature, to which all three are empty."
-        return f"Give them one spelling:\n{self.context.commands.rewrite('normalize')}"
+        return f"Give them one encoding:\n{self.context.commands.rewrite('normalize')}"
 
     def _differ(self, feature: FeatureId, groups: Mapping[_Spellings, Group]) -> bool:
         """Whether two spellings never share a shard, or some shards avoid one more than chance allows."""

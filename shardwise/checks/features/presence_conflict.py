@@ -23,12 +23,12 @@ class PresenceConflict(FeatureCheck[_Label]):
     """A feature is in every record of some shards, and wholly or partly absent from others.
 
     A FixedLenFeature with no default, inferred from the first kind of shard, fails on the second. A key with no kind
-    counts as absent. A small shard can look complete by chance, so the finding is graded, allowing for the number of
-    shards and features tested.
+    counts as absent. A small shard can look complete by chance, so the severity depends on a significance test, which
+    allows for the number of shards and features tested.
 
     It is only a note when a test or serving split wholly lacks the feature, as unlabelled data lacks its label, when
-    only such splits have it, or when the environments of the given schema excuse the split. Between train and eval it
-    stays an error.
+    only such splits have it, or when the environments of the given schema exclude it from the split. Between train and
+    eval it stays an error.
     """
 
     code = "presence-conflict"
@@ -48,7 +48,7 @@ class PresenceConflict(FeatureCheck[_Label]):
 
     @cached_property
     def _excused(self) -> dict[FeatureId, frozenset[str]]:
-        """The splits that wholly lack each suspect, and may."""
+        """For each suspect feature, the splits that lack it entirely and are allowed to."""
         schema = self.context.schema
         splits = {name: split for name, split in self.context.dataset.splits.items() if split.records.total}
         expected = {name: expectations(schema, name) if schema else {} for name in splits}
@@ -67,7 +67,7 @@ class PresenceConflict(FeatureCheck[_Label]):
     def features_to_observe(self, shard: ShardProfile) -> Iterable[FeatureId]:
         if not self.suspects or not shard.profile.records.total:
             return ()
-        # That a shard of Examples has no feature lists is record-type-conflict's to say.
+        # record-type-conflict reports a shard of Examples that has no feature lists.
         has_lists = shard.profile.record_type != "example"
         return [feature for feature in self.suspects if has_lists or not feature.is_list]
 

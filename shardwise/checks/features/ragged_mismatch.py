@@ -19,16 +19,16 @@ _RULES = {
 class RaggedMismatch(Check[Pair, None]):
     """Row lengths, row splits or indices disagree with their values.
 
-    The two features clearly form one ragged or sparse tensor: the config says so, or their names do and at least half
-    the records agree, or twenty records agree for each that does not. A partitioned RaggedFeature or a SparseFeature
-    fails on the others, so the spec and the schema keep the two apart. A pair in the config that names a feature
-    which the data lacks is reported here too.
+    Two features count as one ragged or sparse tensor if the config says so, if their names suggest it and at least half
+    the records agree, or if twenty records agree for each that does not. A partitioned RaggedFeature or a SparseFeature
+    fails on the others, so the spec and the schema keep the two apart. A pair in the config that names a feature which
+    the data lacks is reported here too.
     """
 
     code = "ragged-mismatch"
     severity = "error"
     reads_features = True
-    fix = "Mend the writer. If the two are unrelated, list either under `structure.forbid` in the config."
+    fix = "Fix the writer. If the two are unrelated, list either under `structure.forbid` in the config."
     names_records = True
 
     def observe(self, shard: ShardProfile) -> Iterator[tuple[Pair, None, Group]]:
@@ -61,7 +61,7 @@ class RaggedMismatch(Check[Pair, None]):
         ):
             rule = _RULES[subject.role].format(guide=guide, values=values)
             where = f"{share(broken.hits, self.whole.records.total)}, in {self.name(broken)}"
-            advice = "If the two are unrelated, list either under `structure.forbid`. Otherwise mend the writer"
+            advice = "If the two are unrelated, list either under `structure.forbid`. Otherwise fix the writer"
             fix = self.fix_for_few(broken.hits, advice)
             is_declared = subject.grounds == "config"  # The command would need the config too.
             yield self.finding(

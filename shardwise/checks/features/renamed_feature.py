@@ -15,7 +15,7 @@ from shardwise.wording import counted, storable
 _Pair = tuple[FeatureId, FeatureId]
 
 _MIN_LETTERS_FOR_TYPO = 5
-_MAX_ALIKE = 4  # More names than this, all one letter apart, are a family and not a slip.
+_MAX_ALIKE = 4  # More names than this, all one letter apart, are a deliberate series and not a typo.
 
 
 class RenamedFeature(Check[_Pair, tuple[bool, bool]]):
@@ -62,7 +62,7 @@ class RenamedFeature(Check[_Pair, tuple[bool, bool]]):
         sides = sorted(
             zip((groups[True, False], groups[False, True]), subject, strict=True), key=lambda side: side[0].weight
         )
-        # Rare features miss each other's shards by chance, so a looser likeness needs common ones.
+        # Rare features can land in different shards by chance, so a looser match requires both to be common.
         is_common = all(10 * group.hits >= group.records for group, _ in sides)
         if is_common or _fold(subject[0].name) == _fold(subject[1].name):
             (odd, odd_name), (usual, usual_name) = sides
@@ -91,7 +91,7 @@ def _alike(features: Iterable[FeatureId]) -> Iterator[list[FeatureId]]:
 
 
 def _fold(name: str) -> str:
-    """The name without case or punctuation, but for that which keeps two numbers apart."""
+    """The name without case or punctuation, except punctuation that separates two numbers."""
     return re.sub(r"(?<!\d)[\W_]+|[\W_]+(?![\W_]*\d)", "", name.casefold())
 
 

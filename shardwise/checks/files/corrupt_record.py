@@ -18,7 +18,7 @@ class CorruptRecord(FaultCheck):
     TensorFlow stops here with a DataLossError or a parse error. Shardwise skips to the next sound record and goes on.
     After a damaged length the offset is exact, but the indexes that follow may not be, since nothing says how many
     records the gap held. A damaged compressed stream is read up to the damage, and then from the next member, frame or
-    block if there is one. In an ArrayRecord file, damage costs the group of records that it is in. Damage is reported
+    block if there is one. In an ArrayRecord file, damage loses the whole group of records around it. Damage is reported
     only when a second read gives the same bytes.
 
     TensorFlow reads only the first of several zlib streams that were joined with `cat`, and raises no error. It can

@@ -14,7 +14,7 @@ Cause = tuple[Fault, str] | None  # A fault and its detail, or None for all of t
 
 
 class FaultCheck(Check[None, Cause]):
-    """A check that reports some of the faults that reading found, all in one finding but for `separate_faults`."""
+    """A check that reports some of the faults found in reading. They share one finding, except `separate_faults`."""
 
     faults: ClassVar[tuple[Fault, ...]]
     separate_faults: ClassVar[tuple[Fault, ...]] = ()  # Each has a finding of its own.

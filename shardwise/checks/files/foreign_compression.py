@@ -15,7 +15,7 @@ class ForeignCompression(Check[None, Compression | None]):
 
     Spark and Hadoop jobs write these when a codec is set for all their output. TensorFlow reports such a file as
     corrupt at its first record, although nothing in it is damaged. Shardwise reads the records, and audits them like
-    any others. The codec is told from each file's content, never from its name.
+    any others. The codec is detected from each file's content, never from its name.
     """
 
     code = "foreign-compression"

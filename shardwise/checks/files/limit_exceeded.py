@@ -14,8 +14,8 @@ class LimitExceeded(FaultCheck):
     is skipped. With too many names, the 1,000 shortest are kept and their counts are lower bounds, no feature gets
     statistics, and the checks that compare presence and length are skipped.
 
-    One limit is fixed. A ranking list is skipped if its items times its distinct names are over eight times its bytes,
-    as when the names hold ids.
+    One limit is fixed. A ranking list is skipped if its number of items, multiplied by its number of distinct feature
+    names, is over eight times its size in bytes. That happens when the names contain ids.
     """
 
     code = "limit-exceeded"
@@ -28,7 +28,7 @@ class LimitExceeded(FaultCheck):
         return self.finding(
             f"Skipped {counted(group.hits, 'record')} in {self.name(group)}, for being {fault.value}.",
             group,
-            fix="Write what varies among the items' names as the values of one feature.",
+            fix="Move the varying part of the items' feature names into the values of one feature.",
         )
 
     def conclude(self, evidence: Mapping[None, Mapping[Cause, Group]]) -> Iterator[Finding]:

@@ -9,8 +9,8 @@ from shardwise.wording import share
 class MissingShard(Check[None, None]):
     """A set of files numbered -NNNNN-of-MMMMM has a gap.
 
-    It is reported only where the input was meant to cover the file: a folder, `name@N`, a glob that would have matched
-    it, or every file of the set that exists. Asking for one shard, or for some, is not a gap.
+    It is reported only if the input would have included the missing file: a folder, `name@N`, a glob that would have
+    matched it, or a list of all the set's existing files. Asking for one shard, or for some, is not a gap.
     """
 
     code = "missing-shard"

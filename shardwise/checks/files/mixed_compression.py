@@ -12,9 +12,9 @@ from shardwise.wording import counted
 class MixedCompression(Check[None, Compression]):
     """Shards are compressed in different ways.
 
-    A TFRecordDataset takes one compression type, and reports a shard of another as corrupt. Compression is told from
-    each file's content, never from its name. ArrayRecord files among TFRecord files count as another type. Shards that
-    TensorFlow cannot read with any type get `foreign-compression` instead.
+    A TFRecordDataset takes one compression type, and reports a shard of another as corrupt. Compression is detected
+    from each file's content, never from its name. ArrayRecord files among TFRecord files count as another type. Shards
+    that TensorFlow cannot read with any type get `foreign-compression` instead.
     """
 
     code = "mixed-compression"

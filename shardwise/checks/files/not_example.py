@@ -14,7 +14,7 @@ _OVER_LIMITS = (Fault.TOO_DEEP, Fault.TOO_SPARSE)
 
 
 class NotExample(Check[_Extent, None]):
-    """Sound records are not Examples, SequenceExamples or ranking lists.
+    """Intact records are not Examples, SequenceExamples or ranking lists.
 
     TFRecord is only a container. A shard in which no feature has a kind probably holds some other message, such as
     TensorBoard events, TFDV statistics or Waymo scenarios, or bare strings. Many of those parse as an Example without

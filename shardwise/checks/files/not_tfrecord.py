@@ -9,7 +9,7 @@ class NotTfrecord(FaultCheck):
     """A file is not a TFRecord at all.
 
     The finding says what it seems to be. Well-known side files, such as _SUCCESS, checksums and READMEs, are skipped
-    and listed instead, unless they are named by themselves.
+    and listed instead, unless one is given as an input of its own.
     """
 
     code = "not-tfrecord"

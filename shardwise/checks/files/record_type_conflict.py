@@ -33,7 +33,7 @@ class _Selector:
 class RecordTypeConflict(Check[None, RecordType]):
     """Examples, SequenceExamples and ranking lists are mixed.
 
-    `tf.io.parse_example` reads the first two, and drops the feature lists without a word. A shard counts as
+    `tf.io.parse_example` reads the first two, and silently drops the feature lists. A shard counts as
     SequenceExamples if any of its records has a feature list.
 
     No parser reads both ranking lists and Examples, so those are told apart record by record. While they are mixed, the

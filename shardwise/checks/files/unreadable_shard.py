@@ -10,15 +10,15 @@ from shardwise.wording import counted, printable
 class UnreadableShard(FaultCheck):
     """A file cannot be opened or read to its end, or it changed or vanished during the run.
 
-    Read errors are retried four times, from the byte at which they struck. Records read before the failure are counted.
-    This says nothing against the data itself.
+    Read errors are retried four times, from the byte at which they occurred. Records read before the failure are
+    counted. This does not mean that the data is damaged.
 
-    A checksum that fails once and holds on a second read is a bad read, not a bad file. No record is lost to it.
+    A checksum that fails once and passes on a second read is a bad read, not a bad file. No record is lost to it.
     """
 
     code = "unreadable-shard"
     severity = "error"
-    grading = "error, or info for a bad read that a second read made good"
+    grading = "error, or info for a bad read that succeeded on retry"
     fix = "Check permissions, links and the storage, wait for any writer to finish, and run again."
     faults = (Fault.UNREADABLE, Fault.CHANGED)
     separate_faults = (Fault.BAD_READ,)

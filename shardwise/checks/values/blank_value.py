@@ -51,7 +51,7 @@ class BlankValue(RuleCheck):
     def conclude(self, evidence: Mapping[Subject, Mapping[Label | None, Group]]) -> Iterator[Finding]:
         blank, records = {feature: groups[None] for (feature,), groups in evidence.items()}, self.whole.records.total
         most = max((group.hits for group in blank.values()), default=0)
-        fix = self.fix_for_few(most, "Nothing, if blank means that there is no value. Otherwise mend the writer")
+        fix = self.fix_for_few(most, "Nothing, if blank means that there is no value. Otherwise fix the writer")
         if len(blank) <= _MAX_APART:
             for feature, group in blank.items():
                 message = (
@@ -62,4 +62,4 @@ class BlankValue(RuleCheck):
         worst = sorted(blank, key=lambda feature: (-blank[feature].hits, feature))
         shown = listed([f"{feature} ({counted(blank[feature].hits, 'record')})" for feature in worst[:_MAX_APART]])
         message = f"{len(blank):,} features hold only empty or blank strings in some records, most often {shown}."
-        yield self.finding(f"{message} The places are those of {worst[0]}.", blank[worst[0]], blank, fix=fix)
+        yield self.finding(f"{message} The locations are those of {worst[0]}.", blank[worst[0]], blank, fix=fix)

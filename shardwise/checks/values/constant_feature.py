@@ -63,7 +63,7 @@ def _differs(column: Column, value: _Value) -> NDArray[np.bool_]:
 class SameValues:
     """Labels the records that hold nothing but the one value that the sample has, with that value's digest."""
 
-    # A key says all that it means, so tallies that were stored under another sample stay true.
+    # The key includes the value, so tallies that were stored under another sample stay valid.
     values: tuple[_Value, ...] = field(repr=False)
 
     def __call__(self, batch: Batch) -> Iterator[tuple[RuleKey, Rows]]:
@@ -99,8 +99,8 @@ class ConstantFeature(RuleCheck):
     """A feature has one and the same value in every record.
 
     It may be a number, a string, a vector or a blob, as when a camera gave a black frame throughout. A model learns
-    nothing from it, and normalizing it divides by zero. What is rightly constant is not reported: formats, shapes,
-    masks, weights, versions, the one class of a detector, and features that only some records have.
+    nothing from it, and normalizing it divides by zero. Features that are normally constant are not reported: formats,
+    shapes, masks, weights, versions, the one class of a detector, and features that only some records have.
     """
 
     code = "constant-feature"
@@ -115,7 +115,7 @@ class ConstantFeature(RuleCheck):
         values = [value for column in complete if (value := _only_value(column, config.samples))]
         yield SameValues(tuple(values[:_MAX_CANDIDATES]))
         if beyond := tuple(value.feature for value in values[_MAX_CANDIDATES:]):
-            yield LeftOut(cls.code, beyond, f"only {_MAX_CANDIDATES} strings and vectors are watched")
+            yield LeftOut(cls.code, beyond, f"only {_MAX_CANDIDATES} strings and vectors are checked")
 
     def observe(self, shard: ShardProfile) -> Iterator[tuple[Subject, Label | None, Group]]:
         if shard.profile.records.total:
@@ -143,7 +143,7 @@ class ConstantFeature(RuleCheck):
     def _only(self, feature: FeatureId, counts: FeatureProfile, value: _Value | None) -> str | None:
         """The feature's one value in words, if it has only one and that is worth a note."""
         if counts.low == counts.high:
-            # A list of one number whose length varies says something by its length.
+            # A list that repeats one number still carries information if its length varies.
             has_steps = feature.is_list or "steps/" in feature.name
             if "non_finite" in counts.marks or may_be_constant(feature) or (len(counts.lengths) > 1 and not has_steps):
                 return None

@@ -41,7 +41,7 @@ _STATES = {
 
 @dataclass(frozen=True)
 class Boxes:
-    """Labels each record that has boxes. One whose lists of corners differ in length is list-mismatch's to report."""
+    """Labels each record that has boxes. list-mismatch reports records whose lists of corners differ in length."""
 
     def __call__(self, batch: Batch) -> Iterator[tuple[RuleKey, Rows]]:
         layouts: dict[Subject, None] = {}
@@ -106,11 +106,11 @@ class InvalidBox(RuleCheck):
     """A bounding box is inverted, empty, out of range, not finite or in pixels.
 
     Detection readers want corners from 0 to 1, with each minimum below its maximum. One box without an area can make
-    the loss NaN, often thousands of steps into training. A coordinate may pass the edge by 0.01.
+    the loss NaN, often thousands of steps into training. A coordinate may be out of range by 0.01.
 
-    It checks the Object Detection API's `image/object/bbox/xmin` and its fellows, MediaSequence's `region/bbox/*`, and
+    It checks the Object Detection API's `image/object/bbox/*`, MediaSequence's `region/bbox/*`, and
     TFDS's `objects/bbox`, which holds ymin, xmin, ymax and xmax. Other features called `bbox` are checked if nine in
-    ten records fit TFDS's layout. Boxes that are all 0 or all -1 are taken for padding, unless they are rare.
+    ten records fit TFDS's layout. Boxes that are all 0 or all -1 are treated as padding, unless they are rare.
     """
 
     code = "invalid-box"

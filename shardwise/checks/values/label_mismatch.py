@@ -81,7 +81,7 @@ class LabelMismatch(RuleCheck):
     def judge(self, subject: Subject, groups: Mapping[Label | None, Group]) -> Iterator[Finding]:
         broken, is_mapped = groups[None], len(subject) != 2
         labels = sorted(filter(None, groups), key=lambda label: (-groups[label].hits, label))
-        said = "A class is not as the label map has it" if is_mapped else "A class's id and name do not go together"
+        said = "A class does not match the label map" if is_mapped else "A class's id and name do not go together"
         message = f"{said} in {share(broken.hits, self.whole.records.total)}, in {self.name(broken)}."
         for label in labels[:_MAX_SHOWN] if self.context.config.samples else ():
             detail = self._against_map(Departure.of(label)) if is_mapped else self._against_others(subject, label)
@@ -132,14 +132,15 @@ def _usual(totals: Mapping[Label, Tally]) -> tuple[dict[str | int, str | int], d
 def _odd_pairs(totals: Mapping[Label, Tally]) -> list[Label]:
     names, numbers = _usual(totals)
     counts: dict[Label, int] = defaultdict(int, {label: tally.total for label, tally in totals.items()})
-    # A name that mostly has another id, where that is rare or ids and names cross. Two classes may share a name.
+    # A name that usually has another id. It counts only if rare, or if ids and names are crossed, since two classes may
+    # share a name.
     moved = [(number, name) for number, name in totals if numbers[name] != number]
     names_by_id = Counter(number for number, _ in totals)
     if not any(names_by_id[number] > 1 for number, _ in moved):
         moved = [
             (number, name) for number, name in moved if counts[number, name] <= _RARE * counts[numbers[name], name]
         ]
-    # A second name of an id, where that is rare or only another spelling. An id may be a coarse class.
+    # A second name for an id. It counts only if rare or merely another spelling, since an id may be a coarse class.
     second = [(number, name) for number, name in totals if numbers[name] == number and names[number] != name]
     are_rare = sum(counts[pair] for pair in second) <= _RARE / 2 * sum(counts.values())
     misnamed = [

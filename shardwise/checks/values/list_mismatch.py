@@ -46,7 +46,7 @@ class _Verdict(NamedTuple):
 
 
 class ListMismatch(RuleCheck):
-    """Lists that run in parallel differ in length in some records.
+    """Parallel lists, such as boxes and their labels, differ in length in some records.
 
     Such lists have a fixed number of values for each box, step or token: one label, four coordinates, seven joint
     angles. Where one is short, a reader fails or pairs the wrong values.
@@ -138,7 +138,7 @@ class ListMismatch(RuleCheck):
         remainders = Counter[int]()
         for ratios, total in with_items:
             remainders[ratios.remainder] += total
-        # Lists can agree by chance at their commonest length, so it is the other records that are telling.
+        # Lists can agree by chance at their most common length, so the evidence comes from the other records.
         commonest = max(sorted(remainders), key=remainders.__getitem__, default=0)
         for feature in sorted({feature for ratios, _ in with_items for feature in ratios.by_feature}):
             everywhere, telling = Counter[int](), Counter[int]()

@@ -32,9 +32,9 @@ class Convention(NamedTuple):
 
     prefix: re.Pattern[str]
     item: str
-    counters: Mapping[str, int]  # The lists that say how many items a record has, with their values an item.
-    classes: tuple[str, ...] = ()  # One value an item. Any one of them will do.
-    optional: tuple[str, ...] = ()  # One value an item, or none at all.
+    counters: Mapping[str, int]  # The lists that say how many items a record has, with their number of values per item.
+    classes: tuple[str, ...] = ()  # One value per item. Any one of these lists is enough.
+    optional: tuple[str, ...] = ()  # One value per item, or none at all.
     is_whole: bool = False  # Whether its reader needs every other list under the prefix to run in parallel too.
 
 
@@ -185,7 +185,7 @@ def _commonest(lengths: NDArray[np.integer[Any]]) -> int:
 
 
 def _width(lengths: NDArray[np.int64]) -> int:
-    """The values an item that a list seems to have: the largest divisor of its commonest length and of most others."""
+    """A list's apparent values per item: the largest divisor of its most common length and of most other lengths."""
     commonest = _commonest(lengths)
     divisors = np.gcd(lengths[(lengths > 0) & (lengths != commonest)], commonest)
     fitting = (width for width in np.unique(divisors)[::-1] if (divisors % width == 0).mean() >= _AGREEMENT_IN_SAMPLE)

@@ -48,7 +48,7 @@ class _Vocabulary(NamedTuple):
 class OtherSpellings:
     """Labels a record with each of its strings that may be another spelling, which mostly leaves none."""
 
-    # They change with every new shard, which must not cost the stored state. A key says all that it means.
+    # These change with every new shard, which must not invalidate stored state. Each key includes its spelling.
     vocabularies: tuple[_Vocabulary, ...] = field(repr=False)
 
     def __call__(self, batch: Batch) -> Iterator[tuple[RuleKey, Rows]]:
@@ -98,9 +98,9 @@ def _vocabulary(column: Column, sampled: int) -> _Vocabulary | None:
 class RareSpelling(RuleCheck):
     """A rare category differs from a common one only in case or spaces.
 
-    A vocabulary or a lookup table takes `Cash ` and `cash` for other categories than `Cash`. It looks at text features
-    that have up to 500 distinct values at the start of the shards, and so not at free text or ids. A spelling is rare
-    if the usual one is about ten times as common, or more.
+    A vocabulary or a lookup table treats `Cash `, `cash` and `Cash` as three categories. The check looks at text
+    features that have up to 500 distinct values at the start of the shards, and so not at free text or ids. A spelling
+    is rare if the usual one is about ten times as common, or more.
     """
 
     code = "rare-spelling"

@@ -54,7 +54,7 @@ def _classes(column: Column, records: int) -> Iterator[tuple[Rows, NDArray[np.in
 class Classes:
     """Labels a record with its class. A class's count and first place in a shard then show how the shard is ordered."""
 
-    # A key says all that it means, so tallies that were stored under another sample stay true.
+    # The key includes the class, so tallies that were stored under another sample stay valid.
     features: tuple[FeatureId, ...] = field(repr=False)
 
     def __call__(self, batch: Batch) -> Iterator[tuple[RuleKey, Rows]]:
@@ -83,7 +83,7 @@ def _looks_grouped(column: Column, records: int) -> bool:
 
 
 def _evidence_of_sorting(classes: list[Tally]) -> float:
-    """If each class starts only once the earlier ones are nearly used up, how unlikely chance makes that."""
+    """How unlikely it is by chance that each class starts only once the earlier ones are nearly used up."""
     total = sum(tally.total for tally in classes)
     earlier, out_of_turn, evidence = 0, 0, 0.0
     for place, (start, count) in enumerate(sorted((tally.first[0].record, tally.total) for tally in classes)):
@@ -100,8 +100,8 @@ class Unshuffled(RuleCheck):
     """The records are sorted by a label, within shards or across them.
 
     A shuffle buffer mixes only nearby records, so training sees one class at a time, and the loss jumps or never falls.
-    It looks at features with names such as `label` and `class`, or if there are none, at up to eight categories that
-    are not dates or ids. Splits for evaluation are left alone, since their order does not matter.
+    The check looks at features with names such as `label` and `class`, or if there are none, at up to eight categories
+    that are not dates or ids. Splits for evaluation are left alone, since their order does not matter.
     """
 
     code = "unshuffled"

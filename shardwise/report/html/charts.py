@@ -173,7 +173,7 @@ def _range(values: Sequence[float]) -> str:
 
 
 def _bulk(sides: Sequence[Distribution], values: Sequence[float]) -> tuple[float, float]:
-    """The range without outliers, which are further from the core than the core is wide."""
+    """The range without outliers. An outlier lies outside the core by more than the core's width."""
     lows, highs = zip(*(side.core for side in sides if side.values), strict=True)
     low, high = min(lows), max(highs)
     if low == high:
@@ -190,7 +190,7 @@ def _shares(side: Distribution, low: float, high: float, bins: _Bins) -> list[in
     else:
         counts = _estimates(side, range(start, end), bins)
     total = side.total
-    # A share is none or all only when that is exact.
+    # A share is drawn as 0% or 100% only when that is exact.
     return [min(round(count * WHOLE / total) or 1, WHOLE - (count < total)) if count else 0 for count in counts]
 
 

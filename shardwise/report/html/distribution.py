@@ -14,7 +14,7 @@ NOT_FINITE = ("-infinity", "infinity", "NaN")
 class Distribution(NamedTuple):
     """Finite values in ascending order, and the count of each.
 
-    If they are percentiles, a count is of all that is above the value before, but those of the two ends are exact.
+    For percentiles, each count covers everything above the previous value. The counts of the two ends are exact.
     """
 
     values: Sequence[float]  # Integers are ints, which a double might round.
@@ -73,7 +73,7 @@ class Distribution(NamedTuple):
 
     @property
     def core(self) -> tuple[float, float]:
-        """The range of nearly all the values but the two ends, which may be sentinels of any share."""
+        """The range of nearly all values, without the minimum and maximum, which may be sentinels however common."""
         if len(self.values) < 4:
             return self.values[0], self.values[-1]
         inner = Quantiles.of(self.values[1:-1], list(itertools.accumulate(self.counts[1:-1])))

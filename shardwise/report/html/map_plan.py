@@ -62,7 +62,7 @@ class MapPlan(NamedTuple):
 
 
 def _worst(findings: Sequence[Finding], named: Callable[[Finding], Iterable[T]], most: int) -> list[T]:
-    """What the gravest findings name. Findings of one severity take turns, so that a large one hides no other."""
+    """What the most severe findings name. Findings of one severity take turns, so that a large one hides no other."""
     chosen: dict[T, None] = {}
     for _, alike in itertools.groupby(findings, lambda finding: finding.severity):
         for turn in itertools.zip_longest(*map(named, alike)):

@@ -13,7 +13,7 @@ LEVELS = 100  # As in charts.js.
 
 
 class Positions(TypedDict):
-    """Each column is its mean less a deviation, its mean, and its mean plus one, from 0 to LEVELS."""
+    """Each column is its mean minus a deviation, its mean, and its mean plus a deviation, scaled from 0 to LEVELS."""
 
     columns: list[list[int] | None]
     last: int

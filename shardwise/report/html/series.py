@@ -17,7 +17,7 @@ MAX_SPLITS = 4
 
 class Series(NamedTuple):
     label: str
-    colour: int  # A split of the baseline has that of its namesake.
+    colour: int  # A baseline split shares this with the current split of the same name.
     summary: SplitSummary
     statistics: Mapping[FeatureId, statistics_pb2.FeatureNameStatistics]
     profile: Profile | None  # A baseline has none.

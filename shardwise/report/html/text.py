@@ -15,7 +15,7 @@ _JSON = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=
 
 
 def shown(text: str, most: int = MAX_NAME) -> str:
-    """Printable, and if too long without its middle, since names tend to differ at their ends."""
+    """Made printable. Long text loses its middle, since names tend to differ at their ends."""
     text = printable(text)
     return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most // 2) :]}"
 

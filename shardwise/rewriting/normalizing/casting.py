@@ -45,7 +45,7 @@ def cast(values: pa.Array, source: Kind, target: Kind) -> Cast:
 
 
 def parse_scalar(text: bytes, kind: Kind) -> tuple[Scalar | None, bool]:
-    """The value that the text stands for, or None if there is none, and whether it says all that the text does."""
+    """The value that the text stands for, or None if there is none, and whether the conversion is lossless."""
     if kind == "bytes":
         return text, True
     if not _NUMBER.fullmatch(text):

@@ -1,4 +1,4 @@
-"""What editing a feature of a ranking list's items adds to editing a feature list: a step with no kind is absence."""
+"""Edits of a ranking list's items. They differ from feature lists in that a step with no kind means absent."""
 
 from dataclasses import replace
 

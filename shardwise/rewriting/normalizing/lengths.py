@@ -1,4 +1,4 @@
-"""Tells the lengths that an earlier run kept from a feature that only has their name."""
+"""Distinguishes lengths that an earlier `keep_length_as` wrote from an unrelated feature of the same name."""
 
 import numpy as np
 import pyarrow as pa

@@ -1,4 +1,4 @@
-"""Which rule each feature gets, and what to say of rules that reach none."""
+"""Which rule each feature gets, and the notes on rules that match no feature."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
@@ -76,8 +76,8 @@ def joined_rule(rules: Sequence[Rule], which: str) -> Rule:
 def unmatched_rules(given: Rules, rules: Rules, present: Collection[FeatureId], is_rewritten: bool) -> Iterator[str]:
     """A note on each rule that matches nothing.
 
-    That alone is no error, since the rules that made a dataset must also pass over it. Raises ShardwiseError if a
-    `drop` was plainly meant for a feature that would stay, unless the data `is_rewritten` and may be such a dataset.
+    That alone is not an error, since the same rules must be able to run on their own output. Raises ShardwiseError if a
+    `drop` was clearly meant for a feature that would stay, unless the data `is_rewritten` and may be such output.
     """
     staying = [feature for feature in sorted(present) if feature not in rules or not rules[feature].drop]
     for key, rule in given.items():
@@ -116,7 +116,7 @@ def _has_wildcard(key: FeatureId) -> bool:
 
 
 def _is_pattern(key: FeatureId, rule: Rule) -> bool:
-    """Brackets alone make no pattern: `x[0]` must not reach `x0` on a day when the data lacks it."""
+    """Brackets alone do not make a pattern: `x[0]` must not match `x0` on a day when the data lacks `x[0]`."""
     return _has_wildcard(key) and rule.rename is None and rule.keep_length_as is None
 
 
@@ -128,7 +128,7 @@ def _covers(pattern: FeatureId, feature: FeatureId) -> bool:
 
 def _how_to_name(key: FeatureId, meant: FeatureId) -> str:
     section = f", under `{'list_rules' if meant.is_list else 'rules'}`" * (meant.is_list != key.is_list)
-    brackets = " Without * or ?, a name with brackets is no pattern." * ("[" in key.name and not _has_wildcard(key))
+    brackets = " Without * or ?, a name with brackets is not a pattern." * ("[" in key.name and not _has_wildcard(key))
     return f" Did you mean {storable(meant.name)!r}{section}?{brackets}"
 
 

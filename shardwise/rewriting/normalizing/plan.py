@@ -179,7 +179,7 @@ def _plan_feature(
 
     fill = None if rule.fill is None else tuple(map(scalar, rule.fill))
     if fill is None and feature.is_list and "no_kind" in counts.marks and counts.empty.total:
-        fill = ()  # A step cannot be absent, so of its two spellings of "no value" the typed one stays.
+        fill = ()  # A step cannot be absent, so of its two encodings of "no value" the typed empty list is kept.
     return FeaturePlan(
         feature,
         sources,

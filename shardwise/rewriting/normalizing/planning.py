@@ -28,5 +28,5 @@ def plan_normalization(
     plan = make_plan(kept, facts, config.normalize, schema, only_by_rule=config.rewrite.to is not None)
     notes = [f"--reject {printable(name)} found no record to reject." for name in choice.rejected.idle]
     if idle := [name for name in config.rules if not {name, "rule-violation"}.intersection(config.normalize.reject)]:
-        notes.append(f"No record was held to {listed(idle)}. A rule rejects records only with --reject NAME.")
+        notes.append(f"No record was checked against {listed(idle)}. A rule rejects records only with --reject NAME.")
     return replace(plan, choice=choice, notes=(*plan.notes, *notes))

@@ -66,7 +66,7 @@ class CloudStorage:
 
     def __init__(self, options: PipelineOptions) -> None:
         is_anonymous = options.view_as(GoogleCloudOptions).no_auth or "STORAGE_EMULATOR_HOST" in os.environ
-        # A worker that has only just started may be slow to get its credentials, so there Beam's patience is right.
+        # A worker that has only just started may be slow to get its credentials, so there Beam's long wait is right.
         is_worker = bool(RuntimeValueProvider.runtime_options)
         self._client = create_storage_client(options, not is_anonymous and (is_worker or has_credentials()))
         payment = options.view_as(StoreOptions)

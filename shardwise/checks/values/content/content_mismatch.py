@@ -21,9 +21,9 @@ _SIZES = {
 }
 _ADVICE = {
     FORMAT: "Have the writer store the bytes of the encoded file, and the format that they really have",
-    SIZE: "Have the writer take the size from the very image or tensor that it stores",
+    SIZE: "Have the writer take the size from the same image or tensor that it stores",
     CHANNELS: "Have the writer convert each image to the declared channels",
-    BYTES: "Have the writer convert each array to one dtype, and take the shape from the very array that it stores",
+    BYTES: "Have the writer convert each array to one dtype, and take the shape from the same array that it stores",
 }
 _ROTATE = "Have the writer rotate the pixels with PIL.ImageOps.exif_transpose, so that any boxes fit them"
 
@@ -36,8 +36,8 @@ class ContentMismatch(ContentCheck):
 
     Declarations are found by name: `image/format`, `image/height`, `image/width` and `image/channels` beside
     `image/encoded`, `x/shape` beside `x/encoded`, `image_height` beside `image`, and so on. A name that may be about
-    something else, such as a bare `height`, counts only if most records bear it out. A raw buffer must be its shape
-    times one number of bytes throughout.
+    something else, such as a bare `height`, counts only if most records agree with it. A raw buffer's size must be the
+    product of its shape and an element size that is the same in every record.
     """
 
     code = MISMATCH
@@ -54,7 +54,8 @@ class ContentMismatch(ContentCheck):
             wrong = [label for label in records if label[2:] not in _AGREEING]
             unrelated = sum(records[label] for label in wrong if label[2] not in ("ROTATED", "EXCHANGED"))
             wrong = [label for label in wrong if label[1] or 2 * unrelated < sum(records.values())]
-            if topic == FORMAT and is_media:  # What is no image at all is undecodable-content, or a placeholder.
+            # A value that is not an image at all is undecodable-content, or a placeholder.
+            if topic == FORMAT and is_media:
                 wrong = [label for label in wrong if label[3] in FORMAT_NAMES]
             at_fault += wrong
         return at_fault

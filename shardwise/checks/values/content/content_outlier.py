@@ -29,7 +29,7 @@ class ContentOutlier(ContentCheck):
 
     A grey or CMYK image among colour ones breaks a batch unless the reader asks for three channels. A raw buffer or
     tensor of another size breaks a reshape. Rare means at most 5% of 20 or more records. Raw buffers are also reported
-    if each shard keeps to one size and the shards differ. Sizes that their records declare are left to
+    if their size is constant within each shard but differs between shards. Sizes that their records declare are left to
     `content-mismatch`.
 
     With `--decode`, the pixel values of masks are counted, and a value that almost no record has is reported. A mask
@@ -139,7 +139,7 @@ class ContentOutlier(ContentCheck):
         odd = Group.merge([mixed, *(group for size, group in by_size.items() if size != usual)])
         others = listed([f"{size:,}" for size in sorted(by_size) if size != usual])
         follows_splits = len(groups) == len({label[1] for label in groups})
-        is_bucketed = 2 * by_size[usual].shards < odd.shards  # Many sizes, and none of them the rule.
+        is_bucketed = 2 * by_size[usual].shards < odd.shards  # Many sizes, and none is dominant.
         self._selectors.append(InShards(frozenset(odd.paths), HasKey(subject[0]), len(odd.paths) == odd.shards))
         yield self.finding(
             f"Its raw buffers have {counted(usual, 'byte')} in {counted(by_size[usual].shards, 'shard')}, but {others}"

@@ -1,4 +1,4 @@
-"""Labels values by how they compare with what their records declare of them.
+"""Labels values by how they compare with the format, size and channels that their records declare.
 
 A label is (topic, whether the declaration is the feature's own, ...). It goes on:
 
@@ -46,7 +46,7 @@ _TURNED_BY_A_QUARTER = 5  # The first such EXIF orientation.
 
 class Outcome(IntEnum):
     AGREES = 0
-    ROTATED = 1  # Height and width are exchanged, and so does the image's EXIF orientation.
+    ROTATED = 1  # Height and width are swapped, and the image's EXIF orientation swaps them too.
     EXCHANGED = 2
     DIFFERS = 3
 
@@ -170,7 +170,7 @@ class Comparison:
         yield from self._buffers(scope, tuple(axis.feature for axis in axes), fits, (dims >= 0).all(1), elements)
 
     def _fits(self, elements: NDArray[np.float64], axes: int) -> Numbers:
-        """The bytes an element << 8 | `axes`, or 0 if the size is no likely multiple."""
+        """(Bytes per element << 8) | `axes`, or 0 if the size is not a plausible multiple of the shape."""
         item_sizes = self._blobs.sizes / np.where(elements > 0, elements, np.inf)
         is_likely = np.isin(item_sizes, np.arange(1, _MAX_ITEM_SIZE + 1) if axes == 2 else (1, 2, 4, 8, 16))
         return np.where(is_likely, item_sizes.astype(np.int64) << 8 | axes, 0)

@@ -33,9 +33,9 @@ _VARIANTS = {
 class UndecodableContent(ContentCheck):
     """An image, a sound or a serialized tensor that TensorFlow would fail to decode.
 
-    One such value stops training when its turn comes. It may be cut short, damaged, empty, or of a format that
+    Training stops as soon as it reaches one such value. It may be cut short, damaged, empty, or of a format that
     TensorFlow lacks, such as TIFF or 24-bit WAV. A feature is checked if most of its values are images, sounds or
-    tensors. Empty values are taken for placeholders if they are half of its values or more.
+    tensors. Empty values are treated as placeholders if they are half of its values or more.
 
     By default only the structure of each value is checked. `--decode` also has TensorFlow decode every image and
     sound, which finds damage inside the compressed data.
@@ -44,7 +44,7 @@ class UndecodableContent(ContentCheck):
     code = UNDECODABLE
     severity = "error"
     grading = "error; a warning for values that `--decode` left out because of `limits.decoded_size`"
-    fix = "Write those records again from sound files, or drop them with `shardwise normalize --reject`."
+    fix = "Write those records again from intact files, or drop them with `shardwise normalize --reject`."
 
     def labels_at_fault(self, features: Subject, totals: Mapping[Label, Tally]) -> Collection[Label]:
         counts = self.whole.feature(features[0])
@@ -64,7 +64,7 @@ class UndecodableContent(ContentCheck):
             ]
             notes = [_VARIANTS[str(name)] for _, fault, name in faults if fault == Fault.VARIANT.name]
             message = f"TensorFlow cannot decode it in {share(group.hits, present)}, in {self.name(group)}:"
-            fix = self.rejecting("Write those records again from sound files, or drop them:")
+            fix = self.rejecting("Write those records again from intact files, or drop them:")
             if 2 * group.hits > present:
                 fix = (
                     "Have the writer store whole files of a format that TensorFlow reads. If you decode them with"

@@ -1,4 +1,4 @@
-"""Labels values by their size, channels and pixel values, so that the rare ones can be told."""
+"""Labels values by their size, channels and pixel values, so that the rare ones can be found."""
 
 import io
 from collections import Counter, defaultdict
@@ -52,7 +52,7 @@ def expect(column: Column, decode: bool) -> Expected | None:
 
 
 def _starts_with_blobs(column: Column) -> bool:
-    """Spares a look at every value of a column of text. Empty values say nothing, and are passed over."""
+    """Avoids inspecting every value of a text column. Empty values are skipped."""
     offsets = column.data_offsets
     offsets = offsets[np.append(True, offsets[1:] != offsets[:-1])][: _VALUES_SAMPLED + 1]
     return bool(not Blobs(replace(column, data_offsets=offsets)).are("text").all())

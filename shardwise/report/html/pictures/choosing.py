@@ -1,4 +1,4 @@
-"""Which records get a picture. None is an error to lack: an image may be damaged, too large or out of reach."""
+"""Which records get a picture. A missing picture is not an error: an image may be damaged, too large or unreachable."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice

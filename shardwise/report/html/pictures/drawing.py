@@ -50,7 +50,7 @@ class _Value(NamedTuple):
 
 
 class Drawer:
-    """It draws until it has decoded so many pixels, or made so many bytes of thumbnails."""
+    """Draws pictures until its budget of decoded pixels or of thumbnail bytes runs out."""
 
     def __init__(self, root: str, layouts: Sequence[Layout], side: int, pixels: int, page_bytes: int) -> None:
         self._root, self._layouts, self._side = root, layouts, side
