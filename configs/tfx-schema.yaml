@@ -12,5 +12,5 @@ variable_length: varlen
 
 structure:
   pairs:
-    # These names do not say that they form one ragged tensor.
+    # An example of a ragged tensor that its features' names do not reveal. Put in your own pairs, or remove this.
     - {values: words, row_lengths: sentences}

@@ -7,7 +7,7 @@ import click
 from shardwise.pipelines.cli.options import check_options, configure, pipeline_options, variable_length_option
 
 
-@click.command(short_help="Profile and check every shard; write a schema, statistics and a report.")
+@click.command(short_help="Check every shard; write a schema, statistics and a report.")
 @pipeline_options
 @click.option(
     "--statistics/--no-statistics",

@@ -70,7 +70,9 @@ check_options = stacked(
 )
 
 runner_options = stacked(
-    click.option("--runner", type=click.Choice(["direct", "dataflow", "flink"]), help="Default: direct."),
+    click.option(
+        "--runner", type=click.Choice(["direct", "dataflow", "flink"]), help="Where the job runs. Default: direct."
+    ),
     click.option("--project", "dataflow__project", metavar="ID", help="Dataflow: the Google Cloud project."),
     click.option("--region", "dataflow__region", metavar="REGION", help="Dataflow: the region."),
     click.option("--temp-location", "dataflow__temp_location", metavar="gs://DIR", help="Dataflow: a scratch folder."),

@@ -17,7 +17,7 @@ _rewrite_options = stacked(
     _option("shard-size", "Instead of --shards: the size of a shard on disk, such as 200MB.", metavar="SIZE"),
     _option(
         "compression",
-        "The output's compression. Default: the input's most common.",
+        "The output's compression. Default for TFRecords: the input's most common.",
         type=click.Choice(["none", "gzip", "zlib"], case_sensitive=False),
     ),
     _option("layout", "How files are named. Default: plain.", type=click.Choice(["plain", "tfx", "tfds"])),
