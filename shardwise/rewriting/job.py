@@ -21,7 +21,7 @@ from shardwise.rewriting.block import Block
 from shardwise.rewriting.damage import check_manifests
 from shardwise.rewriting.deduping import CopyFinder
 from shardwise.rewriting.folder import RewriteFolder
-from shardwise.rewriting.notes import listing_notes
+from shardwise.rewriting.notes import listing_notes, unused_checks
 from shardwise.stored.manifest import SkippedDamage
 
 TABLES = ("parquet", "jsonl")
@@ -65,7 +65,7 @@ class RewriteJob:
             folder,
             splits,
             listing.size,
-            listing_notes(listing),
+            (*listing_notes(listing), *(unused_checks(config) if normalizes else ())),
             missing,
             profile,
             Commands.of(listing),

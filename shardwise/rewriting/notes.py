@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from shardwise.config import Config
 from shardwise.config.rewriting import NormalizeSettings, RewriteSettings
 from shardwise.inputs import Listing
 from shardwise.inputs.splits import DEFAULT_SPLIT, pooling_warning
@@ -27,6 +28,17 @@ def listing_notes(listing: Listing) -> tuple[str, ...]:
     elif hints.were_taken and (unnamed := sum(shard.split == DEFAULT_SPLIT for shard in listing.shards)):
         notes.append(f"--find-splits found no split in the names of {counted(unnamed, 'file')}.")
     return tuple(notes)
+
+
+def unused_checks(config: Config) -> Iterator[str]:
+    """A rewrite holds records only to what --reject names."""
+    given = {f"The rule {printable(name)}": (name, "rule-violation") for name in config.rules}
+    given |= {"--spec": ("spec-mismatch",)} if config.spec else {}
+    given |= {"--label-map": ("label-mismatch",)} if config.label_map else {}
+    given |= {"--decode": ("undecodable-content", "content-outlier")} if config.decode else {}
+    for what, names in given.items():
+        if not set(names).intersection(config.normalize.reject):
+            yield f"{what} was not applied. To drop the records that fail it, add --reject {printable(names[0])}."
 
 
 def _may_round(settings: NormalizeSettings) -> bool:

@@ -36,6 +36,11 @@ def test_a_record_that_is_filtered_out_calls_for_no_cast(tmp_path, data):
     assert payloads(tmp_path / "out") == list(map(record, range(8, ROWS)))
 
 
+def test_a_rule_that_reject_does_not_name_is_said_to_have_no_effect(tmp_path, data):
+    ran = normalize(data, tmp_path / "out", "--where", "id > 7", "--rule", "small=id < 9")
+    assert ("add --reject small" in ran.out, manifest(tmp_path / "out")["records_rejected"]) == (True, 0)
+
+
 def test_a_sample_depends_on_the_seed_and_not_on_the_workers(tmp_path, data):
     runs = {"one": ["--workers", 1], "three": ["--workers", 3], "seeded": ["--seed", 5]}
     for name, flags in runs.items():
