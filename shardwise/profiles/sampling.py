@@ -33,10 +33,13 @@ class Sample:
         limits = limits.model_copy(update={"record_size": min(limits.record_size, _MAX_RECORD_SIZE)})
         chosen = _choose(shards)
         self._table = native.Table(_MAX_NAMES)
-        with ThreadPoolExecutor(8) as pool:
+        pool = ThreadPoolExecutor(8, thread_name_prefix="sample")
+        try:
             for chunk in pool.map(lambda shard: _start_of(shard, limits, _RECORDS // len(chosen)), chosen):
                 if chunk:
                     self._table.decode(chunk.window, chunk.offset, chunk.frames.view(np.uint8), limits.nesting)
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)  # An interrupt must not wait for a read that has stalled.
 
     def __len__(self) -> int:
         return self._table.rows

@@ -32,7 +32,9 @@ def listing_notes(listing: Listing) -> tuple[str, ...]:
 
 def unused_checks(config: Config) -> Iterator[str]:
     """A rewrite holds records only to what --reject names."""
-    given = {f"The rule {printable(name)}": (name, "rule-violation") for name in config.rules}
+    given: dict[str, tuple[str, ...]] = {
+        f"The rule {printable(name)}": (name, "rule-violation") for name in config.rules
+    }
     given |= {"--spec": ("spec-mismatch",)} if config.spec else {}
     given |= {"--label-map": ("label-mismatch",)} if config.label_map else {}
     given |= {"--decode": ("undecodable-content", "content-outlier")} if config.decode else {}
