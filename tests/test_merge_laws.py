@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from shardwise import Config, find_shards
 from shardwise.checks.check import Context
 from shardwise.checks.inspection import Inspection, merge_evidence
+from shardwise.checks.planning import plan_profiles
 from shardwise.comparing import repeats
 from shardwise.config import Limits, StatisticsSettings
 from shardwise.profiles.dataset import DatasetProfile
@@ -157,10 +158,9 @@ def test_identity_associativity_and_commutativity(tmp_path_factory, name, shards
 @settings(max_examples=80)
 @given(RECORDS, st.integers(1, 200), st.data())
 def test_a_shard_profiled_in_parts_equals_the_whole(tmp_path, records, chunk_size, data):
-    (shard,) = find_shards(write_shard(tmp_path / "shard", records)).shards
-    parts = [
-        ShardProfile.of(Batch(chunk, Limits()), ProfilePlan()) for chunk in read_chunks(shard, Limits(), chunk_size)
-    ]
+    listing = find_shards(write_shard(tmp_path / "shard", records))
+    (shard,), plan = listing.shards, plan_profiles(listing, Config())
+    parts = [ShardProfile.of(Batch(chunk, Limits()), plan) for chunk in read_chunks(shard, Limits(), chunk_size)]
     shuffled = data.draw(st.permutations(parts))
     nested = [shuffled[0], *([ShardProfile.merge(shuffled[1:], 100)] if shuffled[1:] else [])]
     assert ShardProfile.merge(nested, 100).settled() == profiles(shard.path)[0]

@@ -10,8 +10,8 @@ from tests.support.running import findings, shardwise
 
 def write(folder, paths, unlabelled=(), records=200):
     for number, path in enumerate(paths):
-        label = {} if path in unlabelled else {"label": 1}
-        write_shard(folder / path, [example(label, id=number * records + row) for row in range(records)])
+        labels = [{} if path in unlabelled else {"label": row % 2} for row in range(records)]
+        write_shard(folder / path, [example(label, id=number * records + row) for row, label in enumerate(labels)])
     return folder
 
 

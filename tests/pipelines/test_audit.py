@@ -43,7 +43,7 @@ def test_a_type_conflict_is_named_in_full_with_no_log_noise(tmp_path, conflicted
     assert (ran.status, ran.err) == (1, "")
     assert "error  type-conflict  x" in ran.out
     assert "int64 in 30 records of 1 shard, but float in 20 records of part-1" in ran.out
-    (finding,) = read_report(tmp_path / "out")["findings"]
+    (finding,) = [found for found in read_report(tmp_path / "out")["findings"] if found["severity"] != "info"]
     assert finding["examples"][0] == {"shard": str(conflicted / "part-1"), "record": 0, "offset": 0}
     assert [line["features"]["x"]["kinds"] for line in read_shard_lines(tmp_path / "out")] == [
         {"int64": 30},

@@ -11,6 +11,7 @@ import sys
 import pytest
 
 from shardwise import find_shards
+from shardwise.profiles import sampling
 from shardwise.records import shard_file
 from shardwise.records.faults import Fault
 from shardwise.storage import local
@@ -98,7 +99,8 @@ CHANGES = {
 def test_a_file_that_changes_while_it_is_read(tmp_path, monkeypatch, change):
     path = write_shard(tmp_path / "part-0", RECORDS)
     disturb_reads(monkeypatch, lambda position: position == 3000 and CHANGES[change](path))
-    [found] = findings(tmp_path, structure={"forbid": "*"})  # No sample is read first.
+    monkeypatch.setattr(sampling, "_start_of", lambda *_: None)  # Or the change would come before the read.
+    [found] = findings(tmp_path)
     assert (found.code, found.shards) == ("unreadable-shard", (str(path),))
     assert "changed or vanished" in found.message
 
@@ -159,7 +161,10 @@ import os, threading
 from shardwise.pipelines.cli import main
 from shardwise.records.shard_file import ShardFile
 
-def stall(self, size):
+def stall(self, size, read=ShardFile.read):
+    is_planning = threading.current_thread().name.startswith("sample")
+    if is_planning != (os.environ["STALL"] == "plan"):
+        return read(self, size)
     os.write(1, b"reading\\n")
     threading.Event().wait()
 
@@ -168,8 +173,11 @@ main()
 """
 
 
-@pytest.mark.parametrize(("sent", "workers"), [(signal.SIGINT, 2), (signal.SIGTERM, 1)])
-def test_an_interrupt_leaves_no_report_and_no_process(tmp_path, sent, workers):
+@pytest.mark.parametrize(
+    ("sent", "workers", "step"), [(signal.SIGINT, 2, "job"), (signal.SIGTERM, 1, "job"), (signal.SIGINT, 1, "plan")]
+)
+def test_an_interrupt_leaves_no_new_report_and_no_process(tmp_path, monkeypatch, sent, workers, step):
+    monkeypatch.setenv("STALL", step)
     data, out = write_shards(tmp_path / "data", RECORDS, RECORDS), tmp_path / "out"
     out.mkdir()
     (out / "report.json").write_text("an earlier audit's")
@@ -184,6 +192,6 @@ def test_an_interrupt_leaves_no_report_and_no_process(tmp_path, sent, workers):
         finally:
             process.kill()
     assert (process.returncode, err) == (2, b"Interrupted.\n")
-    assert not (out / "report.json").exists()
+    assert (out / "report.json").exists() == (step == "plan")  # The earlier audit goes only when the job starts.
     with pytest.raises(ProcessLookupError):
         os.killpg(process.pid, 0)

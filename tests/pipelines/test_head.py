@@ -25,7 +25,7 @@ def test_long_lists_and_blobs_are_summarised_unless_full(tmp_path):
     shard = write_shard(tmp_path / "shard", [example(image=jpeg, long=list(range(784)))] * 2)
     short, full = lines(shard)[1]["features"], lines(shard, "--full")[1]["features"]
     assert short == {
-        "image": [f"<JPEG 256x512, {len(jpeg) / 1000:.1f} kB>"],
+        "image": [f"<JPEG 256x512, 3 ch, {len(jpeg) / 1000:.1f} kB>"],
         "long": [0, 1, 2, 3, 4, 5, "<784 values in all>"],
     }
     assert (base64.b64decode(full["image"][0]["base64"]), full["long"]) == (jpeg, list(range(784)))

@@ -94,10 +94,20 @@ def _assert_numbers_agree(mine, theirs, is_finite, rounding, path):
             assert counts[0] == pytest.approx(counts[1], abs=0.02 * counts[1, -1]), path
 
 
+def _by_label(counts):
+    """With weights, stock TFDV lists its placeholder once for each value that is not UTF-8."""
+    summed = {}
+    for label, count in counts:
+        summed[label] = summed.get(label, 0) + count
+    return summed
+
+
 def _assert_ranks_agree(mine, theirs, is_exact, path):
-    own, stock = ({b.label: b.sample_count for b in each.rank_histogram.buckets} for each in (mine, theirs))
+    own, stock = (_by_label((b.label, b.sample_count) for b in each.rank_histogram.buckets) for each in (mine, theirs))
     if is_exact:
-        assert [top.frequency for top in mine.top_values] == pytest.approx([top.frequency for top in theirs.top_values])
+        tops = (_by_label((top.value, top.frequency) for top in each.top_values) for each in (mine, theirs))
+        frequencies = [sorted(top.values()) for top in tops]
+        assert frequencies[0] == pytest.approx(frequencies[1]), (path, frequencies)
         assert own == pytest.approx(stock if len(own) != 20 else dict(list(stock.items())[:20])), path
     elif hasattr(theirs, "common_stats"):
         for top in theirs.top_values:
