@@ -5,13 +5,13 @@ import click
 from shardwise.wording import listed
 
 
-@click.command(short_help="Take a night that failed as the new normal.")
+@click.command(short_help="Accept a failed night as the new normal.")
 @click.argument("history")
 @click.option("--as-of", metavar="YYYY-MM-DD", help="The night to accept. Default: the latest.")
 def accept(history: str, as_of: str | None) -> int:
-    """Say that a night in HISTORY, the folder of `audit --history`, was right.
+    """Mark a night in HISTORY, the folder of `audit --history`, as correct.
 
-    Whatever changed in it is learnt anew from that night on. Accepting a night that passed changes nothing.
+    The history relearns whatever changed, starting from that night. Accepting a night that passed changes nothing.
     """
     from shardwise.history import store
     from shardwise.pipelines.cli.console import show
@@ -20,6 +20,6 @@ def accept(history: str, as_of: str | None) -> int:
     if not done.had_failed:
         show(f"The night of {done.date} passed, so there is nothing to accept.\n")
     else:
-        anew = f" From it on, the history learns {listed(done.relearning, most=10)} anew." if done.relearning else ""
+        anew = f" The history relearns {listed(done.relearning, most=10)} from that night." if done.relearning else ""
         show(f"Accepted the night of {done.date}.{anew}\n")
     return 0

@@ -47,7 +47,7 @@ def _band_series(trail: Trail, nights: Sequence[Percentiles], subject: str, is_s
     scaled = np.arcsinh(raw / _knee(raw[:-1]))
 
     def variance(low: float, high: float) -> Floats:
-        """Of each night's values, with those beyond the two percentiles moved to them."""
+        """The variance of each night's values, winsorized at the two percentiles."""
         ends = [np.take_along_axis(scaled, (shares >= end).argmax(1)[:, None], 1) for end in (low, high)]
         clipped, weights = np.clip(scaled, *ends), shares - below
         found: Floats = (weights * (clipped - (weights * clipped).sum(1, keepdims=True)) ** 2).sum(1)
@@ -57,7 +57,7 @@ def _band_series(trail: Trail, nights: Sequence[Percentiles], subject: str, is_s
     if not deviation:
         return
     sizes = trail.each(lambda night: night.present)
-    # The band is widened by what a small sample's percentiles are unsure of, in case a gap or a tie lies just outside.
+    # The band is widened by the sampling error of the percentiles, in case a gap or a tie lies just outside.
     margin = min(1 / np.sqrt(sizes[-1]), 0.1)
     spreads = [variance(max(low - margin, 0.005), min(high + margin, 0.99)) for low, high in _BANDS]
     sampling = np.array(spreads) / (_BANDS[:, 1:] - _BANDS[:, :1]) ** 2 / sizes

@@ -40,7 +40,7 @@ _OUTLIER = 7.0
 class Forecast(NamedTuple):
     """Each array has a value for each series."""
 
-    chance: Floats  # That the recent nights together lie so far from their forecast.
+    chance: Floats  # The probability that the recent nights together lie this far from their forecast.
     chance_tonight: Floats  # The same for the last night alone.
     likeliest_chance: Floats  # As `chance`, but by the geometric mean, in which an unlikely model counts for little.
     expected: Floats  # For the last night.
@@ -52,7 +52,7 @@ class _Design(NamedTuple):
     """What depends only on the dates, for each model."""
 
     whitening: Floats  # Turns the earlier nights into independent noise.
-    log_prior: Floats  # Less half the log determinant.
+    log_prior: Floats  # Minus half the log determinant.
     contrasts: Floats  # Two rows of weights on the recent nights: one for all of them, and one for the last.
     predictors: Floats  # The weights on the earlier nights that forecast each contrast.
     variances: Floats  # Of those forecasts' errors.
@@ -101,7 +101,7 @@ def _fit(design: _Design, earlier: Floats, guess: Floats, freedom: float) -> tup
 
 
 def _without_outliers(design: _Design, earlier: Floats, best: NDArray[np.intp], residuals: Floats) -> Floats | None:
-    """One wild night, such as an accepted holiday, must not hide faults for weeks. None if no series has one."""
+    """One extreme night, such as an accepted holiday, must not hide faults for weeks. None if no series has one."""
     rows = np.arange(earlier.shape[1])
     whitening, own = design.whitening[best], residuals[best, :, rows]
     precision = np.einsum("snm,snm->sm", whitening, whitening)
@@ -139,7 +139,7 @@ def _design(days: tuple[int, ...], weights: tuple[float, ...], recent: int) -> _
     )
     factor = np.linalg.cholesky(covariance[:, :count, :count])
     whitening = np.linalg.inv(factor)
-    ramp = np.arange(1.0, recent + 1)  # A slide is furthest along on its last night.
+    ramp = np.arange(1.0, recent + 1)  # Gradual drift is largest on its last night.
     contrasts = np.array([ramp / ramp.sum(), ramp == recent])
     shared = contrasts @ covariance[:, count:, :count] @ whitening.transpose(0, 2, 1)
     variances = np.einsum("ci,mij,cj->mc", contrasts, covariance[:, count:, count:], contrasts) - (shared**2).sum(2)

@@ -50,7 +50,7 @@ def blank_jumps(trail: Trail, with_missing: bool) -> Iterator[Change]:
 
 
 def scale_jump(whole: Trail) -> Iterator[Change]:
-    """As from a change of unit: tonight's middle half lies clear of every earlier night's, and ten times as far out."""
+    """A change of unit: tonight's interquartile range overlaps no earlier night's, and differs by a factor of ten."""
     if not (trail := whole.where(lambda night: night.numbers and len(night.numbers.values) > 10)):
         return
     quartiles: Floats = np.array(

@@ -14,14 +14,14 @@ from shardwise.history.volume import volume_changes
 from shardwise.records.columns import FeatureId
 from shardwise.wording import printable
 
-# How often a sound night may fail: for its volume, and for all its features together.
+# The allowed false alarm rates of a healthy night: for its volume, and for all its features together.
 _VOLUME_FALSE_ALARMS = 0.0005
 _FEATURE_FALSE_ALARMS = 0.002
 _MAX_CHANGES = 3
 
 _ABSENT = FeatureNight()
 _ROLES = {
-    "calendar": "its value goes with the date, so it is only checked for going on so",
+    "calendar": "its value follows the date, so it is only checked for continuing to do so",
     "clock": "its values look like timestamps, so they are only checked for stops, jumps and spikes",
     "id": "its values look like ids, so they are only checked for stops, jumps and spikes",
 }
@@ -158,7 +158,7 @@ def _feature(feature: FeatureId, trail: Trail, whole: Trail, false_alarms: float
 
 
 def _values(trail: Trail, role: roles.Role, false_alarms: float) -> list[Change]:
-    """What the most telling test finds. The others would mostly say the same again."""
+    """The changes that the first test to fire finds. The other tests would mostly repeat them."""
     if role == "calendar":
         return list(roles.calendar_changes(trail))
     if constant := list(gross.became_constant(trail)) or list(gross.constant_positions(trail)):

@@ -73,7 +73,7 @@ class SplitNight:
 
 
 class Subject(NamedTuple):
-    """What is learnt, and so can be learnt anew: a feature, or a split's `volume` or `repeats`."""
+    """What the history learns, and relearns after `accept`: a feature, or a split's `volume` or `repeats`."""
 
     split: str
     aspect: str

@@ -24,7 +24,7 @@ def repeated(subject: Subject, tonight: Night, earlier: Sequence[Night], learnt:
         return None
     usual = [found for night in learnt[-_USUAL_NIGHTS:] if (found := _closest(split, night, earlier))]
     shares = [found[0] for found in usual]
-    # One accepted repeat must not excuse the next for a week, so the highest is left out once there are a few.
+    # One accepted repeat must not hide others for a week, so the highest share is left out once there are a few.
     typical = sorted(shares)[-2 if len(shares) > 2 else -1] if shares else 1.0
     are_often_same = 3 * sum(found[1] for found in usual) >= max(len(usual), 1)
     is_above = share > typical + max(_LARGELY * (1 - typical), min(typical, 0.25))

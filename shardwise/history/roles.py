@@ -1,4 +1,4 @@
-"""Tells calendar features, clocks and ids, whose values change from night to night, and checks that they go on so."""
+"""Recognises calendar features, clocks and ids, which change every night, and checks that they keep changing."""
 
 import datetime
 import itertools
@@ -26,7 +26,7 @@ _CALENDAR_PARTS: list[Callable[[datetime.date], set[Value]]] = [
 
 
 def role_of(name: str, trail: Trail) -> Role:
-    """By the earlier nights alone, so that a fault cannot change what a feature is taken for."""
+    """Decided from the earlier nights alone, so that a fault cannot change a feature's role."""
     earlier = trail.earlier
     if _is_calendar(name, trail):
         return "calendar"
@@ -71,7 +71,7 @@ def _is_calendar(name: str, trail: Trail) -> bool:
 
 
 def calendar_changes(trail: Trail) -> Iterator[Change]:
-    """It no longer goes with the day of the week, or it has stopped."""
+    """Finds a calendar feature that no longer follows the day of the week, or that has stopped changing."""
     if trail.is_learning:
         return
     *earlier, (date, tonight) = [
@@ -95,7 +95,7 @@ def calendar_changes(trail: Trail) -> Iterator[Change]:
 def _stopped(trail: Trail, value: Value | None) -> Change:
     at = f" It stands at {trail.label(value)}." if trail.shows_values else ""
     count, last = len(trail.earlier), trail.dates[-2]
-    return Change(f"{trail.name} moved on over each of {count} nights, but has not since {last}.{at}")
+    return Change(f"{trail.name} advanced over each of {count} nights, but has not since {last}.{at}")
 
 
 def clock_changes(trail: Trail) -> Iterator[Change]:
@@ -125,7 +125,7 @@ def clock_changes(trail: Trail) -> Iterator[Change]:
         wording = Wording("90th percentile", f"The 90th percentile of {trail.name} is", "value")
         words, figure = trail.change(wording, latest_numbers)
         how = "jumped" if has_jumped else "gone back" if steps[-1] < -usual.mean() / 4 else "stopped"
-        yield Change(f"{trail.name} moved on steadily each night, and has {how}. {words}", figure)
+        yield Change(f"{trail.name} advanced steadily each night, and has {how}. {words}", figure)
 
 
 def _quartiles_of_text(night: FeatureNight) -> list[str]:

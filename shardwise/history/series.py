@@ -1,4 +1,4 @@
-"""Holds figures to their forecasts: tonight's alone, and for a slow slide, those of the last few nights together."""
+"""Compares figures with their forecasts: tonight's alone, and for gradual drift, the last few nights' together."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -9,12 +9,12 @@ from shardwise.history.forecast import forecast
 from shardwise.history.night import Floats
 from shardwise.history.trail import MIN_NIGHTS, Change, Trail, Wording
 
-# How many of the latest nights are held to the nights before them, and that test's part of the false alarms.
+# How many of the latest nights are compared with the nights before them, and that test's share of the false alarms.
 _RECENT = {1: 0.7, 4: 0.12, 7: 0.12, 14: 0.06}
 _STILL_OFF = (
-    0.01  # A slide fails tonight only if tonight itself is this unlikely, so a night that has recovered passes.
+    0.01  # Gradual drift fails tonight only if tonight itself is this unlikely, so a night that has recovered passes.
 )
-_LARGE_SLIDE = 2  # Times the least change that is worth a finding.
+_LARGE_SLIDE = 2  # A multiple of the smallest change that is worth a finding.
 _WANDERING = 0.3  # The probability from which a series is taken to wander.
 _LARGE_SLIDE_NIGHTS = 12  # Before it.
 _LARGE_SLIDE_ALARMS = 4  # Few series can move so far by chance, so each may have more of the false alarms.
@@ -36,7 +36,7 @@ class Series(NamedTuple):
 
 
 def changes(series: Series, false_alarms: float) -> list[Change]:
-    """The largest first. `false_alarms` is how often a sound night may give one, before the series' weight."""
+    """The changes, largest first. `false_alarms` is the rate allowed on healthy nights, before the series' weight."""
     trail, values = series.trail, series.values
     steps = values[:, -1:] - values[:, :-1]
     rows = np.flatnonzero((steps.max(1) > series.least_rise) | (-steps.min(1) > series.least_fall))
@@ -54,7 +54,7 @@ def changes(series: Series, false_alarms: float) -> list[Change]:
         allowed = false_alarms * series.weight * part / len(values)
         is_unlikely = found.chance < allowed
         if 1 < recent <= 7 and len(days) - recent >= _LARGE_SLIDE_NIGHTS:
-            # A few weeks cannot rule out that a series wanders, which would excuse even a large, quick slide.
+            # A few weeks cannot rule out a random walk, which would explain away even large, quick drift.
             is_large = (size > _LARGE_SLIDE) & (found.wandering < _WANDERING)
             is_unlikely |= is_large & (found.likeliest_chance < allowed * _LARGE_SLIDE_ALARMS)
         flagged = np.flatnonzero(is_unlikely & (found.chance_tonight < _STILL_OFF) & (size > 1))

@@ -1,4 +1,4 @@
-"""The features that the learnt nights had, in the form in which schema-change holds tonight to a baseline's."""
+"""The features of the learnt nights, in the form that schema-change uses for a baseline."""
 
 from collections import Counter
 from collections.abc import Sequence

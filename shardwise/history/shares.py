@@ -49,7 +49,7 @@ def share_series(
 
 
 def _angle(shares: Floats) -> Floats:
-    """On this scale a share of n records has the variance 1/n, however small the share is."""
+    """The arcsine transform, on which a share of n records has the variance 1/n, however small the share is."""
     angles: Floats = 2 * np.arcsin(np.sqrt(np.clip(shares, 0, 1)))
     return angles
 
@@ -98,7 +98,7 @@ def category_series(whole: Trail) -> Iterator[Series]:
     is_established = usual * np.median(sizes[:-1]) >= 10
     is_flag = len(values) == 2 and not any(night.unlisted for night in trail.nights)
     rows = np.flatnonzero(is_established | (listed[:, -1] >= NEW_CATEGORY))
-    if is_flag:  # Each share tells the other.
+    if is_flag:  # With two values, each share determines the other.
         rows = np.array([usual.argmin()])
     if not len(rows):
         return
@@ -129,7 +129,7 @@ def _shares(trail: Trail, values: list[Value]) -> tuple[Floats, Floats]:
 
 
 def _turnover(earlier: Floats) -> tuple[float, float]:
-    """The shares with which values usually come, and go. It takes two values to show that this is usual."""
+    """The typical shares of values that appear, and of those that disappear. It needs two values as evidence."""
     week = max(min(7, earlier.shape[1] // 2), 1)
     peaks = earlier.max(1)
     came, went = (np.sort([0, 0, *peaks[~part.any(1)]]) for part in (earlier[:, :week], earlier[:, -week:]))

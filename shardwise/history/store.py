@@ -1,4 +1,4 @@
-"""The history's folder. Every file is written whole or not at all, and none is ever read, changed and written back.
+"""The history's folder. Every file is written atomically, and none is ever read, changed and written back.
 
 history.json                  says that nights have been recorded here
 nights/DATE.night             a night's summary, and whether it failed
@@ -67,7 +67,7 @@ class History:
 
 @dataclass(frozen=True)
 class Acceptance:
-    """What `accept` did. `relearning` names the features, and any split's volume or repeats, that are learnt anew."""
+    """What `accept` did. `relearning` names the features, and any split's volume or repeats, to relearn."""
 
     date: datetime.date
     had_failed: bool

@@ -41,7 +41,7 @@ class Tonight:
         return Tonight(history, night, judge(night, Past(history.earlier.nights), config.samples, is_wanted))
 
     def concluded(self, findings: Sequence[Finding], config: Config) -> tuple["Tonight", list[Finding]]:
-        """With the night's verdict. If these very records were accepted, what was accepted no longer fails the audit.
+        """With the night's verdict. If these same records were accepted, the accepted changes no longer fail the audit.
 
         A change or an error keeps the night from being learnt even if `fail_on` lets the audit pass.
         """
@@ -86,7 +86,7 @@ class Tonight:
                 " and until then finds only gross faults."
             )
         elif names := sorted({subject.name for subject in past.relearning()}):
-            yield f"The history is still learning {listed(names, most=6)} anew, and finds only gross faults there."
+            yield f"The history is still relearning {listed(names, most=6)}, and finds only gross faults there."
         if count and history.date - past.learnt[-1].date > datetime.timedelta(7):
             yield f"The latest night that the history has learnt from is {past.learnt[-1].date}."
         if unreadable := history.earlier.unreadable:

@@ -1,4 +1,4 @@
-"""Tells a history that has vanished from one that has not begun, by the reports of earlier audits."""
+"""Distinguishes a deleted history from a new one, using the reports of earlier audits."""
 
 from collections.abc import Iterator
 from contextlib import suppress

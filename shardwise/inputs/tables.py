@@ -57,6 +57,6 @@ def _refuse_text_tables(paths: Sequence[str]) -> None:
     query = f"COPY (FROM {reader}('{pattern}')) TO 'table.parquet'"
     quoted = shlex.quote(query) if re.search(r'["$`!\\]', query) else f'"{query}"'
     raise ShardwiseError(
-        f"{path} is text, which has no types. Make Parquet of it with DuckDB, and give that instead:\n"
+        f"{path} is text, which has no types. Convert it to Parquet with DuckDB, and give that instead:\n"
         f"  duckdb -c {quoted}"
     )

@@ -31,7 +31,7 @@ def listing_notes(listing: Listing) -> tuple[str, ...]:
 
 
 def unused_checks(config: Config) -> Iterator[str]:
-    """A rewrite holds records only to what --reject names."""
+    """A rewrite applies only the checks that --reject names."""
     given: dict[str, tuple[str, ...]] = {
         f"The rule {printable(name)}": (name, "rule-violation") for name in config.rules
     }

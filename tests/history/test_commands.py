@@ -40,7 +40,7 @@ def test_a_failed_night_is_not_learnt_from_until_the_printed_command_accepts_it(
     assert report.findings[1].figures[0].since == datetime.date(2026, 3, 2)
 
     accepted = shardwise(*shlex.split(report.findings[0].fix.splitlines()[-1])[1:])
-    assert "learns colour and normal anew" in accepted.out
+    assert "relearns colour and normal" in accepted.out
     for number in (3, 4):  # A scheduler runs the accepted night again.
         ran, report = night(tmp_path, number, "--fail-on", "warning", change=change)
         assert (ran.status, alarms(report), report.history.is_learnt) == (0, [], True)
