@@ -95,9 +95,10 @@ def _assert_numbers_agree(mine, theirs, is_finite, rounding, path):
 
 
 def _by_label(counts):
-    """With weights, stock TFDV lists its placeholder once for each value that is not UTF-8."""
+    """With weights, stock TFDV lists its placeholder once for each value that is not UTF-8, and long values whole."""
     summed = {}
     for label, count in counts:
+        label = "__LARGE_BYTES__" if len(label.encode()) > 1024 else label
         summed[label] = summed.get(label, 0) + count
     return summed
 
