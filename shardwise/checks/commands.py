@@ -16,6 +16,8 @@ from shardwise.inputs import Listing, find_shards
 from shardwise.records.columns import FeatureId
 from shardwise.wording import storable
 
+SKIP_DAMAGED = "--skip-damaged"
+
 _MAX_INPUTS = 6
 
 
@@ -24,6 +26,7 @@ class Commands(NamedTuple):
 
     inputs: tuple[str, ...] = ("INPUT",)  # As arguments, with any flag that keeps their splits apart.
     out: str = "clean"
+    skips_damage: bool = False  # Whether the input has damage, at which any rewrite would otherwise stop.
 
     @staticmethod
     def of(listing: Listing) -> "Commands":
@@ -41,7 +44,8 @@ class Commands(NamedTuple):
         return "  " + " ".join(map(_quoted, ["shardwise", command, *self.inputs, *flags]))
 
     def rewrite(self, command: str, *flags: str) -> str:
-        return self.read(command, "--out", self.out, *flags)
+        skipping = [SKIP_DAMAGED] * (self.skips_damage and SKIP_DAMAGED not in flags)
+        return self.read(command, "--out", self.out, *flags, *skipping)
 
     def rewrite_with(self, config: Mapping[str, object], command: str = "normalize", *flags: str) -> str:
         """The lines of a fix that follow "with this in fix.yaml:"."""

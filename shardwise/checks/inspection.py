@@ -6,8 +6,9 @@ from typing import Any
 
 from shardwise.checks.causes import without_restatements
 from shardwise.checks.check import Check, Context
-from shardwise.checks.commands import Commands
+from shardwise.checks.commands import SKIP_DAMAGED, Commands
 from shardwise.checks.evidence import Evidence, Group
+from shardwise.checks.files.fault_check import FaultCheck
 from shardwise.checks.registry import CHECKS, check_for
 from shardwise.config import Config
 from shardwise.history.store import open_history
@@ -71,6 +72,13 @@ class Inspection:
                 found.message,
             ),
         )
+
+    def advises_skipping(self, evidence: Evidence) -> bool:
+        """Whether a finding about damage advises leaving it out. One does not where that would lose sound records."""
+        by_code = _by_code(evidence)
+        checks = (check for check in self._checks if isinstance(check, FaultCheck) and check.code in by_code)
+        fixes = (finding.fix for check in checks for finding in check.conclude(dict(by_code[check.code])))
+        return any(line.startswith("  ") and SKIP_DAMAGED in line for fix in fixes for line in fix.split("\n"))
 
     def concluded(self, code: str, evidence: Evidence) -> Check[Any, Any]:
         """One check, once it has made its findings and so knows which records they name."""

@@ -47,6 +47,8 @@ def conclude(evidence: Evidence, context: Context, statistics: Statistics) -> Au
     context = with_statistics(context, statistics)
     if context.history:
         context = replace(context, tonight=Tonight.of(context.history, context.dataset, statistics, context.config))
+    if Inspection(context).advises_skipping(evidence):
+        context = replace(context, commands=context.commands._replace(skips_damage=True))
     inspection = Inspection(context)
     findings, not_compared = inspection.conclude(evidence), inspection.not_compared(evidence)
     if context.tonight:

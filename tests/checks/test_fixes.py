@@ -84,6 +84,12 @@ def test_so_do_the_fixes_of_files(tmp_path):
     assert findings(run_fix(*findings(data, "truncated-shard"), tmp_path), "truncated-shard") == []
 
 
+def test_a_fix_works_although_the_data_is_also_damaged(tmp_path):
+    data = write_shards(tmp_path / "data", [example(x=1)] * 5, [example(x=0.5)] * 2)
+    (data / "part-0").write_bytes(framed([example(x=1)] * 5)[:-3])
+    assert load_manifest(run_fix(*findings(data, "type-conflict"), tmp_path)).records_written == 6
+
+
 def test_so_does_the_fix_of_repeats_by_a_key(tmp_path):
     data = write_shards(tmp_path / "data", [example(id=row % 5, x=row) for row in range(8)])
     config = Config(duplicates={"enabled": True, "keys": "id"}, statistics={"enabled": False})
