@@ -76,7 +76,7 @@ class Inspection:
     def advises_skipping(self, evidence: Evidence) -> bool:
         """Whether a finding about damage advises leaving it out. One does not where that would lose sound records."""
         by_code = _by_code(evidence)
-        checks = (check for check in self._checks if isinstance(check, FaultCheck) and check.code in by_code)
+        checks: list[Check[Any, Any]] = [check for check in self._checks if isinstance(check, FaultCheck)]
         fixes = (finding.fix for check in checks for finding in check.conclude(dict(by_code[check.code])))
         return any(line.startswith("  ") and SKIP_DAMAGED in line for fix in fixes for line in fix.split("\n"))
 
