@@ -27,4 +27,5 @@ setup(
     packages=packages,
     package_dir={"shardwise": "shardwise"} | {f"shardwise.{name}": name for name in MOVED},
     ext_modules=cythonize(scanner, build_dir="build/cython"),
+    options={"build_ext": {"parallel": True}},
 )

@@ -8,6 +8,7 @@ mkdir -p "$into"
 missing=
 command -v java > /dev/null || missing="$missing default-jre-headless"
 command -v mvn > /dev/null || missing="$missing maven"
+command -v ccache > /dev/null || missing="$missing ccache"
 command -v git > /dev/null || missing="$missing git"
 PATH=$PATH:/usr/sbin:/sbin command -v ip > /dev/null || missing="$missing iproute2"
 if [ -n "$missing" ]; then

@@ -70,8 +70,10 @@ class IncrementalSteps:
     def save(self, profiles: beam.PCollection[AnyProfile], pieces: beam.PCollection[Piece] | None) -> None:
         """Given what was made of the shards that were read."""
         unread = self._pipeline | "UnreadGroups" >> CreateCompressed(self._reuse.unread, ShardGroup)
+        # Flink refuses a graph in which one output of a step goes both to a Flatten and to another step.
+        rebuilt = self._loaded.unusable | "LabelRebuilt" >> beam.Map(_labelled)
         parts = {
-            "groups": (unread, self._loaded.unusable) | "ReadGroups" >> beam.Flatten() | beam.Map(_labelled),
+            "groups": (unread | "LabelUnread" >> beam.Map(_labelled), rebuilt) | "ReadGroups" >> beam.Flatten(),
             "profiles": profiles | "PackProfiles" >> beam.Map(_packed_profile, self._labels),
         }
         if pieces is not None:

@@ -9,6 +9,8 @@ from tests.runners.services import FETCHED
 from tests.support.running import ROOT
 
 OFFLINE = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(FETCHED / "wheels")}
+# The tests build the scanner half a dozen times.
+OFFLINE |= {"CC": "ccache cc", "CXX": "ccache c++", "CCACHE_DIR": str(FETCHED / "ccache"), "CCACHE_NOHASHDIR": "1"}
 
 
 def run(*command, **options):

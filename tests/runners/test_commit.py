@@ -3,16 +3,17 @@
 import pytest
 
 from shardwise.storage.workspace import Workspace
+from tests.runners.stores import make_bucket
 from tests.support.interruptions import RECORDS, TROUBLES, assert_every_failure_leaves_a_whole_output, contents
 from tests.support.records import write_shards
 from tests.support.running import shardwise_process
 
 
 @pytest.mark.parametrize("trouble", TROUBLES)
-def test_trouble_at_any_storage_call_leaves_a_whole_output(tmp_path, monkeypatch, gcs, trouble):
-    assert (
-        assert_every_failure_leaves_a_whole_output(monkeypatch, tmp_path, f"{gcs}/out", trouble, is_replayed=True) > 40
-    )
+def test_trouble_at_any_storage_call_leaves_a_whole_output(tmp_path, monkeypatch, emulators, trouble):
+    """On S3, whose emulator is the faster."""
+    out = f"{make_bucket(f's3://trouble-{trouble}')}/out"
+    assert assert_every_failure_leaves_a_whole_output(monkeypatch, tmp_path, out, trouble, is_replayed=True) > 40
 
 
 @pytest.mark.parametrize("trouble", ["error", "interrupt"])

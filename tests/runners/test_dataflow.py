@@ -4,7 +4,6 @@ import base64
 import bz2
 import json
 import platform
-import re
 import subprocess
 import sys
 import tarfile
@@ -60,7 +59,8 @@ def replay(tmp_path_factory):
 def test_a_job_outlives_its_launcher_and_writes_what_it_does_locally(job, dataflow, gcs, source, replay, locally):
     ran = shardwise_process(*JOBS[job], source, "--out", f"{gcs}/out", "--no-wait", *dataflow.flags)
     assert ran == (0, ANNOUNCED, "")
-    assert (len(dataflow.requests), dataflow.polls, files_in(f"{gcs}/out")) == (1, 0, {})
+    written = [Path(name).name for name in files_in(f"{gcs}/out")]
+    assert (len(dataflow.requests), dataflow.polls, written) == (1, 0, ["folder.run-lock"])
     replayed = replay(dataflow)
     assert replayed.returncode == 0, replayed.stdout + replayed.stderr
     assert outcome(f"{gcs}/out", source) == locally(job)[1]
@@ -168,7 +168,7 @@ def test_a_failure_of_the_service_is_passed_on(dataflow, gcs, source):
 
 def test_a_refusal_on_a_worker_reads_as_it_does_locally(dataflow, gcs, source, replay):
     arguments = ["reshard", f"{source}/Split-train/part-1", "--out", f"{gcs}/out"]
-    shardwise(*arguments, "--no-wait", *dataflow.flags)
+    shardwise(*arguments[:-1], f"{gcs}/failed", "--no-wait", *dataflow.flags)
     dataflow.state, dataflow.error = "JOB_STATE_FAILED", replay(dataflow).stdout
     here = shardwise(*arguments)
     assert (here.status, here.err.count("\n")) == (2, 2)
@@ -179,13 +179,15 @@ def test_an_interrupt_leaves_the_job_running_and_its_scratch_files_alone(dataflo
     dataflow.state = "JOB_STATE_RUNNING"
     command = [sys.executable, "-m", "shardwise", "reshard", source, "--out", f"{gcs}/out", *dataflow.flags]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as launcher:
-        wait_for(lambda: dataflow.polls, "the job to be submitted")
-        run_id = re.search(rb"\x8c ([0-9a-f]{32})\x94", pickled_steps(dataflow, "Commit"))[1].decode()
-        put(f"{gcs}/out", {f".shardwise/{run_id}/staged": b"records"})
-        launcher.terminate()
+        try:
+            wait_for(lambda: dataflow.polls, "the job to be submitted")
+            (lock,) = files_in(f"{gcs}/out")
+            put(f"{gcs}/out", {f"{Path(lock).parent}/staged": b"records"})
+        finally:
+            launcher.terminate()
         assert launcher.wait(60) == 2
         assert f"the job goes on. To end it: gcloud dataflow jobs cancel {JOB_ID}" in launcher.stderr.read()
-    assert len(files_in(f"{gcs}/out")) == 1
+    assert sorted(Path(name).name for name in files_in(f"{gcs}/out")) == ["folder.run-lock", "staged"]
 
 
 def test_the_example_config_submits(dataflow, gcs, source):
