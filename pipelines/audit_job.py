@@ -62,6 +62,8 @@ def audit(
     plan = ProfilePlan(config.limits, any_message=True) if config.any_message else plan_profiles(listing, config)
     reuse = _checked_reuse(listing, plan, runner)
     to_read = reuse.shards_to_read if reuse else listing.shards
+    if on_progress is None:  # Only threads can report it.
+        runner.expect_shards(len(to_read))
     with running(sum(shard.size for shard in to_read), on_progress), claimed(folder, runner):
         if reuse:
             reuse.folder.prune([*reuse.stored, *reuse.unread])

@@ -31,8 +31,11 @@ def results() -> Iterator[Console]:
 
 
 @contextmanager
-def progress_bar(verb: str) -> Iterator[Callable[[int, int], None]]:
-    """Gives a function to call with the bytes done and the bytes in all. It draws only on a terminal."""
+def progress_bar(verb: str) -> Iterator[Callable[[int, int], None] | None]:
+    """Gives a function to call with the bytes done and the total bytes, or None if there is no terminal to draw on."""
+    if not sys.stderr.isatty():
+        yield None
+        return
     columns = (
         SpinnerColumn(),
         TextColumn("{task.description}"),
@@ -41,9 +44,7 @@ def progress_bar(verb: str) -> Iterator[Callable[[int, int], None]]:
         TimeElapsedColumn(),
     )
     console = Console(file=sys.stderr)
-    with Progress(
-        *columns, console=console, transient=True, redirect_stdout=False, disable=not sys.stderr.isatty()
-    ) as bar:
+    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
         task = bar.add_task("Starting", total=None)
 
         def update(done: int, total: int) -> None:

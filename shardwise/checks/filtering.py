@@ -30,7 +30,7 @@ def matching(chunks: Iterable[Chunk], where: str, limits: Limits) -> Iterator[Ch
 
 
 def named_by(
-    chunks: Iterable[Chunk], names: Sequence[str], listing: Listing, config: Config, on_progress: OnProgress
+    chunks: Iterable[Chunk], names: Sequence[str], listing: Listing, config: Config, on_progress: OnProgress | None
 ) -> Iterator[Chunk]:
     """The records that these findings or rules name. The whole input is checked first, and before this returns."""
     context = context_for_selecting(listing, names, config)

@@ -100,6 +100,14 @@ def test_the_workers_reuse_and_save_state_in_a_bucket(dataflow, gcs, source, rep
     assert "Read 0 shards, and reused the state of 8." in shardwise("audit", source, *flags).out
 
 
+def test_the_workers_run_stock_tfdv_and_record_a_night(dataflow, gcs, source, replay):
+    flags = ["--stock-tfdv", "--history", f"{gcs}/history", "--as-of", "2026-03-02", "--no-wait", *dataflow.flags]
+    assert shardwise_process("audit", f"{source}/Split-eval", "--out", f"{gcs}/out", *flags).status == 0
+    replayed = replay(dataflow)
+    assert replayed.returncode == 0, replayed.stdout + replayed.stderr
+    assert "nights/2026-03-02.night" in files_in(f"{gcs}/history")
+
+
 def test_a_launcher_that_waits_prints_the_report(dataflow, gcs, source):
     dataflow.on_submit = lambda: put(f"{gcs}/out", {"report.json": report})
     shardwise("audit", source, "--out", f"{gcs}/earlier", "--no-statistics")
@@ -150,10 +158,10 @@ def test_no_secret_reaches_the_request_the_graph_or_the_log(job, dataflow, gcs, 
     assert b"hunter2" not in graph + steps
 
 
-def pickled_steps(dataflow, name=""):
+def pickled_steps(dataflow):
     """Beam compresses the steps' pickles, so a search of the graph's own bytes would find nothing."""
     steps = beam_runner_api_pb2.Pipeline.FromString(staged(dataflow)["pipeline.pb"]).components.transforms.values()
-    payloads = [step.spec.payload for step in steps if "pardo" in step.spec.urn and name in step.unique_name]
+    payloads = [step.spec.payload for step in steps if "pardo" in step.spec.urn]
     functions = [beam_runner_api_pb2.ParDoPayload.FromString(payload).do_fn for payload in payloads]
     return b"".join(bz2.decompress(base64.b64decode(fn.payload)) for fn in functions if fn.payload)
 

@@ -67,6 +67,12 @@ def test_state_is_reused_and_saved(data, tmp_path):
     assert on_flink.findings == audit(table, tmp_path / "full").findings
 
 
+def test_stock_tfdv_runs_and_a_night_is_recorded(data, tmp_path):
+    flags = ["--stock-tfdv", "--history", tmp_path / "history", "--as-of", "2026-03-02", "--runner", "flink"]
+    ran = shardwise_process("audit", data / "Split-eval", "--out", tmp_path / "out", *flags)
+    assert (ran.status, ran.err, (tmp_path / "history/nights/2026-03-02.night").exists()) == (0, "", True)
+
+
 def test_a_rule_in_python_reaches_the_report(data, tmp_path):
     config = Config(
         runner="flink", workers=2, rules={"first": lambda batch: [0][: len(batch)]}, statistics={"enabled": False}
