@@ -56,6 +56,8 @@ class FlinkRunner(Runner):
             "environment_type": "EXTERNAL" if settings.worker_pool else settings.image and "DOCKER",
             "environment_config": settings.worker_pool or settings.image,
             "job_server_java_launcher": _java(),
+            # With pipelined exchanges, the graph of --state, whose branches join again, can deadlock.
+            "execution_mode_for_batch": self.config.state and "BATCH_FORCED",
         }
         return [NO_PIP_FREEZE, *as_flags(values), *(f"--job_server_jvm_property={option}" for option in _JAVA_OPTIONS)]
 

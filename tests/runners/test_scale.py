@@ -27,7 +27,7 @@ def test_the_graph_for_100_000_shards_is_within_dataflows_limits(job, dataflow, 
     listed = [File(name, rng.randrange(10**8, 10**9), rng.randrange(10**12, 2 * 10**12) / 1000) for name in names]
     put(gcs, {"shard": framed([example(x=1)])})
     monkeypatch.setattr(RemoteFiles, "walk", lambda self, at: iter(listed) if at.endswith("/data") else walk(self, at))
-    monkeypatch.setattr(RemoteFiles, "open", lambda self, _: open_file(self, f"{gcs}/shard"))
+    monkeypatch.setattr(RemoteFiles, "open", lambda self, at: open_file(self, f"{gcs}/shard" if "/data/" in at else at))
 
     ran = shardwise(*JOBS[job], f"{gcs}/data", "--out", f"{gcs}/out", "--no-wait", *dataflow.flags)
     assert ran.status == 0, ran.err
