@@ -34,9 +34,11 @@ class Sample:
         chosen = _choose(shards)
         self._table = native.Table(_MAX_NAMES)
         pool = ThreadPoolExecutor(8, thread_name_prefix="sample")
+        seen = set()  # A copy of a shard would make its rare values look common.
         try:
             for chunk in pool.map(lambda shard: _start_of(shard, limits, _RECORDS // len(chosen)), chosen):
-                if chunk:
+                if chunk and (digest := xxhash.xxh3_128_intdigest(chunk.window.data)) not in seen:
+                    seen.add(digest)
                     self._table.decode(chunk.window, chunk.offset, chunk.frames.view(np.uint8), limits.nesting)
         finally:
             pool.shutdown(wait=False, cancel_futures=True)  # An interrupt must not wait for a read that has stalled.

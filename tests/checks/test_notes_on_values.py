@@ -9,7 +9,7 @@ from shardwise.checks.inspection import context_for
 from shardwise.checks.planning import plan_profiles
 from shardwise.profiles.profiling import merge_profiles
 from shardwise.profiles.shard import profile_shard
-from shardwise.records.batch import Batch
+from shardwise.records.batch import Batch, read_batches
 from shardwise.records.source import read_chunks
 from shardwise.report.result import check_shards
 from tests.support.datasets import ANIMALS, CLASS, detections, episodes, places, sentences, table, written
@@ -85,6 +85,18 @@ def test_a_category_that_the_sample_lacks_has_spellings_too(tmp_path):
     records = [{"blob": bytes([row]) * 20_000, "lists": {"kind": [ANIMALS[row // 40]] * 2}} for row in range(120)]
     records[100]["lists"]["kind"][1] = "HEN"
     assert places(*findings(written(tmp_path, records), "rare-spelling")) == [100]
+
+
+@pytest.mark.parametrize(("repeats", "copies"), [(2, 1), (1, 8)])
+def test_repeated_records_do_not_make_every_rare_value_worth_counting(tmp_path, repeats, copies):
+    rng = random.Random(0)
+    records = [{"city": f"city {int(rng.paretovariate(0.5))}"} for _ in range(4000)]
+    for copy in range(copies):
+        written(tmp_path / str(copy), [record for record in records for _ in range(repeats)])
+    listing = find_shards(tmp_path)
+    plan = plan_profiles(listing, Config())
+    profile = profile_shard(read_batches(listing.shards[0], plan.limits), plan)
+    assert [key for key in profile.profile.rules if key.code == "rare-spelling"] == []
 
 
 def test_words_ids_and_two_common_spellings_are_not_noted(tmp_path):

@@ -26,7 +26,7 @@ _MAX_SIZE = 100  # Bytes of a category's name.
 _MAX_CATEGORIES = 500  # Of one feature.
 _MAX_KNOWN = 20_000  # Of all features.
 _SMALL_SAMPLE = 100  # So few records or values cannot show whether a feature is categorical.
-_COMMON = 5  # Times in the sample, if that has values that occur only once.
+_COMMON = 5  # Times in the sample.
 _RARE = 0.1  # Of the records that have the common spelling.
 _MAX_SHOWN = 3
 
@@ -79,9 +79,9 @@ def _vocabulary(column: Column, sampled: int) -> _Vocabulary | None:
     is_open = total >= _SMALL_SAMPLE and (2 * once > total or (10 * once > total and total > 2 * len(column.rows)))
     if is_open or len(values) > _MAX_CATEGORIES:
         return None
-    has_few = total >= _SMALL_SAMPLE and not once
+    has_few = total >= _SMALL_SAMPLE and int(counts.min()) >= _COMMON
     seen = zip(counts.tolist(), values.to_pylist(), strict=True)
-    common = sorted((count, value) for count, value in seen if has_few or count >= _COMMON)
+    common = sorted((count, value) for count, value in seen if count >= _COMMON)
     usual = {spelling_of(_text(value)): (value, min(count / len(column.rows), 1)) for count, value in common}
     # Where common values of a list differ only in case, as words and letters do, case has a meaning.
     if not all(map(str.isprintable, usual)) or (len(common) > len(usual) and total > 2 * len(column.rows)):
