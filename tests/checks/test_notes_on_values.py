@@ -99,6 +99,13 @@ def test_repeated_records_do_not_make_every_rare_value_worth_counting(tmp_path, 
     assert [key for key in profile.profile.rules if key.code == "rare-spelling"] == []
 
 
+def test_the_file_names_of_large_records_are_not_counted_as_categories(tmp_path):
+    listing = find_shards(written(tmp_path, [{"blob": bytes(6000), "name": f"{row}.jpg"} for row in range(200)]))
+    plan = plan_profiles(listing, Config())
+    profile = profile_shard(read_batches(listing.shards[0], plan.limits), plan)
+    assert [key for key in profile.profile.rules if key.code == "rare-spelling"] == []
+
+
 def test_words_ids_and_two_common_spellings_are_not_noted(tmp_path):
     records = [
         each | {"id": f"{'aA'[row % 2]}{row // 2}", "unit": "mM"[row % 3 > 0]} for row, each in enumerate(sentences())

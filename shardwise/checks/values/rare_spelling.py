@@ -26,6 +26,7 @@ _MAX_SIZE = 100  # Bytes of a category's name.
 _MAX_CATEGORIES = 500  # Of one feature.
 _MAX_KNOWN = 20_000  # Of all features.
 _SMALL_SAMPLE = 100  # So few records or values cannot show whether a feature is categorical.
+_ALL_DISTINCT = 64  # So many draws from 500 categories almost always repeat one.
 _COMMON = 5  # Times in the sample.
 _RARE = 0.1  # Of the records that have the common spelling.
 _MAX_SHOWN = 3
@@ -77,7 +78,7 @@ def _vocabulary(column: Column, sampled: int) -> _Vocabulary | None:
     counts = occurrences.to_numpy()
     once = int(np.sum(counts == 1))
     is_open = total >= _SMALL_SAMPLE and (2 * once > total or (10 * once > total and total > 2 * len(column.rows)))
-    if is_open or len(values) > _MAX_CATEGORIES:
+    if is_open or _ALL_DISTINCT <= once == total or len(values) > _MAX_CATEGORIES:
         return None
     has_few = total >= _SMALL_SAMPLE and int(counts.min()) >= _COMMON
     seen = zip(counts.tolist(), values.to_pylist(), strict=True)
