@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-.PHONY: install demo test test-tfx test-runners lint docs bench fuzz clean
+.PHONY: install demo test test-slow test-tfx test-runners lint docs bench fuzz clean
 
 install: $(READY)
 
@@ -16,7 +16,10 @@ demo: $(READY)
 	$(BIN)/shardwise audit build/demo/data --out build/demo/audit --fail-on never
 
 test: $(READY)
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile -m 'not slow' $(ARGS)
+
+test-slow: $(READY)
+	$(BIN)/pytest -n 2 --dist loadfile -m slow $(ARGS)
 
 # TFX 1.16 declares an older Python than it works on, so uv installs it, and in an environment of its own.
 .venv-tfx/.ready: | $(READY)

@@ -12,6 +12,7 @@ from tests.support.running import ROOT
 PAGES = sorted(str(path.relative_to(ROOT)) for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("page", "printed"),
     [
@@ -33,6 +34,7 @@ def test_examples_run(tmp_path, page, printed):
     assert printed in run_page(f"docs/{page}", tmp_path)
 
 
+@pytest.mark.slow
 def test_a_detection_set_goes_from_faults_to_clean_shards(tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     printed = " ".join(run_page("docs/detection.md", tmp_path).split())

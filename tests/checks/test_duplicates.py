@@ -45,6 +45,7 @@ def test_leakage_with_keys_in_another_order_has_both_locations(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_one_leaked_record_in_a_million(tmp_path):
     prefix = example(id=b"12345678")[:-8]
     for shard in range(4):
@@ -68,6 +69,7 @@ def small_batches(monkeypatch):
 IDS = st.lists(st.lists(st.integers(0, 12), min_size=1, max_size=30), min_size=1, max_size=3)
 
 
+@pytest.mark.slow
 @settings(max_examples=8)
 @given(train=IDS, test=IDS)
 def test_counts_are_exact_and_dedupe_keeps_the_first_of_each(tmp_path_factory, small_batches, train, test):

@@ -59,6 +59,7 @@ def _in_a_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_the_printed_fix_removes_the_finding(tmp_path, case):
     code, data = case.split(",")[0], write_shards(tmp_path / "my data", *CASES[case])

@@ -26,6 +26,7 @@ def baseline(tmp_path_factory):
     return str(folder / "out")
 
 
+@pytest.mark.slow
 def test_twenty_pairs_of_nights_from_one_distribution_give_no_warning(tmp_path, baseline):
     for night in range(1, 21):
         report = audit(write_night(tmp_path / f"data{night}", night), tmp_path / str(night), Config(baseline=baseline))
@@ -126,6 +127,7 @@ ODD_SHARDS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ODD_SHARDS)
 def test_odd_shards_among_50_are_named(tmp_path, name):
     feature, change, odd, words = ODD_SHARDS[name]

@@ -28,6 +28,7 @@ def as_truth(summaries):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CORPUS_SETS)
 def test_audit_agrees_with_the_truth(tmp_path, name):
     truth = corpus_truth(name)

@@ -100,6 +100,7 @@ def test_strings_of_several_megabytes(tmp_path):
     assert sum(path.stat().st_size for path in (tmp_path / "out").rglob("*")) < 10**6, "a string reached the output"
 
 
+@pytest.mark.slow
 def test_five_thousand_features_of_unique_strings(tmp_path):
     records = [example({f"f{column}": f"{row}-{column}" for column in range(5000)}) for row in range(4)]
     (tmp_path / "config.yaml").write_text("statistics: {max_features: 50}")

@@ -90,6 +90,7 @@ def test_a_manifest_is_verified_across_spans(tmp_path):
         assert frames_and_faults(shard, spans_of(shard, 1000))[1].keys() == faults
 
 
+@pytest.mark.slow
 def test_jobs_give_the_same_results_from_spans(tmp_path, monkeypatch):
     monkeypatch.setattr(spans, "MIN_STRIDE", 1000)
     records = [example(n=0.5 if n == 1500 else n, inner=framed([example(n="text")] * 3)) for n in range(2000)]

@@ -149,6 +149,7 @@ def test_text_has_enough_contrast(visit, browser, rides, scheme):
     assert min(max(ratio, 1 / ratio) for ratio in ratios) >= 4.5
 
 
+@pytest.mark.slow
 def test_2000_features_are_small_and_worst_first(wide):
     assert (wide / "report.html").stat().st_size < 10_000_000
     rows = table_of(wide)["features"]
@@ -157,6 +158,7 @@ def test_2000_features_are_small_and_worst_first(wide):
     assert "The map shows 36 of 2,000 features" in page_text(wide)
 
 
+@pytest.mark.slow
 def test_2000_features_are_drawn_a_page_at_a_time(visit, wide):
     page = visit(wide)
     assert listed_names(page) == ["feature_1999", *(f"feature_{n}" for n in range(49))]
@@ -166,6 +168,7 @@ def test_2000_features_are_drawn_a_page_at_a_time(visit, wide):
     assert listed_names(page) == ["feature_1777"]
 
 
+@pytest.mark.slow
 def test_10000_shards_are_small_and_worst_first(tmp_path):
     for number in range(10_000):
         record = example(x=1.5 if number == 7777 else 1, y=math.nan if number % 5 == 1 else 0.5)

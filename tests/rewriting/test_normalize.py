@@ -38,6 +38,7 @@ def assert_same_values(new, old):
         assert is_same_value(new, old), (new, old)
 
 
+@pytest.mark.slow
 @settings(max_examples=20)
 @given(st.lists(examples() | wire_records, min_size=3, max_size=12))
 def test_by_default_every_value_is_kept_or_it_refuses(tmp_path_factory, records):
@@ -147,6 +148,7 @@ RULES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", RULES)
 def test_rules_do_what_they_say_and_nothing_the_second_time(tmp_path, name):
     rule, given_records, expected = RULES[name]
@@ -221,6 +223,7 @@ def test_other_payloads_are_damage_and_are_kept_among_the_rejects(tmp_path):
     assert (payloads(tmp_path / "out"), len(rejects(tmp_path / "out"))) == ([example(x=1)], 6)
 
 
+@pytest.mark.slow
 @needs_corpus
 @pytest.mark.parametrize("name", CORPUS_SETS)
 def test_the_corpus_normalizes_parses_and_is_then_left_alone(tmp_path, name):

@@ -32,6 +32,7 @@ def data(tmp_path):
     return write_shards(tmp_path / "data", RECORDS[:1700], RECORDS[1700:])
 
 
+@pytest.mark.slow
 @settings(max_examples=16)
 @given(
     inputs=st.lists(st.lists(st.binary(max_size=40), max_size=12), min_size=1, max_size=4).filter(any),

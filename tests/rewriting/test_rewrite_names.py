@@ -56,6 +56,7 @@ def test_a_key_that_is_renamed_or_dropped_still_tells_records_apart(run, rule, k
     assert (manifest.records_duplicate, [each["*clicks"] for each in written]) == (7, [[[row]] for row in range(100)])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "rule", ["fill: -1", "fill: [x, y], cast: bytes, length: 3, pad: z", "fill: .nan, cast: float"]
 )
@@ -67,6 +68,7 @@ def test_records_that_lacked_a_key_are_not_collapsed_by_its_fill_value_then_or_l
     assert payloads(run(out, f"id: {{{rule}}}", keys=["id"])[2]) == payloads(out)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rule", "ids"),
     [
@@ -100,6 +102,7 @@ def test_a_split_key_that_no_record_has_stops_the_rewrite(run, share, key, hint)
         run(SESSIONS, split={"a": 0.5, "b": 0.5}, split_key=key, max_reject_share=share)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("settings", "note"),
     [
@@ -127,6 +130,7 @@ def test_what_matches_nothing_and_loses_nothing_is_noted(run, settings, note):
     assert (len(written), [note in each for each in manifest.notes]) == (2, [True]), manifest.notes
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("settings", "message"),
     [

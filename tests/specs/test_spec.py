@@ -322,6 +322,7 @@ def test_steps_without_values_are_never_read_as_fixed(tmp_path):
     assert_parses(spec_module(write_shards(tmp_path, records)), records)
 
 
+@pytest.mark.slow
 @needs_corpus
 @pytest.mark.parametrize("name", CORPUS_SETS)
 def test_the_corpus_parses(name):

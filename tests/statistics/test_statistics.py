@@ -49,6 +49,7 @@ def test_statistics_agree_with_stock_however_they_are_gathered(tmp_path, monkeyp
     assert_statistics_agree(load_statistics(tmp_path), stock)
 
 
+@pytest.mark.slow
 def test_tensorflow_is_loaded_only_to_compare(tmp_path):
     write_shard(tmp_path / "data", [example(x=n, y=str(n)) for n in range(300)])
     script = """
@@ -109,6 +110,7 @@ CONSISTENT = st.builds(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=25)
 @given(train=st.lists(CONSISTENT, min_size=1, max_size=8), test=st.lists(CONSISTENT, min_size=1, max_size=3))
 def test_data_with_no_type_conflict_passes_its_own_schema(tmp_path, train, test):

@@ -72,6 +72,7 @@ def test_the_engines_agree_on_awkward_columns_with_weights_and_slices(tmp_path):
     assert [(each["code"], each["features"]) for each in own] == [(each["code"], each["features"]) for each in stock]
 
 
+@pytest.mark.slow
 @needs_corpus
 @pytest.mark.parametrize("name", ["mix-taxi-type-conflict"])
 def test_the_engines_agree_on_real_files(tmp_path, name):
