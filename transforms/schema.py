@@ -7,7 +7,7 @@ from tensorflow_metadata.proto.v0 import schema_pb2
 
 from shardwise.config import Config
 from shardwise.profiles.dataset import DatasetProfile
-from shardwise.schemas.domains import SplitStatistics
+from shardwise.schemas.domains import SplitStatistics, for_domains
 from shardwise.schemas.proto import schema_of
 from shardwise.transforms.side_inputs import optional_side_input
 
@@ -26,7 +26,12 @@ class InferSchema(beam.PTransform):
         self._statistics = statistics
 
     def expand(self, dataset: beam.PCollection[DatasetProfile]) -> beam.PCollection[schema_pb2.Schema]:
-        return dataset | beam.Map(_infer, optional_side_input(self._statistics), self._as_ragged)
+        statistics = None if self._statistics is None else self._statistics | "Trim" >> beam.Map(_trim)
+        return dataset | beam.Map(_infer, optional_side_input(statistics), self._as_ragged)
+
+
+def _trim(statistics: SplitStatistics) -> SplitStatistics:
+    return statistics[0], for_domains(statistics[1])
 
 
 def _infer(dataset: DatasetProfile, statistics: Iterable[SplitStatistics], as_ragged: bool) -> schema_pb2.Schema:

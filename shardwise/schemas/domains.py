@@ -48,6 +48,18 @@ def infer_domains(profile: Profile, statistics: Statistics) -> dict[FeatureId, D
     return domains
 
 
+def for_domains(statistics: statistics_pb2.DatasetFeatureStatisticsList) -> statistics_pb2.DatasetFeatureStatisticsList:
+    """Only what `infer_domains` reads. The histograms of thousands of features would take hundreds of megabytes."""
+    kept = statistics_pb2.DatasetFeatureStatisticsList()
+    features = kept.datasets.add().features
+    for _, described in by_feature(statistics):
+        strings = features.add(path=described.path).string_stats
+        strings.unique = described.string_stats.unique
+        strings.common_stats.tot_num_values = described.string_stats.common_stats.tot_num_values
+        strings.rank_histogram.buckets.extend(described.string_stats.rank_histogram.buckets[: MAX_CATEGORIES + 1])
+    return kept
+
+
 def set_domain(schema: schema_pb2.Schema, described: schema_pb2.Feature, feature: FeatureId, domain: Domain) -> None:
     if domain == "boolean":
         described.bool_domain.SetInParent()
