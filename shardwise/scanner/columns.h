@@ -1,6 +1,7 @@
 // Records decoded into one column a feature, in buffers that Arrow can use as they are.
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <string>
 #include <unordered_map>
@@ -26,6 +27,14 @@ struct Column {
   std::vector<int64_t> byte_offsets{0};
 
   Column* successor = nullptr;  // Writers mostly keep one order of keys, which saves a hash look-up.
+
+  // Reserves `times` the room that each buffer uses now, unless it holds too little to go by.
+  void expect(double times) {
+    const auto grow = [times](auto&... buffers) {
+      (buffers.reserve(buffers.size() < 4 ? 0 : static_cast<size_t>(buffers.size() * times)), ...);
+    };
+    grow(rows, steps, kinds, lengths, ints, floats, bytes, byte_offsets);
+  }
 
   void add(const Example& example, const Cell& cell) {
     kinds.push_back(cell.kind);
@@ -69,7 +78,15 @@ class Table {
                                        size_t max_nesting, uint8_t* results) {
     Record example(max_nesting);
     types.reserve(types.size() + count);
+    // The first sixteenth of the bytes predicts each column's size, which saves copying it at every doubling.
+    const auto bytes_to = [&](size_t i) { return frames[i].offset - frames[0].offset + 1.0; };
+    bool is_sized = rows > 0 || count < 64;
     for (size_t i = 0; i < count; ++i) {
+      if (!is_sized && 16 * bytes_to(i) > bytes_to(count - 1)) {
+        is_sized = true;
+        const double times = 1.1 * bytes_to(count - 1) / bytes_to(i);
+        if (times > 2) std::for_each(columns.begin(), columns.end(), [times](Column& each) { each.expect(times); });
+      }
       const uint8_t* payload = data + (frames[i].offset - offset) + kHeaderBytes;
       const ParseResult result = example.parse({payload, payload + frames[i].length});
       results[i] = gives_row(result) ? add_row(example, result) : result;
