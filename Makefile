@@ -2,8 +2,9 @@
 VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
+RUNNER_TESTS := sh scripts/on-loopback-only.sh $(BIN)/pytest tests/runners -n 2 --dist loadfile --junitxml build/test-runners.xml
 
-.PHONY: install demo test test-slow test-tfx test-runners lint docs bench fuzz clean
+.PHONY: install demo test test-slow test-tfx test-runners test-runners-slow lint docs bench fuzz clean
 
 install: $(READY)
 
@@ -32,7 +33,12 @@ test-tfx: $(READY) .venv-tfx/.ready
 
 test-runners: $(READY)
 	sh scripts/fetch-for-runner-tests.sh $(VENV) build/runners
-	sh scripts/on-loopback-only.sh $(BIN)/pytest tests/runners -n 2 --dist loadfile --junitxml build/test-runners.xml $(ARGS)
+	$(RUNNER_TESTS) -m 'not slow' $(ARGS)
+
+test-runners-slow: $(READY)
+	sh scripts/fetch-for-runner-tests.sh $(VENV) build/runners
+	sh scripts/install-with-plain-pip.sh $(VENV) build/runners/plain
+	$(RUNNER_TESTS) -m slow $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Fetches all that tests/runners needs into the folder $2, with the environment in $1. The tests have no network.
+# Fetches the programs and wheels that tests/runners needs into the folder $2, with the environment in $1. The tests have no network.
 set -eu
 bin=$1/bin
 into=$2
@@ -34,18 +34,6 @@ fi
 # What follows depends only on these two files.
 wanted=$(cat pyproject.toml constraints.txt | cksum)
 [ "$wanted" != "$(cat "$into/fetched-for" 2> /dev/null)" ] || exit 0
-
-"$bin/python" -c '
-import tomllib
-project = tomllib.load(open("pyproject.toml", "rb"))
-print(*project["project"]["dependencies"], sep="\n")' > "$into/requirements.txt"
-
-echo "Installing Shardwise's requirements with plain pip and no pins." >&2
-"$bin/python" -m venv --clear "$into/plain"
-started=$(date +%s)
-# It takes about three minutes. Far longer means that pip is backtracking, and that a bound is missing.
-timeout 900 "$into/plain/bin/pip" install --quiet --requirement "$into/requirements.txt"
-echo "Plain pip took $(($(date +%s) - started)) s." >&2
 
 echo "Fetching the pinned wheels, which stand in for the package index." >&2
 rm -rf "$into/wheels"

@@ -9,6 +9,7 @@ from tests.support.records import write_shards
 from tests.support.running import shardwise_process
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trouble", TROUBLES)
 def test_trouble_at_any_storage_call_leaves_a_whole_output(tmp_path, monkeypatch, emulators, trouble):
     """On S3, whose emulator is the faster."""
@@ -16,6 +17,7 @@ def test_trouble_at_any_storage_call_leaves_a_whole_output(tmp_path, monkeypatch
     assert assert_every_failure_leaves_a_whole_output(monkeypatch, tmp_path, out, trouble, is_replayed=True) > 40
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trouble", ["error", "interrupt"])
 def test_so_does_trouble_in_the_steps_before_the_commit(tmp_path, monkeypatch, trouble):
     """On local files and through Beam, which is too slow for `make test`."""

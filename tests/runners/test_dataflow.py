@@ -66,6 +66,7 @@ def test_a_job_outlives_its_launcher_and_writes_what_it_does_locally(job, datafl
     assert outcome(f"{gcs}/out", source) == locally(job)[1]
 
 
+@pytest.mark.slow
 def test_the_workers_compare_a_baseline(dataflow, gcs, source, baseline, changed, replay):
     flags = ["--baseline", put(f"{gcs}/earlier", files_in(baseline)), "--no-wait", *dataflow.flags]
     assert shardwise_process("audit", source, "--out", f"{gcs}/out", *flags).status == 0
@@ -74,6 +75,7 @@ def test_the_workers_compare_a_baseline(dataflow, gcs, source, baseline, changed
     assert changes(f"{gcs}/out") == changed
 
 
+@pytest.mark.slow
 def test_the_workers_hold_records_to_a_schema_and_a_spec_without_their_files(dataflow, gcs, source, replay, tmp_path):
     flags = [*contract_flags(tmp_path), "--no-wait", *dataflow.flags]
     assert shardwise_process("audit", source, "--out", f"{gcs}/out", *flags).status == 0
@@ -83,6 +85,7 @@ def test_the_workers_hold_records_to_a_schema_and_a_spec_without_their_files(dat
     assert breaches(f"{gcs}/out") == (True, True, True)
 
 
+@pytest.mark.slow
 def test_the_workers_convert(dataflow, gcs, source, replay, locally):
     assert shardwise(*CONVERT, source, "--out", f"{gcs}/out", "--no-wait", *dataflow.flags).status == 0
     replayed = replay(dataflow)
@@ -90,6 +93,7 @@ def test_the_workers_convert(dataflow, gcs, source, replay, locally):
     assert outcome(f"{gcs}/out", source) == locally("convert")[1]
 
 
+@pytest.mark.slow
 def test_the_workers_reuse_and_save_state_in_a_bucket(dataflow, gcs, source, replay):
     flags = ["--out", f"{gcs}/out", "--state", f"{gcs}/state"]
     shardwise("audit", f"{source}/Split-train", *flags)
@@ -100,6 +104,7 @@ def test_the_workers_reuse_and_save_state_in_a_bucket(dataflow, gcs, source, rep
     assert "Read 0 shards, and reused the state of 8." in shardwise("audit", source, *flags).out
 
 
+@pytest.mark.slow
 def test_the_workers_run_stock_tfdv_and_record_a_night(dataflow, gcs, source, replay):
     flags = ["--stock-tfdv", "--history", f"{gcs}/history", "--as-of", "2026-03-02", "--no-wait", *dataflow.flags]
     assert shardwise_process("audit", f"{source}/Split-eval", "--out", f"{gcs}/out", *flags).status == 0
@@ -108,6 +113,7 @@ def test_the_workers_run_stock_tfdv_and_record_a_night(dataflow, gcs, source, re
     assert "nights/2026-03-02.night" in files_in(f"{gcs}/history")
 
 
+@pytest.mark.slow
 def test_a_launcher_that_waits_prints_the_report(dataflow, gcs, source):
     dataflow.on_submit = lambda: put(f"{gcs}/out", {"report.json": report})
     shardwise("audit", source, "--out", f"{gcs}/earlier", "--no-statistics")
@@ -117,6 +123,7 @@ def test_a_launcher_that_waits_prints_the_report(dataflow, gcs, source):
     assert "type-conflict  minutes" in ran.out
 
 
+@pytest.mark.slow
 def test_the_package_pins_what_is_installed_here(dataflow, gcs, source, tmp_path):
     assert shardwise("audit", source, "--out", f"{gcs}/out", "--no-wait", "--workers", 7, *dataflow.flags).status == 0
     name = f"shardwise-{metadata.version('shardwise')}"
@@ -146,6 +153,7 @@ def test_with_an_image_nothing_is_shipped(dataflow, gcs, source, monkeypatch):
     assert pool["workerHarnessContainerImage"] == "mine:1"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("job", JOBS)
 def test_no_secret_reaches_the_request_the_graph_or_the_log(job, dataflow, gcs, source, tmp_path):
     (tmp_path / "config.yaml").write_text("beam_args: [--s3_secret_access_key, hunter2]")
@@ -174,6 +182,7 @@ def test_a_failure_of_the_service_is_passed_on(dataflow, gcs, source):
     assert ran.err.endswith("QUOTA_EXCEEDED\n")
 
 
+@pytest.mark.slow
 def test_a_refusal_on_a_worker_reads_as_it_does_locally(dataflow, gcs, source, replay):
     arguments = ["reshard", f"{source}/Split-train/part-1", "--out", f"{gcs}/out"]
     shardwise(*arguments[:-1], f"{gcs}/failed", "--no-wait", *dataflow.flags)
@@ -183,6 +192,7 @@ def test_a_refusal_on_a_worker_reads_as_it_does_locally(dataflow, gcs, source, r
     assert shardwise(*arguments, *dataflow.flags) == (2, "", ANNOUNCED + here.err)
 
 
+@pytest.mark.slow
 def test_an_interrupt_leaves_the_job_running_and_its_scratch_files_alone(dataflow, gcs, source):
     dataflow.state = "JOB_STATE_RUNNING"
     command = [sys.executable, "-m", "shardwise", "reshard", source, "--out", f"{gcs}/out", *dataflow.flags]
@@ -198,6 +208,7 @@ def test_an_interrupt_leaves_the_job_running_and_its_scratch_files_alone(dataflo
     assert sorted(Path(name).name for name in files_in(f"{gcs}/out")) == ["folder.run-lock", "staged"]
 
 
+@pytest.mark.slow
 def test_the_example_config_submits(dataflow, gcs, source):
     config = ROOT / "configs/reshard-dataflow.yaml"
     ran = shardwise("reshard", source, "--config", config, "--out", f"{gcs}/out", *dataflow.flags[2:])
@@ -281,6 +292,7 @@ def test_preflight_refuses_what_pip_could_not_install(name, version, message, da
     assert message in refused(*dataflow.flags)
 
 
+@pytest.mark.slow
 def test_the_flex_template_describes_a_job_that_runs(dataflow, gcs, source, locally, monkeypatch):
     values = {"command": "audit", "arguments": " ".join([*JOBS["audit"][1:], f"'{source}' --out {gcs}/out"])}
     parameters = json.loads((ROOT / "docker/metadata.json").read_text())["parameters"]

@@ -37,26 +37,31 @@ def test_the_data_has_conflicts_repeats_and_damage(locally):
     assert codes >= {"duplicate-records", "split-leakage", "rule-violation"}
 
 
+@pytest.mark.slow
 def test_a_baseline_is_compared(data, baseline, changed, tmp_path):
     ran = shardwise_process("audit", data, "--out", tmp_path, "--baseline", baseline, "--runner", "flink")
     assert (ran.status, ran.err, changes(tmp_path)) == (1, "", changed)
 
 
+@pytest.mark.slow
 def test_records_are_held_to_a_schema_and_a_spec(data, tmp_path):
     ran = shardwise_process("audit", data, "--out", tmp_path / "out", "--runner", "flink", *contract_flags(tmp_path))
     assert (ran.status, breaches(tmp_path / "out")) == (1, (True, True, True))
 
 
+@pytest.mark.slow
 def test_a_conversion_writes_what_it_does_locally(data, locally, tmp_path):
     ran = shardwise_process(*CONVERT, data, "--out", tmp_path / "out", "--runner", "flink", "--workers", 2)
     assert (ran.status, outcome(tmp_path / "out", data)) == locally("convert")
 
 
+@pytest.mark.slow
 def test_a_difference_is_found(data):
     ran = shardwise_process("diff", data / "Split-train/part-0", data / "Split-eval", "--runner", "flink")
     assert (ran.status, ran.err, "Features that differ: id" in ran.out) == (1, "", True)
 
 
+@pytest.mark.slow
 def test_state_is_reused_and_saved(data, tmp_path):
     table, flags = shutil.copytree(data, tmp_path / "data"), ["--out", tmp_path / "out", "--state", tmp_path / "state"]
     shardwise("audit", table / "Split-train", *flags)
@@ -67,12 +72,14 @@ def test_state_is_reused_and_saved(data, tmp_path):
     assert on_flink.findings == audit(table, tmp_path / "full").findings
 
 
+@pytest.mark.slow
 def test_stock_tfdv_runs_and_a_night_is_recorded(data, tmp_path):
     flags = ["--stock-tfdv", "--history", tmp_path / "history", "--as-of", "2026-03-02", "--runner", "flink"]
     ran = shardwise_process("audit", data / "Split-eval", "--out", tmp_path / "out", *flags)
     assert (ran.status, ran.err, (tmp_path / "history/nights/2026-03-02.night").exists()) == (0, "", True)
 
 
+@pytest.mark.slow
 def test_a_rule_in_python_reaches_the_report(data, tmp_path):
     config = Config(
         runner="flink", workers=2, rules={"first": lambda batch: [0][: len(batch)]}, statistics={"enabled": False}
@@ -80,6 +87,7 @@ def test_a_rule_in_python_reaches_the_report(data, tmp_path):
     assert "rule-violation" in {found.code for found in audit(data, tmp_path, config).findings}
 
 
+@pytest.mark.slow
 def test_a_large_shard_is_read_in_spans_as_one_worker_reads_it(tmp_path):
     records = [example(id=row, odd=0.5 if row == 3500 else 1, blob=bytes(12_000)) for row in range(4000)]
     shard = write_shard(tmp_path / "data/part-0", records)
@@ -88,6 +96,7 @@ def test_a_large_shard_is_read_in_spans_as_one_worker_reads_it(tmp_path):
     assert outcome(tmp_path / "flink", shard.parent) == outcome(tmp_path / "serial", shard.parent)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("job", ["audit", "normalize"])
 def test_records_larger_than_a_sort_buffer_are_shuffled_rejected_and_audited(job, tmp_path):
     blobs = [random.Random(row).randbytes(30 << 20) for row in range(3)]
@@ -104,6 +113,7 @@ def test_records_larger_than_a_sort_buffer_are_shuffled_rejected_and_audited(job
     assert is_alike
 
 
+@pytest.mark.slow
 def test_the_example_config_runs_on_many_more_workers_than_shards(data, locally, tmp_path):
     config = ROOT / "configs/flink.yaml"
     ran = shardwise_process(*JOBS["audit"], data, "--config", config, "--workers", 32, cwd=tmp_path)
@@ -111,12 +121,14 @@ def test_the_example_config_runs_on_many_more_workers_than_shards(data, locally,
     assert (ran.status, outcome(tmp_path / "audit", data)) == locally("audit")
 
 
+@pytest.mark.slow
 def test_a_step_that_cannot_write_says_so_plainly(data, tmp_path):
     (tmp_path / "schema").write_text("in the way")
     ran = shardwise_process("audit", data, "--out", tmp_path, "--no-statistics", "--runner", "flink")
     assert (ran.status, ran.err) == (2, f"error: {tmp_path}/schema: File exists.\n")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("job", ["normalize", "reshard"])
 def test_a_refusal_reads_as_it_does_locally(job, data, tmp_path):
     arguments = [job, data / "Split-train/part-1", "--out", tmp_path / "out"]
@@ -126,6 +138,7 @@ def test_a_refusal_reads_as_it_does_locally(job, data, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("on_sigint", [signal.SIG_DFL, signal.SIG_IGN], ids=["foreground", "background"])
 def test_stopping_the_launcher_leaves_no_java_behind(data, tmp_path, on_sigint):
     """A shell starts background jobs with SIGINT ignored. Beam then has to kill Java, and does not wait for it."""
@@ -179,6 +192,7 @@ def cluster(tmp_path, emulators):
         yield f"127.0.0.1:{rest}", f"localhost:{pool}"
 
 
+@pytest.mark.slow
 def test_a_cluster_runs_an_audit_in_a_bucket_with_its_own_workers(cluster, gcs, data, locally, tmp_path):
     master, pool = cluster
     (tmp_path / "pool.yaml").write_text(f"flink: {{worker_pool: '{pool}'}}")

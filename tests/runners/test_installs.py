@@ -16,6 +16,8 @@ from tests.runners.jobs import JOBS, outcome
 from tests.runners.stores import files_in, put
 from tests.support.running import ROOT
 
+pytestmark = pytest.mark.slow
+
 DOCKERFILE = (ROOT / "docker/Dockerfile").read_text()
 
 

@@ -31,6 +31,7 @@ def test_configs_and_schemas_can_be_remote(bucket, data, locally):
     assert ("schema-violation", ["label"]) in [(found["code"], found["features"]) for found in report["findings"]]
 
 
+@pytest.mark.slow
 def test_a_baseline_and_a_junit_file_can_be_remote(bucket, data, baseline, changed):
     flags = ["--baseline", put(f"{bucket}/earlier", files_in(baseline)), "--junit", f"{bucket}/ci/audit.xml"]
     assert shardwise_process("audit", data, "--out", f"{bucket}/out", *flags).status == 1
@@ -38,6 +39,7 @@ def test_a_baseline_and_a_junit_file_can_be_remote(bucket, data, baseline, chang
     assert b"schema-change" in files_in(f"{bucket}/ci")["audit.xml"]
 
 
+@pytest.mark.slow
 def test_a_history_can_be_remote(bucket, data):
     def codes(day):
         flags = ["--history", f"{bucket}/history", "--as-of", day, "--no-statistics"]
@@ -56,6 +58,7 @@ def test_the_quick_commands_read_buckets(bucket, data):
         assert (there.status, there.out.replace(source, str(data))) == (0, here.out)
 
 
+@pytest.mark.slow
 def test_s3_flags_reach_worker_processes_but_no_log_or_output(emulators, data, locally):
     source, out = put(make_bucket("s3://by-flags") + "/data", files_in(data)), "s3://by-flags/out"
     bare = {name: value for name, value in os.environ.items() if not name.startswith(("AWS_END", "AWS_ACC", "AWS_SEC"))}

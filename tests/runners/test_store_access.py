@@ -107,6 +107,7 @@ def test_an_object_that_is_listed_but_denied_stays_a_denial(bucket):
                 action(f"{bucket}/secret")
 
 
+@pytest.mark.slow
 def test_requester_pays_reaches_every_command_and_worker_processes(bucket, tmp_path):
     def is_paid(key, headers, query):
         is_upload_in_progress = "upload_id" in query
