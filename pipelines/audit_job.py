@@ -57,9 +57,9 @@ def audit(
     ).baseline  # Checked first, so that a bad code or schema does not remove the earlier audit.
     runner.preflight([folder.path, *(shard.path for shard in listing.shards), *([baseline.folder] if baseline else [])])
     junit = _checked_junit_path(config)
+    check_writable(folder.path)
     _prepare_tfdv(listing, config, has_local_workers=not runner.outlives_launcher)
     plan = ProfilePlan(config.limits, any_message=True) if config.any_message else plan_profiles(listing, config)
-    check_writable(folder.path)
     reuse = _checked_reuse(listing, plan, runner)
     to_read = reuse.shards_to_read if reuse else listing.shards
     if on_progress is None:  # Only threads can report it.

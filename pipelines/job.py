@@ -1,5 +1,6 @@
 """What every job does around its graph."""
 
+import os
 import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -16,7 +17,11 @@ if TYPE_CHECKING:
 
 
 def check_writable(folder: str) -> None:
-    probe = f"{folder}/.shardwise-{uuid.uuid4().hex}"
+    """Makes no folder: for a new local one it tries the nearest parent that exists."""
+    existing = folder
+    while os.path.isabs(existing) and not os.path.lexists(existing):
+        existing = os.path.dirname(existing)
+    probe = f"{existing}/.shardwise-{uuid.uuid4().hex}"
     with _writing_to(folder):
         storage.write(probe, b"probe")
         storage.at(probe).delete([probe])
