@@ -113,6 +113,7 @@ CONTRACTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("key", "code", "rejected"), [("schema", "schema-violation", 4), ("spec", "spec-mismatch", 3)])
 def test_so_does_dropping_the_records_that_break_a_contract(tmp_path, key, code, rejected):
     odd = [example(x=0.5), example(x=[1, 2]), example(x=NO_KIND), example(x=10)]

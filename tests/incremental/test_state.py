@@ -48,6 +48,7 @@ def counts(report):
     return report.shards_read, report.shards_reused
 
 
+@pytest.mark.slow
 def test_random_changes_always_give_the_report_of_a_full_audit(tmp_path, table):
     rng, reused, codes = random.Random(3), 0, set()
     for step in range(6):

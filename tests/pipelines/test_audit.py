@@ -55,6 +55,7 @@ def test_a_type_conflict_is_named_in_full_with_no_log_noise(tmp_path, conflicted
     assert 'name: "x"' not in schema
 
 
+@pytest.mark.slow
 def test_workers_and_their_kind_change_nothing(tmp_path):
     rng = random.Random(0)
     values = [1, 0.5, [1, 2], NO_KIND]

@@ -41,6 +41,7 @@ def test_a_rule_that_reject_does_not_name_is_said_to_have_no_effect(tmp_path, da
     assert ("add --reject small" in ran.out, manifest(tmp_path / "out")["records_rejected"]) == (True, 0)
 
 
+@pytest.mark.slow
 def test_a_sample_depends_on_the_seed_and_not_on_the_workers(tmp_path, data):
     runs = {"one": ["--workers", 1], "three": ["--workers", 3], "seeded": ["--seed", 5]}
     for name, flags in runs.items():

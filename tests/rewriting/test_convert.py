@@ -138,6 +138,7 @@ def test_flags_that_do_not_suit_the_format_are_refused(tmp_path, data, flags, sa
     assert (ran.status, said in ran.err) == (2, True)
 
 
+@pytest.mark.slow
 @needs_corpus
 @pytest.mark.parametrize("name", ["tfx-taxi-eval"])
 def test_real_files_go_to_parquet_and_back(tmp_path, name):

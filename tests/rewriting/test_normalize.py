@@ -194,6 +194,7 @@ def test_a_rule_that_cannot_work_says_why(tmp_path, rule, status, message):
     assert (ran.status, message in ran.err + ran.out) == (status, True), ran.err
 
 
+@pytest.mark.slow
 def test_a_given_schema_casts_rejects_and_asks_before_dropping(tmp_path):
     (tmp_path / "schema").write_text('feature { name: "x" type: FLOAT shape { dim { size: 2 } } }')
     records = [example(x=[1, 2], extra=1), example(x=[3, 4]), example(x=[5, 6]), example(x=1), example(extra=1)]

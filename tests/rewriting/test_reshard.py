@@ -226,6 +226,7 @@ cli.run(sys.argv[2:])
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("moving_into", ["/.shardwise/", "/Split-all/"], ids=["while writing", "while committing"])
 def test_a_killed_run_leaves_nothing_that_looks_complete_and_can_be_run_again(tmp_path, data, moving_into):
     arguments = ["reshard", str(data), "--out", str(tmp_path / "out"), "--shards", "6"]

@@ -48,6 +48,7 @@ def test_a_record_that_lacks_one_key_is_no_repeat_to_an_audit_or_a_rewrite(tmp_p
     assert manifest.notes == ["--dedupe could not compare 5 of 7 records, for lack of a or b."]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rule", "key"), [("{rename: visit}", "session_id"), ("{rename: visit}", "visit"), ("{drop: true}", "session_id")]
 )
@@ -86,6 +87,7 @@ def test_keys_that_a_rule_makes_equal_are_compared_as_they_were(run, rule, ids):
     assert "do not dedupe the output by it" in manifest.notes[0]
 
 
+@pytest.mark.slow
 def test_a_split_key_may_be_given_by_either_name_or_be_dropped(run):
     def in_eval(rules, key):
         out = run(SESSIONS, rules, split={"train": 0.5, "eval": 0.5}, split_key=key)[2]
@@ -95,6 +97,7 @@ def test_a_split_key_may_be_given_by_either_name_or_be_dropped(run):
     assert [] != in_eval("user_id: {drop: true}", "user_id") == in_eval("", "user_id")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("share", [0.5, 1])
 @pytest.mark.parametrize(("key", "hint"), [("userid", "Did you mean 'user_id'"), ("clicks", "a feature list")])
 def test_a_split_key_that_no_record_has_stops_the_rewrite(run, share, key, hint):

@@ -55,6 +55,7 @@ def by_both_engines(inputs, out, **settings):
         yield tuple(load_statistics(out / name, folder.name.removeprefix("Split-")) for name in ("own", "stock"))
 
 
+@pytest.mark.slow
 def test_the_engines_agree_on_awkward_columns_with_weights_and_slices(tmp_path):
     other_message = [delimited(7, example(a=1))] * 5
     inputs = {
@@ -118,6 +119,7 @@ class CountValues(tfdv.CombinerStatsGenerator):
         return statistics_pb2.DatasetFeatureStatistics(features=[feature])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("with_defaults", [True, False])
 def test_a_users_own_generator_runs(tmp_path, with_defaults):
     options = tfdv.StatsOptions(generators=[CountValues("count")], add_default_generators=with_defaults)
