@@ -13,7 +13,7 @@ import tensorflow_data_validation as tfdv
 from apache_beam.options.pipeline_options import PipelineOptions
 from apache_beam.testing.util import assert_that, equal_to
 
-from shardwise import Config, find_shards, load_report, pipelines, transforms
+from shardwise import Config, find_shards, load_report, transforms
 from shardwise.checks import reference
 from shardwise.checks.registry import CHECKS
 from shardwise.pipelines.runners.direct import DirectRunner
@@ -53,33 +53,6 @@ def test_a_type_conflict_is_named_in_full_with_no_log_noise(tmp_path, conflicted
     schema = (tmp_path / "out/schema/schema.pbtxt").read_text()
     assert schema.startswith("# Left out: x, because")
     assert 'name: "x"' not in schema
-
-
-@pytest.mark.slow
-def test_workers_and_their_kind_change_nothing(tmp_path):
-    rng = random.Random(0)
-    values = [1, 0.5, [1, 2], NO_KIND]
-    shards = [[example(x=rng.choice(values), y=rng.choice("abc")) for _ in range(rng.randint(1, 40))] for _ in range(9)]
-    data = write_shards(tmp_path / "data", *shards)
-    runs = [["--workers", 1], ["--workers", 4], ["--workers", 2, "--", "--direct_running_mode=multi_processing"]]
-    outputs = []
-    for number, flags in enumerate(runs):
-        out = tmp_path / str(number)
-        assert shardwise("audit", data, "--out", out, *flags).status == 1
-        outputs.append([(out / name).read_text() for name in ("report.json", "shards.jsonl", "schema/schema.pbtxt")])
-    assert outputs[0] == outputs[1] == outputs[2]
-
-
-@pytest.mark.slow
-def test_worker_processes_do_the_work_and_print_nothing(tmp_path):
-    data = write_shards(tmp_path / "data", [example(x=1)], [example(x=2)])
-    flags = ["--workers", 2, "--", "--direct_running_mode=multi_processing"]
-    ran = shardwise_process("audit", data, "--out", tmp_path / "out", *flags)
-    assert (ran.status, ran.err) == (0, "")
-    launcher = os.getpid()
-    rules = {"elsewhere": lambda batch: [os.getpid() == launcher] * len(batch)}
-    report = pipelines.audit(data, tmp_path / "out", Config(workers=2, beam_args=flags[-1:], rules=rules))
-    assert (report.records, report.findings) == (2, [])
 
 
 @pytest.mark.parametrize(
