@@ -125,8 +125,9 @@ def incremental(bench: Bench) -> None:
 
     def add_day(day: int) -> None:
         (folder := table / f"day={day:02d}").mkdir(parents=True)
-        for shard in shards[day % 2 :: 2]:
-            shutil.copyfile(shard, folder / shard.name)
+        half = shards[day % 2 :: 2]
+        for index, shard in enumerate(half):
+            shutil.copyfile(shard, folder / f"part-{index:05d}-of-{len(half):05d}.tfrecord")
 
     for folder in (table, state):
         shutil.rmtree(folder, ignore_errors=True)
