@@ -16,7 +16,7 @@ CORES = 16
 
 
 def sampled_seconds(data: str, *flags: str) -> tuple[float, float]:
-    """Before the pipeline's worker starts, and in all."""
+    """The time outside the pipeline's worker (start-up, listing and the runner itself), and the whole time."""
     with tempfile.TemporaryDirectory() as folder:
         stacks = Path(folder, "stacks")
         spy = [Path(sys.executable).with_name("py-spy"), "record", "--nonblocking", "--format=raw", f"--rate={RATE}"]
@@ -32,7 +32,7 @@ def main(data: str) -> None:
     held_outside, held = sampled_seconds(data, "--gil")
     serial = outside + held - held_outside
     projected = serial + (total - serial) / CORES
-    print(f"One worker: {total:.1f} s. Start-up: {outside:.1f} s. Holding the GIL: {held - held_outside:.1f} s.")
+    print(f"One worker: {total:.1f} s. Outside it: {outside:.1f} s. Holding the GIL: {held - held_outside:.1f} s.")
     print(f"Serial share: {serial / total:.0%}. Projected gain on {CORES} cores: {total / projected:.1f} times.")
 
 
