@@ -119,15 +119,18 @@ def large_shuffle(bench: Bench) -> None:
 
 
 def incremental(bench: Bench) -> None:
-    """Each day is a copy of half of tabular. Hard links would not do, since making one marks its file as changed."""
+    """Each day is a copy of three quarters of tabular, so that a full audit takes about a minute on two cores.
+
+    Hard links would not do, since making one marks its file as changed.
+    """
     print_header("Adding a day to 30", "Full audit")
     table, state, shards = bench.folder / "days", bench.folder / "state", sorted(bench.data("tabular").iterdir())
 
     def add_day(day: int) -> None:
         (folder := table / f"day={day:02d}").mkdir(parents=True)
-        half = shards[day % 2 :: 2]
-        for index, shard in enumerate(half):
-            shutil.copyfile(shard, folder / f"part-{index:05d}-of-{len(half):05d}.tfrecord")
+        chosen = [shard for index, shard in enumerate(shards) if index % 4 != day % 4]
+        for index, shard in enumerate(chosen):
+            shutil.copyfile(shard, folder / f"part-{index:05d}-of-{len(chosen):05d}.tfrecord")
 
     for folder in (table, state):
         shutil.rmtree(folder, ignore_errors=True)
