@@ -14,7 +14,7 @@ from shardwise.records.source import read_chunks
 from shardwise.report.result import check_shards
 from tests.support.datasets import ANIMALS, CLASS, detections, episodes, places, sentences, table, written
 from tests.support.records import empty
-from tests.support.running import findings
+from tests.support.running import findings, profiles, report_of
 
 
 def test_episodes_with_only_empty_instructions_are_noted(tmp_path):
@@ -104,6 +104,19 @@ def test_the_file_names_of_large_records_are_not_counted_as_categories(tmp_path)
     plan = plan_profiles(listing, Config())
     profile = profile_shard(read_batches(listing.shards[0], plan.limits), plan)
     assert [key for key in profile.profile.rules if key.code == "rare-spelling"] == []
+
+
+def test_wide_records_of_ids_are_counted_for_few_features_and_categories_come_first(tmp_path):
+    records = [
+        {f"id{n:03d}": f"{n}-{row}" for n in range(100)} | {"blob": bytes(150_000), "pet": ANIMALS[row // 20]}
+        for row in range(60)
+    ]
+    records[50]["pet"] = ANIMALS[2].upper()
+    [profile] = profiles(written(tmp_path, records))
+    assert len({key.features for key in profile.profile.rules if key.code == "rare-spelling"}) == 20
+    report = report_of(tmp_path)
+    assert [places(found) for found in report.findings if found.code == "rare-spelling"] == [[50]]
+    assert ["too few records" in each.reason for each in report.not_compared if each.code == "rare-spelling"] == [True]
 
 
 def test_words_ids_and_two_common_spellings_are_not_noted(tmp_path):

@@ -1,5 +1,5 @@
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -25,6 +25,7 @@ from shardwise.wording import counted, listed, printable, share, spelling_of
 _MAX_SIZE = 100  # Bytes of a category's name.
 _MAX_CATEGORIES = 500  # Of one feature.
 _MAX_KNOWN = 20_000  # Of all features.
+_MAX_COUNTED = 20  # Features whose every value is counted. Each may turn out to have thousands.
 _SMALL_SAMPLE = 100  # So few records or values cannot show whether a feature is categorical.
 _ALL_DISTINCT = 64  # So many draws from 500 categories almost always repeat one.
 _COMMON = 5  # Times in the sample.
@@ -39,7 +40,13 @@ class _Vocabulary(NamedTuple):
     shares: Mapping[bytes, float]  # The common spellings, each with the share of records that have it.
     spellings: frozenset[str]  # Those, without case or spaces.
     counts_all: bool  # Whether other values are so few that all can be counted, and not only other spellings.
-    skips_plain: bool  # Whether only a value with capitals or spaces can be of interest.
+    is_plain: bool  # Whether the common spellings are ASCII without capitals or spaces.
+    variety: float  # Distinct values, as a share of all values.
+
+    @property
+    def skips_plain(self) -> bool:
+        """Whether only a value with capitals or spaces can be of interest."""
+        return self.is_plain and not self.counts_all
 
     def is_counted(self, value: bytes) -> bool:
         return value not in self.shares and (self.counts_all or spelling_of(_text(value)) in self.spellings)
@@ -88,12 +95,18 @@ def _vocabulary(column: Column, sampled: int) -> _Vocabulary | None:
     if not all(map(str.isprintable, usual)) or (len(common) > len(usual) and total > 2 * len(column.rows)):
         return None
     counts_all = (sampled < _SMALL_SAMPLE and len(column.rows) == sampled) or has_few
-    skips_plain = not counts_all and all(
-        text.isascii() and text.encode() == value for text, (value, _) in usual.items()
-    )
+    is_plain = all(text.isascii() and text.encode() == value for text, (value, _) in usual.items())
     if not usual and not counts_all:
         return None
-    return _Vocabulary(column.feature, dict(usual.values()), frozenset(usual), counts_all, skips_plain)
+    variety = len(values) / total
+    return _Vocabulary(column.feature, dict(usual.values()), frozenset(usual), counts_all, is_plain, variety)
+
+
+def _rationed(vocabularies: Sequence[_Vocabulary]) -> list[_Vocabulary]:
+    """Only those that repeat most in the sample go on counting every value."""
+    ranked = sorted((each for each in vocabularies if each.counts_all), key=lambda each: each.variety)
+    counted_whole = {each.feature for each in ranked[:_MAX_COUNTED]}
+    return [each._replace(counts_all=each.feature in counted_whole) for each in vocabularies]
 
 
 class RareSpelling(RuleCheck):
@@ -110,7 +123,10 @@ class RareSpelling(RuleCheck):
 
     @classmethod
     def rules(cls, config: Config, sample: Sample) -> Iterator[RecordRule]:
-        found = [vocabulary for column in sample.columns() if (vocabulary := _vocabulary(column, len(sample)))]
+        candidates = _rationed([each for column in sample.columns() if (each := _vocabulary(column, len(sample)))])
+        found = [each for each in candidates if each.counts_all or each.shares]
+        if unknown := tuple(each.feature for each in candidates if not each.counts_all and not each.shares):
+            yield LeftOut(cls.code, unknown, "the sample has too few records to show their categories")
         room = int(np.sum(np.cumsum([1 + len(vocabulary.shares) for vocabulary in found]) <= _MAX_KNOWN))
         yield OtherSpellings(tuple(found[:room]))
         if beyond := tuple(vocabulary.feature for vocabulary in found[room:]):
