@@ -150,7 +150,8 @@ def _build(
         pieces = state.collect(batches)
         statistics = state.statistics(pieces, dataset)
     elif config.statistics.enabled:
-        statistics = batches | ComputeStatistics(dataset, config=config, splits=_splits_of(listing))
+        splits = _splits_of(listing)
+        statistics = batches | ComputeStatistics(dataset, config=config, splits=splits, scratch=folder.scratch)
     if config.duplicates.enabled:
         duplicates = batches | FindDuplicates(listing, config=config, scratch=folder.scratch)
     schema = dataset | InferSchema(statistics, config=config)

@@ -1,6 +1,7 @@
 """Computes each split's statistics in three steps, so that stored state can be merged in between them."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import TypeAlias
 
 import apache_beam as beam
@@ -9,18 +10,22 @@ from apache_beam.utils.windowed_value import WindowedValue
 from tensorflow_metadata.proto.v0 import statistics_pb2
 
 from shardwise.config import Config, StatisticsSettings
+from shardwise.config.execution import Execution
 from shardwise.inputs import Shard
 from shardwise.profiles.dataset import DatasetProfile
 from shardwise.records.batch import Batch
 from shardwise.records.columns import FeatureId
 from shardwise.statistics.assembly import SlicePart, assemble, covered_features, describe_state
 from shardwise.statistics.collector import Collector
+from shardwise.statistics.spooling import Spooled, StateSpiller, merge_spooled
 from shardwise.statistics.state import StatisticsState, merge_packed
 from shardwise.transforms.merging import Merge
+from shardwise.transforms.spilling import Spill
 
 PIECES = 32  # A state travels in this many pieces, each with some of the features, which are merged in parallel.
 
-Piece: TypeAlias = tuple[tuple[str, int], bytes]  # A group and a piece's number, and that piece of its state, packed.
+_PieceKey: TypeAlias = tuple[str, int]  # A group and a piece's number.
+Piece: TypeAlias = tuple[_PieceKey, bytes]  # With that piece of the group's state, packed.
 SplitStatistics: TypeAlias = tuple[str, statistics_pb2.DatasetFeatureStatisticsList]
 
 
@@ -29,20 +34,27 @@ class ComputeStatistics(beam.PTransform):
 
     `dataset` is the output of `MergeProfiles` for the same batches. It says which kind of a feature is the commonest,
     and the statistics are reconciled with its counts. With `statistics.stock_tfdv`, `splits` must name all the
-    splits, since TFDV's transform is applied once for each.
+    splits, since TFDV's transform is applied once for each. On the local runner, a local `scratch` folder keeps the
+    state of very wide data out of memory. Its files are the caller's to remove.
     """
 
     def __init__(
-        self, dataset: beam.PCollection, *, config: Config | None = None, splits: Iterable[str] = ("all",)
+        self,
+        dataset: beam.PCollection,
+        *,
+        config: Config | None = None,
+        splits: Iterable[str] = ("all",),
+        scratch: str | None = None,
     ) -> None:
         super().__init__()
         self._dataset = dataset
         self._config = config or Config()
         self._splits = sorted(set(splits))
+        self._scratch = Execution.of(self._config, scratch).collection_scratch
 
     def expand(self, batches: beam.PCollection) -> beam.PCollection:
         settings = self._config.statistics
-        pieces = batches | CollectStatistics(settings, _split_of) | MergeStatistics()
+        pieces = batches | CollectStatistics(settings, _split_of) | MergeStatistics(self._scratch)
         statistics = pieces | FinishStatistics(self._dataset, settings)
         if not settings.stock_tfdv:
             return statistics
@@ -91,8 +103,24 @@ class _Collect(beam.DoFn):
 class MergeStatistics(beam.PTransform):
     """From `Piece`s to one for each key. `merge_packed` makes a group's whole state of its pieces."""
 
+    def __init__(self, scratch: str | None = None) -> None:
+        super().__init__()
+        self._scratch = scratch
+
     def expand(self, pieces: beam.PCollection) -> beam.PCollection:
-        return pieces | "Merge" >> beam.CombinePerKey(Merge(merge_packed, capacity=8)).with_output_types(Piece)
+        if not self._scratch:
+            return pieces | "Merge" >> beam.CombinePerKey(Merge(merge_packed, capacity=8)).with_output_types(Piece)
+        spool = beam.ParDo(Spill(partial(StateSpiller, self._scratch)))
+        return (
+            pieces
+            | "Spool" >> spool.with_output_types(tuple[_PieceKey, Spooled])
+            | "Group" >> beam.GroupByKey()
+            | "Merge" >> beam.Map(_merge_spooled, self._scratch)
+        )
+
+
+def _merge_spooled(grouped: tuple[_PieceKey, Iterable[Spooled]], scratch: str) -> Piece:
+    return grouped[0], merge_spooled(grouped[1], scratch)
 
 
 class FinishStatistics(beam.PTransform):

@@ -9,8 +9,10 @@ from shardwise.records.batch import read_batches
 from shardwise.scanner.statistics import merge_each
 from shardwise.statistics.collector import Collector, collect
 from shardwise.statistics.slicing import WHOLE
+from shardwise.statistics.spooling import StateSpiller, merge_spooled
 from shardwise.statistics.state import StatisticsState, merge_packed
 from shardwise.storage.packing import UnusableState
+from shardwise.storage.spill import spill_all
 from tests.support.oracles import Rounded
 from tests.support.records import NO_KIND, delimited, example, write_shards
 from tests.support.statistics import finished, states
@@ -53,6 +55,17 @@ def test_stored_state_in_any_grouping_gives_the_statistics_of_a_single_pass(data
         packed[:count] = [merge_packed(packed[:count])]
     single = finished(data, collect(batches(data), Config(statistics=SETTINGS).statistics), **SETTINGS)
     assert Rounded(finished(data, StatisticsState.unpack(packed[0]), **SETTINGS)) == Rounded(single)
+
+
+@pytest.mark.parametrize(("held", "files"), [(0, 2), (1 << 30, 0)])
+def test_spooled_states_merge_as_held_ones_do_in_one_file_for_each_key(data, tmp_path, monkeypatch, held, files):
+    monkeypatch.setattr("shardwise.statistics.spooling.MAX_HELD", held)
+    packed = [state.pack() for state in states(data, **SETTINGS)]
+    spooled = spill_all(StateSpiller(str(tmp_path)), [*(("all", each) for each in packed), ("first", packed[0])])
+    merged = {key: merge_spooled([state], str(tmp_path)) for key, state in spooled}
+    assert (len(spooled), len(list(tmp_path.iterdir())), merged["first"]) == (2, files, packed[0])
+    ours, whole = (StatisticsState.unpack(each) for each in (merged["all"], merge_packed(packed)))
+    assert Rounded(finished(data, ours, **SETTINGS)) == Rounded(finished(data, whole, **SETTINGS))
 
 
 def test_state_comes_back_as_it_was_and_does_not_depend_on_the_path(tmp_path):

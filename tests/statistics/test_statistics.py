@@ -49,6 +49,13 @@ def test_statistics_agree_with_stock_however_they_are_gathered(tmp_path, monkeyp
     assert_statistics_agree(load_statistics(tmp_path), stock)
 
 
+def test_statistics_that_wait_in_scratch_files_agree_with_stock(tmp_path, monkeypatch, mixed):
+    monkeypatch.setattr("shardwise.statistics.spooling.MAX_HELD", 0)
+    data, stock = mixed
+    audit(data, tmp_path)
+    assert_statistics_agree(load_statistics(tmp_path), stock)
+
+
 @pytest.mark.slow
 def test_tensorflow_is_loaded_only_to_compare(tmp_path):
     write_shard(tmp_path / "data", [example(x=n, y=str(n)) for n in range(300)])
