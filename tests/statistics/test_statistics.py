@@ -3,6 +3,7 @@
 import random
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 
 from shardwise import Config
 from shardwise.pipelines import audit
+from shardwise.statistics import spooling
 from tests.support.oracles import anomalies, assert_statistics_agree, by_path, load_statistics, stock_statistics
 from tests.support.records import NO_KIND, empty, example, write_shard, write_shards
 from tests.support.strategies import cells
@@ -50,9 +52,11 @@ def test_statistics_agree_with_stock_however_they_are_gathered(tmp_path, monkeyp
 
 
 def test_statistics_that_wait_in_scratch_files_agree_with_stock(tmp_path, monkeypatch, mixed):
-    monkeypatch.setattr("shardwise.statistics.spooling.MAX_HELD", 0)
+    monkeypatch.setattr(spooling, "MAX_HELD", 0)
+    monkeypatch.setattr(spooling, "storage", Mock(wraps=spooling.storage))
     data, stock = mixed
     audit(data, tmp_path)
+    assert spooling.storage.read.called
     assert_statistics_agree(load_statistics(tmp_path), stock)
 
 
