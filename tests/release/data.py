@@ -1,4 +1,6 @@
-"""The data that the files in `v1` were made from."""
+"""The data that the files in `v1` and `v2` were made from."""
+
+import random
 
 from tests.support.records import example, write_shard
 
@@ -31,3 +33,18 @@ ORDERS = {
     "split": ["--split", "train=0.8,eval=0.15,test=0.05"],
     "split by key": ["--split", "a=0.5,b=0.5", "--split-key", "city"],
 }
+
+
+def write_night(folder, number, fare_scale=1):
+    """One night of a steady table, with other rides each night."""
+    rng = random.Random(number)
+    rides = (
+        example(
+            ride=number * 1000 + row,
+            city=f"city-{rng.randrange(7)}",
+            fare=round(rng.lognormvariate(2, 0.4), 2) * fare_scale,
+        )
+        for row in range(400)
+    )
+    write_shard(folder / "part-0", list(rides))
+    return folder

@@ -1,4 +1,7 @@
-"""What a release stored opens whole. `v1` is as release 0.1.0 wrote it, less the start of its paths. Never edit it."""
+"""What a release stored opens whole.
+
+`v1` is as release 0.1.0 wrote it, and `v2` as 0.2.0 did, less the start of their paths. Never edit them.
+"""
 
 import json
 import shutil
@@ -7,12 +10,17 @@ from pathlib import Path
 import pytest
 import yaml
 
-from shardwise import load_config, load_manifest, load_report
-from tests.release.data import ORDERS, write_rides
+from shardwise import accept, load_config, load_manifest, load_report
+from tests.release.data import ORDERS, write_night, write_rides
 from tests.support.rewrites import decoded, files, manifest, payloads, shards
 from tests.support.running import findings, read_report, read_shard_lines, shardwise
 
-V1 = Path(__file__).with_name("v1")
+V1, V2 = Path(__file__).with_name("v1"), Path(__file__).with_name("v2")
+RELEASES = pytest.mark.parametrize("release", [V1, V2], ids=lambda path: path.name)
+
+
+def name_of(path):
+    return str(path.relative_to(V1.parent))
 
 
 def cut_to(current, released):
@@ -25,14 +33,14 @@ def cut_to(current, released):
 
 
 @pytest.mark.parametrize(
-    ("load", "path"), [(load_report, "audit/report.json"), (load_manifest, "rewrite/manifest.json")]
+    "path", sorted([*V1.parent.glob("v*/*/report.json"), *V1.parent.glob("v*/*/manifest.json")]), ids=name_of
 )
-def test_a_report_and_a_manifest_open_whole(load, path):
-    stored = json.loads((V1 / path).read_text())
-    assert cut_to(load((V1 / path).parent).model_dump(mode="json"), stored) == stored
+def test_a_report_and_a_manifest_open_whole(path):
+    load, stored = load_report if path.name == "report.json" else load_manifest, json.loads(path.read_text())
+    assert cut_to(load(path.parent).model_dump(mode="json"), stored) == stored
 
 
-@pytest.mark.parametrize("path", sorted(V1.glob("configs/*")), ids=lambda path: path.name)
+@pytest.mark.parametrize("path", sorted(V1.parent.glob("v*/configs/*")), ids=name_of)
 def test_a_config_opens_whole(path):
     def with_lists(settings):
         if isinstance(settings, dict):
@@ -43,24 +51,25 @@ def test_a_config_opens_whole(path):
     assert with_lists(load_config(path).model_dump(mode="json", by_alias=True, exclude_unset=True)) == with_lists(typed)
 
 
-def test_an_audit_still_writes_every_key_that_it_did(tmp_path):
+@RELEASES
+def test_an_audit_still_writes_every_key_that_it_did(tmp_path, release):
     shardwise("audit", write_rides(tmp_path / "data"), "--out", tmp_path / "out")
     now = [read_report(tmp_path / "out"), read_shard_lines(tmp_path / "out")]
     now = json.loads(json.dumps(now).replace(str(tmp_path), ""))
-    then = [read_report(V1 / "audit"), read_shard_lines(V1 / "audit")]
+    then = [read_report(release / "audit"), read_shard_lines(release / "audit")]
     for report in (now[0], then[0]):  # What is left out is prose, or about checks that have been added.
-        report.update(shardwise_version="", notes=[], skipped_checks={})
+        report.update(shardwise_version="", notes=[], skipped_checks={}, not_compared=[])
         report["findings"] = [
             found | {"message": "", "fix": ""} for found in report["findings"] if found["severity"] != "info"
         ]
     assert cut_to(now, then) == then
 
 
+@RELEASES
 @pytest.mark.parametrize(("fare_scale", "changes"), [(1, set()), (3, {("drift", "fare")})])
-def test_a_released_audit_serves_as_a_baseline(tmp_path, fare_scale, changes):
-    shardwise(
-        "audit", write_rides(tmp_path / "data", fare_scale), "--out", tmp_path / "out", "--baseline", V1 / "audit"
-    )
+def test_a_released_audit_serves_as_a_baseline(tmp_path, release, fare_scale, changes):
+    data = write_rides(tmp_path / "data", fare_scale)
+    shardwise("audit", data, "--out", tmp_path / "out", "--baseline", release / "audit")
     report = load_report(tmp_path / "out")
     compared = [found for found in report.findings if found.code in ("drift", "schema-change", "volume-change")]
     assert {(found.code, *found.features) for found in compared} == changes
@@ -91,3 +100,47 @@ def test_shuffles_and_splits_give_the_same_records_in_the_same_order(tmp_path, n
     ids = [" ".join(str(decoded(payload)["id"][0]) for payload in shard) for shard in shards(out)]
     paths = [shard["path"] for shard in manifest(out)["shards"]]
     assert dict(zip(paths, ids, strict=True)) == json.loads((V1 / "orders.json").read_text())[name]
+
+
+@pytest.mark.parametrize(("fare_scale", "changes"), [(50, set()), (5000, {("drift", "fare")})])
+def test_a_released_history_goes_on_being_used(tmp_path, fare_scale, changes):
+    """Its fares were 100 times too large on the 13th, which failed, and 50 times on the 15th, which was accepted."""
+    history, data = (
+        shutil.copytree(V2 / "history", tmp_path / "history"),
+        write_night(tmp_path / "data", 16, fare_scale),
+    )
+    shardwise("audit", data, "--out", tmp_path / "out", "--history", history, "--as-of", "2026-03-16")
+    report = load_report(tmp_path / "out")
+    assert {(found.code, *found.features) for found in report.findings if found.is_at_least("warning")} == changes
+    assert report.history.nights >= 14
+    assert not report.history.is_learning
+
+
+def test_a_released_night_that_failed_can_be_accepted(tmp_path):
+    assert accept(shutil.copytree(V2 / "history", tmp_path / "history"), "2026-03-13").had_failed
+
+
+def test_released_state_is_rebuilt_and_gives_the_report_of_a_full_audit(tmp_path):
+    state, data = shutil.copytree(V2 / "state", tmp_path / "state"), write_rides(tmp_path / "data")
+    shardwise("audit", data, "--out", tmp_path / "full")
+    for reused in (0, 3):
+        shardwise("audit", data, "--out", tmp_path / "out", "--state", state)
+        report, full = load_report(tmp_path / "out"), load_report(tmp_path / "full")
+        assert (report.shards_reused, report.features) == (reused, full.features)
+        assert [(found.code, found.count) for found in report.findings] == [
+            (found.code, found.count) for found in full.findings
+        ]
+    assert not {path.name for path in (V2 / "state").iterdir()} & {path.name for path in state.iterdir()}
+
+
+def test_a_released_conversion_holds_the_records_that_it_was_made_from(tmp_path):
+    data, rules = write_rides(tmp_path / "data"), tmp_path / "rules.yaml"
+    rules.write_text("normalize: {rules: {tip: {cast: float}}}")
+    for to in ("parquet", "jsonl"):
+        assert shardwise("convert", data, "--to", to, "--out", tmp_path / to, "--config", rules).status == 0
+    assert shardwise("diff", V2 / "parquet", tmp_path / "parquet").status == 0
+
+    def rows(folder):
+        return [json.loads(line) for path in sorted(folder.glob("*/*.jsonl")) for line in path.read_text().splitlines()]
+
+    assert rows(tmp_path / "jsonl") == rows(V2 / "jsonl")

@@ -10,9 +10,12 @@ from shardwise.config import Limits
 from shardwise.records.batch import read_batches
 from tests.release.data import write_rides
 from tests.release.surface import surface
+from tests.support.running import ROOT
 
 RELEASED = json.loads(Path(__file__).with_name("surface.json").read_text())
 CURRENT = surface()
+# The defaults that have changed on purpose since the release. The changelog must give the upgrade step of each.
+CHANGED = {"find_splits": "--no-find-splits"}
 
 
 @pytest.mark.parametrize("part", ["names", "keys", "flags"])
@@ -22,7 +25,13 @@ def test_nothing_public_has_gone(part):
 
 @pytest.mark.parametrize("part", ["defaults", "severities"])
 def test_no_default_has_changed(part):
-    assert {key: CURRENT[part].get(key, "gone") for key in RELEASED[part]} == RELEASED[part]
+    kept = {key: value for key, value in RELEASED[part].items() if key not in CHANGED}
+    assert {key: CURRENT[part].get(key, "gone") for key in kept} == kept
+
+
+def test_a_default_that_has_changed_has_its_upgrade_step():
+    newest = (ROOT / "CHANGELOG.md").read_text().split("\n## ")[1]
+    assert [step for step in CHANGED.values() if step not in newest] == []
 
 
 @pytest.mark.parametrize("name", RELEASED["signatures"])
@@ -30,7 +39,10 @@ def test_a_call_that_worked_still_does(name):
     def positional(parameters):
         return [each for each in parameters if "by keyword" not in each]
 
-    released, current = RELEASED["signatures"][name], CURRENT["signatures"][name]
+    def parameters(surface):
+        return [each.partition("=")[0] + "=" if each.split("=")[0] in CHANGED else each for each in surface[name]]
+
+    released, current = parameters(RELEASED["signatures"]), parameters(CURRENT["signatures"])
     assert positional(current)[: len(positional(released))] == positional(released)
     assert set(released) <= set(current)
     assert all("=" in added for added in set(current) - set(released))
