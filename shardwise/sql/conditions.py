@@ -13,12 +13,13 @@ from numpy.typing import NDArray
 
 from shardwise.errors import ShardwiseError
 from shardwise.records.columns import Columns, FeatureId
-from shardwise.sql import engine
+from shardwise.sql import clock, engine
 from shardwise.sql.operands import Holds, Operand
-from shardwise.sql.syntax import Reference, references, rewritten
+from shardwise.sql.syntax import Reference, calls, first_term, references, rewritten
 from shardwise.wording import nearest, printable
 
 _FALSE, _TRUE, _NULL, _FAILED = range(4)
+_ONE_RECORD = "it must be about one record, with no aggregate and nothing random"
 
 
 class Answers(NamedTuple):
@@ -26,29 +27,49 @@ class Answers(NamedTuple):
 
     is_true: NDArray[np.bool_]
     is_false: NDArray[np.bool_]
-    problems: dict[str, NDArray[np.int64]]  # Why there is no answer, and for which rows. No value is quoted.
+    problems: dict[str, NDArray[np.int64]]  # Why there is no answer, and for which rows.
 
 
 @dataclass(frozen=True)
 class Condition:
+    """Its clock stops when it is parsed, so that all workers and passes agree, and `--state` sees time move."""
+
     text: str
+    now: str | None = None  # If it reads the clock.
 
     @staticmethod
     def parse(text: str, role: str) -> "Condition":
         """Raises ShardwiseError, which starts with the `role`, for what is wrong whatever the data."""
         try:
-            sql = _sql(text, (Holds.NOTHING,) * len(references(text)))
+            nothing, called = (Holds.NOTHING,) * len(references(text)), calls(text)
+            if called and (names := clock.unrepeatable(called)):
+                raise ShardwiseError(f"{_ONE_RECORD}, so it cannot call {names[0]}()")
+            condition = Condition(text, clock.reading_for(called))
+            sql = _sql(condition, nothing)
             engine.connection().sql(f"SELECT {sql}")
         except ShardwiseError as error:
             raise ShardwiseError(f"{role} cannot be used: {error}.") from None
         except duckdb.Error as error:
             reason = engine.first_line(error)
             if "TRY" in reason:
-                reason = "it must be about one record, with no aggregate and nothing random. Try list_max(lists.x)"
+                reason = f"{_ONE_RECORD}. Try list_max(lists.x)"
             elif isinstance(error, duckdb.BinderException):  # The features' real types may suit.
-                return Condition(text)
+                return condition
             raise ShardwiseError(f"{role} cannot be used: {reason}.") from None
-        return Condition(text)
+        return condition
+
+    def starts_with_value(self) -> bool:
+        """Whether its first term is a number or a string, which only a cast makes true or false."""
+        term = first_term(self.text)
+        blanks = {each: "[]" if each.is_all_values else "NULL" for each in references(term)}
+        try:
+            return str(engine.connection().sql(f"SELECT {rewritten(term, blanks)}").types[0]) != "BOOLEAN"
+        except duckdb.Error:
+            return False
+
+    def starts_with_constant(self) -> bool:
+        """Whether its first term is a value that no feature goes into."""
+        return not references(first_term(self.text)) and self.starts_with_value()
 
     @property
     def names(self) -> list[str]:
@@ -66,7 +87,8 @@ class Condition:
             )
             yield printable(f"No record has {Reference(name, False)}. {hint}")
 
-    def evaluate(self, batch: Columns) -> Answers:
+    def evaluate(self, batch: Columns, shows_values: bool = True) -> Answers:
+        """Without `shows_values`, no problem quotes the data."""
         wanted = references(self.text)
         by_name = {name: Operand.of(batch, name) for name in self.names}
         operands = [by_name[reference.name] for reference in wanted]
@@ -85,7 +107,9 @@ class Condition:
             try:
                 answers[rows] = self._answer(operands, types, rows)
             except duckdb.Error as error:
-                problems.setdefault(engine.first_line(error), np.zeros(len(batch), bool))[rows] = True
+                is_about_types = isinstance(error, duckdb.BinderException)
+                said = engine.first_line(error) if shows_values or is_about_types else "a function refuses a value"
+                problems.setdefault(said, np.zeros(len(batch), bool))[rows] = True
         problems["a value cannot be converted, or a result is out of range"] = answers == _FAILED
         found = {problem: np.flatnonzero(has_it) for problem, has_it in problems.items() if has_it.any()}
         return Answers(answers == _TRUE, answers == _FALSE, found)
@@ -99,7 +123,7 @@ class Condition:
                 columns[f"feature {number}"] = operand.values(rows, holds, reference.is_all_values, as_text)
         table = engine.connection().from_arrow(pyarrow.dataset.dataset(pa.table(columns)))
         try:
-            projected = table.project(f"{_sql(self.text, types)} AS answer")
+            projected = table.project(f"{_sql(self, types)} AS answer")
         except duckdb.BinderException:
             if as_text and Holds.TEXT in types and "octet_length" in self.text.lower():
                 return self._answer(operands, types, rows, as_text=False)  # A blob can be UTF-8 by chance, or empty.
@@ -120,10 +144,11 @@ def _by_types(
 
 
 @lru_cache(maxsize=4096)
-def _sql(text: str, types: tuple[Holds, ...]) -> str:
+def _sql(condition: Condition, types: tuple[Holds, ...]) -> str:
+    text = condition.text
     replacements = {
         reference: f'"feature {number}"' if holds else "[]" if reference.is_all_values else "NULL"
         for number, (reference, holds) in enumerate(zip(references(text), types, strict=True))
     }
-    answer = f"coalesce(CAST(CAST({rewritten(text, replacements)} AS BOOLEAN) AS INTEGER), {_NULL})"
+    answer = f"coalesce(CAST(CAST({rewritten(text, replacements, condition.now)} AS BOOLEAN) AS INTEGER), {_NULL})"
     return f"coalesce(TRY({answer}), {_FAILED})"

@@ -1,4 +1,4 @@
-"""DuckDB, shut off from files, the network and extensions."""
+"""DuckDB, shut off from files, the network and extensions, and alike on every host."""
 
 import threading
 
@@ -11,15 +11,16 @@ _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "python_enable_replacements": False,
     "temp_directory": "",
     "threads": 1,
-    "lock_configuration": True,
 }
+# These come from the host's zone and locale, and can be set only once there is a connection.
+_SETUP = "SET TimeZone = 'UTC'; SET Calendar = 'gregorian'; SET lock_configuration = true"
 _local = threading.local()
 
 
 def connection() -> duckdb.DuckDBPyConnection:
     """This thread's own."""
     if not hasattr(_local, "connection"):
-        _local.connection = duckdb.connect(config=_SETTINGS)
+        _local.connection = duckdb.connect(config=_SETTINGS).execute(_SETUP)
     found: duckdb.DuckDBPyConnection = _local.connection
     return found
 

@@ -4,12 +4,12 @@ DuckDB's own names ignore case, and features' names do not. So they are resolved
 """
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
 from shardwise.errors import ShardwiseError
-from shardwise.sql import engine
+from shardwise.sql import clock, engine
 
 _Node: TypeAlias = dict[str, Any]
 
@@ -33,12 +33,50 @@ def references(text: str) -> tuple[Reference, ...]:
     return tuple(found)
 
 
-def rewritten(text: str, replacements: Mapping[Reference, str]) -> str:
-    """The expression with SQL in place of each reference."""
+def calls(text: str) -> set[clock.Call]:
+    """The functions that the expression calls."""
+    return set(_calls(_substitute(_parse(text), lambda _: {})))
+
+
+def first_term(text: str) -> str:
+    """The expression up to its first AND or OR."""
+    node = _parse(text)
+    while node["class"] == "CONJUNCTION":
+        node = node["children"][0]
+    return _text(node)
+
+
+def rewritten(text: str, replacements: Mapping[Reference, str], now: str | None = None) -> str:
+    """The expression with SQL in place of each reference, and with its clock stopped at `now`."""
+    tree = _substitute(_parse(text), lambda reference: _parse(replacements[reference]))
+    return _text(_stop_clock(tree, now) if now else tree)
+
+
+def _call_of(node: _Node) -> clock.Call | None:
+    return (node["function_name"].lower(), len(node["children"])) if node.get("class") == "FUNCTION" else None
+
+
+def _calls(node: Any) -> Iterator[clock.Call]:
+    if isinstance(node, dict) and (call := _call_of(node)):
+        yield call
+    for child in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
+        yield from _calls(child)
+
+
+def _stop_clock(node: Any, now: str) -> Any:
+    if isinstance(node, list):
+        return [_stop_clock(each, now) for each in node]
+    if not isinstance(node, dict):
+        return node
+    node = {key: _stop_clock(value, now) for key, value in node.items()}
+    if (call := _call_of(node)) and (sql := clock.fixed_at(now, call)):
+        return _parse(sql.replace("$1", "".join(map(_text, node["children"])))) | {"alias": node["alias"]}
+    return node
+
+
+def _text(node: _Node) -> str:
     statement = _serialized("NULL")
-    statement["statements"][0]["node"]["select_list"] = [
-        _substitute(_parse(text), lambda reference: _parse(replacements[reference]))
-    ]
+    statement["statements"][0]["node"]["select_list"] = [node]
     return engine.call("json_deserialize_sql", json.dumps(statement)).removeprefix("SELECT ")
 
 

@@ -1,7 +1,7 @@
 from collections.abc import Iterator, Mapping
 
 from shardwise.checks.check import NO_RULES
-from shardwise.checks.contracts.user_rules import CODE, PythonRule, SqlRule, key_of
+from shardwise.checks.contracts.user_rules import CODE, PythonRule, SqlRule, key_of, parse_rule
 from shardwise.checks.evidence import Group
 from shardwise.checks.rule_check import RuleCheck, Subject
 from shardwise.checks.selectors import Labelled, Selector
@@ -35,9 +35,7 @@ class RuleViolation(RuleCheck):
             if isinstance(given, UserFunction):
                 yield PythonRule(name, given, config.samples)
             else:
-                from shardwise.sql.conditions import Condition
-
-                yield SqlRule(name, Condition.parse(str(given), f"The rule {printable(name)}"))
+                yield SqlRule(name, parse_rule(name, str(given), sample), config.samples)
 
     def reason_to_skip(self) -> str | None:
         return super().reason_to_skip() if self.context.config.rules else NO_RULES

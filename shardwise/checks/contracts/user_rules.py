@@ -1,5 +1,6 @@
 """The user's SQL conditions and Python functions, as record rules."""
 
+import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -7,8 +8,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from shardwise.config.rules import UserFunction
+from shardwise.errors import ShardwiseError
 from shardwise.profiles.rules import Rows, RuleKey
+from shardwise.profiles.sampling import Sample
 from shardwise.records.batch import Batch
+from shardwise.records.columns import FeatureId
+from shardwise.wording import printable
 
 if TYPE_CHECKING:
     from shardwise.sql.conditions import Condition
@@ -21,13 +26,30 @@ def key_of(name: str, problem: str = "") -> RuleKey:
     return RuleKey(CODE, (), (name, problem))
 
 
+def parse_rule(name: str, text: str, sample: Sample) -> "Condition":
+    """Raises ShardwiseError for bad SQL, and for a comparison such as `label=1` that was split at its `=`."""
+    from shardwise.sql.conditions import Condition
+
+    role = f"The rule {printable(name)}"
+    condition = Condition.parse(text, role)
+    is_named_as_other_feature = sample.column(FeatureId(name)) is not None and text.strip() != name
+    if condition.starts_with_constant() or (is_named_as_other_feature and condition.starts_with_value()):
+        meant = shlex.quote(f"check={name} = {text}")
+        raise ShardwiseError(
+            f"{role} is `{printable(text)}`, which starts with a value and not with a condition. To compare"
+            f" {printable(name)} with it, put a name in front: --rule {printable(meant)}"
+        )
+    return condition
+
+
 @dataclass(frozen=True)
 class SqlRule:
     name: str
     condition: "Condition"
+    shows_values: bool
 
     def __call__(self, batch: Batch) -> Iterator[tuple[RuleKey, Rows]]:
-        answers = self.condition.evaluate(batch)
+        answers = self.condition.evaluate(batch, self.shows_values)
         yield key_of(self.name), np.flatnonzero(answers.is_false)
         yield from ((key_of(self.name, problem), rows) for problem, rows in answers.problems.items())
 
