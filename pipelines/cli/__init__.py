@@ -16,6 +16,7 @@ from shardwise.pipelines.cli.audit import audit
 from shardwise.pipelines.cli.diff import diff
 from shardwise.pipelines.cli.explain import explain
 from shardwise.pipelines.cli.head import head
+from shardwise.pipelines.cli.repeats import refuse_repeats
 from shardwise.pipelines.cli.rewrite import convert, normalize, reshard
 from shardwise.pipelines.cli.spec import spec
 from shardwise.pipelines.cli.streams import set_up_streams
@@ -43,6 +44,8 @@ def run(arguments: Sequence[str]) -> int:
     if "--" in own:
         own, beam_args = own[: own.index("--")], own[own.index("--") + 1 :]
     try:
+        if command := shardwise.commands.get(next(iter(own), "")):
+            refuse_repeats(command, own[1:])
         with shardwise.make_context("shardwise", own, obj=beam_args) as context:
             status = shardwise.invoke(context)
         sys.stdout.flush()

@@ -10,6 +10,7 @@ import click
 
 from shardwise.errors import ShardwiseError
 from shardwise.pipelines.cli.options import check_options, configure, input_options
+from shardwise.pipelines.cli.repeats import all_of
 from shardwise.wording import counted, printable
 
 if TYPE_CHECKING:
@@ -35,7 +36,9 @@ _CHUNK_SIZE = 1 << 20
     "--record", type=click.IntRange(min=0), metavar="INDEX", help="Start at this record of one shard, from 0."
 )
 @click.option("--full", is_flag=True, help="Print every value, and binary ones as base64.")
-@click.option("--where", metavar="SQL", help="Print only the records that meet this condition.")
+@click.option(
+    "--where", "conditions", multiple=True, metavar="SQL", help="Print only the records that meet every such condition."
+)
 @click.option(
     "--finding", "codes", multiple=True, metavar="CODE", help="Print the records that this finding or rule names."
 )
@@ -47,7 +50,7 @@ _CHUNK_SIZE = 1 << 20
 )
 @check_options
 def head(
-    count: int | None, record: int | None, full: bool, where: str | None, codes: Sequence[str], **flags: Any
+    count: int | None, record: int | None, full: bool, conditions: Sequence[str], codes: Sequence[str], **flags: Any
 ) -> int:
     """Print the first records as JSON lines. Long lists and blobs are summarised in <angle brackets>.
 
@@ -60,6 +63,7 @@ def head(
     from shardwise.specs.preview import json_lines
 
     config, inputs = configure(flags)
+    where = all_of(conditions)
     listing = find_shards(inputs, find_splits=config.find_splits)
     if record is not None and len(listing.shards) > 1:
         raise ShardwiseError(

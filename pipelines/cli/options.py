@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from shardwise.errors import ShardwiseError
-from shardwise.pipelines.cli import beam_flags
+from shardwise.pipelines.cli import beam_flags, repeats
 
 if TYPE_CHECKING:
     from shardwise.config import Config
@@ -100,7 +100,9 @@ def configure(flags: Mapping[str, Any]) -> tuple["Config", "Inputs"]:
     given_to_beam = beam_flags.from_command_line(
         beam_flags.Payment(bool(flags["requester_pays"]), flags["billing_project"])
     )
-    config = overridden(overrides.pop("config_path"), overrides)
+    path = overrides.pop("config_path")
+    alone = {key: value for key, value in overrides.items() if not key.startswith(repeats.JOINED)}
+    config = repeats.joined(overridden(path, alone), overrides)
     if not config.inputs and not config.splits:
         raise ShardwiseError("No input was given. Name a file, a folder, a glob or name@N.")
     if "out" in flags and not config.out:

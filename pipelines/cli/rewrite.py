@@ -32,7 +32,13 @@ _rewrite_options = stacked(
     _option("overwrite", "Replace an earlier rewrite in the output folder.", is_flag=True),
 )
 _filter_options = stacked(
-    click.option("--where", "normalize__where", metavar="SQL", help="Keep only the records that meet this condition."),
+    click.option(
+        "--where",
+        "normalize__where",
+        multiple=True,
+        metavar="SQL",
+        help="Keep only the records that meet every such condition.",
+    ),
     click.option(
         "--keep", "normalize__keep", multiple=True, metavar="PATTERN", help="Keep only the features that match."
     ),
