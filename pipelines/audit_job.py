@@ -62,8 +62,6 @@ def audit(
     plan = ProfilePlan(config.limits, any_message=True) if config.any_message else plan_profiles(listing, config)
     reuse = _checked_reuse(listing, plan, runner)
     to_read = reuse.shards_to_read if reuse else listing.shards
-    if on_progress is None:  # Only threads can report it.
-        runner.expect_shards(len(to_read))
     with running(sum(shard.size for shard in to_read), on_progress), claimed(folder, runner):
         if reuse:
             reuse.folder.prune([*reuse.stored, *reuse.unread])
@@ -128,7 +126,9 @@ def _checked_junit_path(config: Config) -> str | None:
     check_writable(posixpath.dirname(path))
     files = storage.at(path)
     if any(files.walk(path)) or (files.stat(path) and not is_junit(path)):
-        raise ShardwiseError(f"--junit names the file to write, but {config.junit} exists and is not a JUnit report.")
+        raise ShardwiseError(
+            f"--junit names the file to write, but {config.junit} exists and is not a JUnit report of an audit."
+        )
     return path
 
 

@@ -21,6 +21,7 @@ from shardwise.pipelines.runners.beam_options import NO_PIP_FREEZE, as_flags
 from shardwise.pipelines.runners.failures import failure
 from shardwise.pipelines.runners.flink_jar import job_server_jar
 from shardwise.pipelines.runners.flink_server import OwnJobServer
+from shardwise.pipelines.runners.loopback import servers_on_loopback
 from shardwise.pipelines.runners.runner import Runner
 
 # Flink's serializers reach into packages that Java 17 closes. Java 8 has no such option, and is told to ignore it.
@@ -82,7 +83,7 @@ class FlinkRunner(Runner):
     def run(self, pipeline: beam.Pipeline) -> None:
         # Workers in this process print tracebacks even when a job succeeds, so they are shown only with Beam's logs.
         is_wanted = logging.getLogger("apache_beam").isEnabledFor(logging.ERROR)
-        with nullcontext() if is_wanted else redirect_stderr(io.StringIO()):
+        with servers_on_loopback(), nullcontext() if is_wanted else redirect_stderr(io.StringIO()):
             self._run(pipeline)
 
     def _run(self, pipeline: beam.Pipeline) -> None:

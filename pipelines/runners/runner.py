@@ -33,9 +33,6 @@ class Runner:
     def preflight(self, paths: Iterable[str]) -> None:
         """Raise ShardwiseError for what would fail on workers that use these paths. Call it before removing a file."""
 
-    def expect_shards(self, count: int) -> None:
-        """Before `pipeline`, from a job that needs no reports from its workers: lets the runner suit them to it."""
-
     def pipeline(self) -> beam.Pipeline:
         raise NotImplementedError
 

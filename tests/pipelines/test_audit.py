@@ -13,10 +13,9 @@ import tensorflow_data_validation as tfdv
 from apache_beam.options.pipeline_options import PipelineOptions
 from apache_beam.testing.util import assert_that, equal_to
 
-from shardwise import Config, find_shards, load_report, transforms
+from shardwise import find_shards, load_report, transforms
 from shardwise.checks import reference
 from shardwise.checks.registry import CHECKS
-from shardwise.pipelines.runners.direct import DirectRunner
 from shardwise.profiles import spooling
 from tests.support.oracles import anomalies
 from tests.support.records import NO_KIND, empty, example, write_shard, write_shards
@@ -53,21 +52,6 @@ def test_a_type_conflict_is_named_in_full_with_no_log_noise(tmp_path, conflicted
     schema = (tmp_path / "out/schema/schema.pbtxt").read_text()
     assert schema.startswith("# Left out: x, because")
     assert 'name: "x"' not in schema
-
-
-@pytest.mark.parametrize(
-    ("shards", "settings", "mode"),
-    [
-        (100, {"workers": 8}, "in_memory"),
-        (50_000, {"workers": 8}, "multi_processing"),
-        (50_000, {"workers": 1}, "in_memory"),
-        (50_000, {"workers": 8, "beam_args": ["--direct_running_mode=in_memory"]}, "in_memory"),
-    ],
-)
-def test_very_many_shards_get_processes_unless_the_user_chose(shards, settings, mode):
-    runner = DirectRunner(Config(**settings))
-    runner.expect_shards(shards)
-    assert runner.options.get_all_options()["direct_running_mode"] == mode
 
 
 def test_consistent_data_in_300_tiny_shards_exits_0(tmp_path):
