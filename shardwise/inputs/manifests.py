@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from shardwise import storage
 from shardwise.errors import ShardwiseError
-from shardwise.inputs.side_files import would_list
+from shardwise.inputs.side_files import takes_by_name
 from shardwise.inputs.sources import Source
 from shardwise.storage.journal import JOURNAL
 
@@ -68,7 +68,7 @@ def read_manifests(sources: Sequence[Source], shards: Collection[str]) -> tuple[
             start = re.sub(rb"[\s\0]", b"", content[:200])
             if b'"shardwise_version"' in start or (folder in rewritten and _START.startswith(start)):
                 unreadable.append(path)
-    missing = [path for path in entries.keys() - shards if would_list(sources, path)]
+    missing = [path for path in entries.keys() - shards if any(takes_by_name(source, path) for source in sources)]
     unlisted = [path for path in shards if path not in entries and path.startswith(tuple(folders))]
     return entries, Mismatches(tuple(sorted(missing)), tuple(sorted(unlisted)), tuple(unreadable))
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from shardwise.inputs.links import names_within
 from shardwise.inputs.sources import Source
 
 # Matched against the path below the input's folder, with a slash in front.
@@ -41,5 +42,10 @@ def is_named_parquet(path: str) -> bool:
 
 
 def would_list(sources: Iterable[Source], path: str) -> bool:
-    """Whether these inputs would take a file at this path for a shard."""
-    return any(source.would_cover(path) and not side_file_reason(source, path) for source in sources)
+    """Whether these inputs would take a file at this path for a shard, under that name or through a link."""
+    return any(takes_by_name(source, name) for source in sources for name in names_within(source, path))
+
+
+def takes_by_name(source: Source, path: str) -> bool:
+    """Whether the input would list a shard under exactly this name."""
+    return source.would_cover(path) and not side_file_reason(source, path)

@@ -1,5 +1,6 @@
 """The files of an audit's output folder."""
 
+import json
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ _RESULTS = (
     rf"{_REPORT_AND_PROTOS}|report\.html|shards\.jsonl|schema/schema\.pbtxt|normalized_schema\.pbtxt|feature_spec\.py"
 )
 _DRAFTS = r"((schema|(statistics|anomalies)/Split-[^/]+)/)?\.shardwise-\w+"
+_SHARD_LINE = re.compile(rb'\{"format_version":\d+,"path":".*?","split":".*?","bytes":\d+,"compression":')
 
 
 @dataclass(frozen=True)
@@ -62,9 +64,7 @@ class AuditFolder(Workspace):
             raise ShardwiseError(
                 f"The audit would replace its own input {replaced[0]}. Copy it out, or choose another --out."
             )
-        if found and not {self.report, self.shards}.intersection(found):
-            names = listed([path[len(self.path) + 1 :] for path in found])
-            raise ShardwiseError(f"{self.path} has {names}, which no audit wrote. Choose another --out.")
+        self._refuse_foreign(found)
 
     def clear(self) -> None:
         """Remove an earlier audit's files and no others."""
@@ -75,11 +75,27 @@ class AuditFolder(Workspace):
 
         An equal report stays, since it may be from an earlier attempt at the same step.
         """
+        self._refuse_foreign(self._find(_RESULTS))  # A user's own pipeline has not called `check`.
         found = self._find(_REPORT_AND_PROTOS)
         kept = (
             {*coming, self.report} if self.report in found and storage.read(self.report) == report.encode() else coming
         )
         self._remove([path for path in found if path not in kept])
+
+    def _refuse_foreign(self, found: list[str]) -> None:
+        """Other tools use the same names, so content decides. shards.jsonl vouches for the rest: it is written first
+        and removed last, and unlike a report, people do not copy it into a project.
+        """
+        if self.shards in found and _lists_shards(self.shards):
+            foreign = [self.report] if self.report in found and _is_other_json(self.report) else []
+        else:
+            foreign = found
+        if foreign:
+            names = listed([path[len(self.path) + 1 :] for path in foreign])
+            raise ShardwiseError(
+                f"{self.path} has {names}, which no audit wrote. Choose another --out."
+                " If an audit did, and its shards.jsonl has gone, remove its files first."
+            )
 
     def _find(self, pattern: str) -> list[str]:
         paths = (file.path for file in storage.at(self.path).walk(self.path))
@@ -95,3 +111,17 @@ class AuditFolder(Workspace):
         files.delete(path for path in paths if path == self.shards)
         for folder in {path.rpartition("/")[0] for path in paths} - {self.path}:
             files.prune(folder)
+
+
+def _lists_shards(path: str) -> bool:
+    with storage.at(path).open(path) as file:
+        return _SHARD_LINE.match(file.read(1 << 16)) is not None
+
+
+def _is_other_json(path: str) -> bool:
+    """Whether another tool has written over an audit's report. One that is merely damaged may be replaced."""
+    try:
+        content = json.loads(storage.read(path))
+    except ValueError:
+        return False
+    return not (isinstance(content, dict) and "shardwise_version" in content)

@@ -34,10 +34,10 @@ def junit_xml(report: Report, fail_on: Literal["error", "warning", "never"]) -> 
 
 
 def is_junit(path: str) -> bool:
-    """Whether the file is empty or an earlier report, and so may be replaced."""
+    """Whether the file is empty or an earlier audit's, and so may be replaced. Another tool's results may not."""
     with storage.at(path).open(path) as file:
         start = file.read(1000)
-    return not start or b"<testsuite" in start
+    return not start or b'<testsuite name="shardwise"' in start
 
 
 def _describe(finding: Finding) -> str:
