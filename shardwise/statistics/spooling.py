@@ -38,7 +38,7 @@ class StateSpiller(Generic[Key]):
         if len(packed) <= MAX_HELD:
             return packed
         name = self._files.setdefault(key, uuid.uuid4().hex)
-        storage.write(f"{self._scratch}/{name}", packed)
+        storage.write(f"{self._scratch}/{name}", packed, durable=False)
         return name
 
 

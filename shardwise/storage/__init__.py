@@ -64,7 +64,7 @@ def read_given(path: str, role: str) -> bytes:
         raise ShardwiseError(f"Cannot read the {role} {path}: {error.strerror or error}.") from None
 
 
-def write(path: str, content: bytes | str) -> None:
-    """Write a file that appears whole or not at all."""
-    with at(path).create(path) as file:
+def write(path: str, content: bytes | str, *, durable: bool = True) -> None:
+    """Write a file that appears whole or not at all. Only one that is of no use after a crash need not be durable."""
+    with at(path).create(path, durable=durable) as file:
         file.write(content.encode() if isinstance(content, str) else content)

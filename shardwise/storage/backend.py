@@ -29,10 +29,11 @@ class Backend(Protocol):
 
     def open(self, path: str) -> IO[bytes]: ...
 
-    def create(self, path: str) -> AbstractContextManager[IO[bytes]]:
-        """A new file, which appears at `path` whole or not at all."""
+    def create(self, path: str, *, durable: bool = True) -> AbstractContextManager[IO[bytes]]:
+        """A new file, which appears at `path` whole or not at all. If durable, it then outlasts a power cut."""
 
-    def move(self, moves: Iterable[tuple[str, str]]) -> None: ...
+    def move(self, moves: Iterable[tuple[str, str]]) -> None:
+        """Once this returns, the new names outlast a power cut."""
 
     def delete(self, paths: Iterable[str]) -> None:
         """Remove the files that exist."""

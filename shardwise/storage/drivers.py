@@ -1,6 +1,7 @@
 """Any other file system, such as HDFS or Azure's, through its fsspec driver. Settings are in fsspec's own config."""
 
 import errno
+import ftplib
 import io
 import posixpath
 import re
@@ -56,7 +57,7 @@ class DriverFiles:
     def stat(self, path: str) -> File | None:
         with suppress(FileNotFoundError, NotADirectoryError), _reaching(path) as (system, name):
             info = system.info(name)
-            return None if info["type"] == "directory" else _file(path, info)
+            return None if info["type"] == "directory" else _timed(_file(path, info))
         return None
 
     def walk(self, folder: str) -> Iterator[File]:
@@ -72,7 +73,7 @@ class DriverFiles:
                 if info["type"] == "directory":
                     waiting += [path] if covers("/".join(steps[: below.count("/") + 1]), below) else []
                 elif covers(pattern, below) and info["type"] == "file":
-                    yield _file(path, info)
+                    yield _timed(_file(path, info))
                 elif covers(pattern, below):  # A link. One that leads to no file is reported when it fails to open.
                     yield self.stat(path) or File(path, 0, 0.0)
 
@@ -90,13 +91,12 @@ class DriverFiles:
                 with _reaching(path) as (system, name):
                     return bytes(system.cat_file(name)[start:])
             end = min(start + size, measure())  # Some servers refuse a range that goes past the end.
-            with _reaching(path) as (system, name):
-                return bytes(system.cat_file(name, start=start, end=end)) if start < end else b""
+            return _read_range(path, start, end) if start < end else b""
 
         return cast(IO[bytes], RangeReader(fetch, measure))
 
     @contextmanager
-    def create(self, path: str) -> Iterator[IO[bytes]]:
+    def create(self, path: str, *, durable: bool = True) -> Iterator[IO[bytes]]:
         if is_pattern(path):
             raise OSError(errno.EINVAL, "fsspec cannot move a file whose path has *, ? or [", path)
         draft = f"{posixpath.dirname(path)}/.shardwise-{uuid.uuid4().hex}"
@@ -170,6 +170,27 @@ def _entries(folder: str) -> list[tuple[str, Mapping[str, Any]]]:
         names = ((info["name"].strip("/"), info) for info in system.ls(name, detail=True))
         return [(f"{folder}/{posixpath.basename(found)}", info) for found, info in names if found != name.strip("/")]
     return []
+
+
+def _read_range(path: str, start: int, end: int) -> bytes:
+    """Not with `cat_file`, whose range HDFS's driver ignores or fails on, according to its version."""
+    data = b""
+    with _reaching(path) as (system, name), system.open(name, "rb", cache_type="none") as file:
+        file.seek(start)
+        while len(data) < end - start and (more := file.read(end - start - len(data))):
+            data += more
+    if len(data) != end - start:
+        raise OSError(errno.EIO, f"The server sent {len(data):,} bytes for a range of {end - start:,}", path)
+    return data
+
+
+def _timed(file: File) -> File:
+    """An FTP server without MLSD lists times to the minute or the day, in its own zone. MDTM gives the exact one."""
+    if file.modified or not file.path.startswith("ftp://"):
+        return file
+    with _reaching(file.path) as (system, name), suppress(ftplib.error_perm):
+        return file._replace(modified=_seconds("modify", system.ftp.sendcmd(f"MDTM {name}").split()[-1]))
+    return file
 
 
 def _rename(source: str, target: str) -> None:

@@ -8,12 +8,14 @@ import stat
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import IO
 
 from shardwise.storage.backend import File
 from shardwise.storage.patterns import covers
 
 _NOT_THERE = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENAMETOOLONG)
+_CANNOT_SYNC = (errno.EINVAL, errno.ENOTSUP, errno.ENOSYS, errno.EROFS)  # As some network and FUSE mounts answer.
 
 
 class LocalFiles:
@@ -68,14 +70,19 @@ class LocalFiles:
         return open(path, "rb", buffering=0)
 
     @contextmanager
-    def create(self, path: str) -> Iterator[IO[bytes]]:
+    def create(self, path: str, *, durable: bool = True) -> Iterator[IO[bytes]]:
         folder = os.path.dirname(path)
         os.makedirs(folder, exist_ok=True)
         draft = os.path.join(folder, f".shardwise-{uuid.uuid4().hex}")
         try:
             with open(draft, "wb") as file:
                 yield file
+                if durable:
+                    file.flush()
+                    _sync(file.fileno())
             os.replace(draft, path)
+            if durable:
+                _sync_folders([folder])
         except OSError as error:
             if error.filename in (None, draft):
                 error.filename = path
@@ -84,7 +91,9 @@ class LocalFiles:
             self.delete([draft])
 
     def move(self, moves: Iterable[tuple[str, str]]) -> None:
+        changed: set[str] = set()
         for source, target in moves:
+            changed.update(map(os.path.dirname, (source, target)))
             os.makedirs(os.path.dirname(target), exist_ok=True)
             try:
                 os.replace(source, target)
@@ -94,6 +103,7 @@ class LocalFiles:
                 with self.open(source) as old, self.create(target) as new:  # The target is on another disk.
                     shutil.copyfileobj(old, new)
                 os.remove(source)
+        _sync_folders(changed)
 
     def delete(self, paths: Iterable[str]) -> None:
         for path in paths:
@@ -104,3 +114,22 @@ class LocalFiles:
         for parent, _, _ in os.walk(folder, topdown=False):
             with suppress(OSError):
                 os.rmdir(parent)
+
+
+def _sync_folders(folders: Iterable[str]) -> None:
+    """Their parents too, since any of them may be new. One that has nothing to write costs next to nothing."""
+    for folder in sorted({each for path in map(Path, folders) for each in (path, *path.parents)}, reverse=True):
+        with suppress(FileNotFoundError, PermissionError):  # It has been pruned, or may be entered but not listed.
+            descriptor = os.open(folder, os.O_RDONLY)
+            try:
+                _sync(descriptor)
+            finally:
+                os.close(descriptor)
+
+
+def _sync(descriptor: int) -> None:
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno not in _CANNOT_SYNC:
+            raise

@@ -3,6 +3,7 @@
 A lock is a uniquely named file that its holder keeps renewing. A process takes one by writing it and then listing the
 others: if two try at once, at least one sees the other and withdraws. That needs only listings that show finished
 writes, which disks, Cloud Storage and S3 all give. Ages come from the store's timestamps, so clocks need not agree.
+Only on a store that gives no timestamps are the holders' clocks used, with a wide margin.
 """
 
 import os
@@ -13,6 +14,7 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, ValidationError
@@ -23,6 +25,7 @@ from shardwise.storage import File
 RENEWAL_SECONDS = 10.0
 EXPIRY_SECONDS = 120.0
 DETACHED_EXPIRY_SECONDS = 3600.0  # A cloud job can queue, start its workers and read for long before it writes a file.
+UNTIMED_EXPIRY_SECONDS = 3600.0  # By the holder's clock, which may be wrong.
 
 _TRIES = 5
 _held: set[str] = set()  # By this process.
@@ -31,9 +34,11 @@ _held: set[str] = set()  # By this process.
 class Holder(BaseModel):
     """What a lock file says. A detached lock is a cloud job's, and outlives the process that took it."""
 
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 2
     host: str = ""
     pid: int = 0
+    pid_namespace: str = ""  # Where `pid` means this process. Empty if that is unknown, as in version 1.
+    written: int | None = None  # By the holder's clock. Version 1 lacks it.
     is_detached: bool = False
 
     @staticmethod
@@ -49,6 +54,7 @@ class Holder(BaseModel):
 class Rival(NamedTuple):
     path: str
     holder: Holder
+    expiry_seconds: float | None  # None if nothing can tell its age.
 
 
 class Lock:
@@ -58,7 +64,9 @@ class Lock:
         self.path = f"{folder}/{name}"
         self._folder = folder
         self._files = storage.at(folder)
-        self._holder = Holder(host=socket.gethostname(), pid=os.getpid(), is_detached=is_detached)
+        self._holder = Holder(
+            host=socket.gethostname(), pid=os.getpid(), pid_namespace=_pid_namespace(), is_detached=is_detached
+        )
         self._is_over = threading.Event()
         self._renewer = threading.Thread(target=self._renew, daemon=True)
 
@@ -67,7 +75,7 @@ class Lock:
         _held.add(self.path)
         for tries_left in reversed(range(_TRIES)):
             try:
-                storage.write(self.path, self._holder.model_dump_json())
+                self._write()
             except FileNotFoundError:  # The last holder was clearing the folder.
                 if not tries_left:
                     raise
@@ -95,11 +103,15 @@ class Lock:
         with suppress(OSError):  # A lock that stays behind is seen to be dead.
             self._files.delete([self.path])
 
+    def _write(self) -> None:
+        holder = self._holder.model_copy(update={"written": int(time.time())})
+        storage.write(self.path, holder.model_dump_json(), durable=False)
+
     def _renew(self) -> None:
         while not self._is_over.wait(RENEWAL_SECONDS):
             with suppress(OSError):
                 if self._files.stat(self.path):
-                    storage.write(self.path, self._holder.model_dump_json())
+                    self._write()
 
     def _find_rival(self) -> Rival | None:
         """Dead ones are removed."""
@@ -109,18 +121,42 @@ class Lock:
             is_lock = file.path != self.path and file.path.endswith(posixpath.splitext(self.path)[1])
             if is_lock and (holder := Holder.read(file.path)):
                 if _is_alive(file, holder, found, now):
-                    return Rival(file.path, holder)
+                    return Rival(file.path, holder, _expiry(file, holder))
                 self._files.delete([file.path])
         return None
 
 
+def _expiry(lock: File, holder: Holder) -> float | None:
+    if lock.modified:
+        return DETACHED_EXPIRY_SECONDS if holder.is_detached else EXPIRY_SECONDS
+    return None if holder.is_detached or holder.written is None else UNTIMED_EXPIRY_SECONDS
+
+
 def _is_alive(lock: File, holder: Holder, neighbours: Sequence[File], now: float) -> bool:
+    if not holder.is_detached and _is_here(holder) and not _is_running(holder.pid, lock.path):
+        return False
+    if (expiry := _expiry(lock, holder)) is None:
+        return True
     if holder.is_detached:  # Nothing renews it, so the files that its job writes beside it show that the job goes on.
         beside = f"{posixpath.dirname(lock.path)}/"
-        return now - max(file.modified for file in neighbours if file.path.startswith(beside)) < DETACHED_EXPIRY_SECONDS
-    if holder.host == socket.gethostname() and not _is_running(holder.pid, lock.path):
-        return False
-    return now - lock.modified < EXPIRY_SECONDS
+        return now - max(file.modified for file in neighbours if file.path.startswith(beside)) < expiry
+    return (now - lock.modified if lock.modified else time.time() - (holder.written or 0)) < expiry
+
+
+def _is_here(holder: Holder) -> bool:
+    """Whether this process could see the holder's. Containers and machines can share a host name and no process."""
+    return bool(holder.pid_namespace) and (holder.host, holder.pid_namespace) == (
+        socket.gethostname(),
+        _pid_namespace(),
+    )
+
+
+def _pid_namespace() -> str:
+    """This boot of the kernel, and the namespace within it. Only Linux tells."""
+    try:
+        return f"{Path('/proc/sys/kernel/random/boot_id').read_text().strip()} {os.readlink('/proc/self/ns/pid')}"
+    except OSError:
+        return ""
 
 
 def _is_running(pid: int, path: str) -> bool:

@@ -27,7 +27,7 @@ class SpillFile:
         self.size = 0
         self._path = f"{folder}/{uuid.uuid4().hex}"
         self._stack = ExitStack()
-        self._file: IO[bytes] = self._stack.enter_context(storage.at(folder).create(self._path))
+        self._file: IO[bytes] = self._stack.enter_context(storage.at(folder).create(self._path, durable=False))
 
     def append(self, data: bytes | memoryview) -> Extent:
         try:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from shardwise import storage
 from shardwise.errors import ShardwiseError
-from shardwise.storage import journal, locks
+from shardwise.storage import journal
 from shardwise.storage.locks import Holder, Lock, Rival
 
 _RUN_LOCK = "folder.run-lock"
@@ -110,8 +110,8 @@ class Workspace:
 def _refusal(folder: str, rival: Rival) -> str:
     holder = rival.holder
     who = "a cloud job" if holder.is_detached else f"process {holder.pid} on {holder.host or 'another machine'}"
-    minutes = (locks.DETACHED_EXPIRY_SECONDS if holder.is_detached else locks.EXPIRY_SECONDS) / 60
+    expires = f"its lock expires within {rival.expiry_seconds / 60:.0f} minutes, or " if rival.expiry_seconds else ""
     return (
         f"Another run is writing to {folder} ({who}). Wait for it, or choose another --out."
-        f" If it has died, its lock expires within {minutes:.0f} minutes, or you can remove {rival.path}."
+        f" If it has died, {expires}you can remove {rival.path}."
     )

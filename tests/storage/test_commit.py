@@ -1,13 +1,14 @@
 """An output folder goes from one whole state to the next, whatever strikes and whoever else writes there."""
 
 import errno
+import json
 import os
 import signal
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 
 import pytest
 
@@ -175,6 +176,67 @@ def test_a_dead_run_does_not_keep_the_folder(data, out, holder, age, is_free):
     assert (ran.status, str(lock) in ran.err, lock.parent.exists()) == (
         (0, False, False) if is_free else (2, True, True)
     )
+
+
+@pytest.mark.parametrize(
+    ("changes", "is_free"),
+    [
+        ({}, sys.platform == "linux"),
+        ({"pid_namespace": "another container's"}, False),
+        ({"pid_namespace": "another container's", "pid": os.getpid()}, False),  # Both are process 1, say.
+        ({"format_version": 1, "pid_namespace": None, "written": None}, False),
+    ],
+)
+def test_a_fresh_lock_with_this_host_name_is_dead_only_if_its_process_could_be_seen(tmp_path, changes, is_free):
+    with held(tmp_path):
+        holder = json.loads(next(tmp_path.rglob("*.run-lock")).read_text())
+    with subprocess.Popen(["true"]) as ended:
+        holder |= {"pid": ended.pid} | changes
+    (lock := tmp_path / ".shardwise/other/folder.run-lock").parent.mkdir(parents=True)
+    lock.write_text(json.dumps({key: value for key, value in holder.items() if value is not None}))
+    lock.with_name("draft").write_text("records")
+    with nullcontext() if is_free else pytest.raises(ShardwiseError, match=f"process {holder['pid']} "), held(tmp_path):
+        pass
+    assert lock.with_name("draft").exists() != is_free
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it names descriptors through /proc")
+def test_the_new_output_is_on_disk_before_its_manifest_is_placed_or_the_old_one_is_deleted(data, out, monkeypatch):
+    synced, unsynced_folders, checked = set(), set(), []
+
+    def fsync(descriptor):
+        synced.add(os.fstat(descriptor).st_ino)
+        unsynced_folders.discard(os.readlink(f"/proc/self/fd/{descriptor}"))
+
+    def replace(source, target, real=os.replace):
+        if "/.shardwise/" not in target or target.endswith("journal.json"):
+            assert os.stat(source).st_ino in synced, target
+        if target == f"{out}/manifest.json":
+            checked.append(set(unsynced_folders))
+        real(source, target)
+        if "/.shardwise/" not in target or "/old/" in target or target.endswith("journal.json"):
+            unsynced_folders.add(os.path.dirname(target))
+
+    def remove(path, real=os.remove):
+        if "/old/" in path:
+            checked.append(set(unsynced_folders))
+        real(path)
+
+    for function in (fsync, replace, remove):
+        monkeypatch.setattr(os, function.__name__, function)
+    reshard(data, out, NEW)
+    assert checked == [set()] * 4  # The new manifest, and the three old files.
+
+
+def test_a_disk_that_fails_to_sync_leaves_the_old_output(data, out, monkeypatch):
+    def fsync(descriptor):
+        if os.fstat(descriptor).st_size > len(b"probe"):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    before = files(out)
+    monkeypatch.setattr(os, "fsync", fsync)
+    ran = shardwise("reshard", data, "--out", out, "--overwrite")
+    assert (ran.status, "No space left" in ran.err, files(out)) == (2, True, before)
 
 
 def test_a_long_run_keeps_its_lock_fresh_and_a_cloud_job_keeps_its_by_writing(tmp_path, monkeypatch):

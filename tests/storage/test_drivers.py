@@ -1,12 +1,17 @@
-"""Other file systems, through fsspec's own FTP driver and a real server on loopback."""
+"""Other file systems, through fsspec's own drivers: FTP's with a real server on loopback, and HDFS's with a disk."""
 
+import json
 import logging
 import os
 import sys
 import threading
+import time
+from contextlib import nullcontext
 
 import fsspec
+import pyarrow.fs
 import pytest
+from fsspec.implementations.arrow import ArrowFile, HadoopFileSystem
 from fsspec.implementations.ftp import FTPFileSystem
 from pyftpdlib.authorizers import DummyAuthorizer
 from pyftpdlib.handlers import FTPHandler
@@ -14,6 +19,7 @@ from pyftpdlib.servers import FTPServer
 
 from shardwise import ShardwiseError, find_shards, storage
 from shardwise.incremental.groups import key_of
+from shardwise.storage.workspace import Workspace
 from tests.support import rewrites
 from tests.support.containers import write_array_record
 from tests.support.reading import flipped, places, read_shard
@@ -24,16 +30,16 @@ RECORDS = [example(id=number) for number in range(50)]
 
 
 @pytest.fixture
-def url(tmp_path, monkeypatch):
-    """Where `tmp_path` is served. The password is in fsspec's config."""
+def url(request, tmp_path, monkeypatch):
+    """Where `tmp_path` is served, without any commands that a parameter names. The password is in fsspec's config."""
     users = DummyAuthorizer()
     users.add_user("reader", "secret", str(tmp_path), perm="elradfmw")
     monkeypatch.setitem(fsspec.config.conf, "ftp", {"username": "reader", "password": "secret"})
     logging.getLogger("pyftpdlib").addHandler(logging.NullHandler())
     monkeypatch.chdir(tmp_path)  # The server changes this process's folder as it works.
-    server = FTPServer(
-        ("127.0.0.1", 0), type("Handler", (FTPHandler,), {"authorizer": users, "auth_failed_timeout": 0})
-    )
+    commands = {name: how for name, how in FTPHandler.proto_cmds.items() if name not in getattr(request, "param", ())}
+    settings = {"authorizer": users, "auth_failed_timeout": 0, "proto_cmds": commands}
+    server = FTPServer(("127.0.0.1", 0), type("Handler", (FTPHandler,), settings))
     is_over = threading.Event()
 
     def serve():
@@ -137,3 +143,54 @@ def test_mistakes_name_their_cause(url, monkeypatch):
     assert "Install adlfs" in refusal("abfs://container/data")
     monkeypatch.setitem(sys.modules, "fsspec", None)
     assert "pip install fsspec" in refusal(f"{url}/data")
+
+
+@pytest.mark.parametrize(
+    ("url", "age", "is_free"),
+    [(["MLSD"], 100, False), (["MLSD"], 130, True), (["MLSD", "MDTM"], 3000, False), (["MLSD", "MDTM"], 4000, True)],
+    indirect=["url"],
+)
+def test_a_dead_lock_expires_on_a_server_whose_listings_have_no_exact_times(tmp_path, url, age, is_free):
+    (lock := tmp_path / "out/.shardwise/other/folder.run-lock").parent.mkdir(parents=True)
+    then = int(time.time()) - age
+    lock.write_text(json.dumps({"format_version": 2, "host": "elsewhere", "pid": 1, "written": then}))
+    os.utime(lock, (then, then))
+    claim = Workspace(f"{url}/out").claimed(False, lambda: False)
+    with nullcontext() if is_free else pytest.raises(ShardwiseError, match="expires within"), claim:
+        pass
+    assert lock.exists() != is_free
+
+
+@pytest.fixture
+def hdfs(tmp_path, monkeypatch):
+    """fsspec's real driver for hdfs://, with Arrow's local file system in place of libhdfs."""
+    monkeypatch.setattr(pyarrow.fs, "HadoopFileSystem", lambda **_: pyarrow.fs.LocalFileSystem())
+    yield f"hdfs://namenode{tmp_path}"
+    HadoopFileSystem.clear_instance_cache()
+
+
+def test_hdfs_gives_the_bytes_that_were_asked_for(tmp_path, hdfs):
+    (tmp_path / "file.gz").write_bytes(content := os.urandom(3 << 20))
+    with storage.at(hdfs).open(f"{hdfs}/file.gz") as file:
+        for start, size in [(0, 10), (2 << 20, 1000), (5, 2 << 20), (len(content) - 3, 10), (len(content), 1)]:
+            file.seek(start)
+            assert file.read(size) == content[start : start + size]
+    assert storage.read(f"{hdfs}/file.gz") == content
+
+
+def test_jobs_read_and_write_on_hdfs(tmp_path, hdfs):
+    records = [example(id=row, blob=os.urandom(1 << 19)) for row in range(8)]
+    write_shard(tmp_path / "data/a", records)
+    for shards in (3, 2):
+        ran = shardwise("reshard", f"{hdfs}/data", "--out", f"{hdfs}/out", "--shards", shards, "--overwrite")
+        assert ran.status == 0, ran.err
+    assert rewrites.payloads(tmp_path / "out") == records
+    assert shardwise("audit", f"{hdfs}/out", "--out", f"{hdfs}/audit", "--no-statistics").status == 0
+    assert read_report(tmp_path / "audit")["records"] == len(records)
+
+
+def test_a_reply_that_is_cut_short_is_not_taken_for_the_end_of_the_file(tmp_path, hdfs, monkeypatch):
+    (tmp_path / "file").write_bytes(bytes(100))
+    monkeypatch.setattr(ArrowFile, "read", lambda file, size: file.stream.read(40 - file.stream.tell()))
+    with pytest.raises(OSError, match="sent 40 bytes for a range of 100"):
+        storage.at(hdfs).open(f"{hdfs}/file").read(100)

@@ -45,9 +45,9 @@ class Saboteur:
         self._make, self._lasts = TROUBLES[trouble]
 
     def _guarded(self, method, out, can_fail_after):
-        def guarded(files, what):
+        def guarded(files, what, **options):
             if out not in str(what) or getattr(self._inside, "is_so", False):
-                return method(files, what)
+                return method(files, what, **options)
             if self.has_struck and self._lasts:
                 raise self._make()
             strikes = next(self._calls) == self._call
@@ -56,7 +56,7 @@ class Saboteur:
                 raise self._make()
             self._inside.is_so = True
             try:
-                result = method(files, what)
+                result = method(files, what, **options)
                 result = iter(list(result)) if method.__name__ == "walk" else result
             finally:
                 self._inside.is_so = False

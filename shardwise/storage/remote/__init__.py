@@ -67,7 +67,7 @@ class RemoteFiles:
         return cast(IO[bytes], RangeReader(fetch, measure))
 
     @contextmanager
-    def create(self, path: str) -> Iterator[IO[bytes]]:
+    def create(self, path: str, *, durable: bool = True) -> Iterator[IO[bytes]]:
         # Nothing is sent until the file is whole, so a failure leaves no half upload to publish or to pay for.
         with tempfile.SpooledTemporaryFile(_SPOOL_SIZE) as draft:
             yield draft
