@@ -1,19 +1,21 @@
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from typing import Any, Literal
 
 from shardwise.checks import chance
 from shardwise.checks.check import FeatureCheck, names_in
 from shardwise.checks.evidence import Group
 from shardwise.checks.features import lengths
 from shardwise.checks.features.lengths import Axis
-from shardwise.checks.selectors import HasKey, OtherLength, Selector
+from shardwise.checks.selectors import OtherLength
 from shardwise.profiles.feature import FeatureProfile
 from shardwise.profiles.shard import ShardProfile
 from shardwise.records.columns import FeatureId
 from shardwise.stored.finding import SEVERITIES, Finding
 from shardwise.wording import counted, share, span, storable
 
-_Label = tuple[Axis, int | None]  # A shard's one size, or None if it has several.
+# A shard's one size, or None if it has several. A shard that has records at fault is also in the group "odd".
+_Label = tuple[Axis, int | Literal["odd"] | None]
 
 
 class LengthConflict(FeatureCheck[_Label]):
@@ -22,6 +24,9 @@ class LengthConflict(FeatureCheck[_Label]):
     A FixedLenFeature inferred from the first kind of shard fails on the second. For a feature list, both the number of
     steps and the number of values in a step are checked. A small shard can look fixed by chance, so the severity
     depends on a significance test, which allows for the number of shards and features tested.
+
+    The records at fault are those without the length that most records have, however they are spread over the shards.
+    If no length is in more than half of them, no record is at fault.
     """
 
     code = "length-conflict"
@@ -55,24 +60,24 @@ class LengthConflict(FeatureCheck[_Label]):
     ) -> Iterator[tuple[_Label, Group]]:
         for axis, usual in self._usual[feature].items():
             if sizes := lengths.sizes(counts, axis):
-                is_fixed = len(sizes) == 1
-                hits = next(iter(sizes.values())) if is_fixed else lengths.other_than(usual, sizes)
                 # Only records with the feature have a length, and the steps of one record are not independent.
-                present = counts.present
-                group = Group.of(shard, hits, lengths.total(sizes), tuple(sizes))._replace(
+                odd, present = lengths.other_than(usual, sizes), counts.present
+                group = Group.of(shard, odd, lengths.total(sizes), tuple(sizes))._replace(
                     records=present, largest=present
                 )
-                yield (axis, next(iter(sizes)) if is_fixed else None), group
+                yield (axis, next(iter(sizes)) if len(sizes) == 1 else None), group
+                if odd.total:
+                    yield (axis, "odd"), group
 
     def judge(self, subject: FeatureId, groups: Mapping[_Label, Group]) -> Iterator[Finding]:
         for axis in self._usual[subject]:
-            by_size = {size: group for (along, size), group in groups.items() if along == axis}
+            by_size = {size: group for (along, size), group in groups.items() if along == axis and size != "odd"}
             if any(size is not None for size in by_size):
-                yield self._compare(subject, axis, by_size)
+                yield self._compare(subject, axis, by_size, groups[axis, "odd"])
 
-    def _compare(self, feature: FeatureId, axis: Axis, by_size: Mapping[int | None, Group]) -> Finding:
+    def _compare(self, feature: FeatureId, axis: Axis, by_size: Mapping[Any, Group], odd: Group) -> Finding:
         sizes = lengths.sizes(self.whole.features[feature], axis)
-        unit = lengths.counted_unit(feature, axis)
+        unit, usual = lengths.counted_unit(feature, axis), self._usual[feature][axis]
         everything = Group.merge(by_size.values())
         fixed = {size: group for size, group in by_size.items() if size is not None}
 
@@ -85,27 +90,28 @@ class LengthConflict(FeatureCheck[_Label]):
                 matching = max(everything.records - odd_records, fixed[size].records)
             return chance.grade(fixed[size], everything, matching, self._tests * len(sizes))
 
-        usual = max(fixed, key=lambda size: (fixed[size].weight, size))
         severity, caveat = min(map(graded, sorted(fixed)), key=lambda grade: SEVERITIES.index(grade.severity))
-        uniform, rest = fixed[usual], Group.merge(group for size, group in by_size.items() if size != usual)
-        always = f"Always {lengths.phrase(usual, feature, axis)}"
-        odd = share(everything.amount - sizes[usual].total, everything.amount, unit)
-        if None in by_size and uniform.shards < rest.shards:
+        differing = f"({share(odd.hits, everything.amount, unit)} differ).{caveat}"
+        if 2 * odd.hits >= everything.amount or severity == "info":
+            # No length is the right one, so no record is at fault.
+            size = max(fixed, key=lambda size: (fixed[size].weight, size))
+            rest = Group.merge(group for other, group in by_size.items() if other != size)
             message = (
-                f"{always} in {self.name(uniform)}, but {span(*rest.bounds)} in {counted(rest.shards, 'other shard')}"
+                f"Always {lengths.phrase(size, feature, axis)} in {self.name(fixed[size])}, but {span(*rest.bounds)}"
+                f" in {counted(rest.shards, 'other shard')}.{caveat}"
             )
-            at_fault = uniform
-            selector: Selector = self.in_shards(uniform, HasKey(feature))
-        else:
-            message = f"{always} in {counted(uniform.shards, 'shard')}, but {span(*rest.bounds)} in {self.name(rest)}"
-            at_fault, selector = rest, OtherLength(feature, axis, usual)
+            fix = "Read it as a RaggedFeature." if axis == "steps" else None
+            return self.finding(message, fixed[size]._replace(hits=0, first=()), [feature], fix=fix, severity=severity)
+        usually = lengths.phrase(usual, feature, axis)
+        opening = (
+            f"Always {usually} in {counted(fixed[usual].shards, 'shard')}" if usual in fixed else f"Mostly {usually}"
+        )
         fix = None  # `conclude` replaces this once it has merged similar features.
-        if at_fault is rest and (axis == "steps" or 20 * (everything.amount - sizes[usual].total) <= everything.amount):
-            fix = self.fix_for_few(rest.hits, "Read it as a RaggedFeature")
-        elif axis == "steps":
-            fix = "Read it as a RaggedFeature."
-        message = f"{message} ({odd} differ).{caveat}"
-        return self.finding(message, at_fault, [feature], fix=fix, severity=severity, selector=selector)
+        if axis == "steps" or 20 * odd.hits <= everything.amount:
+            fix = self.fix_for_few(odd.hits, "Read it as a RaggedFeature")
+        message = f"{opening}, but {span(*odd.bounds)} in {self.name(odd)} {differing}"
+        selector = OtherLength(feature, axis, usual)
+        return self.finding(message, odd, [feature], fix=fix, severity=severity, selector=selector)
 
     def conclude(self, evidence: Mapping[FeatureId, Mapping[_Label, Group]]) -> Iterator[Finding]:
         by_name = {FeatureId(storable(feature.name), feature.is_list): feature for feature in evidence}

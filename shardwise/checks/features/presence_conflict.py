@@ -98,22 +98,15 @@ class PresenceConflict(FeatureCheck[_Label]):
         severity, caveat = chance.grade(complete, everything, everything.records - lacking.hits, self._tests)
         extent = "all" if lacking.hits == lacking.records else f"{lacking.hits:,} of the"
         absent = f"absent from {extent} {counted(lacking.records, 'record')} of"
-        # A few shards that are complete among many that are not are the odd ones, unless splits tell them apart.
         by_split = complete.splits.isdisjoint(lacking.splits)
-        if complete.shards < lacking.shards and not by_split:
-            message = (
-                f"In every record of {self.name(complete)}, but {absent} {counted(lacking.shards, 'other shard')}."
-            )
-            at_fault = complete
-        else:
-            message = f"In every record of {counted(complete.shards, 'shard')}, but {absent} {self.name(lacking)}."
-            at_fault = lacking
+        having = self.name(complete) if complete.shards < lacking.shards else counted(complete.shards, "shard")
+        message = f"In every record of {having}, but {absent} {self.name(lacking)}."
         if by_split:
             message += (
                 f" It is always in {listed(sorted(complete.splits))}, and not in {listed(sorted(lacking.splits))}."
             )
         fix = _POOLED_FIX if self.context.split_hints.pooled else None
-        if at_fault is lacking and not by_split and not fix:
+        if severity != "info" and not by_split and not fix:
             fix = self.fix_for_few(lacking.hits, "Read it as optional, as the inferred schema does")
-        selector = Absent(subject, lacking.splits) if at_fault is lacking else self.in_shards(complete)
-        return self.finding(message + caveat, at_fault, [subject], fix=fix, severity=severity, selector=selector)
+        selector = None if severity == "info" else Absent(subject, lacking.splits)
+        return self.finding(message + caveat, lacking, [subject], fix=fix, severity=severity, selector=selector)
