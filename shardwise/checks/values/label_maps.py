@@ -1,5 +1,6 @@
 """Reads a label map: the Object Detection API's text proto, or a list of names."""
 
+import io
 import posixpath
 import re
 from collections.abc import Iterator
@@ -47,7 +48,7 @@ def load_label_map(path: str) -> LabelMap:
     """Raises ShardwiseError if the file cannot be read, or is no label map."""
     stated, name = f"The label map {printable(path)}", posixpath.basename(path)
     try:
-        text = storage.read_given(path, "label map").decode("utf-8-sig")
+        text = io.TextIOWrapper(io.BytesIO(storage.read_given(path, "label map")), "utf-8-sig").read()
     except UnicodeDecodeError:
         raise ShardwiseError(f"{stated} is not UTF-8 text.") from None
     if _TEXT_PROTO.search(text) or name.endswith((".pbtxt", ".textproto")):
