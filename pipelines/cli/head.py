@@ -91,6 +91,8 @@ def head(
         if indexes.max(initial=-1) >= end or printed == left:
             break
     else:
+        if not printed and not is_damaged and not _has_records(listing, config):
+            raise ShardwiseError("The input has no records at all.")
         if is_filtered and not printed:
             click.echo("No record matches.", err=True)
         elif record is not None and not printed and not is_damaged:
@@ -101,6 +103,10 @@ def head(
         click.echo(f"warning: record {record} is damaged. `shardwise audit` says how.", err=True)
         return 1
     return int(is_damaged)
+
+
+def _has_records(listing: "Listing", config: "Config") -> bool:
+    return any(len(chunk.frames) or chunk.faults for chunk in _chunks(listing, config, None, ()))
 
 
 def _reader(listing: "Listing", config: "Config", full: bool) -> "MessageReader":

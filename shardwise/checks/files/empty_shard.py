@@ -12,11 +12,12 @@ class EmptyShard(Check[None, None]):
     """A shard has no records.
 
     It is harmless to readers, and has no effect on the schema. It may mean that a writer failed, or that there are more
-    shards than the data needs.
+    shards than the data needs. An input with no records at all is an error, since there is nothing to train on.
     """
 
     code = "empty-shard"
     severity = "warning"
+    grading = "error if the whole input has no records; otherwise warning"
     fix = "Check that its writer had nothing to write. `shardwise reshard` evens the shards out."
 
     def observe(self, shard: ShardProfile) -> Iterator[tuple[None, None, Group]]:
@@ -24,6 +25,11 @@ class EmptyShard(Check[None, None]):
             yield None, None, Group.of(shard, Tally())
 
     def judge(self, subject: None, groups: Mapping[None, Group]) -> Iterator[Finding]:
+        if not self.whole.records.total and not self.context.dataset.other_records:
+            message = f"The input has no records at all: there are none in {self.name(groups[None])}."
+            fix = "Check that the writer ran, had input, and closed its files."
+            yield self.finding(message, groups[None], fix=fix, severity="error")
+            return
         fix = "Check that its writer had nothing to write."
         if self.whole.records.total:
             fix += f" To even the shards out:\n{self.context.commands.rewrite('reshard')}"
