@@ -13,9 +13,9 @@ from shardwise.checks.planning import plan_profiles
 from shardwise.config import Config
 from shardwise.errors import ShardwiseError
 from shardwise.incremental.reuse import Reuse, plan_reuse
-from shardwise.inputs import Inputs, Listing, find_shards
+from shardwise.inputs import Inputs, Listing
 from shardwise.meter import OnProgress
-from shardwise.pipelines.history_setup import with_checked_history
+from shardwise.pipelines.history_setup import find_shards_as_before, with_checked_history
 from shardwise.pipelines.job import check_writable, claimed, running
 from shardwise.pipelines.runners import runner_for
 from shardwise.pipelines.runners.runner import Runner
@@ -35,6 +35,7 @@ from shardwise.transforms import (
     WriteAudit,
 )
 from shardwise.transforms.incremental import IncrementalSteps
+from shardwise.transforms.statistics import CollectStatistics, FinishStatistics, PoolStatistics
 
 
 def audit(
@@ -49,12 +50,12 @@ def audit(
     runner = runner_for(without_features(config) if config.any_message else config)
     config = runner.config
     folder = AuditFolder(storage.absolute(out))
-    listing = find_shards(inputs, find_splits=config.find_splits)
+    listing = find_shards_as_before(inputs, config)
     _refuse_to_replace_inputs(folder, listing, config)
     config = with_checked_history(listing, folder.path, runner)
-    baseline = context_for(
-        listing, config, ProfilePlan()
-    ).baseline  # Checked first, so that a bad code or schema does not remove the earlier audit.
+    # Checked first, so that a bad code or schema does not remove the earlier audit.
+    context = context_for(listing, config, ProfilePlan())
+    baseline = context.baseline
     runner.preflight([folder.path, *(shard.path for shard in listing.shards), *([baseline.folder] if baseline else [])])
     junit = _checked_junit_path(config)
     check_writable(folder.path)
@@ -69,7 +70,7 @@ def audit(
             storage.at(junit).delete([junit])
         folder.clear()
         pipeline = runner.pipeline()
-        _build(pipeline, listing, plan, reuse, folder, config)
+        _build(pipeline, listing, plan, reuse, folder, config, context.needs_pooling)
         runner.run(pipeline)
         if not config.wait:
             return None
@@ -139,23 +140,28 @@ def _build(
     reuse: Reuse | None,
     folder: AuditFolder,
     config: Config,
+    needs_pooling: bool,
 ) -> None:
     state = IncrementalSteps(pipeline, reuse, config, folder.scratch) if reuse else None
     batches = state.read() if state else pipeline | ReadShards(listing, config=config)
     profiled = batches | ProfileShards(config=config, scratch=folder.scratch, plan=plan)
     shards = state.with_stored(profiled) if state else profiled
     dataset = shards | MergeProfiles(config=config)
-    statistics = duplicates = pieces = None
+    statistics = duplicates = pieces = by_split = pooled = None
     if config.statistics.enabled and state and not config.statistics.stock_tfdv:
         pieces = state.collect(batches)
-        statistics = state.statistics(pieces, dataset)
+        by_split = state.by_split(pieces)
+        statistics = by_split | FinishStatistics(dataset, config.statistics)
     elif config.statistics.enabled:
         splits = _splits_of(listing)
         statistics = batches | ComputeStatistics(dataset, config=config, splits=splits, scratch=folder.scratch)
+    if config.statistics.enabled and needs_pooling:
+        by_split = batches | CollectStatistics(config.statistics) if by_split is None else by_split
+        pooled = by_split | PoolStatistics(dataset, listing.split_hints, config, folder.scratch)
     if config.duplicates.enabled:
         duplicates = batches | FindDuplicates(listing, config=config, scratch=folder.scratch)
     schema = dataset | InferSchema(statistics, config=config)
-    result = shards | CheckShards(listing, dataset, statistics, duplicates, config=config, plan=plan)
+    result = shards | CheckShards(listing, dataset, statistics, duplicates, config=config, plan=plan, pooled=pooled)
     if state:
         state.save(profiled, pieces)
         result = state.report(result)

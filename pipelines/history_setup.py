@@ -4,9 +4,22 @@ from shardwise.config import Config
 from shardwise.errors import ShardwiseError
 from shardwise.history.store import open_history
 from shardwise.history.vanishing import refuse_if_vanished
-from shardwise.inputs import Listing
+from shardwise.inputs import Inputs, Listing, find_shards
 from shardwise.pipelines.job import check_writable
 from shardwise.pipelines.runners.runner import Runner
+from shardwise.stored.baseline import find_baseline
+
+
+def find_shards_as_before(inputs: Inputs, config: Config) -> Listing:
+    """As `find_shards`, but a lone train/ stays a split if the history or the baseline has one of that name."""
+    listing = find_shards(inputs, find_splits=config.find_splits)
+    hints = listing.split_hints
+    if config.find_splits is not None or hints.found or not hints.likely:
+        return listing
+    known = set(open_history(config.history, config.as_of).latest_splits if config.history else ())
+    if config.baseline and (baseline := find_baseline(config.baseline, config.allow_missing_baseline)):
+        known.update(baseline.report.splits)
+    return find_shards(inputs, find_splits=True) if known.issuperset(hints.likely) else listing
 
 
 def with_checked_history(listing: Listing, out: str, runner: Runner) -> Config:
@@ -15,6 +28,8 @@ def with_checked_history(listing: Listing, out: str, runner: Runner) -> Config:
     if not config.history:
         if config.as_of:
             raise ShardwiseError("--as-of dates a night in a history. Add --history DIR.")
+        if config.replace_night:
+            raise ShardwiseError("--replace-night replaces a night in a history. Add --history DIR.")
         return config
     history = open_history(config.history, config.as_of)
     if listing.would_list(f"{history.folder}/nights/{history.date}.night"):

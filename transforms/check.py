@@ -11,6 +11,7 @@ from shardwise.checks.inspection import Inspection, context_for, merge_evidence
 from shardwise.checks.planning import plan_profiles
 from shardwise.comparing.repeats import Repeats
 from shardwise.config import Config
+from shardwise.errors import ShardwiseError
 from shardwise.inputs import Listing
 from shardwise.profiles.dataset import DatasetProfile
 from shardwise.profiles.plan import ProfilePlan
@@ -26,7 +27,8 @@ class CheckShards(beam.PTransform):
 
     `listing` is what `find_shards` gave `ReadShards`, and `dataset` the output of `MergeProfiles`. `statistics` and
     `duplicates` are those of `ComputeStatistics` and `FindDuplicates`, if any. The config's schema is read now.
-    `plan` is the one that `ProfileShards` was given, if any.
+    `plan` is the one that `ProfileShards` was given, if any. `pooled` is the output of `PoolStatistics`, which is
+    needed only if the baseline or the history holds the listing's splits as one.
     """
 
     def __init__(
@@ -38,6 +40,7 @@ class CheckShards(beam.PTransform):
         *,
         config: Config | None = None,
         plan: ProfilePlan | None = None,
+        pooled: beam.PCollection[SplitStatistics] | None = None,
     ) -> None:
         super().__init__()
         config = config or Config()
@@ -46,6 +49,11 @@ class CheckShards(beam.PTransform):
             "duplicates": config.duplicates.model_copy(update={"enabled": duplicates is not None}),
         }
         self._context = context_for(listing, config.model_copy(update=ran), plan or plan_profiles(listing, config))
+        if statistics is not None and pooled is None and self._context.needs_pooling:
+            raise ShardwiseError(
+                "The baseline or the history holds these splits as one. Set find_splits=False to read them as it did."
+            )
+        self._pooled = pooled
         self._duplicates = duplicates
         self._dataset = dataset
         self._statistics = statistics
@@ -53,7 +61,7 @@ class CheckShards(beam.PTransform):
     def expand(self, shards: beam.PCollection[AnyProfile]) -> beam.PCollection[AuditResult]:
         dataset = beam.pvalue.AsSingleton(self._dataset)
         paths = None if self._duplicates is None else shards | "Number" >> beam.Map(_numbered_path)
-        optional = map(optional_side_input, (self._statistics, self._duplicates, paths))
+        optional = map(optional_side_input, (self._statistics, self._pooled, self._duplicates, paths))
         return (
             shards
             | ObserveShards(self._context, self._dataset)
@@ -99,9 +107,10 @@ def _conclude(
     context: Context,
     dataset: DatasetProfile,
     statistics: Iterable[SplitStatistics],
+    pooled: Iterable[SplitStatistics],
     repeats: Iterable[Mapping[tuple[str, str], Repeats]],
     paths: Iterable[tuple[int, bytes]],
 ) -> AuditResult:
     numbered = {number: path.decode(errors="surrogateescape") for number, path in paths}
     context = replace(context, dataset=dataset, repeats=next(iter(repeats), {}), paths=numbered)
-    return conclude(evidence, context, dict(statistics))
+    return conclude(evidence, replace(context, pooled_statistics=dict(pooled)), dict(statistics))

@@ -12,6 +12,7 @@ from tensorflow_metadata.proto.v0 import statistics_pb2
 from shardwise.config import Config, StatisticsSettings
 from shardwise.config.execution import Execution
 from shardwise.inputs import Shard
+from shardwise.inputs.splits import SplitHints
 from shardwise.profiles.dataset import DatasetProfile
 from shardwise.records.batch import Batch
 from shardwise.records.columns import FeatureId
@@ -54,7 +55,7 @@ class ComputeStatistics(beam.PTransform):
 
     def expand(self, batches: beam.PCollection) -> beam.PCollection:
         settings = self._config.statistics
-        pieces = batches | CollectStatistics(settings, _split_of) | MergeStatistics(self._scratch)
+        pieces = batches | CollectStatistics(settings) | MergeStatistics(self._scratch)
         statistics = pieces | FinishStatistics(self._dataset, settings)
         if not settings.stock_tfdv:
             return statistics
@@ -75,7 +76,7 @@ def pieces_of(group: str, state: StatisticsState) -> Iterator[Piece]:
 class CollectStatistics(beam.PTransform):
     """From `Batch`es to `Piece`s of the state of each group of shards. A key comes any number of times."""
 
-    def __init__(self, settings: StatisticsSettings, group_of: Callable[[Shard], str]) -> None:
+    def __init__(self, settings: StatisticsSettings, group_of: Callable[[Shard], str] = _split_of) -> None:
         super().__init__()
         self._collect = _Collect(settings, group_of)
 
@@ -134,6 +135,35 @@ class FinishStatistics(beam.PTransform):
     def expand(self, pieces: beam.PCollection) -> beam.PCollection:
         parts = pieces | "Describe" >> beam.ParDo(_Describe(self._settings), beam.pvalue.AsSingleton(self._dataset))
         return self._dataset | "Assemble" >> beam.FlatMap(_assemble, self._settings, beam.pvalue.AsIter(parts))
+
+
+class PoolStatistics(beam.PTransform):
+    """From `Piece`s whose groups are the splits, to the statistics that --no-find-splits would give."""
+
+    def __init__(self, dataset: beam.PCollection, hints: SplitHints, config: Config, scratch: str) -> None:
+        super().__init__()
+        self._dataset = dataset
+        self._hints = hints
+        self._settings = config.statistics
+        self._scratch = Execution.of(config, scratch).collection_scratch
+
+    def expand(self, pieces: beam.PCollection) -> beam.PCollection:
+        dataset = self._dataset | "PoolProfiles" >> beam.Map(_pooled_profile, self._hints)
+        return (
+            pieces
+            | "KeyByPool" >> beam.Map(_pooled_piece, self._hints)
+            | MergeStatistics(self._scratch)
+            | FinishStatistics(dataset, self._settings)
+        )
+
+
+def _pooled_profile(dataset: DatasetProfile, hints: SplitHints) -> DatasetProfile:
+    return dataset.pooled(hints)
+
+
+def _pooled_piece(piece: Piece, hints: SplitHints) -> Piece:
+    (split, number), packed = piece
+    return (hints.pooled_name(split), number), packed
 
 
 class _Describe(beam.DoFn):

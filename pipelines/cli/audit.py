@@ -23,6 +23,7 @@ from shardwise.pipelines.cli.options import check_options, configure, pipeline_o
 @variable_length_option
 @click.option("--history", metavar="DIR", help="Compare with the earlier nights in DIR, and add this one.")
 @click.option("--as-of", metavar="YYYY-MM-DD", help="The night's date in the history. Default: today.")
+@click.option("--replace-night", is_flag=True, default=None, help="Replace that night even if it is of another table.")
 @click.option("--baseline", metavar="EARLIER_OUT_DIR", help="Compare with this earlier audit.")
 @click.option(
     "--allow-missing-baseline", is_flag=True, default=None, help="Continue if the baseline does not exist yet."

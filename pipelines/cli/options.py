@@ -38,7 +38,9 @@ payment_options = stacked(
 # An option's Python name is its key in the config, with `__` for each level.
 setting_options = stacked(
     click.option(
-        "--find-splits", is_flag=True, default=None, help="Take splits from names such as train/ and test.tfrecords."
+        "--find-splits/--no-find-splits",
+        default=None,
+        help="Take splits from names such as train/ and test/, or pool them. Default: where names divide the files.",
     ),
     click.option("--config", "config_path", metavar="FILE", help="A YAML config. Flags override it."),
     click.option(

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Hashable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ClassVar, Generic, Literal, TypeVar
 
@@ -63,12 +63,30 @@ class Context:
     baseline: Baseline | None = None
     history: History | None = None
     statistics: Statistics = field(default_factory=dict)
+    pooled_statistics: Statistics = field(default_factory=dict)  # If `needs_pooling`.
     anomalies: Mapping[str, anomalies_pb2.Anomalies] = field(default_factory=dict)  # By split.
     tonight: Tonight | None = None  # If there is a history.
     drift: Mapping[str, Comparison] = field(default_factory=dict)  # By split.
     skew: Mapping[str, Comparison] = field(default_factory=dict)  # By split, for all but the largest.
     repeats: Mapping[tuple[str, str], Repeats] = field(default_factory=dict)  # By their split and their originals'.
     paths: Mapping[int, str] = field(default_factory=dict)  # Of the shards that `repeats` numbers.
+
+    @property
+    def compares_pooled(self) -> bool:
+        """Whether the baseline, or without one the history, holds the splits that were found tonight as one."""
+        if self.baseline:
+            return self.split_hints.are_pooled_in(self.baseline.report.splits)
+        return bool(self.history and self.history.is_pooled)
+
+    @property
+    def needs_pooling(self) -> bool:
+        return self.compares_pooled or bool(self.history and self.history.is_pooled)
+
+    def as_compared(self) -> "Context":
+        """With tonight's data divided as the baseline's or the history's is, so that like is compared with like."""
+        if not self.compares_pooled:
+            return self
+        return replace(self, dataset=self.dataset.pooled(self.split_hints), statistics=self.pooled_statistics)
 
     def name_splits(self, splits: Iterable[str]) -> str:
         """The splits as a message names them. Data without splits is called "the dataset"."""
@@ -203,8 +221,8 @@ class Check(Generic[Subject, Label]):
         return InShards(frozenset(group.paths), inner, is_whole=len(group.paths) == group.shards)
 
     def _keeping_splits(self, fix: str) -> str:
-        """Add --find-splits to a suggested rewrite, so that it does not merge what are probably splits."""
-        return _REWRITE.sub(r"\g<0> --find-splits", fix) if self.context.split_hints.need_flag else fix
+        """A suggested rewrite must read the inputs as the same splits that the audit did."""
+        return _REWRITE.sub(" ".join([r"\g<0>", *self.context.split_hints.flags]), fix)
 
     def name(self, group: Group) -> str:
         """The group's shards as a message names them."""

@@ -37,7 +37,7 @@ class Commands(NamedTuple):
         ]
         is_free = not os.path.lexists("clean") and not listing.would_list(storage.absolute("clean/Split-all/part"))
         out = "clean" if is_free and not storage.is_remote(listing.root) else f"{listing.root.rstrip('/')}-clean"
-        return Commands((*inputs, *["--find-splits"] * listing.split_hints.need_flag), out)
+        return Commands((*inputs, *listing.split_hints.flags), out)
 
     def read(self, command: str, *flags: str) -> str:
         """A command that only reads the inputs, as a line of a fix."""

@@ -35,18 +35,25 @@ def with_statistics(context: Context, statistics: Statistics) -> Context:
             reported.CopyFrom(validate(split, statistics[split], context.schema))
             _forgive_lack_of_statistics(reported, context.dataset.splits[split])
 
-    profiles = context.dataset.splits
-    sides = {split: _Side(split, _stored_names(profiles[split]), found) for split, found in statistics.items()}
+    context = replace(context, statistics=statistics)
+    drift, skew, compared = {}, {}, context.as_compared()
+    for split, side in _sides(compared).items():
+        reported = anomalies.get(split, anomalies_pb2.Anomalies())
+        if _is_on(context, "drift") and (earlier := _in_baseline(compared, split)):
+            drift[split] = _compare(compared, "drift", "drift_comparator", earlier, side, reported)
+            _add_drift(reported, drift[split].anomalies)
+    profiles, sides = context.dataset.splits, _sides(context)
     ranked = sorted(sides, key=lambda split: (profiles[split].records.total, split == "train", split))
-    drift, skew = {}, {}
     for split, side in sides.items():
         reported = anomalies.get(split, anomalies_pb2.Anomalies())
-        if _is_on(context, "drift") and (earlier := _in_baseline(context, split)):
-            drift[split] = _compare(context, "drift", "drift_comparator", earlier, side, reported)
-            _add_drift(reported, drift[split].anomalies)
         if _is_on(context, "split-skew") and split != ranked[-1]:
             skew[split] = _compare(context, "split-skew", "skew_comparator", sides[ranked[-1]], side, reported)
-    return replace(context, statistics=statistics, anomalies=anomalies, drift=drift, skew=skew)
+    return replace(context, anomalies=anomalies, drift=drift, skew=skew)
+
+
+def _sides(context: Context) -> dict[str, _Side]:
+    profiles = context.dataset.splits
+    return {split: _Side(split, _stored_names(profiles[split]), found) for split, found in context.statistics.items()}
 
 
 def _stored_names(profile: Profile) -> set[FeatureId]:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
+from dataclasses import replace
 from typing import Any
 
 from shardwise.checks.causes import without_restatements
@@ -39,21 +40,27 @@ def context_for(listing: Listing, config: Config, plan: ProfilePlan) -> Context:
         plan,
         schema=given_schema(config),
         baseline=find_baseline(config.baseline, config.allow_missing_baseline) if config.baseline else None,
-        history=open_history(config.history, config.as_of) if config.history else None,
+        history=open_history(config.history, config.as_of, listing) if config.history else None,
     )
 
 
 class Inspection:
     def __init__(self, context: Context) -> None:
-        checks = [check(context) for check in CHECKS]
+        compared = context.as_compared()
+        checks = [check(compared if {"baseline", "history"} & set(check.needs) else context) for check in CHECKS]
+        self._context = context
         self.skipped = {check.code: reason for check in checks if (reason := check.reason_to_skip())}
         self._checks = [check for check in checks if check.code not in self.skipped]
 
     def observe(self, shard: ShardProfile) -> Evidence:
+        pooled = shard
+        if self._context.compares_pooled:
+            split = self._context.split_hints.pooled_name(shard.shard.split)
+            pooled = replace(shard, shard=shard.shard._replace(split=split))
         return {
             (check.code, subject, label): group
             for check in self._checks
-            for subject, label, group in check.observe(shard)
+            for subject, label, group in check.observe(shard if check.context is self._context else pooled)
         }
 
     def conclude(self, evidence: Evidence) -> list[Finding]:

@@ -96,7 +96,7 @@ class Config(Section):
     format_version: Annotated[int, Field(ge=1, le=1)] = 1
     inputs: OneOrMore[str] = ()
     splits: dict[str, OneOrMore[str]] = Field(default_factory=dict)
-    find_splits: bool = False
+    find_splits: bool | None = None  # By default, where names divide the files.
     out: Place | None = None
     scratch: Place | None = None  # For `diff`, which has no `out`.
 
@@ -130,6 +130,7 @@ class Config(Section):
     allow_missing_baseline: bool = False
     history: Place | None = None
     as_of: Day | None = None  # By default, today.
+    replace_night: bool = False  # Even if the night of that date seems to be of another table.
     state: Place | None = None
     drift: DriftSettings = DriftSettings()
     duplicates: DuplicateSettings = DuplicateSettings()

@@ -2,7 +2,7 @@
 
 import datetime
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -100,6 +100,8 @@ class Night:
     failed: bool = False
     changed: frozenset[Subject] = frozenset()  # What its findings were about.
     accepted: bool = False  # It is stored apart, so that accepting a night never rewrites it.
+    origin: str = ""  # The path or pattern that was audited, if that is known.
+    parts: Mapping[str, SplitNight] = field(default_factory=dict)  # The data by split, if `splits` pools it.
 
     @property
     def is_learnt(self) -> bool:
@@ -116,30 +118,49 @@ class Night:
     def split(self, name: str) -> SplitNight:
         return self.splits.get(name) or SplitNight()
 
+    def by_split(self) -> "Night":
+        """A pooled night as if its parts had been judged. What changed in the pool counts as changed in each."""
+        pool = self.parts.keys() - (self.splits.keys() - {DEFAULT_SPLIT})
+        changed = frozenset(
+            subject._replace(split=split)
+            for subject in self.changed
+            for split in (pool if subject.split == DEFAULT_SPLIT else [subject.split])
+        )
+        return replace(self, splits=self.parts, parts={}, changed=changed)
+
     def pack(self) -> bytes:
         buffers: list[bytes] = []
-        splits = {}
-        for name, split in sorted(self.splits.items()):
-            buffers.append(split.hashes.to_bytes())
-            features = [[*feature, _pack_feature(each, buffers)] for feature, each in sorted(split.features.items())]
-            splits[name] = {"records": split.records, "features": features}
-        content = {"date": str(self.date), "failed": self.failed, "changed": sorted(self.changed), "splits": splits}
-        return _PACKING.pack(content, buffers)
+        content = {"date": str(self.date), "failed": self.failed, "changed": sorted(self.changed)}
+        splits = {"splits": _pack_splits(self.splits, buffers), "parts": _pack_splits(self.parts, buffers)}
+        return _PACKING.pack({**content, **splits, "origin": self.origin}, buffers)
 
     @staticmethod
     def unpack(packed: bytes) -> "Night":
-        """Raises UnusableState."""
+        """Raises UnusableState. A night need not have an origin or parts."""
         content, buffers = _PACKING.unpack(packed)
         buffers.reverse()
-        splits = {}
-        for name, split in content["splits"].items():
-            hashes = HashSample.from_bytes(buffers.pop())
-            features = {
-                FeatureId(key, is_list): _unpack_feature(each, buffers) for key, is_list, each in split["features"]
-            }
-            splits[name] = SplitNight(split["records"], features, hashes)
+        splits, parts = _unpack_splits(content["splits"], buffers), _unpack_splits(content.get("parts", {}), buffers)
         changed = (Subject(split, aspect, key and FeatureId(*key)) for split, aspect, key in content["changed"])
-        return Night(datetime.date.fromisoformat(content["date"]), splits, content["failed"], frozenset(changed))
+        date = datetime.date.fromisoformat(content["date"])
+        return Night(date, splits, content["failed"], frozenset(changed), origin=content.get("origin", ""), parts=parts)
+
+
+def _pack_splits(splits: Mapping[str, SplitNight], buffers: list[bytes]) -> dict[str, Any]:
+    content = {}
+    for name, split in sorted(splits.items()):
+        buffers.append(split.hashes.to_bytes())
+        features = [[*feature, _pack_feature(each, buffers)] for feature, each in sorted(split.features.items())]
+        content[name] = {"records": split.records, "features": features}
+    return content
+
+
+def _unpack_splits(content: dict[str, Any], buffers: list[memoryview]) -> dict[str, SplitNight]:
+    splits = {}
+    for name, split in content.items():
+        hashes = HashSample.from_bytes(buffers.pop())
+        features = {FeatureId(key, is_list): _unpack_feature(each, buffers) for key, is_list, each in split["features"]}
+        splits[name] = SplitNight(split["records"], features, hashes)
+    return splits
 
 
 def _pack_feature(feature: FeatureNight, buffers: list[bytes]) -> dict[str, Any]:

@@ -10,16 +10,20 @@ import json
 import os
 import re
 import shlex
-from dataclasses import dataclass, replace
+from collections.abc import Collection
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from shardwise import storage
 from shardwise.errors import ShardwiseError
 from shardwise.history.night import Night
+from shardwise.history.pooling import as_judged
+from shardwise.inputs import Listing
+from shardwise.inputs.splits import SplitHints
 from shardwise.storage.packing import UnusableState
 from shardwise.stored.baseline import why_not_a_folder
-from shardwise.wording import printable
+from shardwise.wording import printable, storable
 
 WINDOW = 42  # The learnt nights that tonight is judged against.
 
@@ -42,13 +46,35 @@ class History:
     files: tuple[storage.File, ...]  # Of the nights before `date`, in order.
     acceptances: frozenset[str]
     is_empty: bool  # Whether it has no night of any date.
+    origin: str = ""  # Of tonight's data.
+    split_hints: SplitHints = field(default_factory=SplitHints)
 
     def __reduce__(self) -> tuple[type["History"], tuple[object, ...]]:
-        return History, (self.given, self.folder, self.date, self.files, self.acceptances, self.is_empty)
+        return History, tuple(getattr(self, each.name) for each in fields(self))
 
     @cached_property
     def earlier(self) -> Earlier:
-        return _read_earlier(self.files, self.acceptances)
+        nights, unreadable = _read_earlier(self.files, self.acceptances)
+        return Earlier(as_judged(nights, self.split_hints), unreadable)
+
+    @property
+    def latest_splits(self) -> Collection[str]:
+        """Those of the last night that was learnt from."""
+        return next((night.splits for night in reversed(self.earlier.nights) if night.is_learnt), ())
+
+    @property
+    def is_pooled(self) -> bool:
+        """Whether the splits that were found tonight must be judged as one."""
+        return self.split_hints.are_pooled_in(self.latest_splits)
+
+    def recorded(self) -> Night | None:
+        """The night that tonight would replace, if there is a sound one. It is looked for anew on each call."""
+        path = f"{self.folder}/nights/{self.date}.night"
+        try:
+            night = Night.unpack(storage.read_given(path, "night")) if storage.at(path).stat(path) else None
+        except UnusableState:
+            return None
+        return night and replace(night, accepted=self.is_accepted(night))
 
     @property
     def accept_command(self) -> str:
@@ -74,7 +100,7 @@ class Acceptance:
     relearning: tuple[str, ...] = ()
 
 
-def open_history(given: str, date: datetime.date | None) -> History:
+def open_history(given: str, date: datetime.date | None, listing: Listing | None = None) -> History:
     """A folder that is not there is an empty history. Raises ShardwiseError for one that is broken."""
     folder, date = storage.absolute(given), date or datetime.date.today()
     nights = _list_nights(given)
@@ -86,6 +112,8 @@ def open_history(given: str, date: datetime.date | None) -> History:
         tuple(file for day, file in sorted(nights.items()) if day < date)[-_MAX_READ:],
         frozenset(file.path.rpartition("/")[2] for file in accepted),
         not nights,
+        storable(listing.origin) if listing else "",
+        listing.split_hints if listing else SplitHints(),
     )
     if history.files and not history.earlier.nights:
         raise ShardwiseError(

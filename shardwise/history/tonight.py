@@ -6,8 +6,11 @@ from dataclasses import dataclass, replace
 
 from shardwise.config import CheckSettings, Config
 from shardwise.config.section import matches
+from shardwise.errors import ShardwiseError
 from shardwise.history.judging import Judgement, Past, judge
 from shardwise.history.night import Night, Subject
+from shardwise.history.pooling import NIGHTS_BY_SPLIT, nights_by_split
+from shardwise.history.replacing import describe, is_rerun
 from shardwise.history.store import History
 from shardwise.history.summarizing import summarize
 from shardwise.history.trail import MIN_NIGHTS
@@ -27,9 +30,18 @@ class Tonight:
     history: History
     night: Night
     judgement: Judgement
+    replaced: str = ""  # In words, any other data that is recorded under tonight's date.
 
     @staticmethod
-    def of(history: History, dataset: DatasetProfile, statistics: Statistics, config: Config) -> "Tonight":
+    def of(
+        history: History,
+        dataset: DatasetProfile,
+        statistics: Statistics,
+        config: Config,
+        pooled_statistics: Statistics | None = None,
+    ) -> "Tonight":
+        """Raises ShardwiseError if the night would replace that of another table."""
+
         def is_wanted(subject: Subject) -> bool:
             settings = config.checks.get(_CODES[subject.aspect], CheckSettings())
             if subject.feature and (not config.statistics.enabled or matches(subject.feature.name, settings.ignore)):
@@ -37,8 +49,12 @@ class Tonight:
             return settings.severity != "off"
 
         night = summarize(history.date, dataset, statistics)
-        night = replace(night, accepted=history.is_accepted(night))
-        return Tonight(history, night, judge(night, Past(history.earlier.nights), config.samples, is_wanted))
+        if history.is_pooled:
+            pooled = summarize(history.date, dataset.pooled(history.split_hints), pooled_statistics or {})
+            night = replace(pooled, parts=night.splits)
+        night = replace(night, accepted=history.is_accepted(night), origin=history.origin)
+        replaced = _replaced(history, night, config.replace_night)
+        return Tonight(history, night, judge(night, Past(history.earlier.nights), config.samples, is_wanted), replaced)
 
     def concluded(self, findings: Sequence[Finding], config: Config) -> tuple["Tonight", list[Finding]]:
         """With the night's verdict. If these same records were accepted, the accepted changes no longer fail the audit.
@@ -77,6 +93,14 @@ class Tonight:
     def notes(self) -> Iterator[str]:
         history, past = self.history, Past(self.history.earlier.nights)
         count, folder = len(past.learnt), printable(history.given)
+        if self.replaced:
+            yield f"This night replaces the one that was recorded for {history.date}, of {self.replaced}."
+        if history.is_pooled:
+            yield (
+                f"The history holds {listed(sorted(history.split_hints.found))} as one split, so they were judged as"
+                f" one. It has {nights_by_split(past.nights)} of the {NIGHTS_BY_SPLIT} nights that it needs to judge"
+                " each."
+            )
         if not count:
             why = "no night that passed or was accepted" if past.nights else "no night"
             yield f"This night was compared with nothing: the history {folder} has {why} before {history.date}."
@@ -93,3 +117,16 @@ class Tonight:
             yield f"{counted(len(unreadable), 'night')} of the history could not be read: {listed(unreadable)}."
         if not self.night.is_learnt:
             yield f"This night is recorded, but not learnt from. If it is right, run: {history.accept_command}"
+
+
+def _replaced(history: History, night: Night, is_forced: bool) -> str:
+    recorded = history.recorded()
+    if not recorded:
+        return ""
+    if not is_forced and not is_rerun(night, recorded, history.earlier.nights):
+        raise ShardwiseError(
+            f"The history {printable(history.given)} already has a night for {history.date}, of {describe(recorded)}."
+            f" This audit, of {describe(night)}, seems to be of another table, and was not recorded. Give each table"
+            " a --history of its own, or if this is the same table, add --replace-night."
+        )
+    return "" if recorded.identity == night.identity else describe(recorded)

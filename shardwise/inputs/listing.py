@@ -14,7 +14,14 @@ from shardwise.inputs.manifests import MANIFEST, ManifestEntry, Mismatches, read
 from shardwise.inputs.numbering import Hole, find_holes
 from shardwise.inputs.side_files import side_file_reason, would_list
 from shardwise.inputs.sources import Source, resolve
-from shardwise.inputs.splits import DEFAULT_SPLIT, SplitHints, check_split_name, likely_splits, split_in_path
+from shardwise.inputs.splits import (
+    DEFAULT_SPLIT,
+    SplitHints,
+    are_splits,
+    check_split_name,
+    likely_splits,
+    split_in_path,
+)
 from shardwise.wording import listed
 
 _Path: TypeAlias = str | os.PathLike[str]
@@ -66,18 +73,23 @@ class Listing:
         return sorted({shard.split for shard in self.shards})
 
     @property
+    def origin(self) -> str:
+        """What the inputs' absolute paths or patterns have in common. One input is its own origin."""
+        return os.path.commonprefix([storage.absolute(given) for _, given in self.given]) or self.root  # noqa: RUF071
+
+    @property
     def root(self) -> str:
         """What the shards' paths have in common, up to and including a slash."""
         prefix = os.path.commonprefix([shard.path for shard in self.shards])  # noqa: RUF071
         return prefix[: prefix.rfind("/") + 1]
 
 
-def find_shards(inputs: Inputs, *, find_splits: bool = False) -> Listing:
+def find_shards(inputs: Inputs, *, find_splits: bool | None = None) -> Listing:
     """List the shards that the inputs name: files, folders, globs or `name@N`, local or remote.
 
     A mapping gives each input's split by name. Otherwise, and under the key None, splits come from TFX's and TFDS's
-    paths, and with `find_splits` from names such as `train/` and `test.tfrecords` too. Raises ShardwiseError if any
-    input matches no shard.
+    paths, and from names such as `train/` and `test.tfrecords` where those divide the files. `find_splits=True` takes
+    even a lone such name, and False takes none. Raises ShardwiseError if any input matches no shard.
     """
     return list_sources(resolve_inputs(inputs), find_splits)
 
@@ -86,7 +98,7 @@ def resolve_inputs(inputs: Inputs) -> list[Resolved]:
     return [(split, given, resolve(given)) for split, given in _named(inputs)]
 
 
-def list_sources(sources: Sequence[Resolved], find_splits: bool) -> Listing:
+def list_sources(sources: Sequence[Resolved], find_splits: bool | None) -> Listing:
     found: dict[object, tuple[storage.File, str | None, Source]] = {}
     skipped = {}
     aliases = []
@@ -118,8 +130,15 @@ def list_sources(sources: Sequence[Resolved], find_splits: bool) -> Listing:
     if not found:
         raise ShardwiseError("No input was given.")
 
-    likely = likely_splits([file.path for file, split, _ in found.values() if split is None])
-    taken = likely if find_splits else {}
+    unnamed = [file.path for file, split, _ in found.values() if split is None]
+    likely = likely_splits(unnamed)
+    by_default = likely if are_splits(likely, unnamed) else {}
+    taken = by_default if find_splits is None else likely if find_splits else {}
+    hints = SplitHints(
+        tuple(sorted(set(likely.values()))),
+        frozenset(taken.values()).difference(split for _, split, _ in found.values()),
+        None if taken == by_default else find_splits,
+    )
     members = sorted(
         ((file, split or taken.get(file.path, DEFAULT_SPLIT), source) for file, split, source in found.values()),
         key=lambda member: member[0],
@@ -136,7 +155,7 @@ def list_sources(sources: Sequence[Resolved], find_splits: bool) -> Listing:
         tuple(find_holes(((file.path, split, source) for file, split, source in members), aliases)),
         mismatches,
         resolved,
-        SplitHints(tuple(sorted(set(likely.values()))), find_splits),
+        hints,
         tuple((split, given) for split, given, _ in sources),
     )
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from shardwise.errors import ShardwiseError
@@ -15,6 +15,7 @@ _TFX_FOLDER = re.compile(rf".*/Split-({_NAME})/")
 _TFDS_FILE = re.compile(r".*/[a-zA-Z]\w*-([a-zA-Z][\w-]*)\.(?:tfrecord|array_record)-\d{5,}-of-\d{5,}$")
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_SPLIT_KEY = re.compile(r"split|set$|fold|partition", re.IGNORECASE)
 _LABELLED = {"train", "training", "trainval", "val", "valid", "validate", "validation", "minival", "eval", "evaluation"}
 _LABELLED |= {"dev", "holdout"}
 _MAYBE_UNLABELLED = {"test", "testing", "testdev", "serve", "serving", "predict", "inference"}
@@ -25,17 +26,30 @@ class SplitHints(NamedTuple):
     """The splits that paths suggest for the shards that have no other split."""
 
     likely: tuple[str, ...] = ()
-    were_taken: bool = False  # By --find-splits.
+    found: frozenset[str] = frozenset()  # The splits that exist only because they were taken from these names.
+    setting: bool | None = None  # Of `find_splits`, if it made a difference.
+
+    @property
+    def were_taken(self) -> bool:
+        return bool(self.found)
 
     @property
     def pooled(self) -> tuple[str, ...]:
-        """The likely splits, if several were read as one."""
-        return self.likely if len(self.likely) > 1 and not self.were_taken else ()
+        """The likely splits, if --no-find-splits had them read as one."""
+        return self.likely if self.setting is False else ()
 
     @property
-    def need_flag(self) -> bool:
-        """Whether a rewrite of the same inputs needs --find-splits to keep the splits apart."""
-        return bool(self.likely if self.were_taken else self.pooled)
+    def flags(self) -> tuple[str, ...]:
+        """What another command needs, to read the same inputs as the same splits."""
+        return () if self.setting is None else ("--find-splits" if self.setting else "--no-find-splits",)
+
+    def pooled_name(self, split: str) -> str:
+        """The name that a split's shards have under --no-find-splits."""
+        return DEFAULT_SPLIT if split in self.found else split
+
+    def are_pooled_in(self, splits: Collection[str]) -> bool:
+        """Whether an earlier audit with these splits read the found ones as one."""
+        return bool(self.found) and DEFAULT_SPLIT in splits and self.found.isdisjoint(splits)
 
 
 def split_in_path(path: str) -> str | None:
@@ -52,6 +66,25 @@ def likely_splits(paths: Collection[str]) -> dict[str, str]:
     return {}
 
 
+def are_splits(likely: Mapping[str, str], paths: Collection[str]) -> bool:
+    """Whether the names that `likely_splits` gave for these paths surely divide them into splits.
+
+    Several names do. One name does only if it sets some files apart from the rest, as in `data` and `test`. It does not
+    in `bus/`, `car/` and `train/`, nor in `env=dev/` and `env=prod/`.
+    """
+    names = set(likely.values())
+    if len(names) != 1 or len(likely) == len(paths):
+        return len(names) > 1
+    start = os.path.commonprefix(list(paths)).rfind("/") + 1  # noqa: RUF071
+    own = min(likely)[start:]
+    keys = [key for key, value in re.findall(r"([^/=]*)=([^/]*)", own) if _split_words(value)]
+    if keys:
+        return any(_SPLIT_KEY.search(key) for key in keys)
+    others = {re.split(r"[\W\d_]", path[start:])[0] for path in paths if path not in likely}
+    is_named_outright = min(names) in re.split(r"[\W\d_]", own)
+    return len(others) == 1 or (is_named_outright and is_held_out(min(names)))
+
+
 def may_be_unlabelled(split: str) -> bool:
     """Whether it is a test or serving split, which may rightly have other features than the training data."""
     words = _split_words(split)
@@ -65,10 +98,7 @@ def is_held_out(split: str) -> bool:
 
 
 def pooling_warning(pooled: Sequence[str]) -> str:
-    return (
-        f"The input's names suggest the splits {listed(pooled, most=8)}, and this rewrite pools them."
-        " Add --find-splits to keep them apart."
-    )
+    return f"The input's names suggest the splits {listed(pooled, most=8)}, and --no-find-splits pools them."
 
 
 def check_split_name(name: str) -> str:

@@ -2,10 +2,11 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
+from shardwise.inputs.splits import SplitHints
 from shardwise.profiles.histograms import PackedHistograms
 from shardwise.profiles.profile import Profile
 from shardwise.profiles.shard import ShardProfile
@@ -16,6 +17,7 @@ from shardwise.records.tally import merge_by_key
 MAX_PEERS = 31
 MIN_PEER_RECORDS = 20
 
+_Part = TypeVar("_Part")
 Peers: TypeAlias = tuple[PackedHistograms, ...]  # A sample of shards, by a hash of their content and not by place.
 
 
@@ -60,6 +62,20 @@ class DatasetProfile:
             sum(part.other_records for part in parts),
             max_names,
             merge_by_key((part.peers for part in parts), _merge_peers),
+        )
+
+    def pooled(self, hints: SplitHints) -> "DatasetProfile":
+        """As it would be under --no-find-splits."""
+
+        def renamed(by_split: Mapping[str, _Part]) -> list[dict[str, _Part]]:
+            return [{hints.pooled_name(split): part} for split, part in by_split.items()]
+
+        return replace(
+            self,
+            splits=merge_by_key(renamed(self.splits), lambda profiles: Profile.merge(profiles, self.max_names)),
+            files=merge_by_key(renamed(self.files), sum),
+            shards=merge_by_key(renamed(self.shards), sum),
+            peers=merge_by_key(renamed(self.peers), _merge_peers),
         )
 
     @cached_property

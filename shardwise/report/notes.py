@@ -22,6 +22,9 @@ def notes_for(context: Context) -> list[str]:
         notes.append(
             f"There is no baseline yet in {printable(context.config.baseline)}, so nothing was compared with one."
         )
+    if context.baseline and context.compares_pooled:
+        splits = listed(sorted(context.split_hints.found))
+        notes.append(f"The baseline holds {splits} as one split, so they were compared with it as one.")
     left_out = infer_schema(context.dataset.whole).left_out
     return [
         *notes,

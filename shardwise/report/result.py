@@ -46,7 +46,8 @@ def conclude(evidence: Evidence, context: Context, statistics: Statistics) -> Au
         raise RuntimeError(f"{context.shard_count} shards were listed, but {profiled} were profiled")
     context = with_statistics(context, statistics)
     if context.history:
-        context = replace(context, tonight=Tonight.of(context.history, context.dataset, statistics, context.config))
+        tonight = Tonight.of(context.history, context.dataset, statistics, context.config, context.pooled_statistics)
+        context = replace(context, tonight=tonight)
     if Inspection(context).advises_skipping(evidence):
         context = replace(context, commands=context.commands._replace(skips_damage=True))
     inspection = Inspection(context)

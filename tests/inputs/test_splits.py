@@ -1,4 +1,6 @@
-"""Splits that only names suggest are found when asked for, and never pooled in silence."""
+"""Splits that only names suggest are found, and pooled only when that is asked for."""
+
+import json
 
 import pytest
 
@@ -33,33 +35,60 @@ def test_splits_come_from_whole_words_in_names(tmp_path, expected):
     data = write(tmp_path / "some/data", expected, records=1)
     found = {shard.path.removeprefix(f"{data}/"): shard.split for shard in find_shards(data, find_splits=True).shards}
     assert found == expected
-    assert find_shards(data).splits in (["all"], ["x"])
+    assert find_shards(data, find_splits=False).splits in (["all"], ["x"])
 
 
-def test_an_audit_says_that_it_pooled_splits_and_no_fix_would_mix_them(tmp_path):
+@pytest.mark.parametrize(
+    ("paths", "splits"),
+    [
+        (["train/a", "test/a"], ["test", "train"]),
+        (["coco_train.rec", "coco_val.rec", "more.rec"], ["all", "train", "val"]),
+        (["part-0", "part-1", "test.rec"], ["all", "test"]),
+        (["north/a", "south/a", "holdout/a"], ["all", "holdout"]),
+        (["train/a", "heldback/a"], ["all", "train"]),
+        (["split=train/a", "split=other/a"], ["all", "train"]),
+        (["train/a", "train/b"], ["all"]),
+        (["bus/a", "car/a", "train/a"], ["all"]),
+        (["vehicle=bus/a", "vehicle=train/a"], ["all"]),
+        (["env=dev/a", "env=prod/a"], ["all"]),
+        (["blood_test/a", "scan/a", "visit/a"], ["all"]),
+    ],
+    ids=lambda names: ",".join(names),
+)
+def test_by_default_names_are_splits_where_they_divide_the_files(tmp_path, paths, splits):
+    assert find_shards(write(tmp_path / "some/data", paths, records=1)).splits == splits
+
+
+def test_fixes_read_the_splits_as_the_audit_did(tmp_path):
     data = write(tmp_path / "data", ["train/a", "train/b", "train/c", "train/d"])
     write(data, ["eval/a", "test/a"], records=5)
-    found = {each.code: each for each in findings(data)}
+    found = {each.code: each for each in findings(data, find_splits=False)}
     assert (found["pooled-splits"].severity, "eval, test and train" in found["pooled-splits"].message) == ("info", True)
-    assert f"shardwise reshard {data} --find-splits" in found["uneven-shards"].fix
-    assert findings(data, find_splits=True) == []
+    assert f"shardwise reshard {data} --no-find-splits" in found["uneven-shards"].fix
+    assert findings(data) == findings(data, find_splits=True) == []
     assert findings({"everything": data}, "pooled-splits") == []
     assert findings(data / "train", "pooled-splits") == []
 
 
 def test_the_flag_says_when_it_finds_nothing(tmp_path):
     (found,) = findings(write(tmp_path / "data", ["a", "b"]), find_splits=True)
-    assert (found.code, "found no split in the names of 2 files" in found.message) == ("pooled-splits", True)
+    assert (found.code, "Found no split in the names of 2 files" in found.message) == ("pooled-splits", True)
 
 
 @pytest.mark.parametrize("command", ["reshard", "normalize"])
-def test_a_rewrite_that_pools_splits_names_the_flag_that_keeps_them(tmp_path, command):
+def test_a_shuffle_keeps_each_record_in_its_split_unless_told_to_pool(tmp_path, command):
     data = write(tmp_path / "data", ["train/a", "test/a"], records=3)
-    ran = shardwise(command, data, "--out", tmp_path / "pooled")
-    assert (ran.status, "--find-splits" in ran.err) == (0, True)
-    ran = shardwise(command, data, "--out", tmp_path / "kept", "--find-splits")
+    ran = shardwise(command, data, "--out", tmp_path / "kept", "--shuffle")
     assert (ran.status, ran.err) == (0, "")
-    assert [shard["split"] for shard in manifest(tmp_path / "kept")["shards"]] == ["test", "train"]
+    for split in ("train", "test"):
+        before, after = (shardwise("head", each).out for each in (data / split, tmp_path / f"kept/Split-{split}"))
+        assert sorted(features_of(before), key=repr) == sorted(features_of(after), key=repr) != []
+    assert shardwise(command, data, "--out", tmp_path / "pooled", "--no-find-splits").status == 0
+    assert {shard["split"] for shard in manifest(tmp_path / "pooled")["shards"]} == {"all"}
+
+
+def features_of(lines):
+    return [json.loads(line)["features"] for line in lines.splitlines()]
 
 
 @pytest.mark.parametrize("command", ["head", "spec"])
@@ -103,5 +132,5 @@ def test_a_schemas_environment_excuses_a_split(tmp_path):
 def test_an_unlabelled_test_set_passes_a_whole_audit(tmp_path):
     for split, label in {"train": {"label": 1}, "test": {}}.items():
         write_shard(tmp_path / f"data/{split}/a", [example(label, x=row % 10) for row in range(300)])
-    ran = shardwise("audit", tmp_path / "data", "--out", tmp_path / "out", "--find-splits", "--fail-on", "warning")
+    ran = shardwise("audit", tmp_path / "data", "--out", tmp_path / "out", "--fail-on", "warning")
     assert (ran.status, [found.code for found in load_report(tmp_path / "out").findings]) == (0, ["presence-conflict"])

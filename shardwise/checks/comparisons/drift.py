@@ -62,11 +62,12 @@ class Drift(DistributionCheck):
 
     def not_compared(self, evidence: Mapping[None, Mapping[None, Group]]) -> Iterator[NotCompared]:
         omitted = self.context.tonight.judgement.omitted.items() if self.context.tonight else ()
-        for split in self.context.statistics:
+        for split in {each.split for each, _ in omitted}:
             own = ((each.feature, why) for each, why in omitted if each.feature and each.split == split)
             yield from self.by_reason(split, own)
-            if not self.context.baseline:
-                continue
+        if not self.context.baseline:
+            return
+        for split in self.context.statistics:
             if split in self.context.drift:
                 yield from self.by_reason(split, self.context.drift[split].omitted)
                 continue

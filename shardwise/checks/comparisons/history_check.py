@@ -17,7 +17,7 @@ class HistoryCheck(Check[None, None]):
     def against_history(self, subject: Subject, advice: str, severity: Severity | None = None) -> Iterator[Finding]:
         assert self.context.tonight
         changes = self.context.tonight.judgement.changes[subject]
-        opening = f"In {subject.split}: " if subject.feature and len(self.context.dataset.splits) > 1 else ""
+        opening = f"In {subject.split}: " if subject.feature and len(self.context.tonight.night.splits) > 1 else ""
         found = self.finding(
             opening + " ".join(change.words for change in changes),
             Group(splits=frozenset([subject.split])),

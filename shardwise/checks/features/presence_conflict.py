@@ -16,7 +16,7 @@ from shardwise.wording import counted, listed
 
 _Label = Literal["complete", "lacking", "excused"]
 
-_POOLED_FIX = "If those shards are a split of their own, add --find-splits. Otherwise, read it as optional."
+_POOLED_FIX = "If those shards are a split of their own, leave out --no-find-splits. Otherwise, read it as optional."
 
 
 class PresenceConflict(FeatureCheck[_Label]):

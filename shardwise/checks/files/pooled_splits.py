@@ -10,24 +10,23 @@ from shardwise.wording import counted, listed
 class PooledSplits(Check[None, None]):
     """The names of folders or files suggest splits, and they were read as one.
 
-    Nothing was compared between them, so leakage and skew went unseen, and a rewrite of the same input would mix them.
-    To pool them on purpose, give them one name with `--input NAME=INPUT`. With `--find-splits`, this finding counts the
-    files whose names suggest no split.
+    Under `--no-find-splits` nothing is compared between them, so leakage and skew go unseen, and a rewrite mixes them.
+    Where splits were found, this finding counts the files whose names suggest none, and which form the split `all`.
     """
 
     code = "pooled-splits"
     severity = "info"
-    fix = "Add --find-splits, here and to any rewrite of this input."
+    fix = "If they are splits, leave out --no-find-splits."
 
     def conclude(self, evidence: Mapping[None, Mapping[None, Group]]) -> Iterator[Finding]:
         hints, unnamed = self.context.split_hints, Group(splits=frozenset([DEFAULT_SPLIT]))
+        files = self.context.dataset.files.get(DEFAULT_SPLIT)
         if hints.pooled:
             message = f"The names suggest the splits {listed(hints.pooled, most=8)}, but they were read as one."
             yield self.finding(message, unnamed)
-        elif hints.were_taken and (files := self.context.dataset.files.get(DEFAULT_SPLIT)):
+        elif files and (hints.were_taken or self.context.config.find_splits):
             yield self.finding(
-                f"--find-splits found no split in the names of {counted(files, 'file')}, read as the split"
-                f" {DEFAULT_SPLIT}.",
+                f"Found no split in the names of {counted(files, 'file')}, read as the split {DEFAULT_SPLIT}.",
                 unnamed,
-                fix="Name each split with --input NAME=INPUT.",
+                fix="Name each split with --input NAME=INPUT, or if these are not splits, add --no-find-splits.",
             )
