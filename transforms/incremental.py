@@ -10,18 +10,19 @@ from apache_beam.pvalue import AsIter, TaggedOutput
 
 from shardwise.config import Config
 from shardwise.config.execution import Execution
-from shardwise.incremental.folder import StateFolder
+from shardwise.incremental.folder import Index, StateFolder
 from shardwise.incremental.groups import ShardGroup, split_of
 from shardwise.incremental.reuse import Reuse, pack_if_lasting, with_reuse
+from shardwise.incremental.vocabularies import Strings, merge_strings, selection, strings_in
 from shardwise.inputs import Shard
-from shardwise.profiles.dataset import DatasetProfile
+from shardwise.profiles.rules import VocabularyRule
 from shardwise.profiles.spooling import AnyProfile, ProfileSpiller, load_profile
 from shardwise.records.batch import Batch
 from shardwise.report.result import AuditResult
-from shardwise.schemas.domains import SplitStatistics
+from shardwise.transforms.merging import Merge
 from shardwise.transforms.read import CreateCompressed, ReadBatches
 from shardwise.transforms.spilling import Spill
-from shardwise.transforms.statistics import CollectStatistics, FinishStatistics, MergeStatistics, Piece
+from shardwise.transforms.statistics import CollectStatistics, MergeStatistics, Piece
 
 _Member = tuple[int, bytes]  # A shard's number and its packed profile, or a piece's number and the piece.
 
@@ -43,7 +44,13 @@ class IncrementalSteps:
 
     def read(self) -> beam.PCollection[Batch]:
         reading = ReadBatches(self._reuse.shards_to_read, self._config.limits, self._execution.workers, self._rebuilt)
-        return self._pipeline | "ReadShards" >> reading
+        batches = self._pipeline | "ReadShards" >> reading
+        self._strings = (
+            batches
+            | "ListStrings" >> beam.Map(_labelled_strings, self._labels, self._reuse.vocabulary_rules)
+            | "MergeStrings" >> beam.CombinePerKey(Merge(merge_strings, capacity=8))
+        )
+        return batches
 
     def with_stored(self, profiles: beam.PCollection[AnyProfile]) -> beam.PCollection[AnyProfile]:
         """Given the profiles of the shards that were read, those of all the shards."""
@@ -56,15 +63,13 @@ class IncrementalSteps:
         collect = CollectStatistics(self._config.statistics, partial(_label_of, self._labels))
         return batches | collect | "MergeGroups" >> MergeStatistics()
 
-    def statistics(
-        self, pieces: beam.PCollection[Piece], dataset: beam.PCollection[DatasetProfile]
-    ) -> beam.PCollection[SplitStatistics]:
+    def by_split(self, pieces: beam.PCollection[Piece]) -> beam.PCollection[Piece]:
+        """Given the pieces of the groups that were read, those of each whole split."""
         return (
             (pieces, self._loaded.pieces)
             | "AllPieces" >> beam.Flatten()
             | "KeyBySplit" >> beam.Map(_by_split)
             | "MergeSplits" >> MergeStatistics()
-            | FinishStatistics(dataset, self._config.statistics)
         )
 
     def save(self, profiles: beam.PCollection[AnyProfile], pieces: beam.PCollection[Piece] | None) -> None:
@@ -75,10 +80,11 @@ class IncrementalSteps:
         parts = {
             "groups": (unread | "LabelUnread" >> beam.Map(_labelled), rebuilt) | "ReadGroups" >> beam.Flatten(),
             "profiles": profiles | "PackProfiles" >> beam.Map(_packed_profile, self._labels),
+            "strings": self._strings,
         }
         if pieces is not None:
             parts["pieces"] = pieces | "KeyByGroup" >> beam.Map(_by_group)
-        saving = beam.Map(_save, self._reuse.folder, self._reuse.fingerprint)
+        saving = beam.Map(_save, self._reuse.folder, self._reuse.fingerprint, self._reuse.vocabulary_rules)
         _ = parts | "JoinGroups" >> beam.CoGroupByKey() | "SaveState" >> saving
 
     def report(self, result: beam.PCollection[AuditResult]) -> beam.PCollection[AuditResult]:
@@ -102,6 +108,10 @@ def _label_of(labels: dict[int, str], shard: Shard) -> str:
     return labels[shard.number]
 
 
+def _labelled_strings(batch: Batch, labels: dict[int, str], rules: Sequence[VocabularyRule]) -> tuple[str, Strings]:
+    return labels[batch.shard.number], strings_in(batch, rules)
+
+
 def _by_split(piece: Piece) -> Piece:
     (label, number), packed = piece
     return (split_of(label), number), packed
@@ -120,12 +130,16 @@ def _by_group(piece: Piece) -> tuple[str, _Member]:
     return label, (number, packed)
 
 
-def _save(joined: tuple[str, dict[str, Iterable[Any]]], folder: StateFolder, fingerprint: str) -> None:
+def _save(
+    joined: tuple[str, dict[str, Iterable[Any]]], folder: StateFolder, fingerprint: str, rules: Sequence[VocabularyRule]
+) -> None:
     parts = joined[1]
     (group,), profiles = parts["groups"], dict(parts["profiles"])
     if all(profiles.values()):
         in_order = [profiles[shard.number] for shard in group.shards]
-        folder.save(group, fingerprint, in_order, dict(parts.get("pieces", ())))
+        strings = tuple(merge_strings(parts["strings"]))
+        index = Index(fingerprint=fingerprint, keys=group.keys, strings=strings, selection=selection(rules, strings))
+        folder.save(group, index, in_order, dict(parts.get("pieces", ())))
 
 
 def _count_reused(result: AuditResult, indexed: int, rebuilt: Iterable[Shard], notes: Sequence[str]) -> AuditResult:

@@ -18,14 +18,16 @@ from shardwise.profiles.shard import ShardProfile
 from shardwise.storage.packing import Packing, UnusableState
 from shardwise.stored.shard_state import unpack_shard
 
-_PACKING = Packing("group state", 1)
+_PACKING = Packing("group state", 2)
 _FILE = re.compile(r"group-(?P<name>[0-9a-f]{32})\.(?P<kind>json|state)")
 
 
 class Index(BaseModel):
-    format_version: Literal[1] = 1
+    format_version: Literal[2] = 2
     fingerprint: str
     keys: tuple[str, ...]
+    strings: tuple[frozenset[str] | None, ...]
+    selection: str
 
 
 class GroupState(NamedTuple):
@@ -48,19 +50,18 @@ class StateFolder:
         names = {group.name for group in kept}
         storage.at(self.path).delete([path for path, match in self._files() if match["name"] not in names])
 
-    def save(
-        self, group: ShardGroup, fingerprint: str, profiles: Sequence[bytes], statistics: dict[int, bytes]
-    ) -> None:
+    def save(self, group: ShardGroup, index: Index, profiles: Sequence[bytes], statistics: dict[int, bytes]) -> None:
         """`profiles` are packed, and in the order of the group's shards."""
-        packed = _PACKING.pack({"name": group.name, "pieces": list(statistics)}, [*profiles, *statistics.values()])
+        fields = {"name": group.name, "selection": index.selection, "pieces": list(statistics)}
+        packed = _PACKING.pack(fields, [*profiles, *statistics.values()])
         storage.write(self._path(group.name, "state"), packed)
-        storage.write(self._path(group.name, "json"), Index(fingerprint=fingerprint, keys=group.keys).model_dump_json())
+        storage.write(self._path(group.name, "json"), index.model_dump_json())
 
     def load(self, group: ShardGroup) -> GroupState | None:
         """None if it is damaged or has gone."""
         try:
             fields, buffers = _PACKING.unpack(storage.read(self._path(group.name, "state")))
-            if fields["name"] != group.name:
+            if (fields["name"], fields["selection"]) != (group.name, group.selection):
                 return None
             parts = map(bytes, buffers)
             profiles = [unpack_shard(next(parts), shard) for shard in group.shards]

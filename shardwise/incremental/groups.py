@@ -21,6 +21,7 @@ class ShardGroup(NamedTuple):
     name: str
     shards: tuple[Shard, ...]
     keys: tuple[str, ...]
+    selection: str = ""  # If it is stored: which of its strings must have been counted, as `vocabularies` hashes them.
 
     @property
     def label(self) -> str:
@@ -65,10 +66,14 @@ def _group(members: Sequence[tuple[Shard, str]], fingerprint: str) -> ShardGroup
 
 
 def _version(shard: Shard) -> object:
-    """An object's generation or ETag. A local file's modification time can be set back, and its change time cannot."""
+    """An object's generation or ETag. A local file's modification time can be set back, and its change time cannot.
+
+    Files that were written together share both times, so it takes the inode to see that a link leads to another.
+    """
     if storage.is_remote(shard.path):
         return shard.version or shard.modified or uuid.uuid4().hex  # With neither, a change could not be seen.
     try:
-        return shard.modified, os.stat(shard.path).st_ctime_ns
+        status = os.stat(shard.path)
     except OSError:
         return None  # Its read will fail too, and then no state is kept.
+    return shard.modified, status.st_ctime_ns, status.st_ino, os.path.realpath(shard.path)

@@ -6,10 +6,13 @@ from dataclasses import dataclass
 from shardwise import storage
 from shardwise.config import Config
 from shardwise.errors import ShardwiseError
+from shardwise.incremental.code import code_digest
 from shardwise.incremental.folder import StateFolder
 from shardwise.incremental.groups import ShardGroup, digest, key_of, new_groups
+from shardwise.incremental.vocabularies import selection, vocabulary_rules
 from shardwise.inputs import Listing, Shard
 from shardwise.profiles.plan import ProfilePlan
+from shardwise.profiles.rules import VocabularyRule
 from shardwise.profiles.shard import ShardProfile
 from shardwise.records.faults import Fault
 from shardwise.stored.report import Report
@@ -26,6 +29,7 @@ class Reuse:
     stored: tuple[ShardGroup, ...]  # Those whose index says that they need no read.
     unread: tuple[ShardGroup, ...]
     notes: tuple[str, ...]
+    vocabulary_rules: tuple[VocabularyRule, ...]
 
     @property
     def shards_to_read(self) -> list[Shard]:
@@ -40,25 +44,31 @@ def plan_reuse(listing: Listing, plan: ProfilePlan, config: Config) -> Reuse:
             f"--state {config.state} is inside the input, so it would be read as data. Choose another."
         )
     settings = config.statistics.model_dump(exclude={"tfdv_options"})
-    fingerprint = digest(plan.fingerprint, settings)
+    fingerprint = digest(code_digest(), plan.fingerprint, settings)
+    rules, is_outdated = vocabulary_rules(plan.rules), False
     waiting = {key_of(shard): shard for shard in listing.shards}
     indexes, stored, notes = folder.indexes(), [], []
     for name, index in sorted(indexes.items()):
         if index and index.fingerprint == fingerprint and all(key in waiting for key in index.keys):
-            stored.append(ShardGroup(name, tuple(map(waiting.pop, index.keys)), index.keys))
+            if index.selection == selection(rules, index.strings):
+                stored.append(ShardGroup(name, tuple(map(waiting.pop, index.keys)), index.keys, index.selection))
+            else:
+                is_outdated = True
     unread = list(new_groups(((shard, key) for key, shard in waiting.items()), fingerprint))
 
     if any(index and index.fingerprint != fingerprint for index in indexes.values()) and unread:
         notes.append(
             "The stored state was rebuilt, because it was made by another version, with other settings, or before the"
-            " data suggested other features to check together."
+            " data suggested other features to check."
         )
+    if is_outdated:
+        notes.append("Some of the stored state was rebuilt, because the data now suggests other spellings to count.")
     if None in indexes.values():
         notes.append("Some of the stored state was damaged or of another format version, and was rebuilt.")
     if reason := _reason_to_read_all(config):
         notes.append(f"Every shard was read in spite of --state, because {reason}.")
         stored, unread = [], [*stored, *unread]
-    return Reuse(folder, fingerprint, tuple(stored), tuple(unread), tuple(notes))
+    return Reuse(folder, fingerprint, tuple(stored), tuple(unread), tuple(notes), rules)
 
 
 def _reason_to_read_all(config: Config) -> str | None:

@@ -5,8 +5,8 @@ three cannot disagree.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,6 +39,27 @@ class RecordRule(Protocol):
 
     def __call__(self, batch: Batch) -> Iterable[tuple[RuleKey, Rows]]:
         """Each key at most once."""
+
+
+class Vocabulary(Protocol):
+    """Which strings of one feature a rule counts."""
+
+    @property
+    def definition(self) -> object:
+        """Its repr is equal for vocabularies that count the same strings."""
+
+    def is_counted(self, value: bytes) -> bool: ...
+
+
+@runtime_checkable
+class VocabularyRule(Protocol):
+    """A record rule that labels rows with some of their strings. Its repr names the features, but not the strings."""
+
+    @property
+    def vocabularies(self) -> Sequence[Vocabulary]: ...
+
+    def strings(self, batch: Batch) -> Sequence[Iterable[bytes]]:
+        """For each vocabulary, all the batch's strings that any vocabulary of its feature could count."""
 
 
 RuleTallies: TypeAlias = Mapping[RuleKey, Tally]

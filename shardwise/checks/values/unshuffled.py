@@ -1,6 +1,6 @@
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -54,8 +54,7 @@ def _classes(column: Column, records: int) -> Iterator[tuple[Rows, NDArray[np.in
 class Classes:
     """Labels a record with its class. A class's count and first place in a shard then show how the shard is ordered."""
 
-    # The key includes the class, so tallies that were stored under another sample stay valid.
-    features: tuple[FeatureId, ...] = field(repr=False)
+    features: tuple[FeatureId, ...]
 
     def __call__(self, batch: Batch) -> Iterator[tuple[RuleKey, Rows]]:
         for column in filter(None, map(batch.column, self.features)):
