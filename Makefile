@@ -8,7 +8,7 @@ RUNNER_TESTS := sh scripts/on-loopback-only.sh $(BIN)/pytest tests/runners -n 2 
 
 install: $(READY)
 
-$(READY): pyproject.toml setup.py constraints.txt $(wildcard $(addprefix shardwise/scanner/*.,h pyx pxd))
+$(READY): pyproject.toml setup.py constraints.txt pipelines/runners/loopback_bind.c $(wildcard $(addprefix shardwise/scanner/*.,h pyx pxd))
 	@sh scripts/make-environment.sh $(VENV)
 	@touch $@
 
@@ -57,4 +57,4 @@ fuzz: $(READY)
 	PYTHON=$(BIN)/python bash fuzz/run.sh $(SECONDS)
 
 clean:
-	rm -rf build dist $(READY) shardwise/scanner/*.so
+	rm -rf build dist $(READY) shardwise/scanner/*.so pipelines/runners/*.so

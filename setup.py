@@ -1,5 +1,6 @@
-"""What pyproject.toml cannot say: the compiled scanner, and two top-level folders that install inside the package."""
+"""What pyproject.toml cannot say: the compiled parts, and two top-level folders that install inside the package."""
 
+import sys
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -23,9 +24,12 @@ scanner = [
     for module in sorted(source.stem for source in Path("shardwise/scanner").glob("*.pyx"))
 ]
 
+# No Python module, but a library that keeps the Java servers of a Flink job on loopback.
+preloaded = Extension("shardwise.pipelines.runners.loopback_bind", ["pipelines/runners/loopback_bind.c"])
+
 setup(
     packages=packages,
     package_dir={"shardwise": "shardwise"} | {f"shardwise.{name}": name for name in MOVED},
-    ext_modules=cythonize(scanner, build_dir="build/cython"),
+    ext_modules=cythonize(scanner, build_dir="build/cython") + ([preloaded] if sys.platform == "linux" else []),
     options={"build_ext": {"parallel": True}},
 )

@@ -22,6 +22,7 @@ from tests.runners.services import free_port, serving, wait_for
 from tests.runners.stores import files_in, put
 from tests.support.records import example, write_shard
 from tests.support.running import ROOT, shardwise, shardwise_process
+from tests.support.sockets import watch
 
 
 @pytest.mark.parametrize("job", JOBS)
@@ -29,6 +30,12 @@ def test_a_job_writes_what_it_does_locally(job, data, locally, tmp_path):
     ran = shardwise_process(*JOBS[job], data, "--out", tmp_path / "out", "--runner", "flink", "--workers", 2)
     assert ran.err == ""
     assert (ran.status, outcome(tmp_path / "out", data)) == locally(job)
+
+
+def test_an_embedded_cluster_listens_only_on_loopback(data, tmp_path):
+    ran = watch("audit", data, "--out", tmp_path / "out", "--no-statistics", "--runner", "flink", "--workers", 1)
+    assert (ran.status, ran.exposed) == (1, set())
+    assert len({program for program, *_ in ran.listeners}) == 2  # Java, and the launcher's pool of workers.
 
 
 def test_the_data_has_conflicts_repeats_and_damage(locally):
@@ -216,7 +223,7 @@ def test_a_cluster_runs_an_audit_in_a_bucket_with_its_own_workers(cluster, gcs, 
     ],
 )
 def test_what_cannot_start_is_refused_before_the_last_audit_is_removed(flags, message, data, tmp_path):
-    (tmp_path / "report.json").write_text("{}")
+    shutil.copytree(ROOT / "tests/release/v1/audit", tmp_path, dirs_exist_ok=True)
     ran = shardwise("audit", data, "--out", tmp_path, "--runner", "flink", *flags)
     assert (ran.status, ran.err.count("\n")) == (2, 1)
     assert message in ran.err
