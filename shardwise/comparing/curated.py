@@ -7,11 +7,13 @@ from tensorflow_metadata.proto.v0 import anomalies_pb2, schema_pb2, statistics_p
 
 from shardwise.comparing.binning import Described
 from shardwise.comparing.differences import Remark
+from shardwise.comparing.withheld import coarsened
 from shardwise.records.columns import FeatureId
 from shardwise.schemas.curated import ComparatorKind, features_of
 from shardwise.schemas.domains import by_feature
 from shardwise.statistics.figures import ValueCounts, common_statistics
 from shardwise.statistics.quantiles import Quantiles
+from shardwise.statistics.withholding import is_withheld
 
 _FOR_CATEGORIES = ("infinity_norm", "normalized_abs_difference")
 _DISTANCES = {
@@ -45,6 +47,7 @@ def apply_comparators(
 
     chosen = schema_pb2.Schema()
     chosen.CopyFrom(schema)
+    before, after, features = _with_tags(before, after, features)
     categorical = set()
     for feature, described in features_of(chosen).items():
         if feature not in features:
@@ -88,6 +91,24 @@ def add_reasons(target: anomalies_pb2.AnomalyInfo, source: anomalies_pb2.Anomaly
 
 def _is_from_comparator(info: anomalies_pb2.AnomalyInfo) -> bool:
     return any(info.Type.Name(reason.type).startswith("COMPARATOR_") for reason in info.reason)
+
+
+def _with_tags(
+    before: statistics_pb2.DatasetFeatureStatisticsList,
+    after: statistics_pb2.DatasetFeatureStatisticsList,
+    features: Collection[FeatureId],
+) -> tuple[statistics_pb2.DatasetFeatureStatisticsList, statistics_pb2.DatasetFeatureStatisticsList, set[FeatureId]]:
+    """Where `before` withholds a feature, strings are compared by their tags, and numbers cannot be compared."""
+    wholes = [statistics_pb2.DatasetFeatureStatisticsList(datasets=side.datasets[:1]) for side in (before, after)]
+    first, second = (dict(by_feature(whole)) for whole in wholes)
+    comparable = set(features)
+    for feature in (feature for feature in first.keys() & second.keys() & comparable if is_withheld(first[feature])):
+        one, other, _ = coarsened(feature.name, first[feature], second[feature], is_forced=True)
+        first[feature].CopyFrom(one)
+        second[feature].CopyFrom(other)
+        if not one.string_stats.top_values:
+            comparable.remove(feature)
+    return wholes[0], wholes[1], comparable
 
 
 def _with_categories(

@@ -11,11 +11,14 @@ from tensorflow_metadata.proto.v0 import anomalies_pb2
 from shardwise.comparing import binning, rising
 from shardwise.comparing.binning import Bins, Described
 from shardwise.comparing.exact import exact_change
+from shardwise.comparing.withheld import coarsened
 from shardwise.config import Config
 from shardwise.config.comparing import DriftSettings, FeatureThresholds
 from shardwise.records.columns import FeatureId
 from shardwise.statistics.figures import common_statistics
 from shardwise.statistics.quantiles import Measure, Quantiles
+from shardwise.statistics.withholding import is_withheld
+from shardwise.withholding import Withheld
 from shardwise.wording import number, printable
 
 Aspect = Literal["values", "missing", "lengths", "steps"]
@@ -23,6 +26,7 @@ Aspect = Literal["values", "missing", "lengths", "steps"]
 MIN_RECORDS = 20
 
 _TOO_FEW = f"one side has it in fewer than {MIN_RECORDS} records"
+_NO_NUMBERS = "the schema's comparator needs numbers that the baseline withholds, so the default threshold applied"
 _FALSE_ALARMS = 0.0005
 _SKETCH_ERROR = 0.003  # The divergence that can arise just from estimating both sides' bins from percentiles.
 
@@ -75,9 +79,19 @@ def compare(
     """Both sides have the same features, of the same kinds. The schema's comparators judge the values of `curated`."""
     from shardwise.tfdv.comparators import Question, measure
 
-    candidates, omitted = {}, []
+    candidates, omitted, withheld = {}, [], Withheld.of(config)
+    shown = {feature for feature in after if not withheld.hides(feature) and not is_withheld(before[feature])}
+    before, after, curated = dict(before), dict(after), set(curated)
+    for feature in [feature for feature in after if is_withheld(before[feature])]:
+        is_forced = config.drift.features.get(feature.name, FeatureThresholds()).values is not None
+        before[feature], after[feature], why = coarsened(feature.name, before[feature], after[feature], is_forced)
+        if feature in curated and after[feature].type != after[feature].STRING:
+            curated.remove(feature)
+            omitted.append(Remark(feature, why or _NO_NUMBERS))
+        elif why and feature not in curated:
+            omitted.append(Remark(feature, why))
     for feature, described in after.items():
-        for each in _candidates(feature, before[feature], described, config, feature in curated):
+        for each in _candidates(feature, before[feature], described, config, feature in curated, feature in shown):
             if isinstance(each, str):
                 omitted.append(Remark(feature, each))
             elif min(each.sizes) < MIN_RECORDS:
@@ -103,12 +117,15 @@ def compare(
     exact = [
         Remark(feature, words)
         for feature, described in after.items()
-        if feature not in decided and (words := _exact_change(feature, before[feature], described, config))
+        if feature not in decided
+        and (words := _exact_change(feature, before[feature], described, config, feature in shown))
     ]
     return Comparison(other, differences, anomalies, omitted, raised, exact=exact)
 
 
-def _exact_change(feature: FeatureId, before: Described, after: Described, config: Config) -> str | None:
+def _exact_change(
+    feature: FeatureId, before: Described, after: Described, config: Config, shows_values: bool
+) -> str | None:
     """A feature's own threshold turns the exact checks off. A raised global threshold turns off only the rate check."""
     settings, defaults = config.drift, DriftSettings()
     has_own = settings.features.get(feature.name, FeatureThresholds()).values is not None
@@ -117,7 +134,7 @@ def _exact_change(feature: FeatureId, before: Described, after: Described, confi
     is_raised = (
         settings.categories > defaults.categories if after.type == after.STRING else settings.numbers > defaults.numbers
     )
-    return exact_change(before, after, config.samples, with_rates=not is_raised)
+    return exact_change(before, after, shows_values, with_rates=not is_raised)
 
 
 def _is_configured(candidate: _Candidate, settings: DriftSettings) -> bool:
@@ -135,7 +152,7 @@ def _name(candidate: _Candidate) -> str:
 
 
 def _candidates(
-    feature: FeatureId, before: Described, after: Described, config: Config, is_curated: bool
+    feature: FeatureId, before: Described, after: Described, config: Config, is_curated: bool, shows_values: bool
 ) -> Iterator[_Candidate | str]:
     """What can be measured of the feature, and the reason for each thing that cannot."""
     settings, own = config.drift, config.drift.features.get(feature.name, FeatureThresholds())
@@ -169,7 +186,7 @@ def _candidates(
         elif is_optional and after.type == after.INT and rising.are_ids(feature.name, first, second):
             yield "its values look like ids"
         else:
-            words = _describe_numbers(measure, first, second, config.samples)
+            words = _describe_numbers(measure, first, second, shows_values)
             yield _Candidate(feature, measure, False, binning.bin_numbers(first, second), threshold, present, words)
 
     has_strings = [side.type == side.STRING and bool(side.string_stats.top_values) for side in (before, after)]
@@ -184,9 +201,7 @@ def _candidates(
     else:
         bins = binning.bin_categories(before, after)
         label, was, now = max(zip(*bins, strict=True), key=lambda row: abs(row[1] - row[2]))
-        words = (
-            f"{printable(repr(label[:60])) if config.samples else 'one value'} is {was:.1%} of values, then {now:.1%}"
-        )
+        words = f"{printable(repr(label[:60])) if shows_values else 'one value'} is {was:.1%} of values, then {now:.1%}"
         yield _Candidate(feature, "values", True, bins, _first(own.values, settings.categories), present, words)
 
 

@@ -46,19 +46,14 @@ def are_timestamps(name: str, before: Quantiles, after: Quantiles) -> bool:
 
 def are_ids(name: str, before: Quantiles, after: Quantiles) -> bool:
     """Whether these integers are ids by their name, or a counter by their values."""
-    shares = (0, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 1)
-    if any(len(set(map(side.value_at, shares))) < len(shares) for side in (before, after)):
+    if not _is_varied(before) or not _is_varied(after):
         return False
     if is_named_as_id(name):
         return min(len(before.values), len(after.values)) > 50
     # A counter: evenly spread, and one side comes after the other.
     earlier, later = sorted((before, after), key=lambda side: side.value_at(0.5))
     widths = [side.value_at(1) - side.value_at(0) for side in (earlier, later)]
-    is_even = all(
-        abs(side.share_up_to(side.value_at(0) + width * part) - part) < 0.1
-        for side, width in zip((earlier, later), widths, strict=True)
-        for part in (0.25, 0.5, 0.75)
-    )
+    are_even = is_even(earlier) and is_even(later)
     # A quantity that was scaled up is not a counter: its spread and its median grow by the same factor, leaving a gap.
     growth = widths[1] / widths[0]
     is_multiplied = (
@@ -66,7 +61,20 @@ def are_ids(name: str, before: Quantiles, after: Quantiles) -> bool:
         and abs(later.value_at(0.5) - growth * earlier.value_at(0.5)) < 0.1 * abs(later.value_at(0.5))
         and later.value_at(0) - earlier.value_at(1) > 0.05 * widths[0]
     )
-    return is_even and later.value_at(0) >= earlier.value_at(0.99) and 0.1 < growth < 10 and not is_multiplied
+    return are_even and later.value_at(0) >= earlier.value_at(0.99) and 0.1 < growth < 10 and not is_multiplied
+
+
+def is_even(side: Quantiles) -> bool:
+    """Whether the numbers are many and evenly spread, as a counter's are."""
+    low, width = side.value_at(0), side.value_at(1) - side.value_at(0)
+    return _is_varied(side) and all(
+        abs(side.share_up_to(low + width * part) - part) < 0.1 for part in (0.25, 0.5, 0.75)
+    )
+
+
+def _is_varied(side: Quantiles) -> bool:
+    shares = (0, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 1)
+    return len(set(map(side.value_at, shares))) == len(shares)
 
 
 def is_named_as_time(name: str) -> bool:

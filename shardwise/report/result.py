@@ -18,6 +18,7 @@ from shardwise.schemas.domains import Statistics
 from shardwise.schemas.proto import to_text
 from shardwise.schemas.updating import update_schema
 from shardwise.stored.report import Report
+from shardwise.withholding import Withheld
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,8 @@ def _with_updated_schema(result: AuditResult) -> AuditResult:
         note = "The given schema was not updated, because there are more names than limits.feature_names."
         return replace(result, report=report.model_copy(update={"notes": [note, *report.notes]}))
     ignore = context.config.checks.get(CODE, CheckSettings()).ignore
-    updated = update_schema(context.schema, context.dataset, context.statistics, ignore, context.config.samples)
+    withheld = Withheld.of(context.config)
+    updated = update_schema(context.schema, context.dataset, context.statistics, ignore, withheld)
     return AuditResult(
         report.model_copy(update={"schema_updates": updated.changes}), context, to_text(updated.schema, {})
     )

@@ -20,6 +20,7 @@ from shardwise.statistics.assembly import covered_kind
 from shardwise.statistics.figures import common_statistics
 from shardwise.stored.finding import Finding
 from shardwise.stored.report import FeatureListSummary, FeatureSummary, NotCompared, Report
+from shardwise.withholding import Withheld
 from shardwise.wording import storable
 
 _json = json.JSONEncoder(separators=(",", ":")).encode
@@ -70,7 +71,7 @@ def build_report(
             "compressions": dict(sorted(dataset.compressions.items())),
             "shards_read": context.shard_count,
             "root": storable(context.root),
-            **_features(dataset.whole, context.config.samples, {}),
+            **_features(dataset.whole, Withheld.of(context.config), {}),
             "splits": {split: _split(context, split) for split in sorted(dataset.splits)},
             "findings": findings,
             "skipped_files": [{"path": storable(path), "reason": storable(reason)} for path, reason in context.skipped],
@@ -87,18 +88,18 @@ def _split(context: Context, split: str) -> dict[str, Any]:
     for feature, described in by_feature(context.statistics[split]) if split in context.statistics else ():
         kind = covered_kind(context.dataset, split, feature)
         coverage[feature] = {"kind": kind, "records": common_statistics(described).num_non_missing}
-    summary = _features(profile, context.config.samples, coverage)
+    summary = _features(profile, Withheld.of(context.config), coverage)
     return {"records": profile.records.total, "shard_count": context.dataset.files[split], **summary}
 
 
 def _features(
-    profile: Profile, shows_values: bool, coverage: Mapping[FeatureId, dict[str, Any]]
+    profile: Profile, withheld: Withheld, coverage: Mapping[FeatureId, dict[str, Any]]
 ) -> dict[str, dict[str, FeatureSummary]]:
     contents = DecodedContents(profile)
     found: dict[str, dict[str, FeatureSummary]] = {"features": {}, "feature_lists": {}}
     shared: dict[str, FeatureSummary] = {}  # Names with ids in them come in tens of thousands, and are mostly alike.
     for feature, counts in sorted(profile.features.items()):
-        summary = _summary(counts, profile.records.total)
+        summary, shows_values = _summary(counts, profile.records.total), not withheld.hides(feature)
         summary |= {"content": contents.describe(feature, shows_values), "statistics": coverage.get(feature)}
         if shows_values and counts.low <= counts.high:
             summary |= {"min_value": counts.low, "max_value": counts.high}

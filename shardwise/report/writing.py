@@ -21,7 +21,10 @@ from shardwise.schemas.domains import infer_domains
 from shardwise.schemas.inference import infer_schema
 from shardwise.schemas.proto import to_text
 from shardwise.schemas.resolution import normalized_schema
+from shardwise.schemas.withholding import withheld_anomalies, withheld_schema
 from shardwise.specs.python import python_spec
+from shardwise.statistics.withholding import withheld_statistics
+from shardwise.withholding import Withheld
 
 _FEATURES_A_PAGE = 100_000
 
@@ -64,23 +67,26 @@ def write_outputs(folder: AuditFolder, result: AuditResult, schema: schema_pb2.S
 
 def _write_outputs(folder: AuditFolder, result: AuditResult, schema: schema_pb2.Schema, in_order: list[Page]) -> None:
     context, report = result.context, result.report.model_dump_json(indent=1)
-    dataset, as_ragged = context.dataset, context.config.as_ragged
+    dataset, as_ragged, withheld = context.dataset, context.config.as_ragged, Withheld.of(context.config)
     coming = {*map(folder.statistics, context.statistics), *map(folder.anomalies, context.anomalies)}
     folder.make_way(report, coming | {folder.updated_schema} if result.updated_schema else coming)
     with storage.at(folder.path).create(folder.shards) as joined:
         for page in in_order:
             joined.write(storage.read(page.path))
     for split, statistics in context.statistics.items():
-        storage.write(folder.statistics(split), statistics.SerializeToString())
+        shown = withheld_statistics(statistics, withheld, context.config.statistics)
+        storage.write(folder.statistics(split), shown.SerializeToString())
     for split, anomalies in context.anomalies.items():
-        storage.write(folder.anomalies(split), anomalies.SerializeToString(deterministic=True))
+        storage.write(
+            folder.anomalies(split), withheld_anomalies(anomalies, withheld).SerializeToString(deterministic=True)
+        )
     profiled = ProfiledDataset(dataset, [entry for page in in_order for entry in page.inventory], context.root)
     spec = python_spec(profiled, as_ragged)
     if not context.plan.any_message:
-        storage.write(folder.schema, to_text(schema, infer_schema(dataset.whole).left_out))
+        storage.write(folder.schema, to_text(withheld_schema(schema, withheld), infer_schema(dataset.whole).left_out))
         if result.updated_schema:
             storage.write(folder.updated_schema, result.updated_schema)
-        domains = infer_domains(dataset.whole, context.statistics)
+        domains = infer_domains(dataset.whole, context.statistics, withheld)
         storage.write(folder.normalized_schema, normalized_schema(dataset, domains, as_ragged))
         storage.write(folder.feature_spec, spec)
     map_rows = [row for page in in_order for row in page.map_rows]

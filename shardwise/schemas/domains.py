@@ -9,6 +9,7 @@ from tensorflow_metadata.proto.v0 import schema_pb2, statistics_pb2
 from shardwise.profiles.feature import FeatureProfile
 from shardwise.profiles.profile import Profile
 from shardwise.records.columns import FeatureId
+from shardwise.withholding import Withheld
 
 Domain: TypeAlias = tuple[str, ...] | Literal["boolean"]
 Statistics: TypeAlias = Mapping[str, statistics_pb2.DatasetFeatureStatisticsList]  # By split.
@@ -28,8 +29,8 @@ def by_feature(
             yield FeatureId(described.path.step[-1], len(described.path.step) > 1), described
 
 
-def infer_domains(profile: Profile, statistics: Statistics) -> dict[FeatureId, Domain]:
-    """The domains that TFDV would infer, joined over the splits, except those of ids and blobs."""
+def infer_domains(profile: Profile, statistics: Statistics, withheld: Withheld) -> dict[FeatureId, Domain]:
+    """The domains that TFDV would infer, joined over the splits, except those of ids, blobs and withheld strings."""
     per_split = defaultdict(list)
     for split in statistics.values():
         for feature, described in by_feature(split):
@@ -39,7 +40,7 @@ def infer_domains(profile: Profile, statistics: Statistics) -> dict[FeatureId, D
         counts = profile.feature(feature)
         if list(counts.kinds) == ["int64"] and (counts.low, counts.high) == (0, 1):
             domains[feature] = "boolean"
-        elif list(counts.kinds) == ["bytes"] and _is_short_text(counts):
+        elif list(counts.kinds) == ["bytes"] and _is_short_text(counts) and not withheld.hides(feature):
             values = {bucket.label for split in strings for bucket in split.rank_histogram.buckets}
             is_complete = all(split.unique == len(split.rank_histogram.buckets) for split in strings)
             repeats = sum(split.common_stats.tot_num_values for split in strings) >= 2 * len(values)

@@ -11,6 +11,7 @@ from shardwise.records.columns import SEQUENCE, FeatureId, Kind
 from shardwise.schemas.domains import Domain, Statistics, infer_domains, set_domain
 from shardwise.schemas.inference import FeatureSchema, Schema, infer_schema
 from shardwise.schemas.representations import add_representations
+from shardwise.withholding import Withheld
 
 FEATURE_TYPES: dict[Kind, int] = {"bytes": schema_pb2.BYTES, "float": schema_pb2.FLOAT, "int64": schema_pb2.INT}
 
@@ -46,7 +47,9 @@ def to_proto(
 
 def schema_of(dataset: DatasetProfile, statistics: Statistics, as_ragged: bool) -> schema_pb2.Schema:
     """The schema that parses the data as it is: `InferSchema` without Beam."""
-    return to_proto(infer_schema(dataset.whole), dataset, infer_domains(dataset.whole, statistics), as_ragged)
+    return to_proto(
+        infer_schema(dataset.whole), dataset, infer_domains(dataset.whole, statistics, Withheld()), as_ragged
+    )
 
 
 def to_text(proto: schema_pb2.Schema, left_out: Mapping[FeatureId, str]) -> str:

@@ -28,6 +28,8 @@ from shardwise.schemas.inference import FeatureSchema, infer_schema
 from shardwise.schemas.proto import FEATURE_TYPES, describe_feature
 from shardwise.schemas.representations import add_representation, represent
 from shardwise.schemas.widening import retype_domain, rounded_down, widen_domain
+from shardwise.schemas.withholding import remove_vocabularies
+from shardwise.withholding import Withheld
 from shardwise.wording import listed
 
 
@@ -37,11 +39,16 @@ class UpdatedSchema(NamedTuple):
 
 
 def update_schema(
-    given: schema_pb2.Schema, dataset: DatasetProfile, statistics: Statistics, ignore: Collection[str], may_show: bool
+    given: schema_pb2.Schema,
+    dataset: DatasetProfile,
+    statistics: Statistics,
+    ignore: Collection[str],
+    withheld: Withheld,
 ) -> UpdatedSchema:
     """The dataset was profiled with the schema's SchemaRule. Features that match `ignore` stay as they are."""
-    updater = _Updater(given, dataset, statistics, may_show)
-    changes = []
+    updater = _Updater(given, dataset, statistics, withheld)
+    removed = remove_vocabularies(updater.schema, withheld)
+    changes = [f"{feature}: removed the string_domain, because its values are withheld." for feature in removed]
     for feature in sorted({*updater.described, *dataset.whole.features}):
         if not matches(feature.name, ignore) and (made := list(updater.fit(feature))):
             changes.append(f"{feature}: {'; '.join(made)}.")
@@ -52,7 +59,7 @@ def update_schema(
 class _Updater:
     """Each of its methods edits `schema`, and yields what it changed."""
 
-    def __init__(self, given: schema_pb2.Schema, dataset: DatasetProfile, statistics: Statistics, may_show: bool):
+    def __init__(self, given: schema_pb2.Schema, dataset: DatasetProfile, statistics: Statistics, withheld: Withheld):
         self.schema = schema_pb2.Schema()
         self.schema.CopyFrom(given)
         self.described = features_of(self.schema)
@@ -61,10 +68,10 @@ class _Updater:
         self._environments = {split: environment_of(given, split) for split in self._splits}
         self._expected = expectations(given)
         self._inferred = infer_schema(dataset.whole)
-        self._domains = infer_domains(dataset.whole, statistics)
+        self._domains = infer_domains(dataset.whole, statistics, withheld)
         self._outside = outside_domains(dataset.whole, dataset.splits)
         self._statistics = [dict(by_feature(split)) for split in statistics.values()]
-        self._may_show = may_show
+        self._withheld = withheld
 
     def fit(self, feature: FeatureId) -> Iterator[str]:
         counts, described = self._whole.feature(feature), self.described.get(feature)
@@ -75,17 +82,16 @@ class _Updater:
             yield self._add(self._inferred.features[feature])
             return
         earlier, kind = allowed_values(self.schema, described), counts.commonest_kind
+        may_show = not self._withheld.hides(feature)
         is_retyped = kind is not None and described.type != FEATURE_TYPES[kind]
         if kind and is_retyped:
             old, described.type = schema_pb2.FeatureType.Name(described.type), FEATURE_TYPES[kind]
             yield f"changed the type from {old} to {schema_pb2.FeatureType.Name(described.type)}"
-            yield from retype_domain(described, earlier, counts)
+            yield from retype_domain(described, earlier, counts, may_show)
         if is_retired(described):
             return
         if not is_retyped:
-            yield from widen_domain(
-                self.schema, described, counts, self._outside.get(feature, Outside()), self._may_show
-            )
+            yield from widen_domain(self.schema, described, counts, self._outside.get(feature, Outside()), may_show)
         yield from self._fit_environments(feature, described)
         yield from self._fit_lengths(feature, described, counts)
         yield from self._fit_presence(feature, described)

@@ -10,7 +10,7 @@ from tensorflow_metadata.proto.v0 import schema_pb2
 from shardwise.profiles.feature import FeatureProfile
 from shardwise.schemas.allowed import Categories, MaxSize, Range, ZeroOrOne, allowed_values, domain_of, why_invalid
 from shardwise.schemas.conformance import Outside
-from shardwise.wording import bound, counted, listed
+from shardwise.wording import bound, listed
 
 _NUMBER_DOMAINS = {schema_pb2.INT: "int_domain", schema_pb2.FLOAT: "float_domain"}
 
@@ -18,7 +18,7 @@ _NUMBER_DOMAINS = {schema_pb2.INT: "int_domain", schema_pb2.FLOAT: "float_domain
 def widen_domain(
     schema: schema_pb2.Schema, described: schema_pb2.Feature, counts: FeatureProfile, outside: Outside, may_show: bool
 ) -> Iterator[str]:
-    """Yields what it changes. `may_show` says whether that may quote the data."""
+    """Yields what it changes. Without `may_show`, a limit that the data breaks is removed and not moved."""
     allowed, domain = allowed_values(schema, described), domain_of(schema, described)
     name, reasons = described.WhichOneof("domain_info"), outside.reasons
     if reason := why_invalid(schema, described):
@@ -28,7 +28,7 @@ def widen_domain(
     elif "not_number" in reasons:
         yield _remove(described, "some strings are not such numbers")
     elif reasons and isinstance(allowed, ZeroOrOne):
-        yield _as_range(described, Range("int64", 0, 1), counts)
+        yield _as_range(described, Range("int64", 0, 1), counts, may_show)
     elif reasons and isinstance(allowed, Range):
         ends = (counts.low, counts.high) if described.type != schema_pb2.BYTES else _ends_of_text(allowed, outside)
         yield from _widen_range(domain, name, ends, reasons, may_show)
@@ -36,17 +36,22 @@ def widen_domain(
         domain.max_image_byte_size = max(map(int, outside.values or ()))
         yield f"raised max_image_byte_size from {allowed.size:,} to {domain.max_image_byte_size:,}"
     elif isinstance(allowed, Categories) and any(outside.exceeds(allowed.min_mass, split) for split in outside.mass):
+        if not may_show:
+            yield _remove(described, "the values that it lacks are withheld")
+            return
         if name == "bool_domain":
             described.string_domain.value.extend(allowed.values)
             yield "replaced bool_domain with a string_domain"
-        yield _add_strings(described, domain_of(schema, described), outside, may_show)
+        yield _add_strings(described, domain_of(schema, described), outside)
     yield from _tidy(schema, described)
 
 
-def retype_domain(described: schema_pb2.Feature, earlier: object, counts: FeatureProfile) -> Iterator[str]:
+def retype_domain(
+    described: schema_pb2.Feature, earlier: object, counts: FeatureProfile, may_show: bool
+) -> Iterator[str]:
     """For a feature whose type has changed, and whose domain allowed `earlier` values of the old type."""
     if isinstance(earlier, Range | ZeroOrOne) and described.type in _NUMBER_DOMAINS:
-        yield _as_range(described, earlier if isinstance(earlier, Range) else Range("int64", 0, 1), counts)
+        yield _as_range(described, earlier if isinstance(earlier, Range) else Range("int64", 0, 1), counts, may_show)
     elif described.WhichOneof("domain_info"):
         yield _remove(described, "it was for the old type")
     described.ClearField("distribution_constraints")
@@ -65,13 +70,13 @@ def _remove(described: schema_pb2.Feature, reason: str) -> str:
     return f"removed the domain, because {reason}"
 
 
-def _as_range(described: schema_pb2.Feature, earlier: Range, counts: FeatureProfile) -> str:
+def _as_range(described: schema_pb2.Feature, earlier: Range, counts: FeatureProfile, may_show: bool) -> str:
     old, new = described.WhichOneof("domain_info"), _NUMBER_DOMAINS[described.type]
     described.ClearField("domain_info")
     domain = getattr(described, new)
     domain.SetInParent()
     for field, end in (("min", min(earlier.low, counts.low)), ("max", max(earlier.high, counts.high))):
-        if math.isfinite(end) and "infinite" not in counts.marks:
+        if math.isfinite(end) and "infinite" not in counts.marks and (may_show or end in (earlier.low, earlier.high)):
             _set_bound(domain, field, end)
     return f"replaced {old} with {'an' if new == 'int_domain' else 'a'} {new} that holds the old and the new values"
 
@@ -89,12 +94,12 @@ def _widen_range(
         ("max", "high", "+inf", "raised", ends[1]),
     ):
         old = bound(getattr(domain, field))
-        if infinity in reasons or (reason in reasons and math.isinf(end)):
+        if infinity in reasons or (reason in reasons and (math.isinf(end) or not may_show)):
             domain.ClearField(field)
             yield f"removed {name}.{field}, which was {old}"
         elif reason in reasons:
             _set_bound(domain, field, end)
-            yield f"{verb} {name}.{field} from {old}" + (f" to {bound(getattr(domain, field))}" if may_show else "")
+            yield f"{verb} {name}.{field} from {old} to {bound(getattr(domain, field))}"
     for field, reason in (("disallow_nan", "nan"), ("disallow_inf", "infinite")):
         if reason in reasons:
             domain.ClearField(field)
@@ -110,15 +115,14 @@ def _set_bound(domain: Any, field: str, end: float) -> None:
     setattr(domain, field, min(max(math.floor(end) if field == "min" else math.ceil(end), -(2**63)), 2**63 - 1))
 
 
-def _add_strings(described: schema_pb2.Feature, domain: Any, outside: Outside, may_show: bool) -> str:
+def _add_strings(described: schema_pb2.Feature, domain: Any, outside: Outside) -> str:
     if outside.values is None:
         worst = max(outside.mass.values())
         mass = rounded_down(1 - worst)
         described.distribution_constraints.min_domain_mass = mass = mass if worst <= 1 - mass else mass * 0.999
         return f"lowered min_domain_mass to {mass:g}, because the other values are too many or too long to list"
     domain.value.extend(sorted(set(outside.values).difference(domain.value)))
-    shown = listed([repr(value[:60]) for value in outside.values[:5]], len(outside.values), 5)
-    added = shown if may_show else counted(len(outside.values), "value")
+    added = listed([repr(value[:60]) for value in outside.values[:5]], len(outside.values), 5)
     return f"added {added} to the string_domain" + (f" {described.domain}" if described.domain else "")
 
 

@@ -11,7 +11,7 @@ from shardwise.records.tally import Tally
 from shardwise.statistics.figures import Described, add_custom_statistic, custom_statistic
 from shardwise.statistics.histograms import add_buckets
 
-Measure = Literal["values", "lengths", "steps"]
+Measure = Literal["values", "lengths", "steps", "rounded"]  # The last stands in for values that are withheld.
 
 PERCENTILES = 100
 

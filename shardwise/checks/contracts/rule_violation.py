@@ -12,6 +12,7 @@ from shardwise.profiles.rules import TOO_MANY_LABELS, Label, RecordRule
 from shardwise.profiles.sampling import Sample
 from shardwise.records.columns import FeatureId
 from shardwise.stored.finding import Finding
+from shardwise.withholding import Withheld
 from shardwise.wording import printable, share
 
 _MAX_PROBLEMS = 3  # For one rule.
@@ -31,11 +32,12 @@ class RuleViolation(RuleCheck):
 
     @classmethod
     def rules(cls, config: Config, sample: Sample) -> Iterator[RecordRule]:
+        shows_values = not Withheld.of(config)
         for name, given in config.rules.items():
             if isinstance(given, UserFunction):
-                yield PythonRule(name, given, config.samples)
+                yield PythonRule(name, given, shows_values)
             else:
-                yield SqlRule(name, parse_rule(name, str(given), sample), config.samples)
+                yield SqlRule(name, parse_rule(name, str(given), sample), shows_values)
 
     def reason_to_skip(self) -> str | None:
         return super().reason_to_skip() if self.context.config.rules else NO_RULES

@@ -20,6 +20,7 @@ from shardwise.schemas.conformance import CODE, Outside, SchemaRule, outside_dom
 from shardwise.schemas.curated import Expectation, describe_bounds, expectations, features_of, given_schema
 from shardwise.stored.finding import Finding
 from shardwise.stored.report import NotCompared
+from shardwise.withholding import Withheld
 from shardwise.wording import bound, counted, listed, nearest, printable, span
 
 # TFDV's anomalies about these things are found here too, record by record.
@@ -205,22 +206,22 @@ class SchemaViolation(RuleCheck):
             worst = max(outside.mass[split] for split in group.splits)
             return (
                 f"The schema wants at least {100 * allowed.min_mass:g}% of its values from {_describe(allowed)}, but"
-                f" {100 * worst:.3g}% are {self._others(outside)}, {where}."
+                f" {100 * worst:.3g}% are {self._others(outside, feature)}, {where}."
             )
-        found = listed(list(self._offences(allowed, outside, self.whole.feature(feature))), most=7)
+        found = listed(list(self._offences(allowed, outside, feature)), most=7)
         return f"The schema allows {_describe(allowed)}, but there are {found} {where}."
 
-    def _offences(self, allowed: Allowed, outside: Outside, counts: FeatureProfile) -> Iterator[str]:
-        reasons = outside.reasons
+    def _offences(self, allowed: Allowed, outside: Outside, feature: FeatureId) -> Iterator[str]:
+        reasons, counts = outside.reasons, self.whole.feature(feature)
         for reason, side, way, end in (("low", "smaller", "down", counts.low), ("high", "larger", "up", counts.high)):
             if reason in reasons:
-                is_shown = self.context.config.samples and list(counts.kinds) in (["int64"], ["float"])
+                is_shown = self._shows(feature) and list(counts.kinds) in (["int64"], ["float"])
                 shown = bound(int(end) if "int64" in counts.kinds else end) if is_shown else ""
                 yield f"values {way} to {shown}" if shown else f"{side} values"
         if "unlisted" in reasons and isinstance(allowed, ZeroOrOne):
             yield "fractions"
         elif "unlisted" in reasons and isinstance(allowed, Categories) and allowed.min_mass >= 1:
-            yield self._others(outside)
+            yield self._others(outside, feature)
         plain = {
             "NaNs": {"nan"},
             "infinite values": {"infinite", "-inf", "+inf"},
@@ -230,8 +231,11 @@ class SchemaViolation(RuleCheck):
         }
         yield from (words for words, causes in plain.items() if causes & reasons)
 
-    def _others(self, outside: Outside) -> str:
-        if not self.context.config.samples or not outside.values:
+    def _shows(self, feature: FeatureId) -> bool:
+        return not Withheld.of(self.context.config).hides(feature)
+
+    def _others(self, outside: Outside, feature: FeatureId) -> str:
+        if not self._shows(feature) or not outside.values:
             return "other values"
         return f"other values ({listed([repr(value[:60]) for value in outside.values[:5]], len(outside.values), 5)})"
 
@@ -241,7 +245,7 @@ class SchemaViolation(RuleCheck):
             for info in anomalies.anomaly_info.values():
                 feature = FeatureId(info.path.step[-1], len(info.path.step) > 1)
                 reasons = [
-                    (self.context.config.samples and each.description) or f"{each.short_description.rstrip('.')}."
+                    (self._shows(feature) and each.description) or f"{each.short_description.rstrip('.')}."
                     for each in info.reason
                     if not anomalies_pb2.AnomalyInfo.Type.Name(each.type).startswith(_LOCATED)
                 ]

@@ -19,6 +19,7 @@ from shardwise.records.batch import Batch
 from shardwise.records.columns import KIND_CODES, Column, FeatureId, offsets_of
 from shardwise.records.tally import Tally
 from shardwise.stored.finding import Finding
+from shardwise.withholding import Withheld
 from shardwise.wording import counted, listed, printable
 
 _MIN_RECORDS = 20
@@ -80,7 +81,7 @@ class SameValues:
                 yield value.key, np.flatnonzero(is_same)
 
 
-def _only_value(column: Column, shows_values: bool) -> _Value | None:
+def _only_value(column: Column, withheld: Withheld) -> _Value | None:
     is_vector = len(column.floats) > len(column.kinds)
     if not is_vector and not len(column.data):
         return None
@@ -89,6 +90,7 @@ def _only_value(column: Column, shows_values: bool) -> _Value | None:
     first = data[:size].tobytes()
     if len(data) != size * (len(offsets) - 1) or first != data[-size:].tobytes() or not first.strip():
         return None
+    shows_values = not withheld.hides(column.feature)
     text = first.decode(errors="surrogateescape") if shows_values and size <= _SHORT and not is_vector else ""
     value = _Value(column.feature, is_vector, size, xxhash.xxh3_64_intdigest(first), text * text.isprintable())
     is_expected = size <= _SHORT and may_be_constant(column.feature)
@@ -112,7 +114,7 @@ class ConstantFeature(RuleCheck):
     @classmethod
     def rules(cls, config: Config, sample: Sample) -> Iterator[RecordRule]:
         complete = (column for column in sample.columns() if len(column.rows) == len(sample))
-        values = [value for column in complete if (value := _only_value(column, config.samples))]
+        values = [value for column in complete if (value := _only_value(column, Withheld.of(config)))]
         yield SameValues(tuple(values[:_MAX_CANDIDATES]))
         if beyond := tuple(value.feature for value in values[_MAX_CANDIDATES:]):
             yield LeftOut(cls.code, beyond, f"only {_MAX_CANDIDATES} strings and vectors are checked")
@@ -147,7 +149,7 @@ class ConstantFeature(RuleCheck):
             has_steps = feature.is_list or "steps/" in feature.name
             if "non_finite" in counts.marks or may_be_constant(feature) or (len(counts.lengths) > 1 and not has_steps):
                 return None
-            is_shown = self.context.config.samples and abs(counts.low) < 2**53
+            is_shown = not Withheld.of(self.context.config).hides(feature) and abs(counts.low) < 2**53
             return "the same number" if not is_shown else f"{counts.low:g}" if counts.low % 1 else f"{counts.low:.0f}"
         if not value or ("bytes" in counts.kinds) == value.is_vector:
             return None

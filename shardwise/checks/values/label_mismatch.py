@@ -12,6 +12,7 @@ from shardwise.profiles.sampling import Sample
 from shardwise.records.columns import FeatureId
 from shardwise.records.tally import Tally
 from shardwise.stored.finding import Finding
+from shardwise.withholding import Withheld
 from shardwise.wording import counted, listed, nearest, printable, share, spelling_of
 
 _RARE = 0.1  # Of the records that have the usual name of an id, or the usual id of a name.
@@ -83,7 +84,7 @@ class LabelMismatch(RuleCheck):
         labels = sorted(filter(None, groups), key=lambda label: (-groups[label].hits, label))
         said = "A class does not match the label map" if is_mapped else "A class's id and name do not go together"
         message = f"{said} in {share(broken.hits, self.whole.records.total)}, in {self.name(broken)}."
-        for label in labels[:_MAX_SHOWN] if self.context.config.samples else ():
+        for label in labels[:_MAX_SHOWN] if not Withheld.of(self.context.config).hides(*self._mapped, *subject) else ():
             detail = self._against_map(Departure.of(label)) if is_mapped else self._against_others(subject, label)
             message += f" In {counted(groups[label].hits, 'record')}, {detail}." if labels[1:] else f" There, {detail}."
         flags = ["--label-map", self.context.config.label_map] if is_mapped and self.context.config.label_map else []

@@ -20,6 +20,7 @@ from shardwise.records.tally import Tally
 from shardwise.scanner import text_values
 from shardwise.stored.finding import Finding
 from shardwise.stored.report import NotCompared
+from shardwise.withholding import Withheld
 from shardwise.wording import counted, listed, printable, share, spelling_of
 
 _MAX_SIZE = 100  # Bytes of a category's name.
@@ -157,7 +158,7 @@ class RareSpelling(RuleCheck):
             "A rare value differs from a common one only in case or spaces"
             f" in {share(odd.hits, self.whole.records.total)}, in {self.name(odd)}"
         )
-        if self.context.config.samples:
+        if not Withheld.of(self.context.config).hides(*subject):
             parts = [
                 f"'{printable(text)}' for '{printable(usual[text])}' ({counted(groups[(text,)].hits, 'record')})"
                 for text in sorted(usual, key=lambda text: (-groups[(text,)].hits, text))[:_MAX_SHOWN]

@@ -21,6 +21,7 @@ from shardwise.statistics.figures import Extremes, PositionMoments
 from shardwise.statistics.quantiles import Quantiles
 from shardwise.stored.finding import SEVERITIES
 from shardwise.stored.report import FeatureListSummary, FeatureSummary, Missing, Report
+from shardwise.withholding import Withheld
 from shardwise.wording import number
 
 MAX_FEATURES = 5000
@@ -67,8 +68,8 @@ class FeatureTable(NamedTuple):
     left_out: int
 
 
-def feature_table(report: Report, series: Sequence[Series], whole: Profile, samples: bool) -> FeatureTable:
-    """Features with findings come first. Without `samples` there is no value from the data, be it text or number."""
+def feature_table(report: Report, series: Sequence[Series], whole: Profile, withheld: Withheld) -> FeatureTable:
+    """Features with findings come first. A withheld feature shows no value from the data, be it text or number."""
     findings = defaultdict(list)
     for place, finding in enumerate(report.findings):
         for feature in features_of(finding):
@@ -81,6 +82,7 @@ def feature_table(report: Report, series: Sequence[Series], whole: Profile, samp
     features = [*whole.features, *findings.keys() - map(as_stored, whole.features)]
     rows, size = [], 0
     for feature in sorted(features, key=rank)[:MAX_FEATURES]:
+        samples = not withheld.hides(feature)
         row = _row(feature, report, series, findings[as_stored(feature)][:_MAX_FINDINGS], samples)
         row["always"] = _only_number(whole.feature(feature)) if samples else None
         text = script_safe(row)

@@ -22,6 +22,7 @@ from shardwise.report.html.text import features_of, shown
 from shardwise.report.notes import describe_not_compared
 from shardwise.report.terminal import conclusion, headline
 from shardwise.stored.report import Report
+from shardwise.withholding import Withheld
 from shardwise.wording import counted, listed
 
 MAX_SPEC_BYTES = 1_000_000
@@ -42,14 +43,14 @@ def html_report(
     report: Report, context: Context, profiled: ProfiledDataset, plan: MapPlan, rows: Iterable[MapRow], spec: str
 ) -> str:
     """`rows` are those of `plan`, and `spec` is feature_spec.py. It reads a few records again for their pictures."""
-    whole, samples = context.dataset.whole, context.config.samples
+    whole, withheld = context.dataset.whole, Withheld.of(context.config)
     series, images = overlaid(report, context), image_features(whole)
-    table = feature_table(report, series, whole, samples)
+    table = feature_table(report, series, whole, withheld)
     by_code = sections(report, profiled.inventory)
     carded = [card.number for section in by_code for card in section.cards]
     mapped = shard_map(report, plan, rows, profiled.inventory)
     shards = shard_list(report, profiled.inventory, [row.path for row in mapped.rows], set(carded))
-    pictures = Pictures(context, profiled.inventory) if samples else None
+    pictures = Pictures(context, profiled.inventory) if not withheld else None
     style, script = "\n".join(map(_asset, _STYLES)), "\n".join(map(_asset, _SCRIPTS))
     return _TEMPLATES.get_template("page.html.jinja").render(
         counted=counted,
@@ -66,7 +67,7 @@ def html_report(
         headline=headline(report),
         conclusion=conclusion(report),
         sections=by_code,
-        nights=night_charts(context.tonight, samples),
+        nights=night_charts(context.tonight, not withheld),
         map=mapped,
         shards_json=Markup(shards.json),
         shards_left_out=shards.left_out,
@@ -76,7 +77,7 @@ def html_report(
         features_left_out=table.left_out,
         has_table=bool(whole.features) or any(map(features_of, report.findings)),
         table_json=Markup(table.json),
-        samples=samples,
+        samples=not withheld.is_everything,
         has_statistics=bool(context.statistics),
         image_count=len(images),
         galleries=pictures.galleries() if pictures else [],

@@ -15,6 +15,7 @@ from shardwise.profiles.shard import ShardProfile
 from shardwise.records.columns import FeatureId
 from shardwise.records.tally import Tally
 from shardwise.stored.finding import Finding
+from shardwise.withholding import Withheld
 from shardwise.wording import counted, listed, share
 
 _MIN_RECORDS = 20
@@ -120,7 +121,7 @@ class ContentOutlier(ContentCheck):
             yield self.finding(message, group, subject, fix=fix, severity="warning" if is_breaking else None)
 
     def _say_pixels(self, feature: FeatureId, faults: Mapping[Label, int], where: str) -> str:
-        if not self.context.config.samples:
+        if Withheld.of(self.context.config).hides(feature):
             return f"Its masks have a pixel value that no others have in {where}."
         stray = listed([str(value) for value in sorted(int(label[1]) for label in faults)])
         held = describe_pixels(self.decoded.mask_values(feature))
