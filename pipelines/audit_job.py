@@ -22,6 +22,7 @@ from shardwise.pipelines.runners.runner import Runner
 from shardwise.profiles.plan import ProfilePlan
 from shardwise.report.folder import AuditFolder
 from shardwise.report.junit import is_junit, junit_xml
+from shardwise.storage.nesting import is_inside
 from shardwise.stored.report import Report, load_report
 from shardwise.tfdv.loading import load_quietly
 from shardwise.transforms import (
@@ -52,6 +53,7 @@ def audit(
     folder = AuditFolder(storage.absolute(out))
     listing = find_shards_as_before(inputs, config)
     _refuse_to_replace_inputs(folder, listing, config)
+    _refuse_values_inside(folder, config)
     config = with_checked_history(listing, folder.path, runner)
     # Checked first, so that a bad code or schema does not remove the earlier audit.
     context = context_for(listing, config, ProfilePlan())
@@ -91,6 +93,14 @@ def _refuse_to_replace_inputs(folder: AuditFolder, listing: Listing, config: Con
         baseline = storage.absolute(config.baseline)
         if storage.at(baseline).identity(baseline) == storage.at(folder.path).identity(folder.path):
             raise ShardwiseError("The audit would replace its own baseline. Give each audit an --out of its own.")
+
+
+def _refuse_values_inside(folder: AuditFolder, config: Config) -> None:
+    for flag, given in {"--history": config.history, "--state": config.state}.items():
+        if given and not config.samples and is_inside(storage.absolute(given), folder.path):
+            raise ShardwiseError(
+                f"{flag} holds values from the data, so under --no-samples it cannot be inside --out. Choose another."
+            )
 
 
 def _splits_of(listing: Listing) -> set[str]:
