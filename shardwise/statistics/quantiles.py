@@ -11,7 +11,8 @@ from shardwise.records.tally import Tally
 from shardwise.statistics.figures import Described, add_custom_statistic, custom_statistic
 from shardwise.statistics.histograms import add_buckets
 
-Measure = Literal["values", "lengths", "steps", "rounded"]  # The last stands in for values that are withheld.
+Measure = Literal["values", "lengths", "steps"]
+_Stored = Measure | Literal["rounded"]  # The last stands in for values that are withheld.
 
 PERCENTILES = 100
 
@@ -35,7 +36,7 @@ class Quantiles(NamedTuple):
         return Quantiles(kept, list(map(exact.share_up_to, kept)))
 
     @staticmethod
-    def read(described: Described, measure: Measure) -> "Quantiles | None":
+    def read(described: Described, measure: _Stored) -> "Quantiles | None":
         if (custom := custom_statistic(described, f"{measure}_percentiles")) is None:
             return None
         buckets = custom.histogram.buckets
@@ -46,7 +47,7 @@ class Quantiles(NamedTuple):
     def write_sizes(described: Described, measure: Measure, tallies: Mapping[int, Tally]) -> None:
         Quantiles.of_sizes(tallies).write(described, measure, sum(tally.total for tally in tallies.values()))
 
-    def write(self, described: Described, measure: Measure, total: float) -> None:
+    def write(self, described: Described, measure: _Stored, total: float) -> None:
         histogram = add_custom_statistic(described, f"{measure}_percentiles").histogram
         histogram.type = histogram.QUANTILES
         add_buckets(histogram, [self.values[0], *self.values[:-1]], self.values, np.diff([0, *self.shares]) * total)
