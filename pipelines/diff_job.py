@@ -1,5 +1,6 @@
 """The comparison of two datasets: one graph, whose result comes back through a scratch file."""
 
+import sys
 import tempfile
 import uuid
 
@@ -10,7 +11,7 @@ from shardwise.comparing.multisets import SIDES, Balance, Excess
 from shardwise.config import Config
 from shardwise.config.execution import Execution
 from shardwise.errors import ShardwiseError
-from shardwise.inputs import Inputs, Listing
+from shardwise.inputs import Inputs, Listing, Shard
 from shardwise.inputs.tables import find_shards_or_tables
 from shardwise.meter import OnProgress
 from shardwise.pipelines.job import running
@@ -19,7 +20,7 @@ from shardwise.stored.difference import Difference, Side
 from shardwise.stored.finding import Example
 from shardwise.transforms import ReadShards
 from shardwise.transforms.diff import WeighSides
-from shardwise.wording import storable
+from shardwise.wording import listed, storable
 
 
 def diff(
@@ -33,11 +34,7 @@ def diff(
     config = runner.config
     if not config.wait:
         raise ShardwiseError("diff writes no output files, so it cannot be used with --no-wait.")
-    sides = [
-        (side, shard)
-        for side, inputs in zip(SIDES, (old, new), strict=True)
-        for shard in find_shards_or_tables(inputs, config).shards
-    ]
+    sides = [(side, shard) for side, inputs in zip(SIDES, (old, new), strict=True) for shard in _shards(inputs, config)]
     listing = Listing(tuple(shard._replace(split=side, number=number) for number, (side, shard) in enumerate(sides)))
     default = config.dataflow.temp_location if config.runner == "dataflow" else None
     scratch = f"{storage.absolute(config.scratch or default or tempfile.gettempdir())}/.shardwise-{uuid.uuid4().hex}"
@@ -57,6 +54,13 @@ def diff(
     finally:
         files.delete([file.path for file in files.walk(scratch)])
         files.prune(scratch)
+
+
+def _shards(inputs: Inputs, config: Config) -> tuple[Shard, ...]:
+    listing = find_shards_or_tables(inputs, config, is_compared=True)
+    if tables := [path for path, reason in listing.skipped if reason == "table"]:
+        print(f"warning: Tables beside the shards were not compared: {listed(tables)}.", file=sys.stderr)
+    return listing.shards
 
 
 def _save(balance: Balance, path: str) -> None:

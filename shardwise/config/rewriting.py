@@ -28,6 +28,7 @@ class Rule(Section):
     cast: Literal["int64", "float", "bytes"] | None = None
     lossy: bool = False
     fill: OneOrMore[Value] | None = None
+    fill_nulls: Value | None = None  # For the nulls inside a table's lists.
     length: PositiveInt | None = None
     pad: Value | None = None
     truncate: bool = False

@@ -8,7 +8,6 @@ from itertools import compress
 from typing import NamedTuple, TypeAlias
 
 from shardwise import storage
-from shardwise.config.rewriting import NormalizeSettings
 from shardwise.errors import ShardwiseError
 from shardwise.inputs.manifests import MANIFEST, ManifestEntry, Mismatches, read_manifests, refuse_unfinished
 from shardwise.inputs.numbering import Hole, find_holes
@@ -22,6 +21,7 @@ from shardwise.inputs.splits import (
     likely_splits,
     split_in_path,
 )
+from shardwise.inputs.table_file import TableFile
 from shardwise.wording import listed
 
 _Path: TypeAlias = str | os.PathLike[str]
@@ -40,7 +40,7 @@ class Shard(NamedTuple):
     number: int
     manifest_entry: ManifestEntry | None = None  # From a manifest beside it.
     version: str = ""
-    table_rules: NormalizeSettings | None = None  # If it is a Parquet file: what may be lost in making records of it.
+    table: TableFile | None = None  # If its rows are to become records.
 
 
 class Skipped(NamedTuple):

@@ -11,7 +11,7 @@ _PATTERNS = {
     "checksum file": r"\.(crc|md5|sha\d*)$|/(md5|sha\d*)sums(\.txt)?$",
     "hidden": r"/\.|/__MACOSX/|/__pycache__/|/(Thumbs\.db|desktop\.ini)$",
     "temporary folder": r"/(beam-temp-[^/]*|_temporary|[^/]*\.incomplete[^/]*|incomplete\.[^/]*)/",
-    "job marker": r"/_?(SUCCESS|DONE)$|/_(started|committed)_[^/]*$|_\$folder\$$",
+    "job marker": r"/_?(SUCCESS|DONE)$|/_(started|committed)_[^/]*$|/_spark_metadata/|_\$folder\$$",
     "Shardwise output": (
         r"/(report\.(json|html)|shards\.jsonl|feature_spec\.py|manifest\.json|FeatureStats\.pb|SchemaDiff\.pb)$"
     ),
@@ -24,6 +24,8 @@ _PATTERNS = {
     ),
 }
 _COMPILED = {reason: re.compile(pattern, re.IGNORECASE) for reason, pattern in _PATTERNS.items()}
+# pandas' own examples put the codec last, though it is the pages that are compressed and not the file.
+_NAMED_AS_PARQUET = re.compile(r"\.(parquet|parq|pqt?)(\.(gz|gzip|snappy|zstd?|lz4|br|brotli))?$", re.IGNORECASE)
 _NAMED_AS_SHARD = re.compile(r"/[^./][^/]*(\.(tfrec|(tf_?)?records?)|-of-\d+)(\.\w+)?$")
 
 
@@ -31,14 +33,18 @@ def side_file_reason(source: Source, full_path: str) -> str | None:
     """What kind of side file this is, or None if it should be read."""
     path = f"/{source.relative(full_path)}"
     reason = next((reason for reason, pattern in _COMPILED.items() if pattern.search(path)), None)
-    if reason == "table" and source.takes_parquet and is_named_parquet(path):
+    if reason in (None, "documentation", "table") and source.takes_parquet and is_named_parquet(path):
         return None
     # license_plates.tfrecord is data.
     return None if reason in ("documentation", "table") and _NAMED_AS_SHARD.search(path) else reason
 
 
 def is_named_parquet(path: str) -> bool:
-    return path.lower().endswith(".parquet")
+    return bool(_NAMED_AS_PARQUET.search(path))
+
+
+def is_named_as_shard(path: str) -> bool:
+    return bool(_NAMED_AS_SHARD.search(path))
 
 
 def would_list(sources: Iterable[Source], path: str) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from shardwise.config import Limits
 from shardwise.inputs import Shard
 from shardwise.records.chunks import WHOLE, Chunk, Span, locate
+from shardwise.records.columns import FeatureId, SourceValues
 from shardwise.records.decoder import DecodedRecords
 from shardwise.records.faults import UNDECODED, Fault, Incidents, merge_faults
 from shardwise.records.frames import FRAMING_SIZE
@@ -25,6 +26,9 @@ class Batch(DecodedRecords):
     @property
     def shard(self) -> Shard:
         return self.chunk.shard
+
+    def source_values(self, feature: FeatureId) -> SourceValues | None:
+        return self.chunk.source_values.get(feature)
 
     def location(self, row: int) -> Location:
         index, offset, _ = self.frames[row].tolist()

@@ -1,5 +1,6 @@
 """What a source makes of a shard: chunks of sound records, with their places in the file and the faults among them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shardwise.inputs import Shard
+from shardwise.records.columns import FeatureId, SourceValues
 from shardwise.records.compression import Compression
 from shardwise.records.faults import Faults
 from shardwise.records.frames import FramedRecords
@@ -43,6 +45,7 @@ class Chunk:
     span: Span = WHOLE
     damage_end: int = 0  # The furthest offset that the length field of any damaged record so far points to.
     bad_reads: Tally = field(default_factory=Tally)  # In the span so far. Its last chunk has them among its faults.
+    source_values: Mapping[FeatureId, SourceValues] = field(default_factory=dict)  # Only a table's chunk has any.
 
     @property
     def is_whole_shard(self) -> bool:

@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Iterable
 from dataclasses import dataclass
+from decimal import Context, Decimal
 from functools import lru_cache
 from typing import Literal, NamedTuple, Protocol
 
@@ -116,12 +117,37 @@ class Column:
         return np.diff(offsets_of(cells)[offsets_of(self.steps)]) > 0
 
 
+class SourceValues(NamedTuple):
+    """A feature's values as its table has them, where the records may hold them rounded, or without their nulls."""
+
+    rows: NDArray[np.int64]
+    lists: pa.Array  # A large list for each of the rows, with any steps joined.
+    is_changed: NDArray[np.bool_]  # For each of the rows, whether its record holds something else.
+
+    def changed_texts(self) -> list[bytes]:
+        """For each changed row, a text that only equal values share."""
+        return [
+            repr(list(map(_digits, row))).encode() for row in self.lists.filter(pa.array(self.is_changed)).to_pylist()
+        ]
+
+
+def _digits(value: object) -> object:
+    """A decimal's scale does not matter, nor whether a number is a double or a decimal."""
+    return Decimal(str(value)).normalize(Context(prec=80)) if isinstance(value, int | float | Decimal) else value
+
+
 class Columns(Protocol):
     """Any decoded records, such as a batch's."""
 
     def __len__(self) -> int: ...
 
     def column(self, feature: FeatureId) -> Column | None: ...
+
+
+class SourcedColumns(Columns, Protocol):
+    """Records that may have been made of a table's rows."""
+
+    def source_values(self, feature: FeatureId) -> SourceValues | None: ...
 
 
 def offsets_of(lengths: NDArray[np.generic]) -> NDArray[np.int64]:

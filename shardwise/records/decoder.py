@@ -8,7 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from shardwise.config import Limits
-from shardwise.records.columns import SEQUENCE, Column, FeatureId
+from shardwise.records.columns import SEQUENCE, Column, FeatureId, SourceValues
 from shardwise.records.faults import UNDECODED, Fault
 from shardwise.records.frames import FramedRecords
 from shardwise.scanner import native
@@ -60,6 +60,10 @@ class DecodedRecords:
 
     def column(self, feature: FeatureId) -> Column | None:
         return Column.of(self.table, feature)
+
+    def source_values(self, feature: FeatureId) -> SourceValues | None:
+        """Only records that were made of a table's rows have any."""
+        return None
 
     def columns(self) -> Iterator[Column]:
         return filter(None, (self.column(FeatureId.from_wire(*key)) for key in self.table.keys()))  # noqa: SIM118

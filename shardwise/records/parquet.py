@@ -1,86 +1,187 @@
-"""The Parquet source: each row becomes an Example, or if a column has lists of lists, a SequenceExample."""
+"""Reads a Parquet file as Arrow columns.
 
-from collections.abc import Generator, Iterator
-from contextlib import closing
+pyarrow decodes a column wherever it can, since it keeps every type exact and takes as few rows at a time as are asked
+for. DuckDB decodes those whose encoding or type is newer than the pyarrow that TFDV allows, and INT96.
+"""
+
+import base64
+import errno
+import itertools
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
 from typing import IO
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from numpy.typing import NDArray
 
-from shardwise import storage
-from shardwise.config import Limits
-from shardwise.config.rewriting import NormalizeSettings
-from shardwise.errors import ShardwiseError
 from shardwise.inputs import Shard
-from shardwise.records.chunks import Chunk
-from shardwise.records.columns import KIND_CODES, FeatureId, offsets_of
-from shardwise.records.containers import unlike_manifest
-from shardwise.records.faults import Fault, Faults, Incidents
-from shardwise.records.frames import FRAME, FRAMING_SIZE, FramedRecords
-from shardwise.records.refusals import Refusals
-from shardwise.records.shard_file import Checkpoint, ShardFile
-from shardwise.records.table_columns import features_of
-from shardwise.records.tally import Location
-from shardwise.scanner.rewriting import Splicer, frame
+from shardwise.records.table_columns import NamedArray, Rows, leaves
 
-FEATURE_NAME = b"shardwise.feature"  # In a field's metadata, if its column could not take the feature's name.
+# What `convert` notes in a field's metadata, and in the schema's, so that the way back gives the same records.
+FEATURE_NAME = b"shardwise.feature"  # If its column could not take the feature's name.
+NULL_MEANS, NO_KIND = b"shardwise.null", b"no_kind"
+RECORD_TYPE, RANKING_LIST = b"shardwise.record_type", b"example_list"
 
 _MAX_ROWS = 20_000
+_DUCKDB_ROWS = 2048  # It decodes this many at a time, whatever is asked for.
 _WORST_CASE_CHUNKS = 4  # What a batch may come to if every value in it is the longest of its column.
+_BUFFER_SIZE = 1 << 20
+_UNNAMED_INDEX = re.compile(r"__index_level_(\d+)__|__null_dask_index__")
 
 
-def read_parquet(
-    shard: Shard, rules: NormalizeSettings, limits: Limits, chunk_size: int
-) -> Generator[Chunk, None, None]:
-    """Raises ShardwiseError for a value that an Example cannot hold exactly, unless the rules allow that."""
-    rows = offset = reported = 0
-    faults: Faults = {}
+def read_parquet(shard: Shard, opened: IO[bytes], chunk_size: int) -> Iterator[Rows]:
+    """In batches that make about `chunk_size` bytes of records."""
     try:
-        with closing(storage.at(shard.path).open(shard.path)) as opened:
-            file = pq.ParquetFile(opened, buffer_size=1 << 20)
-            for batch in _batches(opened, file, chunk_size):
-                records = _as_records(batch, rules, limits, rows, offset)
-                is_first, rows, offset = not rows, rows + len(batch), offset + len(records.window)
-                done = shard.size * rows // max(file.metadata.num_rows, rows)
-                yield Chunk(shard, "none", *records, {}, done - reported, is_first, None)
-                reported = done
-            if rows != file.metadata.num_rows:
-                raise pa.ArrowInvalid(f"its footer counts {file.metadata.num_rows:,} rows")
-        if shard.manifest_entry:
-            faults = unlike_manifest(shard, rows, _checksum(shard))
-    except (OSError, pa.ArrowException, UnicodeDecodeError) as error:
-        reason = getattr(error, "strerror", None) or f"it is not sound Parquet after row {rows:,} ({error})"
-        faults = {Fault.UNREADABLE: Incidents.at(Location(shard.path, rows, offset), reason)}
-    nothing = FramedRecords(np.empty(0, np.uint8), offset, np.empty(0, FRAME))
-    yield Chunk(shard, "none", *nothing, faults, shard.size - reported, not rows, rows)
+        file = pq.ParquetFile(opened, buffer_size=_BUFFER_SIZE)
+    except OSError as error:
+        if "LogicalType that is not recognized" not in str(error):
+            raise
+        yield from _all_by_duckdb(shard, chunk_size)
+        return
+    schema, total, count = file.schema_arrow, file.metadata.num_rows, 0
+    for size, arrays, nanoseconds in _batches(shard, opened, file, chunk_size):
+        count += size
+        yield _rows(schema, size, arrays, nanoseconds, count / max(total, count))
+    if count != total:
+        raise pa.ArrowInvalid(f"its footer counts {total:,} rows")
 
 
-def _checksum(shard: Shard) -> int:
-    """Parquet's own checksums are optional, so a changed value may show only here."""
-    with closing(ShardFile(shard, Checkpoint(0, 0))) as file:
-        while file.read(1 << 20):
-            pass
-        return file.crc32c
+def _rows(
+    schema: pa.Schema, size: int, arrays: Mapping[int, pa.Array], nanoseconds: Mapping[int, pa.Array], progress: float
+) -> Rows:
+    metadata, columns = schema.metadata or {}, []
+    for place, field in enumerate(schema):
+        notes = field.metadata or {}
+        name = notes.get(FEATURE_NAME, field.name.encode()).decode(errors="surrogateescape")
+        if b"pandas" in metadata and (index := _UNNAMED_INDEX.fullmatch(name)):
+            if pa.types.is_integer(field.type):  # The numbers that the rows had before a filter or a sort.
+                continue
+            is_alone = sum(bool(_UNNAMED_INDEX.fullmatch(each)) for each in schema.names) == 1
+            names = ["index"] * is_alone + [f"level_{index[1] or 0}", name]  # As pandas' reset_index names it.
+            name = next(each for each in names if each == name or each not in schema.names)
+        columns.append(NamedArray(name, arrays[place], notes.get(NULL_MEANS) == NO_KIND, nanoseconds.get(place)))
+    return Rows(size, columns, progress, metadata.get(RECORD_TYPE) == RANKING_LIST)
 
 
-def _batches(opened: IO[bytes], file: pq.ParquetFile, chunk_size: int) -> Iterator[pa.RecordBatch]:
+def _batches(
+    shard: Shard, opened: IO[bytes], file: pq.ParquetFile, chunk_size: int
+) -> Iterator[tuple[int, dict[int, pa.Array], dict[int, pa.Array]]]:
+    """Each batch's size, its arrays by their place in the schema, and those that have INT96 times in nanoseconds."""
+    schema = file.schema_arrow
+    owners = [place for place, field in enumerate(schema) for _ in leaves("", pa.nulls(0, _storage(field.type)))]
+    undecodable = {owners[number] for number in _new_columns(file)}
+    # In nanoseconds, pyarrow wraps INT96 outside 1677 to 2262. In any other unit, it misreads its own before 1970.
+    has_int96 = {owners[number] for number, column in enumerate(file.schema) if column.physical_type == "INT96"}
+    new, int96 = sorted(undecodable | has_int96), sorted(has_int96 - undecodable)
+    old = [place for place in range(len(schema)) if place not in new]
+    as_nanoseconds = pq.ParquetFile(opened, metadata=file.metadata, buffer_size=_BUFFER_SIZE)
+    with ExitStack() as stack:
+        others = None
+        if new:
+            from shardwise.records.duckdb_parquet import open_parquet
+
+            _refuse_durations(shard, [schema[place] for place in new])
+            others = _Cursor(stack.enter_context(open_parquet(shard)).batches(new, _DUCKDB_ROWS))
+        for group in range(file.num_row_groups):
+            rows = _batch_size(opened, file, group, old, owners, chunk_size)
+            again = _Cursor(_read(as_nanoseconds, group, rows, int96))
+            for batch in _read(file, group, rows, old):
+                for part in others.take(len(batch)) if others else [None]:
+                    size = len(batch if part is None else part)
+                    arrays = dict(zip(old, batch.slice(0, size).columns, strict=True))
+                    arrays |= {} if part is None else dict(zip(new, part.columns, strict=True))
+                    times = pa.Table.from_batches(again.take(size)).combine_chunks().columns if int96 else []
+                    yield size, arrays, {place: each.chunk(0) for place, each in zip(int96, times, strict=True)}
+                    batch = batch.slice(size)
+
+
+def _storage(kind: pa.DataType) -> pa.DataType:
+    return kind.storage_type if isinstance(kind, pa.BaseExtensionType) else kind
+
+
+def _read(file: pq.ParquetFile, group: int, rows: int, places: list[int]) -> Iterator[pa.RecordBatch]:
+    """The columns at these places. A name also selects the fields whose path it is, so those are sorted out."""
+    names = file.schema_arrow.names
+    wanted = None if len(places) == len(names) else [names[place] for place in places]
+    for batch in filter(len, file.iter_batches(rows, [group], wanted, use_threads=False)):
+        yield pa.RecordBatch.from_arrays([batch.column(name) for name in wanted], wanted) if wanted else batch
+
+
+def _new_columns(file: pq.ParquetFile) -> set[int]:
+    """Those of Parquet's columns that pyarrow 10 cannot decode, or would give as raw bytes."""
+    found = {number for number, column in enumerate(file.schema) if column.converted_type == "INTERVAL"}
+    for group in map(file.metadata.row_group, range(file.num_row_groups)):
+        for number in range(group.num_columns):
+            column = group.column(number)
+            if "BYTE_STREAM_SPLIT" in column.encodings and column.physical_type not in ("FLOAT", "DOUBLE"):
+                raise OSError(
+                    errno.ENOTSUP,
+                    f"its column {column.path_in_schema} has the encoding BYTE_STREAM_SPLIT, which is read only for"
+                    " floats. Write it again with Parquet's default encodings",
+                )
+            if {"DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"}.intersection(column.encodings):
+                found.add(number)
+    return found
+
+
+def _all_by_duckdb(shard: Shard, chunk_size: int) -> Iterator[Rows]:
+    from shardwise.records.duckdb_parquet import open_parquet
+
+    with open_parquet(shard) as file:
+        names, metadata, total, count = file.names, file.metadata, file.size, 0
+        if packed := metadata.get(b"ARROW:schema"):
+            _refuse_durations(shard, list(pa.ipc.read_schema(pa.py_buffer(base64.b64decode(packed)))))
+        for batch in file.batches(list(range(len(names))), _DUCKDB_ROWS):
+            schema = pa.schema(zip(names, batch.schema.types, strict=True), metadata)
+            rows = len(batch) * chunk_size // (batch.nbytes + 24 * len(names) * len(batch)) + 1
+            for part in (batch.slice(start, rows) for start in range(0, len(batch), rows)):
+                count += len(part)
+                yield _rows(schema, len(part), dict(enumerate(part.columns)), {}, count / max(total, count))
+
+
+def _refuse_durations(shard: Shard, fields: list[pa.Field]) -> None:
+    """Only Arrow's own schema gives a duration's unit, and DuckDB does not read that."""
+    for field in fields:
+        if any(pa.types.is_duration(leaf.values.type) for leaf in leaves("", pa.nulls(0, _storage(field.type)))):
+            from shardwise.records.duckdb_parquet import inexact
+
+            raise inexact(shard, field.name)
+
+
+class _Cursor:
+    """Takes any number of rows from batches of other sizes."""
+
+    def __init__(self, batches: Iterator[pa.RecordBatch]) -> None:
+        self._batches = batches
+        self._rest: pa.RecordBatch | None = None
+
+    def take(self, count: int) -> Iterator[pa.RecordBatch]:
+        while count:
+            if not (batch := self._rest or next(self._batches, None)):
+                raise pa.ArrowInvalid("its columns have different numbers of rows")
+            part, self._rest = batch.slice(0, count), batch.slice(min(count, len(batch)))
+            count -= len(part)
+            yield part
+
+
+def _batch_size(
+    opened: IO[bytes], file: pq.ParquetFile, number: int, places: list[int], owners: list[int], chunk_size: int
+) -> int:
     """A row group's stated size is that of its encoding, in which a value that repeats takes up next to nothing."""
-    paths = [column.path for column in file.schema if column.physical_type == "BYTE_ARRAY"]
-    for number in range(file.num_row_groups):
-        group = file.metadata.row_group(number)
-        columns, count = list(map(group.column, range(group.num_columns))), max(group.num_rows, 1)
-        size = max(group.total_byte_size, 8 * sum(column.num_values for column in columns))
-        # A record repeats every name, which a column does not.
-        rows = min(chunk_size // (size // count + 24 * len(columns) + 1) + 1, _MAX_ROWS)
-        if paths:
-            coded = pq.ParquetFile(opened, metadata=file.metadata, read_dictionary=paths, buffer_size=1 << 20)
-            longest = _first_dictionaries(coded.iter_batches(rows, [number], use_threads=False), len(paths))
-            worst = sum(most * columns[place].num_values for place, most in longest.items())
-            rows = min(rows, _WORST_CASE_CHUNKS * chunk_size // (worst // count + 1) + 1)
-        yield from filter(len, file.iter_batches(rows, [number], use_threads=False))
+    group = file.metadata.row_group(number)
+    columns, count = list(map(group.column, range(group.num_columns))), max(group.num_rows, 1)
+    size = max(group.total_byte_size, 8 * sum(column.num_values for column in columns))
+    # A record repeats every name, which a column does not.
+    rows: int = min(chunk_size // (size // count + 24 * len(columns) + 1) + 1, _MAX_ROWS)
+    columns = list(itertools.compress(columns, map(set(places).__contains__, owners)))
+    if paths := [column.path_in_schema for column in columns if column.physical_type == "BYTE_ARRAY"]:
+        coded = pq.ParquetFile(opened, metadata=file.metadata, read_dictionary=paths, buffer_size=_BUFFER_SIZE)
+        longest = _first_dictionaries(_read(coded, number, rows, places), len(paths))
+        worst = sum(most * columns[place].num_values for place, most in longest.items())
+        rows = min(rows, _WORST_CASE_CHUNKS * chunk_size // (worst // count + 1) + 1)
+    return rows
 
 
 def _first_dictionaries(batches: Iterator[pa.RecordBatch], wanted: int) -> dict[int, int]:
@@ -107,32 +208,3 @@ def _longest_values(array: pa.Array) -> Iterator[int | None]:
         yield pc.max(pc.binary_length(array.dictionary)).as_py()
     else:
         yield None
-
-
-def _as_records(
-    batch: pa.RecordBatch, rules: NormalizeSettings, limits: Limits, first: int, offset: int
-) -> FramedRecords:
-    count, splicer = len(batch), Splicer(len(batch), False)
-    written: set[FeatureId] = set()
-    refusals = Refusals()
-    for field, column in zip(batch.schema, batch.columns, strict=True):
-        name = (field.metadata or {}).get(FEATURE_NAME, field.name.encode()).decode(errors="surrogateescape")
-        for feature, kind, rows, steps, lengths, values in features_of(name, column, rules, refusals):
-            if feature in written:
-                raise ShardwiseError(f"Two columns would both become the feature {feature}. Rename one of them.")
-            written.add(feature)
-            *_, byte_offsets, data = (values := pa.concat_arrays([values])).buffers()  # From its first value on.
-            ends = np.frombuffer(byte_offsets, np.int64) if kind == "bytes" else np.empty(0, np.int64)
-            raw = np.frombuffer(data or b"", np.uint8)
-            splicer.put(feature.wire_name, feature.is_list, KIND_CODES[kind], rows, steps, lengths, raw, ends)
-    refusals.check()
-    empty = _frames(np.full(count, FRAMING_SIZE), 0, 0).view(np.uint8)
-    data, sizes = splicer.splice(frame(b"") * count, 0, empty, np.ones(count, np.uint8), limits.nesting)
-    return FramedRecords(np.frombuffer(data, np.uint8), offset, _frames(np.frombuffer(sizes, np.int64), first, offset))
-
-
-def _frames(sizes: NDArray[np.int64], first: int, offset: int) -> NDArray[np.void]:
-    frames = np.empty(len(sizes), FRAME)
-    frames["index"], frames["offset"] = first + np.arange(len(sizes)), offset + offsets_of(sizes)[:-1]
-    frames["length"] = sizes - FRAMING_SIZE
-    return frames

@@ -40,10 +40,10 @@ def read_chunks(
     shard: Shard, limits: Limits, chunk_size: int = CHUNK_SIZE, span: Span = WHOLE
 ) -> Generator[Chunk, None, None]:
     """The span's chunks in order. Each is about `chunk_size` uncompressed bytes, or one record if that is larger."""
-    if shard.table_rules is not None:
-        from shardwise.records.parquet import read_parquet
+    if shard.table is not None:
+        from shardwise.records.table_source import read_table
 
-        yield from read_parquet(shard, shard.table_rules, limits, chunk_size)
+        yield from read_table(shard, shard.table, limits, chunk_size)
         return
     with closing(ShardFile(shard, Checkpoint(span.start, span.crc32c))) as file:
         reread = yield from _ShardReader(shard, span, file, limits, chunk_size).chunks()

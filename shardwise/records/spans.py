@@ -42,7 +42,7 @@ def strides_for(shards: Sequence[Shard], workers: int) -> dict[Shard, int]:
     share = sum(shard.size for shard in shards) // workers
     stride = max(MIN_STRIDE, share // _STRIDES_A_WORKER)
     large = (shard for shard in shards if shard.size > max(share + stride, 2 * stride))
-    return {shard: stride for shard in large if shard.table_rules is None}
+    return {shard: stride for shard in large if shard.table is None}
 
 
 def guess_walk(shard: Shard, start: int, stride: int, limits: Limits) -> Walk:

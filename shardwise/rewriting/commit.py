@@ -17,7 +17,7 @@ from shardwise.rewriting.notes import result_notes
 from shardwise.rewriting.rejects import WrittenRejects
 from shardwise.rewriting.routing import no_split_key
 from shardwise.rewriting.sinks import WrittenShard
-from shardwise.rewriting.tables import TableColumn, table_columns
+from shardwise.rewriting.tables import TableColumn, check_columns, column_notes, table_columns
 from shardwise.schemas.inference import infer_schema
 from shardwise.schemas.proto import to_proto, to_text
 from shardwise.specs import tfds
@@ -75,7 +75,7 @@ def check_rewrite(
         if settings.to == "array-record":
             _check_data_source(output.whole)
     if settings.to in TABLES:
-        _check_table(output.whole, job)
+        check_columns(output.whole, job.config.normalize)
     return CheckedRewrite(job, counts, plan, output)
 
 
@@ -87,16 +87,6 @@ def _check_data_source(profile: Profile) -> None:
             cast = {"cast": inferred.kind} if inferred.is_guess else {}
             refusals.add(feature, f"has no value in {absent}.", {**cast, "fill": []})
     refusals.check("TFDS would fail on ArrayRecord files with these gaps", "To write an empty list there")
-
-
-def _check_table(profile: Profile, job: RewriteJob) -> None:
-    if not profile.features:
-        raise ShardwiseError("The records have no features left to make columns of. Nothing was written.")
-    if conflicts := sorted(str(feature) for feature, counts in profile.features.items() if len(counts.kinds) > 1):
-        raise ShardwiseError(
-            f"A column has one type, but there are several kinds in {listed(conflicts)}. Nothing was written."
-            f" Fix that first, and then convert {job.commands.out}:\n{job.commands.rewrite('normalize')}"
-        )
 
 
 def commit(rewrite: CheckedRewrite, shards: Sequence[WrittenShard], rejects: Sequence[WrittenRejects]) -> Manifest:
@@ -137,6 +127,7 @@ def describe(rewrite: CheckedRewrite, shards: Sequence[WrittenShard] = ()) -> Ma
         for (path, fault), found in counts.damage.items()
     ]
     empty_splits = sorted(set(job.splits) - {shard.split for shard in shards}) if shards else []
+    about_columns = column_notes(rewrite.output.whole, settings.to) if settings.to and settings.to in TABLES else ()
     return Manifest(
         shardwise_version=version("shardwise"),
         command="convert" if settings.to else "normalize" if job.normalizes else "reshard",
@@ -163,7 +154,7 @@ def describe(rewrite: CheckedRewrite, shards: Sequence[WrittenShard] = ()) -> Ma
         changes=sorted(changes, key=lambda change: (change.is_list, change.feature or "", change.action)),
         rejections=dict(sorted(counts.rejections.items())),
         damage=[*damage, *job.missing],
-        notes=[*job.notes, *result_notes(settings, counts, rewrite.plan or Plan(), empty_splits)],
+        notes=[*job.notes, *result_notes(settings, counts, rewrite.plan or Plan(), empty_splits), *about_columns],
     )
 
 

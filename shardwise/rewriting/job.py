@@ -5,7 +5,6 @@ import secrets
 from dataclasses import dataclass
 
 from shardwise import storage
-from shardwise.checks.commands import Commands
 from shardwise.comparing import repeats
 from shardwise.config import Config
 from shardwise.inputs import Listing
@@ -39,7 +38,6 @@ class RewriteJob:
     notes: tuple[str, ...]
     missing: tuple[SkippedDamage, ...]  # What the input's manifests show.
     output_profile: ProfilePlan | None  # If the output's schema, or TFDS's features, are to be inferred.
-    commands: Commands
 
     @staticmethod
     def prepare(listing: Listing, out: str | os.PathLike[str], config: Config, normalizes: bool) -> "RewriteJob":
@@ -68,7 +66,6 @@ class RewriteJob:
             (*listing_notes(listing), *(unused_checks(config) if normalizes else ())),
             missing,
             profile,
-            Commands.of(listing),
         )
 
     @property

@@ -34,6 +34,9 @@ def dedupe_keys(read: DecodedRecords, keys: Sequence[str], plan: Plan) -> Dedupe
     for key in dict.fromkeys(keys):
         feature = plan.of(FeatureId(key))
         found = _after_casting(read, feature) if feature else _of(read.records, FeatureId(key), read.limits.nesting)
+        for source in feature.sources if feature else [FeatureId(key)]:
+            rows, exact = _of_changed(read, source)
+            found[rows] = exact
         counts[key] = int(found.any(axis=1).sum())
         is_comparable &= found.any(axis=1)
         if feature and feature.fill:
@@ -45,10 +48,16 @@ def dedupe_keys(read: DecodedRecords, keys: Sequence[str], plan: Plan) -> Dedupe
     return DedupeKeys(words, counts)
 
 
-def split_keys(read: FramedRecords, written: FramedRecords, key: str, plan: Plan, max_nesting: int) -> Fingerprints:
-    """For each record, a fingerprint of the key as it is written, or if a rule drops it, as it was read."""
-    name, feature = FeatureId(key), plan.of(FeatureId(key))
-    return _of(read if name in plan.dropped else written, feature.feature if feature else name, max_nesting)
+def split_keys(read: DecodedRecords, kept: Ints, written: FramedRecords, key: str, plan: Plan) -> Fingerprints:
+    """For each record that is kept, a fingerprint of the key as it is written, or if it is dropped, as it was read."""
+    name, feature, nesting = FeatureId(key), plan.of(FeatureId(key)), read.limits.nesting
+    if name not in plan.dropped:
+        return _of(written, feature.feature if feature else name, nesting)
+    words = np.zeros((len(read.records.frames), 2), np.uint64)
+    words[kept] = _of(read.records._replace(frames=read.records.frames[kept]), name, nesting)
+    rows, exact = _of_changed(read, name)
+    words[rows] = exact
+    return words[kept]
 
 
 def hint(key: str, names: Collection[FeatureId]) -> str:
@@ -63,6 +72,14 @@ def _of(records: FramedRecords, feature: FeatureId, max_nesting: int) -> Fingerp
     words, has_key = fingerprints(records, [feature.name], max_nesting)
     words[~has_key] = 0
     return words
+
+
+def _of_changed(read: DecodedRecords, feature: FeatureId) -> tuple[Ints, Fingerprints]:
+    """The records that do not hold their table's values exactly, and fingerprints of the table's."""
+    if not (source := read.source_values(feature)):
+        return np.empty(0, np.int64), np.empty((0, 2), np.uint64)
+    texts, seed = source.changed_texts(), xxhash.xxh3_64_intdigest(feature.wire_name)
+    return source.rows[source.is_changed], _hashed(b"".join(texts), offsets_of(np.array(list(map(len, texts)))), seed)
 
 
 def _after_casting(read: DecodedRecords, feature: FeaturePlan) -> Fingerprints:

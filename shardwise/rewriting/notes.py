@@ -18,8 +18,8 @@ def listing_notes(listing: Listing) -> tuple[str, ...]:
     total = sum(hole.missing for hole in listing.holes)
     notes = [f"The input lacks {counted(total, 'numbered shard')}: {listed(missing, total)}."] if total else []
     notes += [f"{sentence.format(listed(paths))}." for sentence, paths in listing.mismatches.described()]
-    if any(shard.table_rules and _may_round(shard.table_rules) for shard in listing.shards):
-        notes.append("Columns with a `lossy` rule were rounded as they were read, which is not counted under changes.")
+    if any(shard.table and _may_round(shard.table.rules) for shard in listing.shards):
+        notes.append("Columns with a `lossy` or `fill_nulls` rule were changed as they were read, and not counted.")
     if tables := [path.removeprefix(listing.root) for path, reason in listing.skipped if reason == "table"]:
         notes.append(f"Tables beside the shards were not read: {listed(tables)}.")
     hints = listing.split_hints
@@ -44,7 +44,9 @@ def unused_checks(config: Config) -> Iterator[str]:
 
 
 def _may_round(settings: NormalizeSettings) -> bool:
-    return any(rule.lossy for rule in [*settings.rules.values(), *settings.list_rules.values()])
+    return any(
+        rule.lossy or rule.fill_nulls is not None for rule in [*settings.rules.values(), *settings.list_rules.values()]
+    )
 
 
 def result_notes(

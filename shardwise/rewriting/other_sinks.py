@@ -31,15 +31,15 @@ class ParquetSink:
     def write(self, parts: Iterable[FramedRecords], draft: Draft) -> int:
         import pyarrow.parquet as pq
 
-        from shardwise.records.parquet import FEATURE_NAME
+        from shardwise.records.parquet import FEATURE_NAME, NO_KIND, NULL_MEANS, RANKING_LIST, RECORD_TYPE
 
         def field(column: TableColumn) -> pa.Field:
-            is_renamed = column.name != column.feature.name
-            return pa.field(
-                column.name, column.type, metadata={FEATURE_NAME: column.feature.wire_name} if is_renamed else None
-            )
+            notes = {FEATURE_NAME: column.feature.wire_name} if column.name != column.feature.name else {}
+            notes |= {NULL_MEANS: NO_KIND} if column.nulls_have_keys else {}
+            return pa.field(column.name, column.type, metadata=notes or None)
 
-        schema, count = pa.schema(map(field, self.columns)), 0
+        are_lists = any(column.is_of_items for column in self.columns)
+        schema, count = pa.schema(map(field, self.columns), {RECORD_TYPE: RANKING_LIST} if are_lists else None), 0
         with (
             _local_file(draft) as path,
             pq.ParquetWriter(path, schema, compression=self.compression or "snappy") as writer,

@@ -79,8 +79,7 @@ def _split(batch: Batch, block: Block, outcomes: RecordOutcomes, config: Config,
         words, has_key = fingerprints(block.records, (), nesting, for_splitting=True)
     else:
         kept = np.flatnonzero(outcomes.is_kept)
-        read = batch.records._replace(frames=batch.records.frames[kept])
-        words = keys.split_keys(read, block.records, key, plan, nesting)
+        words = keys.split_keys(batch, kept, block.records, key, plan)
         has_key = np.any(words, axis=1)
         outcomes.reject(kept[~has_key], no_split_key(key))
     names = sorted(shares)

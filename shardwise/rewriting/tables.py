@@ -1,5 +1,7 @@
 """Records as the rows of a table, with one set of columns for all the files."""
 
+import itertools
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -7,11 +9,17 @@ import numpy as np
 import pyarrow as pa
 
 from shardwise.config import Limits
+from shardwise.config.rewriting import Format, NormalizeSettings
+from shardwise.errors import ShardwiseError
 from shardwise.profiles.profile import Profile
 from shardwise.records.columns import FeatureId, Kind, offsets_of
 from shardwise.records.decoder import DecodedRecords
 from shardwise.records.frames import FRAMING_SIZE, FramedRecords
-from shardwise.wording import storable
+from shardwise.records.refusals import Refusals
+from shardwise.records.table_rules import TableRules
+from shardwise.records.tally import Tally
+from shardwise.schemas.resolution import is_lossless, resolved_kind
+from shardwise.wording import listed, printable, storable
 
 ROW_GROUP_SIZE = 48 << 20  # Of the records that make one.
 
@@ -24,6 +32,8 @@ class TableColumn(NamedTuple):
     kind: Kind
     is_text: bool
     is_scalar: bool
+    nulls_have_keys: bool  # Whether every null is a key with no kind.
+    is_of_items: bool  # Whether its steps are the items of ranking lists.
 
     @property
     def type(self) -> pa.DataType:
@@ -33,15 +43,74 @@ class TableColumn(NamedTuple):
 
 def table_columns(profile: Profile) -> tuple[TableColumn, ...]:
     """Of records without a type conflict: the features by name, and then the feature lists."""
-    columns: dict[str, TableColumn] = {}
-    for feature, counts in sorted(profile.features.items(), key=lambda item: item[0][::-1]):
-        name = storable(feature.name) or "_"
-        while name in columns:  # A feature list may have a feature's name.
-            name += "_list"
+    features = sorted(profile.features, key=lambda feature: feature[::-1])
+    columns = []
+    for name, feature in zip(_names(features), features, strict=True):
+        counts = profile.features[feature]
         is_text = all(form.format in ("text", "empty") for form in counts.contents)
         is_scalar = not feature.is_list and counts.lengths.keys() <= {1}
-        columns[name] = TableColumn(name, feature, counts.commonest_kind or "bytes", is_text, is_scalar)
-    return tuple(columns.values())
+        always_keyed = not feature.is_list and "no_kind" in counts.marks and counts.keyed.total == profile.records.total
+        is_of_items = feature.is_list and profile.record_type == "example_list"
+        kind = counts.commonest_kind or "bytes"
+        columns.append(TableColumn(name, feature, kind, is_text, is_scalar, always_keyed, is_of_items))
+    return tuple(columns)
+
+
+def _names(features: list[FeatureId]) -> list[str]:
+    """DuckDB and Spark ignore case. Each of the names that differ only in it is numbered, so none gets the other."""
+    names: dict[str, None] = {}
+    for feature in features:
+        name = storable(feature.name) or "_"
+        while name in names:  # A feature list may have a feature's name.
+            name += "_list"
+        names[name] = None
+    alike = Counter(name.lower() for name in names)
+
+    def numbered(name: str) -> str:
+        free = next(each for number in itertools.count(1) if (each := f"{name}_{number}").lower() not in alike)
+        alike[free.lower()] = 1
+        return free
+
+    return [numbered(name) if alike[name.lower()] > 1 else name for name in names]
+
+
+def check_columns(profile: Profile, settings: NormalizeSettings) -> None:
+    """Raises ShardwiseError if the records make no table."""
+    if not profile.features:
+        raise ShardwiseError("The records have no features left to make columns of. Nothing was written.")
+    refusals = Refusals.after(settings)
+    for feature, counts in sorted(profile.features.items()):
+        if len(counts.kinds) > 1:
+            kind = resolved_kind(counts) or "bytes"
+            kind = kind if is_lossless(counts, kind) else "bytes"
+            given = TableRules(settings)[feature].rule.model_dump(mode="json", exclude_unset=True, exclude={"drop"})
+            reason = f"it is {' and '.join(sorted(counts.kinds))}, and {kind} holds all its values exactly."
+            refusals.add(feature, reason, given | {"cast": kind})
+    refusals.check("A column has one type, but a feature has several kinds", "To give it one")
+
+
+def column_notes(profile: Profile, to: Format) -> Iterator[str]:
+    """What a reader of the table could not tell from the table itself."""
+    columns = table_columns(profile)
+    if renamed := [f"{each.feature} is {each.name}" for each in columns if each.name != storable(each.feature.name)]:
+        yield f"A column's name must differ from the others by more than case, so {listed(renamed, most=20)}."
+    for column in columns:
+        counts = profile.features[column.feature]
+        texts = sum(found.tally.total for form, found in counts.contents.items() if form.format == "text")
+        if column.kind == "bytes" and not column.is_text and (texts or to == "jsonl"):
+            others = Tally.merge(
+                [found.tally for form, found in counts.contents.items() if form.format not in ("text", "empty")]
+            )
+            every = "base64" if to == "jsonl" else "binary"
+            are = "is" if others.total == 1 else "are"
+            yield f"Every value of {printable(column.name)} is {every}, since {others.total:,} of them {are} not text."
+    kindless = [
+        each.name
+        for each in columns
+        if not each.feature.is_list and "no_kind" in profile.features[each.feature].marks and not each.nulls_have_keys
+    ]
+    if kindless:
+        yield f"Null stands both for no key and for a key with no kind in {listed(kindless)}."
 
 
 def row_groups(

@@ -12,7 +12,7 @@ import pyarrow.dataset
 from numpy.typing import NDArray
 
 from shardwise.errors import ShardwiseError
-from shardwise.records.columns import Columns, FeatureId
+from shardwise.records.columns import FeatureId, SourcedColumns
 from shardwise.sql import clock, engine
 from shardwise.sql.operands import Holds, Operand
 from shardwise.sql.syntax import Reference, calls, first_term, references, rewritten
@@ -87,7 +87,7 @@ class Condition:
             )
             yield printable(f"No record has {Reference(name, False)}. {hint}")
 
-    def evaluate(self, batch: Columns, shows_values: bool = True) -> Answers:
+    def evaluate(self, batch: SourcedColumns, shows_values: bool = True) -> Answers:
         """Without `shows_values`, no problem quotes the data."""
         wanted = references(self.text)
         by_name = {name: Operand.of(batch, name) for name in self.names}

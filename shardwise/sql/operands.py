@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from shardwise.records.columns import KIND_CODES, Column, Columns, FeatureId, Kind, offsets_of
+from shardwise.records.columns import KIND_CODES, Column, FeatureId, Kind, SourcedColumns, SourceValues, offsets_of
 
 
 class Holds(IntEnum):
@@ -33,12 +33,12 @@ class Operand(NamedTuple):
     lists: dict[Holds, pa.Array]
 
     @staticmethod
-    def of(batch: Columns, name: str) -> "Operand":
+    def of(batch: SourcedColumns, name: str) -> "Operand":
         size = len(batch)
         operand = Operand(np.zeros(size, np.uint8), np.zeros(size, np.int64), np.zeros(size, np.int64), {})
         for is_list in (True, False):
             if column := batch.column(FeatureId(name, is_list)):
-                operand._add(column)
+                operand._add(column, batch.source_values(column.feature))
         return operand
 
     def values(self, rows: NDArray[np.int64], holds: Holds, are_all_wanted: bool, as_text: bool) -> pa.Array:
@@ -48,7 +48,8 @@ class Operand(NamedTuple):
             lists = lists.cast(pa.large_list(pa.large_string()))
         return lists if are_all_wanted else lists.flatten()
 
-    def _add(self, column: Column) -> None:
+    def _add(self, column: Column, source: SourceValues | None) -> None:
+        """A condition on a table sees the table's own values, which the records may hold rounded."""
         cells = offsets_of(column.steps) if column.feature.is_list else np.arange(len(column.rows) + 1)
         is_taken = np.zeros(len(column.rows), bool)
         for kind, holds in _HOLDS.items():
@@ -56,6 +57,10 @@ class Operand(NamedTuple):
             if not len(values):
                 continue
             offsets = offsets_of(column.lengths * (column.kinds == KIND_CODES[kind]))[cells]
+            if source:
+                sizes = np.zeros(len(column.rows), np.int64)
+                sizes[np.searchsorted(column.rows, source.rows)] = source.lists.value_lengths()
+                values, offsets = source.lists.values, offsets_of(sizes)
             counts, types = np.diff(offsets), np.full(len(column.rows), holds, np.uint8)
             if holds == Holds.BLOB:
                 types[np.diff(offsets_of(_is_not_utf8(values))[offsets]) == 0] = Holds.TEXT
@@ -76,5 +81,7 @@ def _is_not_utf8(values: pa.Array) -> NDArray[np.bool_]:
     try:
         values.cast(pa.large_string())
     except pa.ArrowInvalid:
-        return np.array([value.decode(errors="ignore").encode() != value for value in values.to_pylist()])
+        return np.array(
+            [value.decode(errors="ignore").encode() != value for value in values.fill_null(b"").to_pylist()]
+        )
     return np.zeros(len(values), bool)

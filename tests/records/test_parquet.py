@@ -9,26 +9,14 @@ import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-import yaml
 
 from shardwise import Config, ShardwiseError
 from shardwise.inputs.tables import find_shards_or_tables
 from shardwise.pipelines import convert
 from shardwise.records.source import read_chunks
 from tests.support.records import example, write_shards
-from tests.support.rewrites import decoded
 from tests.support.running import shardwise
-
-
-def read(path, config=None, chunk_size=1 << 20):
-    config = config or Config()
-    chunks = [
-        chunk
-        for shard in find_shards_or_tables(path, config).shards
-        for chunk in read_chunks(shard, config.limits, chunk_size)
-    ]
-    assert not any(chunk.faults for chunk in chunks)
-    return [decoded(bytes(payload)) for chunk in chunks for payload in chunk.records.payloads()]
+from tests.support.tables import read
 
 
 def write(folder, column):
@@ -50,6 +38,10 @@ def write(folder, column):
         (pa.array([datetime.date(1970, 1, 3)]), [{"x": [2]}]),
         (pa.array([1500], pa.timestamp("ms", "Asia/Tokyo")), [{"x": [1_500_000]}]),
         (pa.array([2000], pa.timestamp("ns")), [{"x": [2]}]),
+        (pa.array([2], pa.time32("ms")), [{"x": [2000]}]),
+        (pa.array([2, None], pa.time64("us")), [{"x": [2]}, {}]),
+        (pa.array([2], pa.duration("s")), [{"x": [2_000_000]}]),
+        (pa.array([None], pa.decimal128(5, 2)), [{}]),
         (pa.array([[1, 2], [], None]), [{"x": [1, 2]}, {"x": []}, {}]),
         (pa.array([[1, 2], [3, 4]], pa.list_(pa.int32(), 2)), [{"x": [1, 2]}, {"x": [3, 4]}]),
         (pa.array([[["a"], []], None, []]), [{"*x": [[b"a"], []]}, {}, {"*x": []}]),
@@ -63,23 +55,6 @@ def write(folder, column):
 @pytest.mark.parametrize("chunk_size", [1, 1 << 20])
 def test_each_type_has_its_feature(tmp_path, column, expected, chunk_size):
     assert read(write(tmp_path, column), chunk_size=chunk_size) == expected
-
-
-@pytest.mark.parametrize(
-    ("column", "allowed"),
-    [
-        (pa.array([0.1]), {"x": [pytest.approx(0.1)]}),
-        (pa.array([Decimal("0.10")]), {"x": [pytest.approx(0.1)]}),
-        (pa.array([2**64 - 1], pa.uint64()), {"x": [b"18446744073709551615"]}),
-        (pa.array([1999], pa.timestamp("ns")), {"x": [1]}),
-        (pa.array([[1, None, 3]]), {"x": [1, 3]}),
-        (pa.array([[[[1]]]]), {}),
-    ],
-)
-def test_a_loss_needs_the_rule_that_the_refusal_prints(tmp_path, column, allowed):
-    with pytest.raises(ShardwiseError, match="would lose information") as refusal:
-        read(write(tmp_path, column))
-    assert read(tmp_path, Config(**yaml.safe_load(str(refusal.value).split("\n\n")[1]))) == [allowed]
 
 
 def test_a_file_without_an_extension_is_known_by_its_content(tmp_path):
@@ -128,10 +103,13 @@ def test_a_changed_value_is_caught_by_the_manifest(tmp_path):
         convert(tmp_path / "table", tmp_path / "back", to="tfrecord")
 
 
-@pytest.mark.parametrize(("name", "content"), [("it's.csv", "x\n1\n"), ("rows.jsonl", '{"x": 1}\n')])
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("it's.csv", f"x,id\n1,{10**20 + 1}\n"), ("rows.jsonl", f'{{"x": 1, "id": "{10**20 + 1}"}}\n')],
+)
 def test_a_text_table_gets_the_line_that_makes_parquet_of_it(tmp_path, monkeypatch, name, content):
     monkeypatch.chdir(tmp_path)
     (tmp_path / name).write_text(content)
     ran = shardwise("convert", name, "--to", "tfrecord", "--out", "out")
     duckdb.connect().execute(shlex.split(re.search(r"duckdb -c .*", ran.err)[0])[2])
-    assert (ran.status, read("table.parquet")) == (2, [{"x": [1]}])
+    assert (ran.status, read("table.parquet")) == (2, [{"x": [1], "id": [b"100000000000000000001"]}])

@@ -2,7 +2,6 @@
 
 import base64
 import json
-import re
 
 import duckdb
 import pandas as pd
@@ -12,8 +11,8 @@ import tensorflow_datasets as tfds
 from array_record.python.array_record_module import ArrayRecordReader
 from tensorflow.core.example.example_pb2 import SequenceExample
 
-from shardwise.pipelines import convert
-from tests.support.records import NO_KIND, empty, example, write_shards
+from shardwise.pipelines import convert, diff
+from tests.support.records import NO_KIND, empty, example, ranking_list, write_shards
 from tests.support.rewrites import manifest, payloads
 from tests.support.running import CORPUS, needs_corpus, shardwise
 
@@ -44,7 +43,7 @@ def paths(out):
 
 
 def values(records):
-    """A key with no kind comes back as no key."""
+    """Without the keys that have no kind."""
     parsed = list(map(SequenceExample.FromString, records))
     return [
         (
@@ -80,13 +79,59 @@ def test_filters_decide_the_columns(tmp_path, data):
     assert pq.read_table(tmp_path / "Split-all").to_pylist() == [{"id": -1, "tags": []}]
 
 
-def test_a_type_conflict_stops_a_table_with_the_command_that_mends_it(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    write_shards(tmp_path / "data", [example(x=1)], [example(x=0.5)])
-    ran = shardwise("convert", "data", "--to", "parquet", "--out", "table")
+@pytest.mark.parametrize(("whole", "expected"), [(1, [1, 0.5]), (2**40 + 1, ["1099511627777", "0.5"])])
+def test_a_type_conflict_stops_a_table_with_the_rule_that_mends_it(tmp_path, whole, expected):
+    data = write_shards(tmp_path / "data", [example(x=whole)], [example(x=0.5)])
+    command = ["convert", data, "--to", "parquet", "--out", tmp_path / "table"]
+    ran = shardwise(*command)
     assert (ran.status, (tmp_path / "table").exists()) == (2, False)
-    assert shardwise(*re.search(r"^  shardwise (.*)", ran.err, re.MULTILINE)[1].split()).status == 0
-    assert convert("clean", "table", to="parquet").records_written == 2
+    (tmp_path / "rules.yaml").write_text(ran.err[ran.err.index("normalize:") :])
+    assert shardwise(*command, "--config", tmp_path / "rules.yaml").status == 0
+    assert pq.read_table(tmp_path / "table/Split-all")["x"].to_pylist() == expected
+
+
+@pytest.mark.parametrize("to", ["parquet", "jsonl"])
+def test_duckdb_never_takes_one_column_for_another_of_other_case(tmp_path, to):
+    data = write_shards(tmp_path / "data", [example(Label=1, label=2, label_1=3)])
+    notes = convert(data, tmp_path / "table", to=to).notes
+    table = duckdb.sql(f"FROM '{paths(tmp_path / 'table')[0]}'")
+    assert "Label is Label_2 and label is label_3" in notes[0]
+    assert table.select("Label_2, label_3, label_1").fetchall() == [(1, 2, 3)]
+    with pytest.raises(duckdb.BinderException):
+        table.select("label")
+    assert to == "jsonl" or diff(data, tmp_path / "table").is_same
+
+
+@pytest.mark.parametrize("late", [b"caf\xe9", b"a" * 100_000 + b"\xe9"], ids=["short", "long"])
+def test_a_late_value_that_is_not_text_is_announced_with_its_base64(tmp_path, late):
+    data = write_shards(tmp_path / "data", [example(name="ann")] * 50, [example(name=late)])
+    ran = shardwise("convert", data, "--to", "jsonl", "--out", tmp_path / "out")
+    note = "Every value of name is base64, since 1 of them is not text."
+    assert (note in ran.out, manifest(tmp_path / "out")["notes"]) == (True, [note])
+    names = [json.loads(line)["name"] for path in paths(tmp_path / "out") for line in path.open()]
+    assert list(map(base64.b64decode, names)) == [b"ann"] * 50 + [late]
+
+
+@pytest.mark.parametrize(
+    "records",
+    [
+        [example(x=1, tags=NO_KIND, never=NO_KIND), example(x=NO_KIND, tags=["a", "b"], never=NO_KIND)],
+        [ranking_list([{"a": 1, "b": "t"}, {"a": 2}], {"query": "q"}), ranking_list([{"b": "u"}, {}], {"query": "r"})],
+    ],
+    ids=["keys with no kind", "ranking lists"],
+)
+def test_parquet_goes_back_to_the_same_records(tmp_path, records):
+    data = write_shards(tmp_path / "data", records)
+    assert convert(data, tmp_path / "table", to="parquet").notes == []
+    convert(tmp_path / "table", tmp_path / "back", to="tfrecord")
+    assert (diff(data, tmp_path / "table").is_same, diff(data, tmp_path / "back").is_same) == (True, True)
+
+
+def test_a_null_that_has_two_meanings_is_noted(tmp_path):
+    data = write_shards(tmp_path / "data", [example(x=1), example(x=NO_KIND), example(y=1)])
+    assert convert(data, tmp_path / "table", to="parquet").notes == [
+        "Null stands both for no key and for a key with no kind in x."
+    ]
 
 
 def test_records_of_another_message_make_no_table(tmp_path):
@@ -146,3 +191,4 @@ def test_real_files_go_to_parquet_and_back(tmp_path, name):
     convert(CORPUS / name / "data", tmp_path / "table", to="parquet")
     convert(tmp_path / "table", tmp_path / "back", to="tfrecord")
     assert values(payloads(tmp_path / "back")) == values(payloads(tmp_path / "copy"))
+    assert diff(tmp_path / "copy", tmp_path / "back").is_same
