@@ -4,6 +4,7 @@ import errno
 import io
 import os
 import random
+import shutil
 import signal
 import subprocess
 import sys
@@ -18,7 +19,7 @@ from shardwise.storage import local
 from shardwise.storage.local import LocalFiles
 from tests.support.reading import read_shard
 from tests.support.records import example, framed, write_shard, write_shards
-from tests.support.running import findings, read_report, shardwise
+from tests.support.running import ROOT, findings, read_report, shardwise
 
 RECORDS = [example(blob=b"\xff" + random.Random(number).randbytes(500)) for number in range(100)]
 
@@ -145,8 +146,7 @@ def test_a_full_disk_leaves_no_report(tmp_path, monkeypatch, doomed):
             return super().write(data)
 
     data, out = write_shards(tmp_path / "data", RECORDS), tmp_path / "out"
-    out.mkdir()
-    (out / "report.json").write_text("an earlier audit's")
+    shutil.copytree(ROOT / "tests/release/v1/audit", out)
     monkeypatch.setattr(local, "open", lambda path, mode, **_: Filling(path, mode), raising=False)
     ran = shardwise("audit", data, "--out", out, "--no-statistics")
     assert (ran.status, len(ran.err.splitlines())) == (2, 1)
@@ -179,8 +179,7 @@ main()
 def test_an_interrupt_leaves_no_new_report_and_no_process(tmp_path, monkeypatch, sent, workers, step):
     monkeypatch.setenv("STALL", step)
     data, out = write_shards(tmp_path / "data", RECORDS, RECORDS), tmp_path / "out"
-    out.mkdir()
-    (out / "report.json").write_text("an earlier audit's")
+    shutil.copytree(ROOT / "tests/release/v1/audit", out)
     # A shell starts background jobs with SIGINT ignored, and the child would inherit that.
     script = f"import signal; signal.signal(signal.SIGINT, signal.default_int_handler){STALLED}"
     command = [sys.executable, "-c", script, "audit", data, "--out", out, "--no-statistics", f"--workers={workers}"]
