@@ -47,7 +47,7 @@ class IncrementalSteps:
         batches = self._pipeline | "ReadShards" >> reading
         self._strings = (
             batches
-            | "ListStrings" >> beam.Map(_labelled_strings, self._labels, self._reuse.vocabulary_rules)
+            | "ListStrings" >> beam.Map(partial(_labelled_strings, self._reuse.vocabulary_rules), self._labels)
             | "MergeStrings" >> beam.CombinePerKey(Merge(merge_strings, capacity=8))
         )
         return batches
@@ -84,7 +84,7 @@ class IncrementalSteps:
         }
         if pieces is not None:
             parts["pieces"] = pieces | "KeyByGroup" >> beam.Map(_by_group)
-        saving = beam.Map(_save, self._reuse.folder, self._reuse.fingerprint, self._reuse.vocabulary_rules)
+        saving = beam.Map(partial(_save, self._reuse.vocabulary_rules), self._reuse.folder, self._reuse.fingerprint)
         _ = parts | "JoinGroups" >> beam.CoGroupByKey() | "SaveState" >> saving
 
     def report(self, result: beam.PCollection[AuditResult]) -> beam.PCollection[AuditResult]:
@@ -108,7 +108,7 @@ def _label_of(labels: dict[int, str], shard: Shard) -> str:
     return labels[shard.number]
 
 
-def _labelled_strings(batch: Batch, labels: dict[int, str], rules: Sequence[VocabularyRule]) -> tuple[str, Strings]:
+def _labelled_strings(rules: Sequence[VocabularyRule], batch: Batch, labels: dict[int, str]) -> tuple[str, Strings]:
     return labels[batch.shard.number], strings_in(batch, rules)
 
 
@@ -131,7 +131,7 @@ def _by_group(piece: Piece) -> tuple[str, _Member]:
 
 
 def _save(
-    joined: tuple[str, dict[str, Iterable[Any]]], folder: StateFolder, fingerprint: str, rules: Sequence[VocabularyRule]
+    rules: Sequence[VocabularyRule], joined: tuple[str, dict[str, Iterable[Any]]], folder: StateFolder, fingerprint: str
 ) -> None:
     parts = joined[1]
     (group,), profiles = parts["groups"], dict(parts["profiles"])

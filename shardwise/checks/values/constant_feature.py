@@ -1,5 +1,5 @@
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -64,8 +64,7 @@ def _differs(column: Column, value: _Value) -> NDArray[np.bool_]:
 class SameValues:
     """Labels the records that hold nothing but the one value that the sample has, with that value's digest."""
 
-    # The key includes the value, so tallies that were stored under another sample stay valid.
-    values: tuple[_Value, ...] = field(repr=False)
+    values: tuple[_Value, ...]
 
     def __call__(self, batch: Batch) -> Iterator[tuple[RuleKey, Rows]]:
         for value in self.values:

@@ -1,6 +1,6 @@
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -49,6 +49,10 @@ class _Vocabulary(NamedTuple):
         """Whether only a value with capitals or spaces can be of interest."""
         return self.is_plain and not self.counts_all
 
+    @property
+    def definition(self) -> object:
+        return sorted(self.shares), self.counts_all
+
     def is_counted(self, value: bytes) -> bool:
         return value not in self.shares and (self.counts_all or spelling_of(_text(value)) in self.spellings)
 
@@ -57,8 +61,15 @@ class _Vocabulary(NamedTuple):
 class OtherSpellings:
     """Labels a record with each of its strings that may be another spelling, which mostly leaves none."""
 
-    # These change with every new shard, which must not invalidate stored state. Each key includes its spelling.
-    vocabularies: tuple[_Vocabulary, ...] = field(repr=False)
+    vocabularies: tuple[_Vocabulary, ...]
+
+    def __repr__(self) -> str:
+        """The vocabularies change with most new shards, so stored state is held to them as a `VocabularyRule`'s."""
+        return f"OtherSpellings({[each.feature for each in self.vocabularies]})"
+
+    def strings(self, batch: Batch) -> Sequence[Iterable[bytes]]:
+        keys = [(each.feature.wire_name, each.feature.is_list, False) for each in self.vocabularies]
+        return text_values.distinct_strings(batch.table, keys, _MAX_SIZE)
 
     def __call__(self, batch: Batch) -> Iterator[tuple[RuleKey, Rows]]:
         keys = [(each.feature.wire_name, each.feature.is_list, each.skips_plain) for each in self.vocabularies]
