@@ -28,7 +28,7 @@ def diff(
 ) -> Difference:
     """Whether both hold the same records, in any order, sharding and encoding. Splits are not compared.
 
-    Raises ShardwiseError if either is damaged.
+    Raises ShardwiseError if either is damaged, or both are empty.
     """
     runner = runner_for(config or Config())
     config = runner.config
@@ -50,7 +50,10 @@ def diff(
                 | "HandToLauncher" >> beam.Map(_save, f"{scratch}/result")
             )
             runner.run(pipeline)
-        return _with_paths(Difference.model_validate_json(storage.read(f"{scratch}/result")), listing)
+        found = Difference.model_validate_json(storage.read(f"{scratch}/result"))
+        if not found.old.records and not found.new.records:
+            raise ShardwiseError("Neither input has any records, so there is nothing to compare.")
+        return _with_paths(found, listing)
     finally:
         files.delete([file.path for file in files.walk(scratch)])
         files.prune(scratch)
