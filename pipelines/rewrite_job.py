@@ -3,7 +3,7 @@
 import importlib.util
 import os
 import sys
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 import apache_beam as beam
@@ -92,11 +92,11 @@ def _rewrite(
     )
     if listing.split_hints.pooled:  # Before the work starts, and even if the job is not waited for.
         print(f"warning: {pooling_warning(listing.split_hints.pooled)}", file=sys.stderr)
-    runner.preflight([out, *(shard.path for shard in listing.shards)])
+    folders = [out, *([storage.absolute(config.rewrite.rejects)] if config.rewrite.rejects else [])]
+    runner.preflight([*folders, *(shard.path for shard in listing.shards)])
     passes = 1 + normalizes * (1 + bool(config.normalize.reject)) + (config.rewrite.shuffle and not is_dry_run)
-    new_folders = (
-        [] if storage.is_remote(out) else [path for path in (Path(out), *Path(out).parents) if not path.exists()]
-    )
+    local = [Path(folder) for folder in folders if not storage.is_remote(folder)]
+    new_folders = {path for folder in local for path in (folder, *folder.parents) if not path.exists()}
     with running(passes * listing.size, on_progress):
         pipeline = runner.pipeline()
         plan = pipeline | ReadToPlan(listing, config) if normalizes else None
@@ -105,12 +105,13 @@ def _rewrite(
         if is_dry_run:
             _ = manifest | "HandToLauncher" >> beam.Map(_save, rewrite.folder.scratch)
         try:
-            with claimed(rewrite.folder, runner):
+            apart = claimed(rewrite.rejects_folder, runner) if rewrite.rejects_folder else nullcontext()
+            with claimed(rewrite.folder, runner), apart:
                 runner.run(pipeline)
                 return load_manifest(rewrite.folder.scratch if is_dry_run else out) if config.wait else None
         finally:
-            with suppress(OSError):  # A folder that is not empty stays.
-                for folder in new_folders:
+            for folder in sorted(new_folders, reverse=True):
+                with suppress(OSError):  # A folder that is not empty stays.
                     os.rmdir(folder)
 
 

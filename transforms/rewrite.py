@@ -48,6 +48,7 @@ class RewriteShards(beam.PTransform):
         super().__init__()
         self._job = RewriteJob.prepare(listing, out, config or Config(), normalizes=plan is not None)
         self.folder = self._job.folder
+        self.rejects_folder = None if self._job.is_dry_run else self._job.rejects_folder
         self._execution = Execution.of(self._job.config, self.folder.scratch)
         self._listing = listing
         self._plan = plan

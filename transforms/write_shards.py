@@ -69,7 +69,7 @@ class WriteRejects(beam.PTransform):
 
     def __init__(self, job: RewriteJob, checked: beam.PCollection[CheckedRewrite]) -> None:
         super().__init__()
-        self._scratch = job.folder.scratch
+        self._scratch = job.rejects_scratch
         self._checked = checked
 
     def expand(self, rejected: beam.PCollection[rejects.Rejects]) -> beam.PCollection[rejects.WrittenRejects]:

@@ -29,7 +29,8 @@ _rewrite_options = stacked(
     ),
     _option("dedupe", "Remove duplicate records from each split, keeping the first.", is_flag=True),
     _option("skip-damaged", "Skip and report damage, which otherwise stops the run.", is_flag=True),
-    _option("overwrite", "Replace an earlier rewrite in the output folder.", is_flag=True),
+    _option("rejects", "Put rejected records here, and not inside the output.", metavar="DIR"),
+    _option("overwrite", "Replace an earlier rewrite in the output folder, and in --rejects.", is_flag=True),
 )
 _filter_options = stacked(
     click.option(

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
-from shardwise.config.section import OneOrMore, Section, Size
+from shardwise.config.section import OneOrMore, Place, Section, Size
 
 Value = str | int | float  # YAML gives text, which is read as the feature's kind.
 Format = Literal["tfrecord", "array-record", "parquet", "jsonl"]
@@ -69,6 +69,7 @@ class RewriteSettings(Section):
     dedupe: bool = False
     skip_damaged: bool = False
     max_reject_share: Annotated[float, Field(ge=0, le=1)] = 0.5
+    rejects: Place | None = None  # By default, rejects/ in the output.
     overwrite: bool = False
 
     @field_validator("split", mode="before")

@@ -14,6 +14,7 @@ _PATTERNS = {
     "job marker": r"/_?(SUCCESS|DONE)$|/_(started|committed)_[^/]*$|/_spark_metadata/|_\$folder\$$",
     "Shardwise output": (
         r"/(report\.(json|html)|shards\.jsonl|feature_spec\.py|manifest\.json|FeatureStats\.pb|SchemaDiff\.pb)$"
+        r"|/reasons-\d+-of-\d+\.jsonl$"
     ),
     "table": r"\.(csv|tsv|jsonl|ndjson|parquet|feather|orc|avro|xlsx?)(\.(gz|bz2|xz|zst|zip))?$",
     "index file": r"[._](idx|index|tfindex|tfrecord_index)$",

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import version
 
 from shardwise.errors import ShardwiseError
@@ -99,8 +100,12 @@ def commit(rewrite: CheckedRewrite, shards: Sequence[WrittenShard], rejects: Seq
         raise RuntimeError(f"Passed {counts.passed} and rejected {counts.rejected}, but wrote {written}")
     manifest = describe(rewrite, sorted(shards))
     texts = _texts(rewrite, manifest)
-    manifest = manifest.model_copy(update={"other_files": [*sorted(file.path for file in records + reasons), *texts]})
-    rewrite.job.folder.commit(kept + records + reasons, texts, manifest)
+    folder, apart = rewrite.job.folder, rewrite.job.rejects_folder
+    inside = [] if apart else records + reasons
+    manifest = manifest.model_copy(update={"other_files": [*sorted(file.path for file in inside), *texts]})
+    # The rejects go just before the manifest, so that no finished output lacks them.
+    commit_rejects = partial(apart.commit, records + reasons, manifest, folder) if apart else None
+    folder.commit(kept + inside, texts, manifest, commit_rejects)
     return manifest
 
 

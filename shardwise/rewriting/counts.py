@@ -35,6 +35,8 @@ class RewriteCounts:
     keyed: Mapping[str, int] = field(default_factory=dict)  # Records with a value for each of `duplicates.keys`.
     names: tuple[FeatureId, ...] = ()  # Some features of batches that lack a key, to suggest in its place.
     filtered: int = 0  # Records that `--where` or `--sample` left out.
+    redacted: int = 0  # Rejected records from which dropped features were taken out.
+    emptied: int = 0  # Rejected payloads that were left empty, since they might hold a dropped feature.
 
     @staticmethod
     def merge(parts: Sequence["RewriteCounts"]) -> "RewriteCounts":
@@ -52,6 +54,8 @@ class RewriteCounts:
             merge_by_key((part.keyed for part in parts), sum),
             tuple(first_names({name for part in parts for name in part.names}, MAX_NAMES)),
             sum(part.filtered for part in parts),
+            sum(part.redacted for part in parts),
+            sum(part.emptied for part in parts),
         )
 
     @property

@@ -19,7 +19,7 @@ from shardwise.rewriting import layouts
 from shardwise.rewriting.block import Block
 from shardwise.rewriting.damage import check_manifests
 from shardwise.rewriting.deduping import CopyFinder
-from shardwise.rewriting.folder import RewriteFolder
+from shardwise.rewriting.folder import RejectsFolder, RewriteFolder
 from shardwise.rewriting.notes import listing_notes, unused_checks
 from shardwise.stored.manifest import SkippedDamage
 
@@ -38,6 +38,7 @@ class RewriteJob:
     notes: tuple[str, ...]
     missing: tuple[SkippedDamage, ...]  # What the input's manifests show.
     output_profile: ProfilePlan | None  # If the output's schema, or TFDS's features, are to be inferred.
+    rejects_folder: RejectsFolder | None  # If they are not to go into `folder`.
 
     @staticmethod
     def prepare(listing: Listing, out: str | os.PathLike[str], config: Config, normalizes: bool) -> "RewriteJob":
@@ -49,6 +50,11 @@ class RewriteJob:
         layouts.check_splits(splits, settings)
         folder = RewriteFolder(storage.absolute(out), may_overwrite=settings.overwrite or is_dry_run)
         folder.check(listing, [storage.absolute(config.schema_file)] if config.schema_file else [])
+        rejects_folder = None
+        if settings.rejects:
+            rejects_folder = RejectsFolder(storage.absolute(settings.rejects), may_overwrite=folder.may_overwrite)
+            rejects_folder.check_apart(folder)
+            rejects_folder.check(listing, ())
         missing = check_manifests(listing.mismatches, settings.skip_damaged)
         profile = None
         infers_schema = normalizes and not config.has_schema and not is_dry_run and settings.to is None
@@ -66,11 +72,16 @@ class RewriteJob:
             (*listing_notes(listing), *(unused_checks(config) if normalizes else ())),
             missing,
             profile,
+            rejects_folder,
         )
 
     @property
     def is_dry_run(self) -> bool:
         return self.normalizes and self.config.normalize.dry_run
+
+    @property
+    def rejects_scratch(self) -> str:
+        return (self.rejects_folder or self.folder).scratch
 
     @property
     def may_reject(self) -> bool:

@@ -22,6 +22,8 @@ OUTPUT_PATHS = re.compile(
     r"(Split-[^/]+/(part|data_tfrecord)|[^/]+\.(tfrecord|array_record)|rejects/(records|reasons))-\d{5,}-of-\d{5,}[^/]*"
     r"|manifest\.json|schema/schema\.pbtxt|features\.json|dataset_info\.json"
 )
+REJECTS = "rejects/"  # Inside the output. In a folder of their own, the files have the same names without it.
+REJECTS_PATHS = re.compile(r"(records|reasons)-\d{5,}-of-\d{5,}\.(tfrecord|jsonl)|rejects\.json")
 
 
 def compression_for(settings: RewriteSettings, commonest: Compression) -> Compression:
@@ -52,7 +54,7 @@ def shard_path(split: str, number: int, count: int, compression: Compression, se
 
 def reject_paths(number: int, count: int) -> tuple[str, str]:
     """A file of rejected records, and the file of their reasons."""
-    return f"rejects/records-{_numbers(number, count)}.tfrecord", f"rejects/reasons-{_numbers(number, count)}.jsonl"
+    return f"{REJECTS}records-{_numbers(number, count)}.tfrecord", f"{REJECTS}reasons-{_numbers(number, count)}.jsonl"
 
 
 def _numbers(number: int, count: int) -> str:

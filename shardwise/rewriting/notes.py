@@ -62,9 +62,15 @@ def result_notes(
     feature = None if settings.split_key is None else plan.of(FeatureId(settings.split_key))
     if feature and (filled := counts.changes.get(Change(feature.feature, "filled"))):
         yield f"The split key {feature.feature} was filled in {counted(filled, 'record')}, which all share a split."
-    if counts.rejected and plan.dropped:
-        dropped = listed(list(map(str, plan.dropped)))
-        yield f"rejects/ holds records as they were read, so what the rules drop is still in them: {dropped}."
+    if counts.rejected and settings.rejects:
+        yield f"The rejects are in {printable(settings.rejects)}."
+    if counts.redacted:
+        yield f"Dropped features were also taken out of {counted(counts.redacted, 'rejected record')}."
+    if counts.emptied:
+        yield (
+            f"The rejects have an empty record in place of {counted(counts.emptied, 'payload')} that could not be"
+            " decoded, and so might hold a dropped feature. The reasons say where each is in the input."
+        )
 
 
 def _dedupe_notes(settings: RewriteSettings, counts: RewriteCounts, plan: Plan) -> Iterator[str]:

@@ -1,19 +1,18 @@
-"""The sink for rejected records: files of their original bytes, each beside a file of their reasons."""
+"""The sink for rejected records: files of records, each beside a file of their reasons."""
 
 import itertools
 import json
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
-
-import numpy as np
 
 from shardwise.records.chunks import Chunk
 from shardwise.rewriting import layouts
 from shardwise.rewriting.block import Block
 from shardwise.rewriting.drafts import Draft, WrittenFile, write_draft
+from shardwise.rewriting.redacting import Redacted
 from shardwise.rewriting.sharding import Boundaries, PlacedBlock
 from shardwise.rewriting.sinks import TFRecordSink
 from shardwise.rewriting.staging import StagedBlock, Totals, stage_block
@@ -25,20 +24,20 @@ RECORDS_A_FILE = 100_000
 
 @dataclass(frozen=True)
 class Rejects:
-    """One chunk's rejected records, as they were read."""
+    """One chunk's rejected records, as they were read but for the features that are dropped."""
 
     block: Block
     reasons: list[bytes]  # A line of JSON for each.
 
     @staticmethod
-    def of(chunk: Chunk, reasons: Mapping[int, str]) -> "Rejects":
-        """`reasons` are by the place of a record in the chunk."""
-        rows, shard = sorted(reasons), storable(chunk.shard.path)
+    def of(chunk: Chunk, rows: list[int], redacted: Redacted) -> "Rejects":
+        """`rows` are the records' places in the chunk, in order."""
+        shard = storable(chunk.shard.path)
         lines = [
-            json.dumps({"shard": shard, "record": index, "offset": offset, "reason": reasons[row]}).encode() + b"\n"
-            for row, (index, offset, _) in zip(rows, chunk.frames[rows].tolist(), strict=True)
+            json.dumps({"shard": shard, "record": index, "offset": offset, **line}).encode() + b"\n"
+            for line, (index, offset, _) in zip(redacted.lines, chunk.frames[rows].tolist(), strict=True)
         ]
-        return Rejects(Block.of(chunk, np.array(rows)), lines)
+        return Rejects(redacted.block, lines)
 
 
 class StagedRejects(NamedTuple):

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shardwise.config import Config
+from shardwise.config.rewriting import NormalizeSettings
 from shardwise.records.batch import Batch
 from shardwise.records.columns import FeatureId, first_names
 from shardwise.records.fingerprints import fingerprints
@@ -19,6 +20,7 @@ from shardwise.rewriting.damage import check_damage
 from shardwise.rewriting.normalizing.editing import DAMAGE_REASONS, normalize_batch
 from shardwise.rewriting.normalizing.plan import Plan
 from shardwise.rewriting.outcomes import RecordOutcomes
+from shardwise.rewriting.redacting import redact
 from shardwise.rewriting.rejects import Rejects
 from shardwise.wording import storable
 
@@ -47,6 +49,9 @@ def route(batch: Batch, config: Config, plan: Plan | None) -> Routed:
 
     lacks_key = not all(keyed.values()) or (settings.split_key is not None and not blocks)
     rejections = Counter(outcomes.reasons.values())
+    redacted = (
+        redact(batch, outcomes.reasons, config.normalize if plan else NormalizeSettings()) if rejections else None
+    )
     counts = RewriteCounts(
         read=len(chunk.frames),
         passed=sum(map(len, blocks)),
@@ -59,8 +64,10 @@ def route(batch: Batch, config: Config, plan: Plan | None) -> Routed:
         keyed=keyed,
         names=_names(batch) if lacks_key else (),
         filtered=outcomes.filtered,
+        redacted=redacted.having("dropped") if redacted else 0,
+        emptied=redacted.having("emptied") if redacted else 0,
     )
-    return Routed(blocks, Rejects.of(chunk, outcomes.reasons) if rejections else None, counts)
+    return Routed(blocks, Rejects.of(chunk, sorted(outcomes.reasons), redacted) if redacted else None, counts)
 
 
 def no_split_key(key: str) -> str:

@@ -87,10 +87,10 @@ def write_shards(blocks: Iterable[Block], checked: CheckedRewrite) -> list[Writt
 
 
 def write_rejects(rejected: Iterable[rejects.Rejects], job: RewriteJob) -> list[rejects.WrittenRejects]:
-    runs = _group_by_key(spill_all(Spool(job.folder.scratch, rejects.stage_rejects), rejected)).items()
+    runs = _group_by_key(spill_all(Spool(job.rejects_scratch, rejects.stage_rejects), rejected)).items()
     boundaries = rejects.reject_boundaries(map(rejects.total_rejects, runs))
     files = _group_by_key(placed for run in runs for placed in rejects.assign_rejects(run, boundaries))
-    return [rejects.write_reject_files(file, boundaries, job.folder.scratch) for file in files.items()]
+    return [rejects.write_reject_files(file, boundaries, job.rejects_scratch) for file in files.items()]
 
 
 def _group_by_key(pairs: Iterable[tuple[K, V]]) -> defaultdict[K, list[V]]:

@@ -49,11 +49,18 @@ class Journal(BaseModel):
 
 
 def replace_files(
-    folder: str, old: Sequence[str], new: Mapping[str, str], marker: str, aside: str, confirm: Callable[[], None]
+    folder: str,
+    old: Sequence[str],
+    new: Mapping[str, str],
+    marker: str,
+    aside: str,
+    confirm: Callable[[], None],
+    before_marker: Callable[[], None] | None = None,
 ) -> None:
     """Replace the files `old` with the drafts that `new` gives for each name, or raise and leave them as they were.
 
     Names are relative to the folder. The caller holds a lock, and `confirm` raises if that has been lost.
+    `before_marker` is a last step that must succeed too.
     """
     journal = Journal(
         paths=sorted({*old, *new}),
@@ -70,6 +77,8 @@ def replace_files(
         journal.model_copy(update={"is_placing": True}).write(folder)
         _move(folder, ((draft, name) for name, draft in new.items() if name != marker))
         confirm()
+        if before_marker:
+            before_marker()
         _move(folder, [(new[marker], marker)])
         _close(folder, journal)
     except BaseException as error:

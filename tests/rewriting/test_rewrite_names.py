@@ -179,10 +179,10 @@ def test_patterns_give_way_to_names_and_change_nothing_the_second_time(run, rule
     assert (written, manifest.changes) == ([expected], [])
 
 
-def test_a_note_says_that_rejects_still_hold_what_is_dropped(run):
+def test_rejects_lack_what_is_dropped(run):
     records = [example(id=1, email="a"), example(email="b")]
-    manifest, _, out = run(records, "email: {drop: true}, id: {reject: absent}")
-    assert (rejects(out)[0][0], manifest.notes[0].endswith("is still in them: email.")) == (records[1], True)
+    _, _, out = run(records, "email: {drop: true}, id: {reject: absent}")
+    assert ("email" in decoded(rejects(out)[0][0]), rejects(out)[0][1]["dropped"]) == (False, ["email"])
 
 
 @pytest.mark.parametrize(

@@ -94,6 +94,8 @@ def record_commit(patch, data, out):
         reshard(data, out, NEW)
 
     class Replayed:
+        rejects_folder = None
+
         def __init__(self, *arguments, real=rewrite_job.RewriteShards, **options):
             self.folder = Replayed.folder = real(*arguments, **options).folder
 

@@ -48,19 +48,33 @@ def with_only(keep: Sequence[str], rules: Rules, present: Collection[FeatureId])
         return rules
     kept = set()
     for pattern in keep:
-        texts = [pattern, pattern.replace("[", "[[]")]
-        found = {
-            each
-            for each in present
-            for name in (each.name, rules.get(each, Rule()).rename)
-            if name and matches(name, texts)
-        }
-        if not found:
+        if not (found := _kept_by(pattern, rules, present)):
             near = _near(FeatureId(pattern), sorted(present))
             hint = f" Did you mean {near!r}?" if near else " Give --keep once for each name." if "," in pattern else ""
             raise ShardwiseError(f"--keep {pattern!r} matches no feature, so nothing was written.{hint}")
         kept |= found
     return {**rules, **{feature: Rule(drop=True) for feature in present if feature not in kept}}
+
+
+def drops_any(settings: NormalizeSettings) -> bool:
+    return bool(settings.keep) or any(rule.drop for rule in [*settings.rules.values(), *settings.list_rules.values()])
+
+
+def to_drop(settings: NormalizeSettings, present: Collection[FeatureId]) -> list[FeatureId]:
+    """Those of these features that a rule or `--keep` drops."""
+    rules = rules_by_feature(given_rules(settings, present), present)
+    kept = {each for pattern in settings.keep for each in _kept_by(pattern, rules, present)}
+    return sorted(each for each in present if rules.get(each, Rule()).drop or (settings.keep and each not in kept))
+
+
+def _kept_by(pattern: str, rules: Rules, present: Collection[FeatureId]) -> set[FeatureId]:
+    texts = [pattern, pattern.replace("[", "[[]")]
+    return {
+        each
+        for each in present
+        for name in (each.name, rules.get(each, Rule()).rename)
+        if name and matches(name, texts)
+    }
 
 
 def joined_rule(rules: Sequence[Rule], which: str) -> Rule:
