@@ -198,12 +198,11 @@ class _Converter:
         self._note(Trait.NOT_FINITE, ~is_finite)
         self._note(Trait.FRACTION, is_finite & ~is_whole)
         self._note(Trait.BEYOND_INT64, is_finite & ~fits)
-        exact = values if getattr(values.type, "precision", 0) <= 38 else values.cast(pa.float64(), safe=False)
         is_integer_type = pa.types.is_uint64(values.type) or getattr(values.type, "scale", None) == 0
         if cast == "int64" or (is_integer_type and cast is None):
             if not fits.all() or not (self._rule.lossy or is_whole.all()):
                 self.refuse(Loss.NOT_INT64)
-            return _Typed("int64", pa.array(np.where(fits, nearest, 0).astype(np.int64)), exact, ~(fits & is_whole))
+            return _Typed("int64", pa.array(np.where(fits, nearest, 0).astype(np.int64)), values, ~(fits & is_whole))
         with np.errstate(over="ignore"):
             floats = doubles.astype(np.float32)
         is_changed = is_finite & (floats.astype(np.float64) != numbers)
@@ -212,7 +211,7 @@ class _Converter:
             self.refuse(Loss.OVERFLOW)
         elif is_changed.any() and not self._rule.lossy:
             self.refuse(Loss.ROUNDED)
-        return _Typed("float", pa.array(floats), exact, is_changed)
+        return _Typed("float", pa.array(floats), values, is_changed)
 
     def _times(self, values: pa.Array, nanoseconds: pa.Array | None) -> _Typed:
         counts, unit = _counts(values), _unit(values.type)

@@ -61,6 +61,8 @@ class Operand(NamedTuple):
                 sizes = np.zeros(len(column.rows), np.int64)
                 sizes[np.searchsorted(column.rows, source.rows)] = source.lists.value_lengths()
                 values, offsets = source.lists.values, offsets_of(sizes)
+                if pa.types.is_decimal256(values.type):  # DuckDB has no such type.
+                    values = values.cast(pa.float64(), safe=False)
             counts, types = np.diff(offsets), np.full(len(column.rows), holds, np.uint8)
             if holds == Holds.BLOB:
                 types[np.diff(offsets_of(_is_not_utf8(values))[offsets]) == 0] = Holds.TEXT

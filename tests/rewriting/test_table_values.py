@@ -158,6 +158,11 @@ def test_diff_compares_tables_exactly_and_needs_no_rule(tmp_path):
     assert (found.is_same, found.features, found.feature_lists) == (False, sorted(CLOSE_VALUES), ["steps"])
 
 
+def test_diff_tells_the_longest_decimals_apart(tmp_path):
+    old, new = (put(tmp_path / f"{last}.parquet", x=[Decimal(10**50 + last)]) for last in (1, 2))
+    assert diff(old, new).features == ["x"]
+
+
 def test_diff_finds_a_table_the_same_as_its_records_under_the_rules_that_made_them(tmp_path):
     table = put(tmp_path / "t.parquet", x=[0.1, 0.5], v=[[1, None], []])
     config = Config(normalize={"rules": {"x": {"cast": "float", "lossy": True}, "v": {"fill_nulls": 0}}})
