@@ -101,6 +101,15 @@ def pooling_warning(pooled: Sequence[str]) -> str:
     return f"The input's names suggest the splits {listed(pooled, most=8)}, and --no-find-splits pools them."
 
 
+def check_new_splits(hints: SplitHints, new: Collection[str]) -> None:
+    """Raises ShardwiseError if --split would spread a held-out split over others, and make none to replace it."""
+    if new and (lost := sorted(split for split in hints.found if is_held_out(split) and split not in new)):
+        raise ShardwiseError(
+            f"--split would mix the input's {listed(lost)} records into {listed(list(new))}. Give only the files to"
+            " divide as the input, or to pool them all, add --no-find-splits."
+        )
+
+
 def check_split_name(name: str) -> str:
     """The name, if it can be part of a folder's."""
     if not re.fullmatch(_NAME, name):

@@ -8,7 +8,7 @@ from shardwise import storage
 from shardwise.comparing import repeats
 from shardwise.config import Config
 from shardwise.inputs import Listing
-from shardwise.inputs.splits import check_split_name
+from shardwise.inputs.splits import check_new_splits, check_split_name
 from shardwise.profiles.candidates import propose_pairs
 from shardwise.profiles.dataset import DatasetProfile
 from shardwise.profiles.plan import ProfilePlan
@@ -47,6 +47,7 @@ class RewriteJob:
         if settings.shuffle and settings.seed is None:
             settings = settings.model_copy(update={"seed": secrets.randbits(32)})
         splits = tuple(map(check_split_name, settings.split or listing.splits))
+        check_new_splits(listing.split_hints, settings.split)
         layouts.check_splits(splits, settings)
         folder = RewriteFolder(storage.absolute(out), may_overwrite=settings.overwrite or is_dry_run)
         folder.check(listing, [storage.absolute(config.schema_file)] if config.schema_file else [])

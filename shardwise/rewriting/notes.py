@@ -26,7 +26,7 @@ def listing_notes(listing: Listing) -> tuple[str, ...]:
     if hints.pooled:
         notes.append(pooling_warning(hints.pooled))
     elif hints.were_taken and (unnamed := sum(shard.split == DEFAULT_SPLIT for shard in listing.shards)):
-        notes.append(f"--find-splits found no split in the names of {counted(unnamed, 'file')}.")
+        notes.append(f"Found no split in the names of {counted(unnamed, 'file')}, read as the split {DEFAULT_SPLIT}.")
     return tuple(notes)
 
 

@@ -87,6 +87,15 @@ def test_a_shuffle_keeps_each_record_in_its_split_unless_told_to_pool(tmp_path, 
     assert {shard["split"] for shard in manifest(tmp_path / "pooled")["shards"]} == {"all"}
 
 
+def test_new_splits_do_not_swallow_a_held_out_one(tmp_path):
+    data = write(tmp_path / "data", ["train/a", "test/a"], records=20)
+    command = ("reshard", data, "--out", tmp_path / "out", "--overwrite", "--split")
+    ran = shardwise(*command, "train=0.5,eval=0.5")
+    assert (ran.status, "--no-find-splits" in ran.err, (tmp_path / "out").exists()) == (2, True, False)
+    assert shardwise(*command, "train=0.5,eval=0.5", "--no-find-splits").status == 0
+    assert shardwise(*command, "train=0.5,test=0.5").status == 0
+
+
 def features_of(lines):
     return [json.loads(line)["features"] for line in lines.splitlines()]
 
