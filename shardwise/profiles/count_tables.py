@@ -41,7 +41,7 @@ NO_KEY = MARKS.index("no_key")
 
 _TALLY_WIDTH = FIRST + 3 * MAX_LOCATIONS
 _LOW, _HIGH, _BOUND_WIDTH = 3, 4, 5
-_PACKING = Packing("count tables", 1)
+_PACKING = Packing("count tables", 2)
 
 
 class CountTables(NamedTuple):

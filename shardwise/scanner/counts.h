@@ -11,7 +11,7 @@
 
 namespace shardwise {
 
-constexpr int kLocations = 3;
+constexpr int kLocations = 10;
 
 struct Tally {
   int64_t count = 0;

@@ -101,7 +101,7 @@ def test_a_million_bad_records_are_one_finding(tmp_path):
         (tmp_path / name).write_bytes(framed(RECORDS) + flipped(framed(RECORDS[:1]), 14) * 500_000)
     [found] = findings(tmp_path)
     assert (found.code, found.count, names(found.shards)) == ("corrupt-record", 1_000_000, ["a", "b"])
-    assert places(found) == [(record, record * SIZE) for record in (20, 21, 22)] * 2
+    assert places(found) == [(record, record * SIZE) for record in range(20, 30)]
 
 
 def test_a_dangling_link_is_unreadable(tmp_path):

@@ -28,7 +28,7 @@ def printed(*arguments):
 def test_a_broken_rule_is_counted_and_located_and_null_passes(data):
     (found,) = findings(data, "rule-violation", rules={"priced": "price >= 0", "holds": "list_max(lists.ids) < 100"})
     assert (found.severity, found.count, found.features, names(found.shards)) == ("error", 14, ("price",), ["part-0"])
-    assert ([each.record for each in found.examples], "priced" in found.message) == (NEGATIVE[:3], True)
+    assert ([each.record for each in found.examples], "priced" in found.message) == (NEGATIVE[:10], True)
 
 
 @pytest.mark.parametrize(
