@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from shardwise import Config, find_shards
-from shardwise.checks.check import Context
+from shardwise.checks.context import Context
 from shardwise.checks.inspection import Inspection, merge_evidence
 from shardwise.checks.planning import plan_profiles
 from shardwise.comparing import repeats

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import apache_beam as beam
 
-from shardwise.checks.check import Context
+from shardwise.checks.context import Context
 from shardwise.checks.evidence import Evidence
 from shardwise.checks.inspection import Inspection, context_for, merge_evidence
 from shardwise.checks.planning import plan_profiles

@@ -5,9 +5,9 @@ from dataclasses import replace
 import apache_beam as beam
 from apache_beam.pvalue import AsSingleton
 
-from shardwise.checks.check import Context
+from shardwise.checks.context import Context
 from shardwise.checks.evidence import Evidence
-from shardwise.checks.selection import context_for_selecting, select_records
+from shardwise.checks.selection import context_for_selecting
 from shardwise.config import Config
 from shardwise.errors import ShardwiseError
 from shardwise.inputs import Listing
@@ -16,7 +16,7 @@ from shardwise.profiles.plan import ProfilePlan
 from shardwise.profiles.spooling import AnyProfile, load_profile
 from shardwise.rewriting.choosing import RecordChoice, profile_chosen
 from shardwise.rewriting.normalizing.plan import Plan
-from shardwise.rewriting.normalizing.planning import plan_normalization
+from shardwise.rewriting.normalizing.planning import plan_normalization, with_findings
 from shardwise.rewriting.normalizing.shard_facts import ShardFacts
 from shardwise.schemas.curated import given_schema
 from shardwise.transforms.check import ObserveShards
@@ -52,13 +52,15 @@ class PlanNormalization(_Planning):
     """From `ShardProfile`s to one plan for `RewriteShards`, by the config's rules and schema.
 
     The pipeline fails with a ShardwiseError on damage, or on a loss of information, that the config does not allow.
-    `normalize.reject` takes a read of its own, so it is only for `shardwise.pipelines.normalize`.
+    `normalize.reject` and `respell` take a read of their own, so they are only for `shardwise.pipelines.normalize`.
     """
 
     def __init__(self, *, config: Config | None = None) -> None:
         super().__init__(config or Config())
-        if self._config.normalize.reject:
-            raise ShardwiseError("PlanNormalization cannot apply normalize.reject. Use shardwise.pipelines.normalize.")
+        if self._config.normalize.needs_checks:
+            raise ShardwiseError(
+                "PlanNormalization cannot apply normalize.reject or respell. Use shardwise.pipelines.normalize."
+            )
 
     def expand(self, shards: beam.PCollection[AnyProfile]) -> beam.PCollection[Plan]:
         return self._plan(shards, shards | MergeProfiles(config=self._config), None, self._choice)
@@ -69,8 +71,8 @@ class ReadToPlan(_Planning):
 
     def __init__(self, listing: Listing, config: Config) -> None:
         super().__init__(config)
-        reject = config.normalize.reject
-        self._context = context_for_selecting(listing, reject, config) if reject else None
+        settings = config.normalize
+        self._context = context_for_selecting(listing, settings.reject, config) if settings.needs_checks else None
         self._listing = listing
 
     def expand(self, begin: beam.pvalue.PBegin) -> beam.PCollection[Plan]:
@@ -94,5 +96,4 @@ def _facts(shard: AnyProfile, may_skip_damage: bool) -> ShardFacts:
 
 
 def _select(evidence: Evidence, context: Context, dataset: DatasetProfile, choice: RecordChoice) -> RecordChoice:
-    rejected = select_records(evidence, replace(context, dataset=dataset), context.config.normalize.reject)
-    return replace(choice, rejected=rejected)
+    return with_findings(choice, evidence, replace(context, dataset=dataset))

@@ -1,54 +1,90 @@
 """One cause gives one finding, although several checks may see it."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
 
-from shardwise.checks.check import names_in
+from shardwise.checks.fixes import Edit, Reject
+from shardwise.checks.registry import check_for
+from shardwise.checks.verdicts import Problem, Topic
 from shardwise.records.columns import FeatureId
-from shardwise.stored.finding import SEVERITIES, Finding
+from shardwise.stored.finding import SEVERITIES
 
-# These check the data against an outside reference, so they can repeat a finding about a feature's shape or values.
-_AGAINST_A_REFERENCE = ("spec-mismatch", "schema-violation", "schema-change")
-_OF_LENGTHS = ("list-mismatch", "ragged-mismatch", "length-outlier", "length-conflict")
-_RESTATED = (*_OF_LENGTHS, "type-conflict", "presence-conflict", "non-finite")
-# In each pair, the first is a more specific form of the second, and covers at least the same records.
-_COVERS = {("invalid-box", "non-finite"), ("label-mismatch", "rare-spelling")}
-_PREFERENCE = tuple(dict.fromkeys([*_AGAINST_A_REFERENCE, *_RESTATED]))
+# Of equally grave checks that see the same fault in the same records, the first here reports it.
+_PREFERENCE = (
+    "spec-mismatch",
+    "schema-violation",
+    "schema-change",
+    "list-mismatch",
+    "ragged-mismatch",
+    "length-outlier",
+    "length-conflict",
+    "type-conflict",
+    "presence-conflict",
+    "non-finite",
+)
 
 
-def without_restatements(findings: Sequence[Finding]) -> list[Finding]:
-    """Drop redundant findings.
+def by_cause(problems: Sequence[Problem]) -> list[Problem]:
+    """The problems without those that another covers, and with those that differ only in their features as one.
 
-    Of those that say the same about the same records, keep the most severe, and then the most specific.
+    A problem is covered only by one that is as grave and has the same topic, and it hands its repairs on to that one.
     """
-    kept: dict[tuple[FeatureId, Hashable], list[str]] = defaultdict(list)
-    dropped = set()
-    candidates = [found for found in findings if found.code in _PREFERENCE and found.count and names_in(found)]
-    for found in sorted(candidates, key=lambda each: (SEVERITIES.index(each.severity), _PREFERENCE.index(each.code))):
-        records = (found.count, found.shards, found.examples[:1])
-        earlier = [kept[feature, records] for feature in names_in(found)]
-        if all(any(_restates(found.code, code) for code in codes) for codes in earlier):
-            dropped.add(id(found))
+    kept = dict(enumerate(problems))
+    by_feature: dict[tuple[FeatureId, Topic], list[int]] = defaultdict(list)
+    for place in sorted(kept, key=lambda place: _rank(problems[place])):
+        problem = problems[place]
+        if not problem.topic or not problem.features:
+            continue
+        covering = [
+            next((other for other in by_feature[feature, problem.topic] if _covers(problems[other], problem)), None)
+            for feature in problem.features
+        ]
+        if covering[0] is None or None in covering:
+            for feature in problem.features:
+                by_feature[feature, problem.topic].append(place)
         else:
-            for codes in earlier:
-                codes.append(found.code)
-    covering = [found for found in findings if any(found.code == code for code, _ in _COVERS)]
-    dropped.update(id(found) for found in findings for other in covering if _covers(other, found))
-    return [found for found in findings if id(found) not in dropped]
+            kept[covering[0]] = _with_steps_of(kept[covering[0]], kept.pop(place))
+    return list(_merge_alike(kept.values()))
 
 
-def _covers(found: Finding, other: Finding) -> bool:
-    return (
-        (found.code, other.code) in _COVERS
-        and SEVERITIES.index(found.severity) <= SEVERITIES.index(other.severity)
-        and set(names_in(other)) <= set(names_in(found))
-        and other.count <= found.count
-        and set(other.shards) <= set(found.shards)
-    )
+def _rank(problem: Problem) -> tuple[int, int]:
+    """Whatever may cover a problem comes before it."""
+    place = _PREFERENCE.index(problem.code) if problem.code in _PREFERENCE else len(_PREFERENCE)
+    return SEVERITIES.index(problem.severity), -1 if check_for(problem.code).explains else place
 
 
-def _restates(code: str, other: str) -> bool:
-    codes = {code, other}
-    if codes == {"schema-change", "type-conflict"}:  # A change can be accepted, but no reader parses a conflict.
+def _covers(problem: Problem, other: Problem) -> bool:
+    if other.code in check_for(problem.code).explains:
+        return other.where.hits <= problem.where.hits and set(other.where.paths) <= set(problem.where.paths)
+    codes = {problem.code, other.code}
+    # A change can be accepted, but no reader parses a conflict.
+    if len(codes) == 1 or not codes <= set(_PREFERENCE) or codes == {"schema-change", "type-conflict"}:
         return False
-    return code != other and (codes <= set(_OF_LENGTHS) or not codes.isdisjoint(_AGAINST_A_REFERENCE))
+    if not other.where.hits:
+        return other.code == "length-conflict"  # It says no more than that the lengths differ.
+    return _records(problem) == _records(other)
+
+
+def _records(problem: Problem) -> Hashable:
+    return problem.where.hits, problem.where.paths, problem.where.first[:1]
+
+
+def _with_steps_of(problem: Problem, covered: Problem) -> Problem:
+    """So that the flag which gave the graver finding does not take the other's fix out of fix.yaml."""
+    steps = [step for step in covered.fix.steps if isinstance(step, Edit) and not step.risk]
+    own = problem.fix.steps
+    if _records(problem) == _records(covered) and not problem.safe_reject and covered.safe_reject:
+        own = (*(step for step in own if not isinstance(step, Reject)), covered.safe_reject)
+    return replace(problem, fix=replace(problem.fix, steps=(*steps, *own)))
+
+
+def _merge_alike(problems: Iterable[Problem]) -> Iterator[Problem]:
+    alike: dict[Hashable, list[Problem]] = defaultdict(list)
+    for place, problem in enumerate(problems):
+        said = (problem.code, problem.severity, problem.message, problem.fix.advice, problem.fix.code, problem.where)
+        alike[said if check_for(problem.code).merges_alike else place].append(problem)
+    for first, *others in alike.values():
+        features = tuple(sorted({name for each in (first, *others) for name in each.features}))
+        steps = tuple(step for each in (first, *others) for step in each.fix.steps)
+        yield replace(first, features=features, fix=replace(first.fix, steps=steps)) if others else first

@@ -1,276 +1,144 @@
-"""What a check is, and what it may look at."""
+"""What a check is."""
 
-import re
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import ClassVar, Generic, Literal, TypeVar
+from dataclasses import replace
+from typing import Any, ClassVar, Generic, Literal, TypeVar
 
-from tensorflow_metadata.proto.v0 import anomalies_pb2, schema_pb2
-
-from shardwise.checks.commands import Commands
+from shardwise import thresholds
+from shardwise.checks.context import Context
 from shardwise.checks.evidence import Group
-from shardwise.checks.selectors import InShards, Selector
-from shardwise.comparing.differences import Comparison
-from shardwise.comparing.repeats import Repeats
-from shardwise.config import CheckSettings, Config, Severity
+from shardwise.checks.fixes import Fix, Reject
+from shardwise.checks.verdicts import Problem, Records, Skip, Topic, Verdict
 from shardwise.config.section import matches
-from shardwise.history.store import History
-from shardwise.history.tonight import Tonight
-from shardwise.inputs import Hole, Skipped
-from shardwise.inputs.manifests import Mismatches
-from shardwise.inputs.splits import DEFAULT_SPLIT, SplitHints
-from shardwise.profiles.dataset import DatasetProfile
-from shardwise.profiles.feature import FeatureProfile
-from shardwise.profiles.plan import ProfilePlan
+from shardwise.config.settings import CheckSettings, Severity
 from shardwise.profiles.shard import ShardProfile
 from shardwise.records.columns import FeatureId
-from shardwise.schemas.domains import Statistics
-from shardwise.stored.baseline import Baseline
-from shardwise.stored.finding import Example, Finding
-from shardwise.stored.report import NotCompared
-from shardwise.wording import listed, printable, storable
-
-# Reasons to skip that are the usual state of things, and so not worth a line in the terminal.
-NO_BASELINE, NO_DUPLICATES, NO_RULES = "there is no --baseline", "there is no --duplicates", "there is no --rule"
-NO_HISTORY = "there is no --history"
-NO_SPEC = "there is no --spec"
-ANY_MESSAGE = "--any-message reads no features"
-NOT_ASKED_FOR = (ANY_MESSAGE, NO_BASELINE, NO_DUPLICATES, NO_HISTORY, NO_RULES, NO_SPEC)
-
-_REWRITE = re.compile(r"`shardwise (normalize|reshard)")
+from shardwise.wording import listed, printable
 
 Subject = TypeVar("Subject", bound=Hashable)
 Label = TypeVar("Label", bound=Hashable)
-
-
-@dataclass(frozen=True)
-class Context:
-    """Everything a check can see, except the shards. The fields from `statistics` on are set only for `conclude`."""
-
-    config: Config
-    root: str = ""
-    shard_count: int = 0
-    size: int = 0
-    skipped: tuple[Skipped, ...] = ()
-    holes: tuple[Hole, ...] = ()
-    mismatches: Mismatches = field(default_factory=Mismatches)
-    split_hints: SplitHints = field(default_factory=SplitHints)
-    commands: Commands = field(default_factory=Commands)
-    plan: ProfilePlan = field(default_factory=ProfilePlan)
-    dataset: DatasetProfile = field(default_factory=DatasetProfile)
-    schema: schema_pb2.Schema | None = None  # The one that the user gave.
-    baseline: Baseline | None = None
-    history: History | None = None
-    statistics: Statistics = field(default_factory=dict)
-    pooled_statistics: Statistics = field(default_factory=dict)  # If `needs_pooling`.
-    anomalies: Mapping[str, anomalies_pb2.Anomalies] = field(default_factory=dict)  # By split.
-    tonight: Tonight | None = None  # If there is a history.
-    drift: Mapping[str, Comparison] = field(default_factory=dict)  # By split.
-    skew: Mapping[str, Comparison] = field(default_factory=dict)  # By split, for all but the largest.
-    repeats: Mapping[tuple[str, str], Repeats] = field(default_factory=dict)  # By their split and their originals'.
-    paths: Mapping[int, str] = field(default_factory=dict)  # Of the shards that `repeats` numbers.
-
-    @property
-    def compares_pooled(self) -> bool:
-        """Whether the baseline, or without one the history, holds the splits that were found tonight as one."""
-        if self.baseline:
-            return self.split_hints.are_pooled_in(self.baseline.report.splits)
-        return bool(self.history and self.history.is_pooled)
-
-    @property
-    def needs_pooling(self) -> bool:
-        return self.compares_pooled or bool(self.history and self.history.is_pooled)
-
-    def as_compared(self) -> "Context":
-        """With tonight's data divided as the baseline's or the history's is, so that like is compared with like."""
-        if not self.compares_pooled:
-            return self
-        return replace(self, dataset=self.dataset.pooled(self.split_hints), statistics=self.pooled_statistics)
-
-    def name_splits(self, splits: Iterable[str]) -> str:
-        """The splits as a message names them. Data without splits is called "the dataset"."""
-        names = sorted(splits)
-        if names == [DEFAULT_SPLIT] == list(self.dataset.splits):
-            return "the dataset"
-        return listed([f'"{name}"' if name == DEFAULT_SPLIT else name for name in names])
 
 
 class Check(Generic[Subject, Label]):
     """One finding code. A subclass's docstring is its explanation for users.
 
     A check works in two steps, so that no shard is compared with another. `observe` puts one shard in labelled groups,
-    knowing the merged profile. `conclude` then sees each subject's groups, merged over all the shards.
+    knowing the merged profile. `conclude` then sees each subject's groups, merged over all the shards, and returns
+    verdicts. It changes nothing.
     """
 
     code: ClassVar[str]
     severity: ClassVar[Severity]
     grading: ClassVar[str | None] = None  # How the severity is decided, if it varies.
-    fix: ClassVar[str]
-    needs: ClassVar[
-        tuple[Literal["baseline", "duplicates", "history", "statistics"], ...]
-    ] = ()  # A history serves as a baseline.
+    fix: ClassVar[str]  # For `explain`, and for a finding that has no fix of its own.
+
+    # When it can run. A history serves as a baseline.
+    needs: ClassVar[tuple[Literal["baseline", "duplicates", "history", "statistics"], ...]] = ()
     reads_features: ClassVar[bool] = False
     needs_exact_counts: ClassVar[bool] = False
+
+    # How its findings join those of other checks. See causes.py.
+    topic: ClassVar[Topic | None] = None
+    explains: ClassVar[tuple[str, ...]] = ()  # The codes of vaguer checks that see the same faults.
     merges_alike: ClassVar[bool] = False  # Whether features with identical messages share one finding.
-    names_records: ClassVar[bool] = False  # Whether its findings come with selectors.
+
+    # What `normalize` can do about them.
+    names_records: ClassVar[bool] = False  # Whether they come with `Records`.
+    config_keys: ClassVar[tuple[str, ...]] = ()  # Those without which `--reject` would not find the same records.
+    is_certain: ClassVar[bool] = False  # Whether the records are of no use, so that any number may be dropped.
+    stops_rewrites: ClassVar[bool] = False  # Whether a rewrite refuses the input until an error is dealt with.
 
     def __init__(self, context: Context) -> None:
         self.context = context
         self.whole = context.dataset.whole
         self.settings = context.config.checks.get(self.code, CheckSettings())
-        self._selectors: list[Selector] = []
 
-    @property
-    def selectors(self) -> list[Selector]:
-        """After `conclude`: what picks out the records that the findings name."""
-        return self._selectors
-
-    def reason_to_skip(self) -> str | None:
-        config = self.context.config
+    def skip(self) -> Skip | None:
+        """Why the check cannot run at all, if it cannot."""
+        context, config, needs = self.context, self.context.config, self.needs
+        changes = "changes since earlier runs"
+        if self.settings.severity == "off":
+            return Skip(self.code, "turned off in the config", unchecked=self.code)
+        if context.plan.any_message and (self.reads_features or "statistics" in needs):
+            return Skip(self.code, "--any-message reads no features", unchecked="features", flag="no --any-message")
+        if "baseline" in needs and not (context.baseline or context.history):
+            return Skip(self.code, "there is no --baseline", unchecked=changes, flag="--history")
+        if "history" in needs and not context.history:
+            return Skip(
+                self.code, "there is no --history", unchecked="" if context.baseline else changes, flag="--history"
+            )
+        if "duplicates" in needs and not config.duplicates.enabled:
+            return Skip(self.code, "there is no --duplicates", unchecked="repeats and leaks", flag="--duplicates")
         reasons = {
-            "turned off in the config": self.settings.severity == "off",
-            ANY_MESSAGE: self.context.plan.any_message and (self.reads_features or "statistics" in self.needs),
-            NO_BASELINE: "baseline" in self.needs and not (self.context.baseline or self.context.history),
-            NO_HISTORY: "history" in self.needs and not self.context.history,
-            NO_DUPLICATES: "duplicates" in self.needs and not config.duplicates.enabled,
-            "no statistics were computed": "statistics" in self.needs and not config.statistics.enabled,
+            "no statistics were computed": "statistics" in needs and not config.statistics.enabled,
             "there are more names than limits.feature_names": self.needs_exact_counts and self.whole.is_capped,
             "ranking lists are mixed with Examples": self.needs_exact_counts and self.whole.mixes_lists,
         }
-        return next((reason for reason, holds in reasons.items() if holds), None)
+        return next((Skip(self.code, reason, unchecked=self.code) for reason, holds in reasons.items() if holds), None)
 
     def observe(self, shard: ShardProfile) -> Iterator[tuple[Subject, Label, Group]]:
         return iter(())
 
-    def conclude(self, evidence: Mapping[Subject, Mapping[Label, Group]]) -> Iterator[Finding]:
-        findings = (finding for subject, groups in evidence.items() for finding in self.judge(subject, groups))
-        return merge_alike(findings) if self.merges_alike else findings
+    def conclude(self, evidence: Mapping[Subject, Mapping[Label, Group]]) -> Iterator[Verdict]:
+        return (verdict for subject, groups in evidence.items() for verdict in self.judge(subject, groups))
 
-    def judge(self, subject: Subject, groups: Mapping[Label, Group]) -> Iterator[Finding]:
+    def judge(self, subject: Subject, groups: Mapping[Label, Group]) -> Iterator[Verdict]:
         """Conclude on one subject."""
         raise NotImplementedError
 
-    def not_compared(self, evidence: Mapping[Subject, Mapping[Label, Group]]) -> Iterator[NotCompared]:
-        """What the check had to leave out, although it ran."""
-        return iter(())
+    def problem(
+        self,
+        message: str,
+        at_fault: Records | Group,
+        features: Iterable[FeatureId] = (),
+        *,
+        fix: Fix | str | None = None,
+        severity: Severity | None = None,
+        **more: Any,
+    ) -> Problem:
+        """Give `Records` if single records are at fault, and otherwise the shards. `more` are fields of `Problem`."""
+        selector, where = at_fault if isinstance(at_fault, Records) else (None, at_fault)
+        fix = fix if isinstance(fix, Fix) else Fix(fix or self.fix)
+        chosen = None if self.settings.severity == "off" else self.settings.severity
+        problem = Problem(
+            self.code,
+            chosen or severity or self.severity,
+            message,
+            fix,
+            where,
+            tuple(sorted(features)),
+            selector,
+            **{"topic": self.topic, **more},
+        )
+        if fix.rejects and selector:
+            risk = fix.risk or self._risk_of_dropping(where.hits, severity or self.severity)
+            step = Reject(action="drop those records", risk=risk, name=problem.names[0], needs=self.config_keys)
+            return replace(problem, fix=replace(fix, steps=(*fix.steps, step)))
+        return problem
 
-    def by_reason(self, split: str, omitted: Iterable[tuple[FeatureId, str]]) -> Iterator[NotCompared]:
-        """One entry for each reason for which features of the split were left out."""
-        grouped: dict[str, list[FeatureId]] = {}
+    def _risk_of_dropping(self, records: int, severity: Severity) -> str:
+        if severity == "info":
+            return "this is only a note, and they may be sound"
+        is_many = records > thresholds.SAFE_REJECT_SHARE * self.whole.records.total
+        return "so many records may well be meant to be like that" if is_many and not self.is_certain else ""
+
+    def skipping(self, omitted: Iterable[tuple[FeatureId, str]], split: str | None = None) -> Iterator[Skip]:
+        """For features that were not judged, each with the reason: in this split, or else in each that has them."""
+        by_reason = defaultdict(list)
         for feature, reason in sorted(set(omitted)):
-            grouped.setdefault(reason, []).append(feature)
-        for reason, names in sorted(grouped.items()):
-            yield NotCompared(
-                code=self.code,
-                split=split,
-                reason=reason,
-                features=tuple(storable(feature.name) for feature in names if not feature.is_list),
-                feature_lists=tuple(storable(feature.name) for feature in names if feature.is_list),
-            )
+            by_reason[reason].append(feature)
+        for reason, features in by_reason.items():
+            if split is not None:
+                yield Skip(self.code, reason, split, tuple(features))
+                continue
+            for name, profile in self.context.dataset.splits.items():
+                if held := tuple(feature for feature in features if feature in profile.features):
+                    yield Skip(self.code, reason, name, held)
 
     def is_ignored(self, feature: FeatureId) -> bool:
         return matches(feature.name, self.settings.ignore)
 
-    def finding(
-        self,
-        message: str,
-        at_fault: Group,
-        features: Iterable[FeatureId] = (),
-        *,
-        fix: str | None = None,
-        severity: Severity | None = None,
-        selector: Selector | None = None,
-    ) -> Finding:
-        self._selectors += [selector] if selector else []
-        names = sorted(features)
-        chosen = None if self.settings.severity == "off" else self.settings.severity
-        return Finding(
-            code=self.code,
-            severity=chosen or severity or self.severity,
-            message=message,
-            fix=self._keeping_splits(fix or self.fix),
-            features=tuple(storable(feature.name) for feature in names if not feature.is_list),
-            feature_lists=tuple(storable(feature.name) for feature in names if feature.is_list),
-            splits=tuple(sorted(at_fault.splits)),
-            shards=tuple(map(storable, at_fault.paths)),
-            shard_count=at_fault.shards,
-            count=at_fault.hits,
-            examples=tuple(
-                Example(shard=storable(shard), record=record, offset=offset) for shard, record, offset in at_fault.first
-            ),
-        )
-
-    def fix_by_rejecting(self, advice: str, *flags: str) -> str:
-        """A fix that ends in the command that drops the records. `flags` are any that this check needs to run."""
-        return f"{advice}\n{self.context.commands.rewrite('normalize', *flags, '--reject', self.code)}"
-
-    def fix_by_accepting(self, advice: str) -> str:
-        assert self.context.history
-        return f"{advice} If this night is right, make it the new normal:\n  {self.context.history.accept_command}"
-
-    def fix_for_few(self, records: int, advice: str, *flags: str) -> str:
-        """The `advice`, plus the command that drops the records if they are within `max_reject_share`."""
-        if records > self.context.config.rewrite.max_reject_share * self.whole.records.total:
-            return f"{advice}."
-        return self.fix_by_rejecting(f"{advice}, or drop those records:", *flags)
-
-    @staticmethod
-    def in_shards(group: Group, inner: Selector | None = None) -> Selector:
-        """For a finding about whole shards."""
-        return InShards(frozenset(group.paths), inner, is_whole=len(group.paths) == group.shards)
-
-    def _keeping_splits(self, fix: str) -> str:
-        """A suggested rewrite must read the inputs as the same splits that the audit did."""
-        return _REWRITE.sub(" ".join([r"\g<0>", *self.context.split_hints.flags]), fix)
-
     def name(self, group: Group) -> str:
         """The group's shards as a message names them."""
         return listed([printable(path.removeprefix(self.context.root)) for path in group.paths[:3]], group.shards)
-
-
-class FeatureCheck(Check[FeatureId, Label]):
-    """A check of single features, which looks in shards only at those that the merged profile makes suspect."""
-
-    reads_features = True
-
-    def is_suspect(self, feature: FeatureId, counts: FeatureProfile) -> bool:
-        raise NotImplementedError
-
-    def classify(
-        self, feature: FeatureId, counts: FeatureProfile, shard: ShardProfile
-    ) -> Iterator[tuple[Label, Group]]:
-        """Observe one feature in one shard."""
-        raise NotImplementedError
-
-    @cached_property
-    def suspects(self) -> frozenset[FeatureId]:
-        features = self.whole.features.items()
-        return frozenset(
-            name for name, counts in features if self.is_suspect(name, counts) and not self.is_ignored(name)
-        )
-
-    def features_to_observe(self, shard: ShardProfile) -> Iterable[FeatureId]:
-        """By default the suspects whose key is in the shard."""
-        return shard.profile.features.keys() & self.suspects
-
-    def observe(self, shard: ShardProfile) -> Iterator[tuple[FeatureId, Label, Group]]:
-        for feature in self.features_to_observe(shard):
-            for label, group in self.classify(feature, shard.profile.feature(feature), shard):
-                yield feature, label, group
-
-
-def names_in(finding: Finding) -> list[FeatureId]:
-    """Its features and feature lists, named as the report stores them."""
-    return [*map(FeatureId, finding.features), *(FeatureId(name, True) for name in finding.feature_lists)]
-
-
-def merge_alike(findings: Iterable[Finding]) -> Iterator[Finding]:
-    """Merge findings that differ only in their features."""
-    alike: dict[Finding, list[Finding]] = {}
-    for finding in findings:
-        alike.setdefault(finding.model_copy(update={"features": (), "feature_lists": ()}), []).append(finding)
-    for shared, members in alike.items():
-        features = sorted(name for member in members for name in member.features)
-        lists = sorted(name for member in members for name in member.feature_lists)
-        yield shared.model_copy(update={"features": tuple(features), "feature_lists": tuple(lists)})

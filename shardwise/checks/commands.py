@@ -1,64 +1,44 @@
-"""Commands for fixes, written out for the audited inputs so that they work as printed."""
+"""The audited inputs as fixes name them, so that a command works as printed, from any folder."""
 
 import glob
+import itertools
 import os
 import shlex
-import textwrap
-from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-import yaml
-
 from shardwise import storage
 from shardwise.errors import ShardwiseError
-from shardwise.inputs import Listing, find_shards
-from shardwise.records.columns import FeatureId
-from shardwise.wording import storable
-
-SKIP_DAMAGED = "--skip-damaged"
+from shardwise.inputs.listing import Listing, find_shards
 
 _MAX_INPUTS = 6
 
 
 class Commands(NamedTuple):
-    """In a fix, a line that starts with two spaces is a command or YAML, and is never wrapped."""
-
-    inputs: tuple[str, ...] = ("INPUT",)  # As arguments, with any flag that keeps their splits apart.
-    out: str = "clean"
-    skips_damage: bool = False  # Whether the input has damage, at which any rewrite would otherwise stop.
+    inputs: tuple[tuple[str | None, str], ...] = ((None, "INPUT"),)  # Each with the split that the user gave it.
+    flags: tuple[str, ...] = ()  # Those that make a command find the same splits.
+    out: str = "clean"  # A folder that is free, and outside the inputs.
 
     @staticmethod
     def of(listing: Listing) -> "Commands":
-        inputs = [
-            argument
-            for split, given in _shortened(listing)
-            for argument in (["--input", f"{split}={given}"] if split else [given])
-        ]
-        is_free = not os.path.lexists("clean") and not listing.would_list(storage.absolute("clean/Split-all/part"))
-        out = "clean" if is_free and not storage.is_remote(listing.root) else f"{listing.root.rstrip('/')}-clean"
-        return Commands((*inputs, *listing.split_hints.flags), out)
-
-    def read(self, command: str, *flags: str) -> str:
-        """A command that only reads the inputs, as a line of a fix."""
-        return "  " + " ".join(map(_quoted, ["shardwise", command, *self.inputs, *flags]))
-
-    def rewrite(self, command: str, *flags: str) -> str:
-        skipping = [SKIP_DAMAGED] * (self.skips_damage and SKIP_DAMAGED not in flags)
-        return self.read(command, "--out", self.out, *flags, *skipping)
-
-    def rewrite_with(self, config: Mapping[str, object], command: str = "normalize", *flags: str) -> str:
-        """The lines of a fix that follow "with this in fix.yaml:"."""
-        text = textwrap.indent(
-            yaml.safe_dump(dict(config), default_flow_style=None, sort_keys=False, width=2**30), "  "
+        inputs = tuple((split, storage.absolute(given)) for split, given in _shortened(listing))
+        is_outside = not storage.is_remote(listing.root) and not listing.would_list(
+            storage.absolute("clean/Split-all/x")
         )
-        return f"{text}and then run:\n{self.rewrite(command, *flags, '--config', 'fix.yaml')}"
+        stem = "clean" if is_outside else f"{listing.root.rstrip('/')}-clean"
+        names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+        return Commands(inputs, tuple(listing.split_hints.flags), next(itertools.filterfalse(os.path.lexists, names)))
 
-    def normalize_with(self, rules: Mapping[FeatureId, Mapping[str, object]]) -> str:
-        sections: dict[str, dict[str, object]] = {}
-        for feature, rule in rules.items():
-            sections.setdefault("list_rules" if feature.is_list else "rules", {})[storable(feature.name)] = dict(rule)
-        return self.rewrite_with({"normalize": sections})
+    def line(self, command: str, *flags: str) -> str:
+        """The command, run on the inputs."""
+        inputs = (
+            part for split, given in self.inputs for part in (["--input", f"{split}={given}"] if split else [given])
+        )
+        return command_line(command, *inputs, *self.flags, *flags)
+
+
+def command_line(*arguments: str) -> str:
+    return " ".join(map(_quoted, ["shardwise", *arguments]))
 
 
 def _shortened(listing: Listing) -> tuple[tuple[str | None, str], ...]:

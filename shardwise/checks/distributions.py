@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tensorflow_metadata.proto.v0 import anomalies_pb2, statistics_pb2
 
-from shardwise.checks.check import Context
+from shardwise.checks.context import Context
 from shardwise.comparing.curated import add_reasons, apply_comparators, describe_breaches, why_idle
 from shardwise.comparing.differences import Comparison, Remark, compare
 from shardwise.config import CheckSettings

@@ -21,18 +21,18 @@ class Group(NamedTuple):
     largest: int = 0  # The records of its largest shard.
     hits: int = 0
     first: tuple[Location, ...] = ()
-    amount: int = 0  # A sum of the check's choosing.
+    total: int = 0  # A sum of the check's choosing, such as of the bytes that were skipped.
     bounds: tuple[int, ...] = ()  # The least and greatest of some numbers of the check's choosing.
 
     @staticmethod
-    def of(shard: ShardProfile, hits: Tally, amount: int = 0, bounds: tuple[int, ...] = ()) -> "Group":
+    def of(shard: ShardProfile, hits: Tally, total: int = 0, bounds: tuple[int, ...] = ()) -> "Group":
         path, split, records = shard.shard.path, shard.shard.split, shard.records
-        return Group(1, (path,), frozenset([split]), records, records, hits.total, hits.first, amount, _ends(bounds))
+        return Group(1, (path,), frozenset([split]), records, records, hits.total, hits.first, total, _ends(bounds))
 
     @staticmethod
     def merge(groups: Iterable["Group"]) -> "Group":
         """Join groups that share no shard."""
-        shards, paths, splits, records, largest, hits, first, amount, bounds = zip(Group(), *groups, strict=True)
+        shards, paths, splits, records, largest, hits, first, total, bounds = zip(Group(), *groups, strict=True)
         chain = itertools.chain.from_iterable
         return Group(
             sum(shards),
@@ -42,9 +42,17 @@ class Group(NamedTuple):
             max(largest),
             sum(hits),
             tuple(sorted(chain(first))[:MAX_EXAMPLES]),
-            sum(amount),
+            sum(total),
             _ends(tuple(chain(bounds))),
         )
+
+    def among(self, records: int) -> "Group":
+        """One shard's group, if only so many of its records count."""
+        return self._replace(records=records, largest=records)
+
+    def uncounted(self) -> "Group":
+        """The same shards, for a finding in which no single record is at fault."""
+        return self._replace(hits=0, first=())
 
     @property
     def weight(self) -> tuple[int, int]:

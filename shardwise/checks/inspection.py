@@ -1,26 +1,26 @@
 """Runs all the checks: observes each shard, merges the evidence, and concludes."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable
 from dataclasses import replace
-from typing import Any
 
-from shardwise.checks.causes import without_restatements
-from shardwise.checks.check import Check, Context
-from shardwise.checks.commands import SKIP_DAMAGED, Commands
+from shardwise.checks.causes import by_cause
+from shardwise.checks.commands import Commands
+from shardwise.checks.context import Context
 from shardwise.checks.evidence import Evidence, Group
-from shardwise.checks.files.fault_check import FaultCheck
+from shardwise.checks.fix_safety import with_risks
 from shardwise.checks.registry import CHECKS, check_for
+from shardwise.checks.verdicts import Problem, Skip, Verdict, problems_in, skips_in
 from shardwise.config import Config
 from shardwise.history.store import open_history
 from shardwise.inputs import Listing
 from shardwise.profiles.plan import ProfilePlan
 from shardwise.profiles.shard import ShardProfile
+from shardwise.records.columns import FeatureId
 from shardwise.records.tally import merge_by_key
 from shardwise.schemas.curated import given_schema
 from shardwise.stored.baseline import find_baseline
-from shardwise.stored.finding import SEVERITIES, Finding
-from shardwise.stored.report import NotCompared
+from shardwise.stored.finding import SEVERITIES
 
 
 def context_for(listing: Listing, config: Config, plan: ProfilePlan) -> Context:
@@ -49,7 +49,7 @@ class Inspection:
         compared = context.as_compared()
         checks = [check(compared if {"baseline", "history"} & set(check.needs) else context) for check in CHECKS]
         self._context = context
-        self.skipped = {check.code: reason for check in checks if (reason := check.reason_to_skip())}
+        self.skipped = {check.code: skip for check in checks if (skip := check.skip())}
         self._checks = [check for check in checks if check.code not in self.skipped]
 
     def observe(self, shard: ShardProfile) -> Evidence:
@@ -63,51 +63,27 @@ class Inspection:
             for subject, label, group in check.observe(shard if check.context is self._context else pooled)
         }
 
-    def conclude(self, evidence: Evidence) -> list[Finding]:
-        """The findings, worst first, in an order that does not depend on how the evidence was merged."""
-        by_code = _by_code(evidence)
-        findings = [finding for check in self._checks for finding in check.conclude(dict(by_code[check.code]))]
-        codes = [check.code for check in self._checks]
-        return sorted(
-            without_restatements(findings),
-            key=lambda found: (
-                SEVERITIES.index(found.severity),
-                codes.index(found.code),
-                found.features,
-                found.feature_lists,
-                found.splits,
-                found.message,
-            ),
-        )
+    def verdicts(self, evidence: Evidence, codes: Collection[str] | None = None) -> list[Verdict]:
+        """Those of every check that ran, or of these, in an order that does not depend on how evidence was merged."""
+        by_code: dict[str, dict[Hashable, dict[Hashable, Group]]] = defaultdict(lambda: defaultdict(dict))
+        for (code, subject, label), group in evidence.items():
+            by_code[code][subject][label] = group
+        wanted = [check for check in self._checks if codes is None or check.code in codes]
+        return [each for check in wanted for each in sorted(check.conclude(dict(by_code[check.code])), key=_order)]
 
-    def advises_skipping(self, evidence: Evidence) -> bool:
-        """Whether a finding about damage advises leaving it out. One does not where that would lose sound records."""
-        by_code = _by_code(evidence)
-        checks: list[Check[Any, Any]] = [check for check in self._checks if isinstance(check, FaultCheck)]
-        fixes = (finding.fix for check in checks for finding in check.conclude(dict(by_code[check.code])))
-        return any(line.startswith("  ") and SKIP_DAMAGED in line for fix in fixes for line in fix.split("\n"))
-
-    def concluded(self, code: str, evidence: Evidence) -> Check[Any, Any]:
-        """One check, once it has made its findings and so knows which records they name."""
-        check = next(check for check in self._checks if check.code == code)
-        list(check.conclude(dict(_by_code(evidence)[code])))
-        return check
-
-    def not_compared(self, evidence: Evidence) -> list[NotCompared]:
-        """What the checks that ran left out, by check and then by split."""
-        by_code = _by_code(evidence)
-        return [
-            entry
-            for check in self._checks
-            for entry in sorted(check.not_compared(dict(by_code[check.code])), key=lambda entry: entry.split)
-        ]
+    def conclude(self, evidence: Evidence) -> tuple[list[Problem], list[Skip]]:
+        """One problem for each cause, the worst first, and all that was not judged."""
+        verdicts = self.verdicts(evidence)
+        problems = by_cause(with_risks(problems_in(verdicts), self._context))
+        problems.sort(key=lambda problem: SEVERITIES.index(problem.severity))
+        return problems, [*self.skipped.values(), *skips_in(verdicts)]
 
 
-def _by_code(evidence: Evidence) -> dict[str, dict[Hashable, dict[Hashable, Group]]]:
-    by_code: dict[str, dict[Hashable, dict[Hashable, Group]]] = defaultdict(lambda: defaultdict(dict))
-    for (code, subject, label), group in evidence.items():
-        by_code[code][subject][label] = group
-    return by_code
+def _order(verdict: Verdict) -> tuple[list[list[FeatureId]], list[str], str]:
+    features = [[each for each in verdict.features if each.is_list == is_list] for is_list in (False, True)]
+    if isinstance(verdict, Skip):
+        return [], [verdict.split or ""], f"{verdict.reason} {features}"
+    return features, sorted(verdict.where.splits), verdict.message
 
 
 def merge_evidence(parts: Iterable[Evidence]) -> Evidence:

@@ -8,7 +8,8 @@ from typing import TypeAlias
 
 from shardwise.checks.check import Check
 from shardwise.checks.evidence import Group
-from shardwise.checks.selectors import Labelled, Selector
+from shardwise.checks.selectors import Labelled
+from shardwise.checks.verdicts import Records, Verdict
 from shardwise.config import Config
 from shardwise.profiles.rules import TOO_MANY_LABELS, Label, RecordRule, Rows, RuleKey
 from shardwise.profiles.sampling import Sample
@@ -16,7 +17,6 @@ from shardwise.profiles.shard import ShardProfile
 from shardwise.records.batch import Batch
 from shardwise.records.columns import FeatureId
 from shardwise.records.tally import Tally
-from shardwise.stored.report import NotCompared
 
 Subject: TypeAlias = tuple[FeatureId, ...]
 
@@ -75,9 +75,10 @@ class RuleCheck(Check[Subject, Label | None]):
             for label in self.labels_at_fault(features, totals)
         )
 
-    @property
-    def selectors(self) -> list[Selector]:
-        return [*self._selectors, *([Labelled(self.context.plan.rules, self.at_fault)] if self.at_fault else [])]
+    def records(self, features: Subject, found: Group, labels: Iterable[Label] | None = None) -> Records:
+        """The records that the group counts: those with any of the features' labels at fault, or of these labels."""
+        keys = (RuleKey(self.code, features, label) for label in (self.totals[features] if labels is None else labels))
+        return Records(Labelled(self.context.plan.rules, self.at_fault.intersection(keys)), found)
 
     def observe(self, shard: ShardProfile) -> Iterator[tuple[Subject, Label | None, Group]]:
         together = defaultdict(list)
@@ -89,11 +90,14 @@ class RuleCheck(Check[Subject, Label | None]):
             unlocated = sum(tally.total - len(tally.first) for tally in tallies)
             yield features, None, Group.of(shard, Tally(min(len(first) + unlocated, shard.records), tuple(first)))
 
-    def not_compared(self, evidence: Mapping[Subject, Mapping[Label | None, Group]]) -> Iterator[NotCompared]:
-        capped = [each for features, totals in self.totals.items() if TOO_MANY_LABELS in totals for each in features]
-        omitted = [(feature, TOO_MANY_VALUES) for feature in capped]
+    def conclude(self, evidence: Mapping[Subject, Mapping[Label | None, Group]]) -> Iterator[Verdict]:
+        yield from super().conclude(evidence)
+        yield from self.skipping(self.omitted())
+
+    def omitted(self) -> Iterator[tuple[FeatureId, str]]:
+        """The features that were not judged, each with the reason. Add those about which the check gives up a guess."""
+        for features, totals in self.totals.items():
+            yield from ((feature, TOO_MANY_VALUES) for feature in features if TOO_MANY_LABELS in totals)
         for rule in self.context.plan.rules:
             if isinstance(rule, LeftOut) and rule.code == self.code:
-                omitted += [(feature, rule.reason) for feature in rule.features]
-        for split, profile in self.context.dataset.splits.items():
-            yield from self.by_reason(split, (each for each in omitted if each[0] in profile.features))
+                yield from ((feature, rule.reason) for feature in rule.features)

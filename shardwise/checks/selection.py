@@ -1,18 +1,24 @@
-"""The records that findings name, for `normalize --reject` and `head --finding`."""
+"""The records that findings name, for `normalize --reject` and `head --finding`.
+
+A name is a finding's code, a code and a feature as in `non-finite:fare`, or the name of one of the user's rules.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from shardwise.checks.check import Context
+from shardwise.checks.check import Check
+from shardwise.checks.context import Context
 from shardwise.checks.contracts.rule_violation import RuleViolation
 from shardwise.checks.evidence import Evidence
 from shardwise.checks.inspection import Inspection, context_for
 from shardwise.checks.planning import plan_profiles
 from shardwise.checks.registry import CHECKS
 from shardwise.checks.selectors import Selector
-from shardwise.config import Config, StatisticsSettings
+from shardwise.checks.verdicts import problems_in
+from shardwise.config.settings import Config, StatisticsSettings
 from shardwise.errors import ShardwiseError
-from shardwise.inputs import Listing
+from shardwise.inputs.listing import Listing
 from shardwise.profiles.rules import Rows
 from shardwise.records.batch import Batch
 from shardwise.wording import listed, printable, suggestion
@@ -20,6 +26,7 @@ from shardwise.wording import listed, printable, suggestion
 _INSTEAD = {
     "corrupt-record": " --skip-damaged leaves damaged records out.",
     "truncated-shard": " --skip-damaged leaves damaged records out.",
+    "not-example": " --skip-damaged leaves them out.",
     "duplicate-records": " --dedupe leaves repeats out.",
 }
 
@@ -28,51 +35,61 @@ _INSTEAD = {
 class Selection:
     """`Selection()` names no record."""
 
-    selectors: tuple[tuple[str, Selector], ...] = ()  # Each with the code or the rule's name that asked for it.
-    idle: tuple[str, ...] = ()  # The codes and names that found nothing.
+    selectors: tuple[tuple[str, Selector], ...] = ()  # Each with the name of its rule, or its code and feature.
+    idle: tuple[str, ...] = ()  # The names that found nothing.
 
     def __call__(self, batch: Batch) -> Iterator[tuple[str, Rows]]:
         return ((name, selector(batch)) for name, selector in self.selectors)
 
 
 def context_for_selecting(listing: Listing, names: Sequence[str], config: Config) -> Context:
-    """For checks of the input by itself. Raises ShardwiseError if a code or rule cannot pick out records."""
-    _check_names(names, config)
-    config = config.model_copy(update={"baseline": None, "statistics": StatisticsSettings(enabled=False)})
+    """For checks that need no statistics. Raises ShardwiseError if a name cannot pick out records."""
+    checks = [_check_of(name, config) for name in names]
+    unused = {} if any("baseline" in check.needs for check in checks) else {"baseline": None, "history": None}
+    config = config.model_copy(update={"statistics": StatisticsSettings(enabled=False), **unused})
     context = context_for(listing, config, plan_profiles(listing, config))
     _check_can_run(Inspection(context), names, config)
     return context
 
 
+def select_records(evidence: Evidence, context: Context, names: Sequence[str]) -> Selection:
+    """Given the merged evidence, and a context with the merged profile. Raises ShardwiseError if a check cannot run.
+
+    A bare code leaves its notes out if it has graver findings, since those are what the user was shown.
+    """
+    inspection, idle = Inspection(context), []
+    selectors: list[tuple[str, Selector]] = []
+    _check_can_run(inspection, names, context.config)
+    codes = {_check_of(name, context.config).code for name in names}
+    problems = problems_in(inspection.verdicts(evidence, codes))
+    for name in dict.fromkeys(names):
+        named = [problem for problem in problems if name in problem.names]
+        for mistake in (problem for problem in named if problem.is_usage):
+            raise ShardwiseError(mistake.message)
+        named = [problem for problem in named if problem.selector]
+        if name in codes and any(problem.is_at_least("warning") for problem in named):
+            named = [problem for problem in named if problem.is_at_least("warning")]
+        selectors += [(problem.names[0], problem.selector) for problem in named if problem.selector]
+        idle += [name] * (not named)
+    return Selection(tuple(selectors), tuple(idle))
+
+
 def _check_can_run(inspection: Inspection, names: Sequence[str], config: Config) -> None:
     for name in names:
-        if reason := inspection.skipped.get(_code_of(name, config)):
-            raise ShardwiseError(f"The records of {name} cannot be found: {reason}.")
+        if skip := inspection.skipped.get(_check_of(name, config).code):
+            raise ShardwiseError(f"The records of {printable(name)} cannot be found: {skip.reason}.")
 
 
-def _code_of(name: str, config: Config) -> str:
-    return RuleViolation.code if name in config.rules else name
-
-
-def _check_names(names: Sequence[str], config: Config) -> None:
-    """Raises ShardwiseError unless each is a rule's name, or the code of a finding that names records."""
-    codes = {check.code: check for check in CHECKS}
-    usable = [*config.rules, *(code for code, check in codes.items() if check.names_records)]
-    for name in names:
-        if name in codes and name not in usable:
-            raise ShardwiseError(
-                f"{name} does not pick out single records.{_INSTEAD.get(name, '')} These do: {listed(usable, most=50)}."
-            )
-        if name not in usable:
-            raise ShardwiseError(f"{printable(repr(name))} is not a finding code or a rule. {suggestion(name, usable)}")
-
-
-def select_records(evidence: Evidence, context: Context, names: Sequence[str]) -> Selection:
-    """Given the merged evidence, and a context with the merged profile. Raises ShardwiseError if a check cannot run."""
-    inspection, selectors = Inspection(context), []
-    _check_can_run(inspection, names, context.config)
-    for name in dict.fromkeys(names):
-        check = inspection.concluded(_code_of(name, context.config), evidence)
-        found = check.selectors_of(name) if isinstance(check, RuleViolation) else check.selectors
-        selectors += [(name, selector) for selector in found]
-    return Selection(tuple(selectors), tuple(name for name in names if name not in dict(selectors)))
+def _check_of(name: str, config: Config) -> type[Check[Any, Any]]:
+    """Raises ShardwiseError unless it is a rule's name, or starts with the code of a finding that names records."""
+    if name in config.rules:
+        return RuleViolation
+    by_code, code = {check.code: check for check in CHECKS}, name.partition(":")[0]
+    usable = [*config.rules, *(code for code, check in by_code.items() if check.names_records)]
+    if code not in by_code:
+        raise ShardwiseError(f"{printable(repr(code))} is not a finding code or a rule. {suggestion(code, usable)}")
+    if code not in usable:
+        raise ShardwiseError(
+            f"{code} does not pick out single records.{_INSTEAD.get(code, '')} These do: {listed(usable, most=50)}."
+        )
+    return by_code[code]

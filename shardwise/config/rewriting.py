@@ -27,6 +27,7 @@ class Rule(Section):
     drop: bool = False
     cast: Literal["int64", "float", "bytes"] | None = None
     lossy: bool = False
+    respell: bool = False
     fill: OneOrMore[Value] | None = None
     fill_nulls: Value | None = None  # For the nulls inside a table's lists.
     length: PositiveInt | None = None
@@ -47,12 +48,22 @@ class Rule(Section):
 class NormalizeSettings(Section):
     rules: dict[str, Rule] = Field(default_factory=dict)
     list_rules: dict[str, Rule] = Field(default_factory=dict)
-    reject: OneOrMore[str] = ()  # Finding codes, and names of the config's `rules`.
+    reject: OneOrMore[str] = ()  # Finding codes, alone or as CODE:FEATURE, and names of the config's `rules`.
     where: str | None = None
     keep: OneOrMore[str] = ()
     sample: Annotated[float, Field(gt=0, le=1)] | None = None
+    only_listed: bool = False  # Whether to change only the features that have a rule, and to only check a schema.
     drop_stray_fields: bool = False
     dry_run: bool = False
+
+    @property
+    def respells(self) -> bool:
+        return any(rule.respell for rules in (self.rules, self.list_rules) for rule in rules.values())
+
+    @property
+    def needs_checks(self) -> bool:
+        """Whether the input must be audited before the rewrite can be planned."""
+        return bool(self.reject) or self.respells
 
 
 class RewriteSettings(Section):

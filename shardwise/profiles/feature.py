@@ -12,6 +12,8 @@ from shardwise.records.tally import Tally, merge_by_key
 # cannot. In a feature list, `no_kind` means that some step has none.
 Mark = Literal["no_key", "no_kind", "nan", "infinite", "non_finite", "inexact", "fractional"]
 
+Axis = Literal["values", "steps"]  # A feature has values. A feature list has steps, and values in each.
+
 _NEVER = Tally()
 _TIE_ORDER: tuple[Kind, ...] = ("bytes", "float", "int64")  # The kind that can hold more wins a tie.
 
@@ -76,6 +78,9 @@ class FeatureProfile(NamedTuple):
     def empty(self) -> Tally:
         """Where there is a kind but no value."""
         return self.lengths.get(0, _NEVER)
+
+    def sizes(self, axis: Axis) -> Mapping[int, Tally]:
+        return self.steps if axis == "steps" else self.lengths
 
     def marked(self, mark: Mark) -> Tally:
         return self.marks.get(mark, _NEVER)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from shardwise import storage
 from shardwise.errors import ShardwiseError
+from shardwise.report.fix_config import HEADER
 from shardwise.storage.workspace import Workspace
 from shardwise.wording import listed
 
@@ -14,7 +15,8 @@ _REPORT_AND_PROTOS = (
     r"report\.json|updated_schema\.pbtxt|statistics/Split-[^/]+/FeatureStats\.pb|anomalies/Split-[^/]+/SchemaDiff\.pb"
 )
 _RESULTS = (
-    rf"{_REPORT_AND_PROTOS}|report\.html|shards\.jsonl|schema/schema\.pbtxt|normalized_schema\.pbtxt|feature_spec\.py"
+    rf"{_REPORT_AND_PROTOS}|fix\.yaml|"
+    r"report\.html|shards\.jsonl|schema/schema\.pbtxt|normalized_schema\.pbtxt|feature_spec\.py"
 )
 _DRAFTS = r"((schema|(statistics|anomalies)/Split-[^/]+)/)?\.shardwise-\w+"
 _SHARD_LINE = re.compile(rb'\{"format_version":\d+,"path":".*?","split":".*?","bytes":\d+,"compression":')
@@ -49,6 +51,10 @@ class AuditFolder(Workspace):
     @property
     def feature_spec(self) -> str:
         return f"{self.path}/feature_spec.py"
+
+    @property
+    def fix(self) -> str:
+        return f"{self.path}/fix.yaml"
 
     def statistics(self, split: str) -> str:
         return f"{self.path}/statistics/Split-{split}/FeatureStats.pb"
@@ -88,6 +94,9 @@ class AuditFolder(Workspace):
         """
         if self.shards in found and _lists_shards(self.shards):
             foreign = [self.report] if self.report in found and _is_other_json(self.report) else []
+            foreign += (
+                [self.fix] if self.fix in found and not storage.read(self.fix).startswith(HEADER.encode()) else []
+            )
         else:
             foreign = found
         if foreign:

@@ -4,7 +4,7 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterator
 
-from shardwise.checks.check import Context
+from shardwise.checks.context import Context
 from shardwise.checks.values.label_maps import may_be_label_map
 from shardwise.report.unmatched import unmatched_settings
 from shardwise.schemas.curated import comparators, features_of

@@ -1,16 +1,18 @@
 """From profiles to an audit's report: `CheckShards` without Beam."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from shardwise.checks.check import Context
+from shardwise.checks.context import Context
 from shardwise.checks.distributions import with_statistics
 from shardwise.checks.evidence import Evidence
 from shardwise.checks.inspection import Inspection, merge_evidence
+from shardwise.checks.verdicts import Problem
 from shardwise.config import CheckSettings
 from shardwise.history.tonight import Tonight
 from shardwise.profiles.dataset import DatasetProfile
 from shardwise.profiles.shard import ShardProfile
+from shardwise.report.findings import as_finding
 from shardwise.report.html.map_plan import MapPlan
 from shardwise.report.summaries import build_report
 from shardwise.schemas.conformance import CODE
@@ -27,6 +29,7 @@ class AuditResult:
 
     report: Report
     context: Context
+    problems: Sequence[Problem]
     updated_schema: str | None = None  # The given schema made to fit the data, as text.
 
     def map_plan(self) -> MapPlan:
@@ -49,15 +52,13 @@ def conclude(evidence: Evidence, context: Context, statistics: Statistics) -> Au
     if context.history:
         tonight = Tonight.of(context.history, context.dataset, statistics, context.config, context.pooled_statistics)
         context = replace(context, tonight=tonight)
-    if Inspection(context).advises_skipping(evidence):
-        context = replace(context, commands=context.commands._replace(skips_damage=True))
-    inspection = Inspection(context)
-    findings, not_compared = inspection.conclude(evidence), inspection.not_compared(evidence)
+    problems, skips = Inspection(context).conclude(evidence)
+    findings = list(map(as_finding, problems))
     if context.tonight:
         tonight, findings = context.tonight.concluded(findings, context.config)
         context = replace(context, tonight=tonight)
-    result = AuditResult(build_report(context, findings, inspection.skipped, not_compared), context)
-    return _with_updated_schema(result) if context.schema and CODE not in inspection.skipped else result
+    result = AuditResult(build_report(context, findings, skips), context, problems)
+    return _with_updated_schema(result) if context.schema and CODE not in result.report.skipped_checks else result
 
 
 def _with_updated_schema(result: AuditResult) -> AuditResult:
@@ -68,6 +69,5 @@ def _with_updated_schema(result: AuditResult) -> AuditResult:
     ignore = context.config.checks.get(CODE, CheckSettings()).ignore
     withheld = Withheld.of(context.config)
     updated = update_schema(context.schema, context.dataset, context.statistics, ignore, withheld)
-    return AuditResult(
-        report.model_copy(update={"schema_updates": updated.changes}), context, to_text(updated.schema, {})
-    )
+    report = report.model_copy(update={"schema_updates": updated.changes})
+    return replace(result, report=report, updated_schema=to_text(updated.schema, {}))

@@ -1,25 +1,27 @@
 """Profiles as the JSON of report.json and shards.jsonl."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from importlib.metadata import version
 from typing import Any
 
-from shardwise.checks.check import Context
+from shardwise.checks.context import Context
+from shardwise.checks.verdicts import Skip
 from shardwise.profiles.decoded import DecodedContents
 from shardwise.profiles.feature import FeatureProfile
 from shardwise.profiles.feature_map import from_outline
 from shardwise.profiles.profile import Profile
 from shardwise.profiles.shard import ShardProfile
 from shardwise.records.columns import FeatureId
+from shardwise.report.findings import not_checked, not_compared, skipped_checks
 from shardwise.report.notes import notes_for
 from shardwise.schemas.domains import by_feature
 from shardwise.schemas.inference import fixed_length
 from shardwise.statistics.assembly import covered_kind
 from shardwise.statistics.figures import common_statistics
 from shardwise.stored.finding import Finding
-from shardwise.stored.report import FeatureListSummary, FeatureSummary, NotCompared, Report
+from shardwise.stored.report import FeatureListSummary, FeatureSummary, Report
 from shardwise.withholding import Withheld
 from shardwise.wording import storable
 
@@ -51,12 +53,7 @@ def shard_line(shard: ShardProfile, whole: Profile) -> str:
     return f'{_json(line)[:-1]},"features":{{{features}}},"feature_lists":{{{lists}}},"damage":{_json(damage)}}}\n'
 
 
-def build_report(
-    context: Context,
-    findings: list[Finding],
-    skipped_checks: dict[str, str],
-    not_compared: list[NotCompared],
-) -> Report:
+def build_report(context: Context, findings: list[Finding], skips: Sequence[Skip]) -> Report:
     dataset = context.dataset
     return Report.model_validate(
         {
@@ -75,9 +72,10 @@ def build_report(
             "splits": {split: _split(context, split) for split in sorted(dataset.splits)},
             "findings": findings,
             "skipped_files": [{"path": storable(path), "reason": storable(reason)} for path, reason in context.skipped],
-            "skipped_checks": skipped_checks,
+            "skipped_checks": skipped_checks(skips),
             "notes": notes_for(context),
-            "not_compared": not_compared,
+            "not_compared": not_compared(skips),
+            "not_checked": not_checked(skips),
             "history": context.tonight and context.tonight.summary(),
         }
     )

@@ -7,9 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from shardwise.checks.check import NOT_ASKED_FOR
 from shardwise.checks.registry import check_for
-from shardwise.report.notes import describe_not_compared
 from shardwise.stored.finding import SEVERITIES, Finding
 from shardwise.stored.report import FeatureListSummary, FeatureSummary, Report
 from shardwise.wording import counted, listed, number, printable, size, span
@@ -53,6 +51,11 @@ def print_report(console: Console, report: Report, out: str) -> None:
     console.print()
     for aside in _asides(report):
         console.print(Text(aside, "dim"))
+    if report.not_checked:
+        console.print(Text(f"Not checked: {'; '.join(report.not_checked)}."), soft_wrap=True)
+    if report.fix_command:
+        console.print("To write a copy of the data with every safe fix:")
+        console.print(Text(f"  {report.fix_command}"), soft_wrap=True)
     page = f"{printable(out.rstrip('/'))}/report.html"
     console.print(Text(f"{conclusion(report)} The full report is in {page}", "bold"), soft_wrap=True)
 
@@ -174,11 +177,7 @@ def _asides(report: Report) -> list[str]:
         asides.append(f"report.json has {counted(len(report.notes) - len(asides), 'more note')}.")
     if any(found.count > 1 and check_for(found.code).names_records for found in report.findings):
         asides.append("`shardwise head INPUT --finding CODE` lists every record that a finding names.")
-    asides += describe_not_compared(report)
     if report.skipped_files:
         paths = [skipped.path.removeprefix(report.root) for skipped in report.skipped_files]
         asides.append(f"Skipped {counted(len(paths), 'side file')}: {listed(paths, most=6)}.")
-    for reason in sorted(set(report.skipped_checks.values()).difference(NOT_ASKED_FOR)):
-        codes = [code for code, why in report.skipped_checks.items() if why == reason]
-        asides.append(f"Skipped {listed(codes, most=10)}: {reason}.")
     return asides

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 
-from shardwise.checks.check import Context
+from shardwise.checks.context import Context
 from shardwise.config.section import matches
 from shardwise.records.columns import FeatureId
 from shardwise.schemas.curated import environment_of, features_of

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
 from tensorflow_metadata.proto.v0 import schema_pb2
@@ -12,6 +13,7 @@ from shardwise.profiles.dataset import DatasetProfile
 from shardwise.profiles.inventory import Entry
 from shardwise.profiles.profiling import ProfiledDataset
 from shardwise.profiles.shard import ShardProfile
+from shardwise.report.fix_config import FixConfig
 from shardwise.report.folder import AuditFolder
 from shardwise.report.html.map_plan import MapPlan, MapRow
 from shardwise.report.html.page import html_report
@@ -66,7 +68,9 @@ def write_outputs(folder: AuditFolder, result: AuditResult, schema: schema_pb2.S
 
 
 def _write_outputs(folder: AuditFolder, result: AuditResult, schema: schema_pb2.Schema, in_order: list[Page]) -> None:
-    context, report = result.context, result.report.model_dump_json(indent=1)
+    context, fixes = result.context, FixConfig(result.problems, result.context)
+    result = replace(result, report=result.report.model_copy(update={"fix_command": fixes.command(folder.fix)}))
+    report = result.report.model_dump_json(indent=1)
     dataset, as_ragged, withheld = context.dataset, context.config.as_ragged, Withheld.of(context.config)
     coming = {*map(folder.statistics, context.statistics), *map(folder.anomalies, context.anomalies)}
     folder.make_way(report, coming | {folder.updated_schema} if result.updated_schema else coming)
@@ -89,6 +93,7 @@ def _write_outputs(folder: AuditFolder, result: AuditResult, schema: schema_pb2.
         domains = infer_domains(dataset.whole, context.statistics, withheld)
         storage.write(folder.normalized_schema, normalized_schema(dataset, domains, as_ragged))
         storage.write(folder.feature_spec, spec)
+    storage.write(folder.fix, fixes.text(folder.fix))
     map_rows = [row for page in in_order for row in page.map_rows]
     storage.write(folder.html, html_report(result.report, context, profiled, result.map_plan(), map_rows, spec))
     if context.tonight:

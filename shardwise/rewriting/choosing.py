@@ -1,15 +1,17 @@
-"""Which records `normalize` keeps: `--sample`, then `--where`, then `--reject`. All see a record as it was read."""
+"""Which records `normalize` keeps: `--sample`, then `--where`, then `--reject`."""
 
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from shardwise.checks.selection import Selection
 from shardwise.config import Config
 from shardwise.profiles.dataset import DatasetProfile
 from shardwise.profiles.profile import Profile
+from shardwise.profiles.rules import Rows
 from shardwise.records.batch import Batch
+from shardwise.records.columns import FeatureId
 from shardwise.records.decoder import DecodedRecords
 from shardwise.rewriting.outcomes import RecordOutcomes
 from shardwise.rewriting.shuffling import random_words
@@ -20,6 +22,8 @@ if TYPE_CHECKING:
 # Keeps the sample's random numbers independent of the shuffle's, or a sample would fill only the first buckets.
 _APART_FROM_SHUFFLE = 0x5A3C_96E1_7B2D_48F0
 
+Spellings: TypeAlias = Mapping[FeatureId, Mapping[bytes, bytes]]  # The common spelling of each rare one.
+
 
 @dataclass(frozen=True)
 class RecordChoice:
@@ -28,11 +32,14 @@ class RecordChoice:
     sample: float | None = None
     seed: int = 0
     where: "Filter | None" = None
-    rejected: Selection = field(default_factory=Selection)
+    # The rest is known once the data has been checked.
+    rejected: Callable[[Batch], Iterable[tuple[str, Rows]]] | None = None  # The rows of each finding or rule.
+    idle: tuple[str, ...] = ()  # The names of `--reject` that found nothing.
+    spellings: Spellings = field(default_factory=dict)
 
     @staticmethod
     def of(config: Config) -> "RecordChoice":
-        """Without the rejects, which are known once the data has been checked. Raises ShardwiseError for bad SQL."""
+        """Raises ShardwiseError for bad SQL."""
         where = None
         if config.normalize.where is not None:
             from shardwise.sql.filters import Filter
@@ -50,7 +57,7 @@ class RecordChoice:
             outcomes.filter(records[(words >> np.uint64(11)) / 2**53 >= self.sample])
         if self.where:
             outcomes.filter(records[~self.where.passes(batch)])
-        for name, rows in self.rejected(batch):
+        for name, rows in self.rejected(batch) if self.rejected else ():
             outcomes.reject(records[rows], f"is named by {name}")
 
 

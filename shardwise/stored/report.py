@@ -116,6 +116,8 @@ class Report(SplitSummary):
     skipped_checks: dict[str, str]
     notes: list[str]
     not_compared: list[NotCompared] = Field(default_factory=list)
+    not_checked: list[str] = Field(default_factory=list)  # The last two in a few words, with the flags that would help.
+    fix_command: str | None = None  # The one that applies fix.yaml, if that has a step that is safe.
     schema_updates: list[str] = Field(default_factory=list)
     history: HistorySummary | None = None
 

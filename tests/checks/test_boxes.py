@@ -17,7 +17,7 @@ def test_inverted_boxes_are_located(tmp_path):
     [found] = findings(written(tmp_path, records))
     assert (found.code, found.severity, found.count, places(found)) == (CODE, "warning", 2, [17, 90])
     assert found.message.startswith("ymin is greater than ymax in 2 of 120 records")
-    assert found.fix.endswith("--reject invalid-box")
+    assert found.fix.startswith("fix.yaml will drop those records.")
 
 
 def test_boxes_in_pixels_are_one_finding_for_the_writer(tmp_path):

@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from shardwise.checks.values.content.undecodable_content import UndecodableContent
 from tests.support.datasets import written
 from tests.support.media import damaged, image, sound, tensor
-from tests.support.running import rows_at_fault
+from tests.support.running import selected
 
 MAKERS = {
     "jpeg": lambda rng: image(rng, mode=rng.choice(["RGB", "L", "CMYK"]), progressive=bool(rng.integers(2))),
@@ -37,7 +36,7 @@ def test_only_what_tensorflow_refuses_is_condemned_and_decoding_finds_all_of_it(
     data = written(tmp_path, [{"clip": value} for value in values])
 
     def named(**settings):
-        return {row for _, row in rows_at_fault(data, UndecodableContent, **settings)}
+        return {row for _, row in selected(data, "undecodable-content", **settings)}
 
     refused = {row for row in range(DAMAGED) if tensorflow_fails(format, values[row])}
     assert len(refused) / 4 < len(named())

@@ -121,7 +121,7 @@ def test_decoding_finds_damage_inside_compressed_data(tmp_path):
     )
     assert findings(data) == []
     [found] = findings(data, decode=True)
-    assert (found.code, places(found), "--decode" in found.fix) == ("undecodable-content", list(ODD), True)
+    assert (found.code, places(found), "will drop" in found.fix) == ("undecodable-content", list(ODD), True)
 
 
 def test_a_value_too_large_to_decode_is_named(tmp_path):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from tests.support.records import NO_KIND, empty, example, write_shard, write_shards
-from tests.support.running import findings, names
+from tests.support.running import findings, names, report_of
 
 
 def rows(count, **features):
@@ -60,7 +60,8 @@ def test_length_conflict_in_step_count_and_step_width(tmp_path, odd, word):
 def test_conflicts_are_graded_by_chance_and_share(tmp_path, code, uniform, severity):
     odd = rows(5, v=[1, 2]) if code == "length-conflict" else rows(5)
     (found,) = findings(write_shards(tmp_path, rows(uniform, v=1), rows(15, v=1) + odd), code)
-    assert found.severity == severity
+    # That a feature may never be null is only a guess.
+    assert found.severity == ("warning" if (code, severity) == ("presence-conflict", "error") else severity)
 
 
 def test_many_small_shards_together_are_beyond_chance(tmp_path):
@@ -106,8 +107,12 @@ def test_one_short_record_in_a_thousand_is_located(tmp_path):
     assert found.examples[0].offset == sum(len(record) + 16 for record in records[:617])
 
 
-def test_one_percent_is_no_longer_an_outlier(tmp_path):
-    assert findings(write_shards(tmp_path, rows(99, v=[1, 2]) + rows(1, v=1))) == []
+def test_a_list_of_many_lengths_is_no_outlier_and_the_report_says_so(tmp_path):
+    report = report_of(write_shards(tmp_path, rows(90, v=[1, 2]) + rows(6, v=1) + rows(4, v=[1, 2, 3])))
+    assert (report.findings, [(each.code, each.features) for each in report.not_compared]) == (
+        [],
+        [("length-outlier", ("v",))],
+    )
 
 
 @pytest.mark.parametrize("other", [NO_KIND, empty("int64")], ids=["no kind", "empty"])
@@ -139,11 +144,20 @@ def test_renamed_feature(tmp_path, old, new, expected):
     assert [(set(each.features), names(each.shards)) for each in found] == [({old, new}, ["part-2"])] * expected
 
 
-def test_near_names_that_share_a_shard_are_two_features(tmp_path):
-    assert (
-        findings(write_shards(tmp_path, rows(5, label=1), rows(1, label=1) + rows(5, labels=1)), "renamed-feature")
-        == []
-    )
+def test_near_names_that_share_records_are_two_features(tmp_path):
+    both = rows(2, label=1, labels=1)
+    assert findings(write_shards(tmp_path, rows(5, label=1), both + rows(5, labels=1)), "renamed-feature") == []
+
+
+def test_days_that_happen_to_have_no_nulls_are_no_conflict(tmp_path):
+    days = [rows(900, tail="N1") + rows(0 if day < 3 else 12) for day in range(20)]
+    assert findings(write_shards(tmp_path, *days), "presence-conflict") == []
+
+
+def test_a_test_split_may_hold_its_labels_as_empty_lists(tmp_path):
+    write_shard(tmp_path / "train/part-0", rows(90, label=1))
+    write_shard(tmp_path / "test/part-0", rows(30, label=empty("int64")))
+    assert [found.code for found in findings(tmp_path) if found.is_at_least("warning")] == []
 
 
 def test_untyped_and_non_finite(tmp_path):

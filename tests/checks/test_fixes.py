@@ -5,11 +5,12 @@ import random
 
 import pytest
 
-from shardwise import Config, load_manifest
+from shardwise import Config, load_config, load_manifest
 from shardwise.checks.registry import check_for
 from shardwise.pipelines import audit
-from tests.support.fixes import run_fix
+from tests.support.fixes import run_command, run_fix, write_fix
 from tests.support.records import NO_KIND, delimited, entry, example, framed, write_shard, write_shards
+from tests.support.rewrites import payloads
 from tests.support.running import findings, shardwise
 
 ROWS = 200
@@ -65,12 +66,13 @@ def test_the_printed_fix_removes_the_finding(tmp_path, case):
     code, data = case.split(",")[0], write_shards(tmp_path / "my data", *CASES[case])
     settings = SETTINGS if code == "rule-violation" else {}
     (found,) = findings("my data", code, **settings)
-    out = run_fix(found, tmp_path)
+    out = run_fix("my data", tmp_path, uncomment="commented out" in found.fix, **settings)
     assert findings(out, code, **settings) == []
-    if "--reject" in found.fix:
-        assert load_manifest(out).records_rejected == found.count
-    elif code != "corrupt-record":
-        assert load_manifest(out).records_written == sum(map(len, CASES[case]))
+    kept = [payload for shard in CASES[case] for payload in shard]
+    if "drop" in found.fix or code == "corrupt-record":
+        kept = [payload for payload in kept if payload == CASES[case][0][0]]
+        assert payloads(out) == kept
+    assert load_manifest(out).records_written == len(kept)
     if check_for(code).names_records and "widths" not in case and not settings:
         listed = [json.loads(line) for line in shardwise("head", data, "--finding", code).out.splitlines()]
         assert len(listed) == found.count
@@ -80,31 +82,33 @@ def test_the_printed_fix_removes_the_finding(tmp_path, case):
 def test_so_do_the_fixes_of_files(tmp_path):
     data = write_shards(tmp_path / "data", [example(x=1)] * 5, [example(x=2)] * 5)
     write_shard(data / "gzip", [example(x=3)] * 5, "gzip")
-    assert findings(run_fix(*findings(data, "mixed-compression"), tmp_path), "mixed-compression") == []
+    assert findings(run_fix(data, tmp_path), "mixed-compression") == []
     (data / "part-0").write_bytes(framed([example(x=1)] * 5)[:-3])
-    assert findings(run_fix(*findings(data, "truncated-shard"), tmp_path), "truncated-shard") == []
+    assert findings(run_fix(data, tmp_path), "truncated-shard") == []
 
 
 def test_a_fix_works_although_the_data_is_also_damaged(tmp_path):
     data = write_shards(tmp_path / "data", [example(x=1)] * 5, [example(x=0.5)] * 2)
     (data / "part-0").write_bytes(framed([example(x=1)] * 5)[:-3])
-    assert load_manifest(run_fix(*findings(data, "type-conflict"), tmp_path)).records_written == 6
+    assert load_manifest(run_fix(data, tmp_path)).records_written == 6
 
 
 def test_so_does_the_fix_of_repeats_by_a_key(tmp_path):
     data = write_shards(tmp_path / "data", [example(id=row % 5, x=row) for row in range(8)])
     config = Config(duplicates={"enabled": True, "keys": "id"}, statistics={"enabled": False})
-    (found,) = [each for each in audit(data, "audit", config).findings if each.code == "duplicate-records"]
-    assert load_manifest(run_fix(found, tmp_path)).records_written == 5
+    assert audit(data, "audit", config).fix_command is None
+    fix = tmp_path / "audit/fix.yaml"
+    fix.write_text(fix.read_text().replace("# dedupe: true", "dedupe: true"))
+    assert load_manifest(run_command(f"shardwise normalize --config {fix} --out clean", tmp_path)).records_written == 5
 
 
 def test_a_fix_names_the_inputs_as_they_were_given(tmp_path):
     write_shards(tmp_path / "data", *[[example(x=1)]] * 8, [example(x=0.5)])
     expanded = [f"data/part-{number}" for number in range(9)]
-    assert "normalize 'data/part-*' --out clean" in findings(expanded, "type-conflict")[0].fix
-    (found,) = findings({"train": expanded[0], "eval": expanded[8]}, "type-conflict")
-    assert [shard.split for shard in load_manifest(run_fix(found, tmp_path)).shards] == ["eval", "train"]
-    assert f"--out {tmp_path}/data-clean" in findings("data", "type-conflict")[0].fix  # Now that `clean` is taken.
+    assert load_config(write_fix(expanded, tmp_path)[0]).inputs == (f"{tmp_path}/data/part-*",)
+    out = run_fix({"train": expanded[0], "eval": expanded[8]}, tmp_path)
+    assert [shard.split for shard in load_manifest(out).shards] == ["eval", "train"]
+    assert write_fix("data", tmp_path)[1].endswith("--out clean-2")  # Now that `clean` is taken.
 
 
 CONTRACTS = {
@@ -117,7 +121,7 @@ CONTRACTS = {
 @pytest.mark.parametrize(("key", "code", "rejected"), [("schema", "schema-violation", 4), ("spec", "spec-mismatch", 3)])
 def test_so_does_dropping_the_records_that_break_a_contract(tmp_path, key, code, rejected):
     odd = [example(x=0.5), example(x=[1, 2]), example(x=NO_KIND), example(x=10)]
-    write_shards(tmp_path / "data", [example(x=1)] * 20 + odd)
+    write_shards(tmp_path / "data", [example(x=1)] * 60 + odd)
     (tmp_path / "my contract").write_text(CONTRACTS[key])
-    out = run_fix(findings("data", code, **{key: "my contract"})[0], tmp_path)
+    out = run_fix("data", tmp_path, **{key: "my contract"})
     assert (findings(out, code, **{key: "my contract"}), load_manifest(out).records_rejected) == ([], rejected)

@@ -6,9 +6,8 @@ import random
 import pytest
 import tensorflow as tf
 
-from shardwise.checks.contracts.spec_mismatch import SpecMismatch
 from tests.support.records import NO_KIND, empty, example, ranking_list, write_shard, write_shards
-from tests.support.running import findings, names, rows_at_fault
+from tests.support.running import findings, names, selected
 
 CODE = "spec-mismatch"
 HEADER = """
@@ -41,7 +40,7 @@ def disagreements(tmp_path, role, entries, records):
     for entry in entries:
         text = ROLES[role].format(f"{{'x': {entry}}}")
         (tmp_path / "spec.py").write_text(HEADER + text)
-        ours = {row for _, row in rows_at_fault(data, SpecMismatch, spec=tmp_path / "spec.py")}
+        ours = {row for _, row in selected(data, "spec-mismatch", spec=tmp_path / "spec.py")}
         spec = evaluated(text)
         theirs = {row for row, record in enumerate(records) if tensorflow_fails(spec, record)}
         found += [(entry, row in theirs, tf.train.SequenceExample.FromString(records[row])) for row in ours ^ theirs]
@@ -131,7 +130,7 @@ def test_the_items_of_ranking_lists_fail_where_tensorflow_does(tmp_path):
         (tmp_path / "spec.py").write_text(f"{HEADER}SPEC = {{'query': F([], tf.string)}}, {{'x': {entry}}}")
         spec = evaluated(f"SPEC = {{'x': {entry}}}")
         theirs = {row for row, each in enumerate(lists) if tensorflow_fails(spec, *map(example, each))}
-        assert rows_at_fault(data, SpecMismatch, spec=tmp_path / "spec.py") == {("data", row) for row in theirs}, entry
+        assert selected(data, "spec-mismatch", spec=tmp_path / "spec.py") == {("data", row) for row in theirs}, entry
 
 
 def mismatches(tmp_path, data, spec, **settings):
@@ -148,7 +147,7 @@ def test_a_finding_says_where_and_why(tmp_path):
         " not cover."
     )
     assert (found.severity, found.features, names(found.shards)) == ("error", ("tag",), ["part-1"])
-    assert (found.examples[0].record, "--reject spec-mismatch" in found.fix) == (10, True)
+    assert (found.examples[0].record, "drop those records" in found.fix) == (10, True)
 
 
 RECORDS = [

@@ -58,7 +58,8 @@ def test_each_feature_that_drift_leaves_out_is_named_in_every_output(tmp_path, b
         "tokens": "it has no statistics",
     }
     junit = ElementTree.parse(tmp_path / "junit.xml").find("*/*[@name='drift']/system-out").text
-    for text in (" ".join(ran.out.split()), (out / "report.html").read_text(), junit):
+    assert re.search("Not checked: .*some of the data for .*(drift|more)", ran.out)
+    for text in ((out / "report.html").read_text(), junit):
         assert "drift did not compare day and seen: its values look like timestamps." in text
 
 
@@ -169,4 +170,6 @@ def test_shard_outlier_names_the_features_and_shards_that_it_cannot_judge(tmp_pa
     assert [names(each.shards) for each in report.not_compared if each.shards] == [["part-5"]]
 
     few = audit(data / "part-[01]", tmp_path / "out", Config(statistics={"enabled": False}))
-    assert [(each.reason, each.features) for each in few.not_compared] == [("it needs 4 shards of 20 records", ())]
+    assert [each.reason for each in few.not_compared if each.code == "shard-outlier"] == [
+        "it needs 4 shards of 20 records"
+    ]

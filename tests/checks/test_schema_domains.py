@@ -11,10 +11,9 @@ from tensorflow_data_validation.statistics import stats_impl
 from tensorflow_metadata.proto.v0 import anomalies_pb2, schema_pb2
 
 from shardwise import Config, ShardwiseError, load_report, load_schema, load_statistics
-from shardwise.checks.contracts.schema_violation import SchemaViolation
 from shardwise.pipelines import audit, normalize
 from tests.support.records import NO_KIND, empty, example, write_shard, write_shards
-from tests.support.running import findings, names, report_of, result_of, rows_at_fault, shardwise
+from tests.support.running import findings, names, report_of, result_of, selected, shardwise
 
 CODE = "schema-violation"
 FLOATS = [0.0, 1.0, 0.5, 0.1, -0.25, 7.5, math.nan, math.inf, -math.inf]
@@ -101,7 +100,7 @@ def test_min_domain_mass_counts_values_in_each_split(tmp_path, mass):
         write_shard(tmp_path / f"Split-{split}/{split}", [example(c=row) for row in rows])
     constraint = f"distribution_constraints {{ min_domain_mass: {mass} }}"
     schema = parsed(f'feature {{ name: "c" type: BYTES string_domain {{ value: "a" }} {constraint} }}')
-    assert rows_at_fault(tmp_path, SchemaViolation, schema=schema) == {
+    assert selected(tmp_path, "schema-violation", schema=schema) == {
         (split, number)
         for split, rows in splits.items()
         if refused_by_tfdv({"c": ("BYTES", rows)}, schema)
@@ -189,7 +188,7 @@ def test_the_data_passes_the_updated_schema_and_the_other_records_pass_the_given
     again = report_of(data, schema=parsed(result.updated_schema))
     assert ([found for found in again.findings if found.code == CODE], again.schema_updates) == ([], [])
 
-    at_fault = rows_at_fault(data, SchemaViolation, schema=schema)
+    at_fault = selected(data, "schema-violation", schema=schema)
     for split, records in shards.items():
         kept = [record for number, record in enumerate(records) if (split, number) not in at_fault]
         write_shard(tmp_path / f"kept/Split-{split}/part", kept)

@@ -2,9 +2,9 @@
 
 import pytest
 
-from shardwise import load_manifest
 from tests.support.datasets import ANIMALS, BOX, CLASS, detections, written
 from tests.support.fixes import run_fix
+from tests.support.rewrites import decoded, payloads
 from tests.support.running import findings
 
 FAULTS = {
@@ -26,12 +26,13 @@ def test_the_printed_fix_removes_the_finding(tmp_path, monkeypatch, case):
         record | FAULTS[case] if row in (5, 150) else record for row, record in enumerate(detections(200, 1, [2]))
     ]
     [found] = findings(written(tmp_path / "data", records, shards=2), code, **settings)
-    out = run_fix(found, tmp_path)
+    out = run_fix("data", tmp_path, uncomment=code == "blank-value", **settings)
     assert findings(out, code, **settings) == []
-    assert (found.count, load_manifest(out).records_rejected, load_manifest(out).records_written) == (2, 2, 198)
+    kept = [int(decoded(payload)["image/filename"][0].split(b".")[0]) for payload in payloads(out)]
+    assert (found.count, kept) == (2, [row for row in range(200) if row not in (5, 150) or code == "rare-spelling"])
 
 
 def test_the_printed_shuffle_mends_sorted_records(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    [found] = findings(written(tmp_path / "data", [{"label": row // 40} for row in range(400)], 2), "unshuffled")
-    assert findings(run_fix(found, tmp_path)) == []
+    assert findings(written(tmp_path / "data", [{"label": row // 40} for row in range(400)], 2), "unshuffled")
+    assert findings(run_fix("data", tmp_path)) == []

@@ -1,18 +1,32 @@
-"""Runs a finding's fix as it is printed."""
+"""Applies an audit's fix.yaml with the command that it prints."""
 
-import itertools
+import re
 import shlex
-import textwrap
 
-from tests.support.running import shardwise
+from shardwise.report.fix_config import FixConfig
+from tests.support.running import result_of, shardwise
 
 
-def run_fix(finding, folder):
-    """In the current folder, which is `folder`. Returns the folder that the fix's command wrote."""
-    runs = itertools.groupby(finding.fix.split("\n"), lambda line: line.startswith("  "))
-    *configs, command = [textwrap.dedent("\n".join(lines)) for is_code, lines in runs if is_code]
-    for config in configs:
-        (folder / "fix.yaml").write_text(config)
+def write_fix(inputs, folder, **settings):
+    """As an audit would, but without Beam. Returns the file and the command, which is None if no step is safe."""
+    result, path = result_of(inputs, **settings), folder / "fix.yaml"
+    fixes = FixConfig(result.problems, result.context)
+    path.write_text(fixes.text(str(path)))
+    return path, fixes.command(str(path))
+
+
+def run_fix(inputs, folder, uncomment=False, **settings):
+    """In the current folder, which is `folder`. Returns the folder that the command wrote."""
+    path, command = write_fix(inputs, folder, **settings)
+    if uncomment:
+        header, steps = path.read_text().split("\nformat_version: 1", 1)
+        steps = re.sub(r"(?m)^( *)# (?!.* Left out, because |[a-z]+-[a-z]+: )", r"\1", steps)
+        path.write_text(f"format_version: 1{steps}")
+        command = header.splitlines()[1].removeprefix("#")
+    return run_command(command, folder)
+
+
+def run_command(command, folder):
     program, *arguments = shlex.split(command)
     ran = shardwise(*arguments)
     assert (program, ran.status in (0, 1)) == ("shardwise", True), ran.err

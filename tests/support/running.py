@@ -11,12 +11,12 @@ from typing import NamedTuple
 import pytest
 
 from shardwise import Config, find_shards
+from shardwise.checks.filtering import named_by
 from shardwise.checks.inspection import context_for
 from shardwise.checks.planning import plan_profiles
 from shardwise.pipelines import cli
 from shardwise.profiles.profiling import merge_profiles, profile_shards
-from shardwise.profiles.rules import apply_rules
-from shardwise.records.batch import read_batches
+from shardwise.records.source import read_chunks
 from shardwise.report.result import check_shards
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -80,17 +80,14 @@ def report_of(inputs, **settings):
     return result_of(inputs, **settings).report
 
 
-def rows_at_fault(inputs, check, **settings):
-    """The shard and number of every record that a RuleCheck names."""
-    context = result_of(inputs, **settings).context
-    at_fault = check(context).at_fault
+def selected(inputs, *names, **settings):
+    """The shard and number of every record that `--reject` would take for these names, without Beam."""
+    config, listing = Config(**settings), find_shards(inputs)
+    chunks = (chunk for shard in listing.shards for chunk in read_chunks(shard, config.limits))
     return {
-        (Path(shard.path).name, batch.location(row).record)
-        for shard in find_shards(inputs).shards
-        for batch in read_batches(shard, context.config.limits)
-        for key, rows in apply_rules(context.plan.rules, batch)
-        if key in at_fault
-        for row in rows
+        (Path(chunk.shard.path).name, record)
+        for chunk in named_by(chunks, names, listing, config, None)
+        for record in chunk.frames["index"].tolist()
     }
 
 

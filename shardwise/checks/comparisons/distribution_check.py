@@ -4,13 +4,13 @@ from typing import ClassVar
 
 from shardwise.checks.comparisons.history_check import HistoryCheck
 from shardwise.checks.evidence import Group
+from shardwise.checks.verdicts import Problem
 from shardwise.comparing.binning import is_blob
 from shardwise.comparing.curated import why_idle
 from shardwise.comparing.differences import Comparison
 from shardwise.records.columns import FeatureId
 from shardwise.schemas.curated import ComparatorKind, comparators
 from shardwise.schemas.domains import by_feature
-from shardwise.stored.finding import Finding
 from shardwise.wording import nearest, printable
 
 
@@ -22,7 +22,7 @@ class DistributionCheck(HistoryCheck):
     def has_mixed_kinds(self, feature: FeatureId) -> bool:
         return len(self.whole.feature(feature).kinds) > 1
 
-    def report(self, opening: str, split: str, comparison: Comparison) -> Iterator[Finding]:
+    def report(self, opening: str, split: str, comparison: Comparison) -> Iterator[Problem]:
         """One finding for each feature that differs."""
         said = defaultdict(list)
         for each in comparison.differences:
@@ -36,11 +36,11 @@ class DistributionCheck(HistoryCheck):
             message, group = f"{opening}: {'; and '.join(parts)}.", Group(splits=frozenset([split]))
             if feature in breached:
                 fix = f"Look for a change upstream. If it is expected, change the schema's `{self.comparator}`."
-                yield self.finding(message, group, [feature], fix=fix, severity="error")
+                yield self.problem(message, group, [feature], fix=fix, severity="error")
             else:
-                yield self.finding(message, group, [feature])
+                yield self.problem(message, group, [feature])
 
-    def idle_comparators(self) -> Iterator[Finding]:
+    def idle_comparators(self) -> Iterator[Problem]:
         described = {feature for split in self.context.statistics.values() for feature, _ in by_feature(split)}
         given = comparators(self.context.schema, self.comparator) if self.context.schema else {}
         for feature, proto in given.items():
@@ -51,9 +51,9 @@ class DistributionCheck(HistoryCheck):
             if why and not self.is_ignored(feature):
                 message = f"The schema's {self.comparator} can never fire: {why}."
                 fix = "Correct that, or remove the comparator."
-                yield self.finding(message, Group(), [feature], fix=fix, severity="error")
+                yield self.problem(message, Group(), [feature], fix=fix, severity="error")
 
-    def idle_settings(self) -> Iterator[Finding]:
+    def idle_settings(self) -> Iterator[Problem]:
         """Findings for drift settings that have no effect. They apply to both drift and split-skew."""
         described = {
             feature.name: each for split in self.context.statistics.values() for feature, each in by_feature(split)
@@ -61,7 +61,7 @@ class DistributionCheck(HistoryCheck):
         settings = self.context.config.statistics
         if self.whole.features and not self.whole.is_capped and not any(map(settings.allows, self.whole.features)):
             message = "Nothing was compared, because `statistics.features` matches no feature."
-            yield self.finding(message, Group(), fix="Correct or remove that key.", severity="error")
+            yield self.problem(message, Group(), fix="Correct or remove that key.", severity="error")
         for name, thresholds in self.context.config.drift.features.items():
             if name not in described:
                 near = nearest(name, described)
@@ -71,6 +71,6 @@ class DistributionCheck(HistoryCheck):
             else:
                 continue
             fix = "Correct or remove its entry under `drift.features`."
-            yield self.finding(
+            yield self.problem(
                 f"Its threshold can never fire: {why}", Group(), [FeatureId(name)], fix=fix, severity="error"
             )

@@ -2,7 +2,8 @@ from collections.abc import Iterator, Mapping
 
 from shardwise.checks.comparisons.repeat_check import RepeatCheck
 from shardwise.checks.evidence import Group
-from shardwise.stored.finding import Finding
+from shardwise.checks.fixes import Fix, Rewrite
+from shardwise.checks.verdicts import Verdict
 from shardwise.wording import counted
 
 
@@ -19,7 +20,7 @@ class DuplicateRecords(RepeatCheck):
     grading = "error if a split lacks one of `duplicates.keys` altogether; otherwise warning"
     fix = "Remove the repeats with `shardwise reshard --dedupe`."
 
-    def conclude(self, evidence: Mapping[None, Mapping[None, Group]]) -> Iterator[Finding]:
+    def conclude(self, evidence: Mapping[None, Mapping[None, Group]]) -> Iterator[Verdict]:
         yield from self.absent_keys()
         for (split, other), repeats in self.repeats.items():
             if split == other:
@@ -27,9 +28,10 @@ class DuplicateRecords(RepeatCheck):
                 message = f"In {where}, an earlier record is repeated {counted(repeats.records, 'time')}."
                 yield self.report(message, repeats, [split], self._fix())
 
-    def _fix(self) -> str:
-        commands, keys = self.context.commands, list(self.context.config.duplicates.keys)
-        if not keys:
-            return f"Remove the repeats:\n{commands.rewrite('reshard', '--dedupe')}"
-        lines = commands.rewrite_with({"duplicates": {"keys": keys}}, "reshard", "--dedupe")
-        return f"Remove the repeats, with this in fix.yaml:\n{lines}"
+    def _fix(self) -> Fix:
+        step = Rewrite(
+            action="keep only the first of each",
+            risk="equal records may be separate events",
+            settings=(("rewrite.dedupe", True),),
+        )
+        return Fix("If they are copies, look for a step that ran twice.", steps=(step,))

@@ -1,10 +1,17 @@
 from collections.abc import Iterator
 
 from shardwise.checks.check import Check
+from shardwise.checks.context import Context
 from shardwise.checks.evidence import Group
+from shardwise.checks.fixes import Fix
+from shardwise.checks.verdicts import Problem
 from shardwise.config import Severity
 from shardwise.history.night import Subject
-from shardwise.stored.finding import Finding
+
+
+def or_accept(advice: str, context: Context) -> Fix:
+    assert context.history
+    return Fix(f"{advice} If this night is right, make it the new normal:", (context.history.accept_command,))
 
 
 class HistoryCheck(Check[None, None]):
@@ -14,15 +21,15 @@ class HistoryCheck(Check[None, None]):
         tonight = self.context.tonight
         return [subject for subject in tonight.judgement.changes if subject.aspect == aspect] if tonight else []
 
-    def against_history(self, subject: Subject, advice: str, severity: Severity | None = None) -> Iterator[Finding]:
+    def against_history(self, subject: Subject, advice: str, severity: Severity | None = None) -> Iterator[Problem]:
         assert self.context.tonight
         changes = self.context.tonight.judgement.changes[subject]
         opening = f"In {subject.split}: " if subject.feature and len(self.context.tonight.night.splits) > 1 else ""
-        found = self.finding(
+        yield self.problem(
             opening + " ".join(change.words for change in changes),
             Group(splits=frozenset([subject.split])),
             [subject.feature] if subject.feature else [],
-            fix=self.fix_by_accepting(advice),
+            fix=or_accept(advice, self.context),
             severity=severity,
+            figures=tuple(change.figure for change in changes if change.figure),
         )
-        yield found.model_copy(update={"figures": tuple(change.figure for change in changes if change.figure)})

@@ -3,10 +3,11 @@ from functools import cached_property
 
 from shardwise.checks.check import Check
 from shardwise.checks.evidence import Group
+from shardwise.checks.fixes import Fix
+from shardwise.checks.verdicts import Problem, Verdict
 from shardwise.comparing.repeats import Place, Repeats
 from shardwise.records.columns import FeatureId
 from shardwise.records.tally import Location
-from shardwise.stored.finding import Finding
 from shardwise.wording import listed, nearest, printable
 
 
@@ -38,11 +39,11 @@ class RepeatCheck(Check[None, None]):
         unjudged = frozenset[str]().union(*self._lacking.values())
         return {splits: found for splits, found in self.context.repeats.items() if unjudged.isdisjoint(splits)}
 
-    def absent_keys(self) -> Iterator[Finding]:
+    def absent_keys(self) -> Iterator[Verdict]:
         for key, splits in self._lacking.items():
             if splits:
                 near = nearest(key, {feature.name for feature in self.whole.features})
-                yield self.finding(
+                yield self.problem(
                     f"`duplicates.keys` names it, but no record of {self.context.name_splits(splits)} has it, so"
                     " repeats were not looked for there."
                     + (f" Did you mean {printable(near)}?" if near and near != key else ""),
@@ -52,7 +53,7 @@ class RepeatCheck(Check[None, None]):
                     severity="error",
                 )
 
-    def report(self, what: str, repeats: Repeats, splits: Iterable[str], fix: str | None = None) -> Finding:
+    def report(self, what: str, repeats: Repeats, splits: Iterable[str], fix: Fix | None = None) -> Problem:
         """The examples come in pairs: a record, and then its original."""
 
         def locate(place: Place) -> Location:
@@ -66,4 +67,4 @@ class RepeatCheck(Check[None, None]):
         keys = self.context.config.duplicates.keys
         group = Group(len(paths), paths, frozenset(splits), hits=repeats.records, first=located)
         sameness = f"has the same {listed(keys)} as" if keys else "is a copy of"
-        return self.finding(f"{what} For one, {copy} {sameness} {original}.", group, map(FeatureId, keys), fix=fix)
+        return self.problem(f"{what} For one, {copy} {sameness} {original}.", group, map(FeatureId, keys), fix=fix)

@@ -2,7 +2,7 @@ from collections.abc import Iterator, Mapping
 
 from shardwise.checks.comparisons.history_check import HistoryCheck
 from shardwise.checks.evidence import Group
-from shardwise.stored.finding import Finding
+from shardwise.checks.verdicts import Verdict
 
 
 class RepeatedDelivery(HistoryCheck):
@@ -19,6 +19,6 @@ class RepeatedDelivery(HistoryCheck):
     needs = ("history",)
     reads_features = True
 
-    def conclude(self, evidence: Mapping[None, Mapping[None, Group]]) -> Iterator[Finding]:
+    def conclude(self, evidence: Mapping[None, Mapping[None, Group]]) -> Iterator[Verdict]:
         for subject in self.changed("repeats"):
             yield from self.against_history(subject, self.fix)

@@ -4,23 +4,25 @@ from functools import cached_property
 from typing import Literal
 
 from shardwise.checks.check import Check
+from shardwise.checks.comparisons.history_check import or_accept
 from shardwise.checks.evidence import Group
 from shardwise.checks.features import lengths
+from shardwise.checks.verdicts import Skip, Topic, Verdict
 from shardwise.config import Severity
 from shardwise.history.judging import Past
 from shardwise.history.night import Subject
 from shardwise.history.shapes import comes_and_goes, usual_shapes
-from shardwise.profiles.feature import FeatureProfile
+from shardwise.profiles.feature import Axis, FeatureProfile
 from shardwise.profiles.shard import ShardProfile
 from shardwise.records.columns import FeatureId
 from shardwise.records.tally import Tally
-from shardwise.stored.finding import Finding
 from shardwise.stored.report import FeatureListSummary, FeatureSummary, SplitSummary
 from shardwise.wording import counted, listed, percent, share, storable
 
 _Change = Literal["added", "gone", "retyped", "values", "steps", "absent"]
 _Subject = tuple[FeatureId, _Change]
 
+_TOPICS: dict[_Change, Topic] = {"retyped": "kind", "values": "length", "steps": "length"}
 _BY_CHANCE = 1e-4
 
 
@@ -43,9 +45,10 @@ class SchemaChange(Check[_Subject, None]):
     needs_exact_counts = True
     merges_alike = True
 
-    def reason_to_skip(self) -> str | None:
-        had_no_features = self.context.baseline and self.context.baseline.report.any_message
-        return super().reason_to_skip() or ("the baseline was made with --any-message" if had_no_features else None)
+    def skip(self) -> Skip | None:
+        if self.context.baseline and self.context.baseline.report.any_message:
+            return super().skip() or Skip(self.code, "the baseline was made with --any-message", unchecked=self.code)
+        return super().skip()
 
     def _before(self, split: str) -> SplitSummary:
         if self.context.baseline:
@@ -91,7 +94,7 @@ class SchemaChange(Check[_Subject, None]):
             (split, feature, change): was for split, found in self._changes.items() for feature, change, was in found
         }
 
-    def judge(self, subject: _Subject, groups: Mapping[None, Group]) -> Iterator[Finding]:
+    def judge(self, subject: _Subject, groups: Mapping[None, Group]) -> Iterator[Verdict]:
         (feature, change), group = subject, groups[None]
         split = min(group.splits)
         was, had, profile = (
@@ -129,8 +132,8 @@ class SchemaChange(Check[_Subject, None]):
         if is_optional and self._may_go_with_the_day(split, feature):
             message, severity = f"{message} The history has yet to see a whole week of it.", "info"
         advice = "Fix the writer, or update the readers from the new feature_spec.py."
-        fix = self.fix_by_accepting(advice) if self.context.history and severity != "info" else None
-        yield self.finding(message, group, [feature], fix=fix, severity=severity)
+        fix = or_accept(advice, self.context) if self.context.history and severity != "info" else None
+        yield self.problem(message, group, [feature], fix=fix, severity=severity, topic=_TOPICS.get(change, "presence"))
 
     def _may_go_with_the_day(self, split: str, feature: FeatureId) -> bool:
         """A weekday-only feature must not fail the first weekend, or weekends would never be learnt."""
@@ -140,7 +143,7 @@ class SchemaChange(Check[_Subject, None]):
         return len(days) < 7 and self.context.history.date.weekday() not in days
 
 
-def _fixed_size(was: FeatureSummary, axis: lengths.Axis) -> int | None:
+def _fixed_size(was: FeatureSummary, axis: Axis) -> int | None:
     if axis == "steps":
         return was.min_steps if isinstance(was, FeatureListSummary) and was.min_steps == was.max_steps else None
     return was.min_length if was.kinds and was.min_length == was.max_length else None
@@ -165,4 +168,4 @@ def _at_fault(change: _Change, was: FeatureSummary | None, now: FeatureProfile) 
     if change == "retyped":
         return Tally.merge(tally for kind, tally in now.kinds.items() if was.kinds and kind not in was.kinds)
     size = _fixed_size(was, change)
-    return Tally() if size is None else lengths.other_than(size, lengths.sizes(now, change))
+    return Tally() if size is None else Tally.merge(each for other, each in now.sizes(change).items() if other != size)

@@ -3,16 +3,16 @@ from functools import cached_property
 from typing import Literal
 
 from shardwise.checks.check import Check
+from shardwise.checks.commands import command_line
 from shardwise.checks.evidence import Group
+from shardwise.checks.fixes import Fix
 from shardwise.checks.selectors import HasKey
+from shardwise.checks.verdicts import Skip, Verdict, in_shards
 from shardwise.comparing.outliers import MIN_PEERS, Norm, Oddity
 from shardwise.profiles.dataset import MIN_PEER_RECORDS
 from shardwise.profiles.histograms import MAX_FEATURES
 from shardwise.profiles.shard import ShardProfile
 from shardwise.records.columns import FeatureId
-from shardwise.stored.finding import Finding
-from shardwise.stored.report import NotCompared
-from shardwise.wording import storable
 
 _Label = Oddity | Literal["too small"]  # The subject of the last is a split.
 
@@ -63,31 +63,31 @@ class ShardOutlier(Check[FeatureId | str, _Label]):
                     oddity = "constant" if oddity in ("zeros", "constant") else "different"
                 yield feature, oddity, Group.of(shard, shard.profile.feature(feature).presence)
 
-    def judge(self, subject: FeatureId | str, groups: Mapping[_Label, Group]) -> Iterator[Finding]:
+    def judge(self, subject: FeatureId | str, groups: Mapping[_Label, Group]) -> Iterator[Verdict]:
         if isinstance(subject, str) or not (groups := {key: groups[key] for key in groups.keys() & _WORDS.keys()}):
             return
         said = [f"{_WORDS[oddity]} in {self.name(group)}" for oddity, group in sorted(groups.items())]
         odd = Group.merge(groups.values())
-        look = self.context.commands._replace(inputs=odd.paths[:1]).read("head")
-        yield self.finding(
+        look = command_line("head", odd.paths[0])
+        yield self.problem(
             " ".join(f"{each}, unlike the other shards." for each in said),
-            odd,
+            in_shards(odd, HasKey(subject)),
             [subject],
-            fix=f"Check the run that wrote the shard. To see its records:\n{look}",
-            selector=self.in_shards(odd, HasKey(subject)),
+            fix=Fix("Check the run that wrote the shard. To see its records:", (look,)),
         )
 
-    def not_compared(self, evidence: Mapping[FeatureId | str, Mapping[_Label, Group]]) -> Iterator[NotCompared]:
+    def conclude(self, evidence: Mapping[FeatureId | str, Mapping[_Label, Group]]) -> Iterator[Verdict]:
+        yield from super().conclude(evidence)
         for split, shards in self.context.dataset.shards.items():
             if split in self._norms:
-                yield from self.by_reason(split, self._unjudged(split, evidence))
+                yield from self.skipping(self._unjudged(split, evidence), split)
             elif shards > 1:
                 reason = f"it needs {MIN_PEERS} shards of {MIN_PEER_RECORDS} records"
-                yield NotCompared(code=self.code, split=split, reason=reason)
+                yield Skip(self.code, reason, split)
             if split in evidence:
-                paths = tuple(map(storable, evidence[split]["too small"].paths))
+                paths = evidence[split]["too small"].paths
                 reason = f"a shard of fewer than {MIN_PEER_RECORDS} records is too small"
-                yield NotCompared(code=self.code, split=split, reason=reason, shards=paths)
+                yield Skip(self.code, reason, split, shards=paths)
 
     def _unjudged(
         self, split: str, evidence: Mapping[FeatureId | str, Mapping[_Label, Group]]

@@ -2,8 +2,8 @@ from collections.abc import Iterator, Mapping
 
 from shardwise.checks.comparisons.repeat_check import RepeatCheck
 from shardwise.checks.evidence import Group
+from shardwise.checks.verdicts import Verdict
 from shardwise.config import CheckSettings
-from shardwise.stored.finding import Finding
 from shardwise.wording import share
 
 
@@ -19,7 +19,7 @@ class SplitLeakage(RepeatCheck):
     severity = "error"
     fix = "Remove the shared records from one of the splits, and fix the step that put them in both."
 
-    def conclude(self, evidence: Mapping[None, Mapping[None, Group]]) -> Iterator[Finding]:
+    def conclude(self, evidence: Mapping[None, Mapping[None, Group]]) -> Iterator[Verdict]:
         if self.context.config.checks.get("duplicate-records", CheckSettings()).severity == "off":
             yield from self.absent_keys()
         sizes = {

@@ -2,8 +2,7 @@ from collections.abc import Iterator, Mapping
 
 from shardwise.checks.comparisons.distribution_check import DistributionCheck
 from shardwise.checks.evidence import Group
-from shardwise.stored.finding import Finding
-from shardwise.stored.report import NotCompared
+from shardwise.checks.verdicts import Verdict
 
 
 class SplitSkew(DistributionCheck):
@@ -23,14 +22,11 @@ class SplitSkew(DistributionCheck):
     needs = ("statistics",)
     comparator = "skew_comparator"
 
-    def conclude(self, evidence: Mapping[None, Mapping[None, Group]]) -> Iterator[Finding]:
+    def conclude(self, evidence: Mapping[None, Mapping[None, Group]]) -> Iterator[Verdict]:
         for split, comparison in self.context.skew.items():
             yield from self.report(f"From {comparison.other} to {split}", split, comparison)
+            yield from self.skipping(comparison.omitted, split)
         if self.context.skew:
             yield from self.idle_comparators()
             if not self.context.drift:  # `drift` would report the same.
                 yield from self.idle_settings()
-
-    def not_compared(self, evidence: Mapping[None, Mapping[None, Group]]) -> Iterator[NotCompared]:
-        for split, comparison in self.context.skew.items():
-            yield from self.by_reason(split, comparison.omitted)

@@ -3,7 +3,7 @@ from collections.abc import Iterator, Mapping
 
 from shardwise.checks.comparisons.history_check import HistoryCheck
 from shardwise.checks.evidence import Group
-from shardwise.stored.finding import Finding
+from shardwise.checks.verdicts import Problem, Verdict
 from shardwise.wording import counted
 
 
@@ -20,16 +20,16 @@ class VolumeChange(HistoryCheck):
     fix = "Check that the writer finished and read all its input. If this is growth, raise `drift.volume`."
     needs = ("baseline",)
 
-    def conclude(self, evidence: Mapping[None, Mapping[None, Group]]) -> Iterator[Finding]:
+    def conclude(self, evidence: Mapping[None, Mapping[None, Group]]) -> Iterator[Verdict]:
         changed = self.changed("volume")
         for subject in changed:
             has_records = self.context.tonight and self.context.tonight.night.split(subject.split).records
             advice = "Check that the writer finished and read all its input."
             yield from self.against_history(subject, advice, None if has_records else "error")
         reported = {subject.split for subject in changed}
-        yield from (found for found in self._against_baseline() if reported.isdisjoint(found.splits))
+        yield from (found for found in self._against_baseline() if reported.isdisjoint(found.where.splits))
 
-    def _against_baseline(self) -> Iterator[Finding]:
+    def _against_baseline(self) -> Iterator[Problem]:
         if not self.context.baseline:
             return
         before = {name: split.records for name, split in self.context.baseline.report.splits.items()}
@@ -41,4 +41,4 @@ class VolumeChange(HistoryCheck):
                 change = f" ({(now - was) / was:+.0%})" if was else ""
                 name = self.context.name_splits([split])
                 message = f"In the baseline {name} had {counted(was, 'record')}, and now it has {now:,}{change}."
-                yield self.finding(message, Group(splits=frozenset([split])), severity=None if now else "error")
+                yield self.problem(message, Group(splits=frozenset([split])), severity=None if now else "error")

@@ -1,17 +1,17 @@
 from collections.abc import Iterator, Mapping
 
-from shardwise.checks.check import NO_RULES
+from shardwise import thresholds
 from shardwise.checks.contracts.user_rules import CODE, PythonRule, SqlRule, key_of, parse_rule
 from shardwise.checks.evidence import Group
+from shardwise.checks.fixes import Fix, or_reject
 from shardwise.checks.rule_check import RuleCheck, Subject
-from shardwise.checks.selectors import Labelled, Selector
+from shardwise.checks.selectors import Labelled
+from shardwise.checks.verdicts import Records, Skip, Verdict
 from shardwise.config import Config
 from shardwise.config.rules import UserFunction
-from shardwise.errors import ShardwiseError
 from shardwise.profiles.rules import TOO_MANY_LABELS, Label, RecordRule
 from shardwise.profiles.sampling import Sample
 from shardwise.records.columns import FeatureId
-from shardwise.stored.finding import Finding
 from shardwise.withholding import Withheld
 from shardwise.wording import printable, share
 
@@ -29,6 +29,8 @@ class RuleViolation(RuleCheck):
     code = CODE
     severity = "error"
     fix = "Fix the writer, or drop those records with `shardwise normalize --reject NAME`."
+    config_keys = ("rules",)
+    is_certain = True
 
     @classmethod
     def rules(cls, config: Config, sample: Sample) -> Iterator[RecordRule]:
@@ -39,33 +41,22 @@ class RuleViolation(RuleCheck):
             else:
                 yield SqlRule(name, parse_rule(name, str(given), sample), shows_values)
 
-    def reason_to_skip(self) -> str | None:
-        return super().reason_to_skip() if self.context.config.rules else NO_RULES
+    def skip(self) -> Skip | None:
+        return super().skip() if self.context.config.rules else Skip(self.code, "there is no --rule")
 
-    def conclude(self, evidence: Mapping[Subject, Mapping[Label | None, Group]]) -> Iterator[Finding]:
+    def conclude(self, evidence: Mapping[Subject, Mapping[Label | None, Group]]) -> Iterator[Verdict]:
         groups, records = evidence.get((), {}), self.whole.records.total
         for name, rule in self._rules.items():
             features, stated = self._features(rule), f"The rule {printable(name)}"
             mistakes = self._mistakes(name)
             for problem, mistake in mistakes.items():
                 group = groups.get(key_of(name, problem).label, Group())
-                yield self.finding(mistake, group, features, fix="Correct the rule.")
+                yield self.problem(mistake, group, features, fix="Correct the rule.", rule=name, is_usage=True)
             if (broken := groups.get(key_of(name).label)) and not self._unknown(rule):
                 stated += f", `{printable(rule.condition.text)}`," if isinstance(rule, SqlRule) else ""
                 message = f"{stated} fails in {share(broken.hits, records)}, in {self.name(broken)}."
-                yield self.finding(message, broken, features, fix=self._fix(rule, broken))
-
-    def selectors_of(self, wanted: str) -> list[Selector]:
-        """The selectors of one rule, or of all rules if given this check's code.
-
-        Raises ShardwiseError if a rule is broken.
-        """
-        names = [wanted] if wanted in self._rules else list(self._rules)
-        for mistake in (mistake for name in names for mistake in self._mistakes(name).values()):
-            raise ShardwiseError(mistake)
-        return [
-            Labelled((self._rules[name],), frozenset([key_of(name)])) for name in names if key_of(name) in self.at_fault
-        ]
+                at_fault = Records(Labelled((rule,), frozenset([key_of(name)])), broken)
+                yield self.problem(message, at_fault, features, fix=self._fix(rule, broken), rule=name)
 
     @property
     def _rules(self) -> dict[str, SqlRule | PythonRule]:
@@ -96,10 +87,8 @@ class RuleViolation(RuleCheck):
             for problem, tally in list(problems.items())[:_MAX_PROBLEMS]
         }
 
-    def _fix(self, rule: SqlRule | PythonRule, broken: Group) -> str:
-        if 2 * broken.hits > self.whole.records.total:
-            return "Most records break it, so check the rule first, and then the writer."
+    def _fix(self, rule: SqlRule | PythonRule, broken: Group) -> Fix:
         if isinstance(rule, PythonRule):
-            return "Fix the writer, or give `normalize` the same rule, and its name under `normalize.reject`."
-        flags = ["--rule", f"{rule.name}={rule.condition.text}", "--reject", rule.name]
-        return f"Fix the writer, or drop those records:\n{self.context.commands.rewrite('normalize', *flags)}"
+            return Fix("Fix the writer, or give `normalize` the same rule, and its name under `normalize.reject`.")
+        is_most = broken.hits > thresholds.MAJORITY * self.whole.records.total
+        return or_reject("Fix the writer.", "most records break the rule, which may be wrong" if is_most else "")

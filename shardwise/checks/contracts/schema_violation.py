@@ -4,10 +4,11 @@ from functools import cached_property
 
 from tensorflow_metadata.proto.v0 import anomalies_pb2
 
-from shardwise.checks.check import merge_alike
 from shardwise.checks.evidence import Group
-from shardwise.checks.features import lengths
+from shardwise.checks.fixes import Fix, or_reject
 from shardwise.checks.rule_check import RuleCheck, Subject
+from shardwise.checks.selectors import HasKey
+from shardwise.checks.verdicts import Problem, Records, Topic, Verdict, in_shards
 from shardwise.config import CheckSettings, Config
 from shardwise.profiles.feature import FeatureProfile
 from shardwise.profiles.rules import Label, RecordRule
@@ -18,8 +19,6 @@ from shardwise.records.tally import Tally
 from shardwise.schemas.allowed import Allowed, Categories, MaxSize, Range, ZeroOrOne, allowed_values, unchecked
 from shardwise.schemas.conformance import CODE, Outside, SchemaRule, outside_domains
 from shardwise.schemas.curated import Expectation, describe_bounds, expectations, features_of, given_schema
-from shardwise.stored.finding import Finding
-from shardwise.stored.report import NotCompared
 from shardwise.withholding import Withheld
 from shardwise.wording import bound, counted, listed, nearest, printable, span
 
@@ -46,6 +45,8 @@ _LOCATED = (
     "ENUM_TYPE_INVALID_UTF8",
     "MAX_IMAGE_BYTE_SIZE_EXCEEDED",
 )
+_TOPICS: dict[str, Topic] = {"kind": "kind", "values": "length", "steps": "length"}
+_TOPICS |= dict.fromkeys(["absent", "too_few", "unknown", "environment"], "presence")
 _MAX_SUGGESTIONS = 100
 _IF_RIGHT = "If the data is right, take the change from updated_schema.pbtxt in the audit's folder."
 
@@ -68,6 +69,8 @@ class SchemaViolation(RuleCheck):
         "Make the data conform with `shardwise normalize --schema`, and add `--reject schema-violation` to drop the"
         " records at fault. If the data is right, use the audit's updated_schema.pbtxt."
     )
+    merges_alike = True
+    config_keys = ("schema_file", "schema_text")
 
     @classmethod
     def rules(cls, config: Config, sample: Sample) -> Iterable[RecordRule]:
@@ -112,7 +115,7 @@ class SchemaViolation(RuleCheck):
                 if not self.is_ignored(feature):
                     yield (feature,), key.label[:1], Group.of(shard, shard.profile.feature(feature).keyed)
 
-    def conclude(self, evidence: Mapping[Subject, Mapping[Label | None, Group]]) -> Iterator[Finding]:
+    def conclude(self, evidence: Mapping[Subject, Mapping[Label | None, Group]]) -> Iterator[Verdict]:
         breaches = {
             (features[0], str(label[0])): group
             for features, groups in evidence.items()
@@ -124,17 +127,13 @@ class SchemaViolation(RuleCheck):
         lacking = sorted(feature for feature, breach in breaches if breach in ("absent", "too_few"))
         near = {feature: unknown.get(nearest(feature.name, unknown) or "") for feature in lacking[:_MAX_SUGGESTIONS]}
         explained = set(near.values())
-        yield from merge_alike(
-            self._finding(feature, breach, group, near.get(feature) if breach in ("absent", "too_few") else None)
+        yield from (
+            self._problem(feature, breach, group, near.get(feature) if breach in ("absent", "too_few") else None)
             for (feature, breach), group in breaches.items()
             if feature not in explained
         )
-        yield from merge_alike(self._anomalies_of_splits())
-
-    def not_compared(self, evidence: Mapping[Subject, Mapping[Label | None, Group]]) -> Iterator[NotCompared]:
-        omitted = list(unchecked(self.context.schema)) if self.context.schema else []
-        for split, profile in self.context.dataset.splits.items():
-            yield from self.by_reason(split, (each for each in omitted if each[0] in profile.features))
+        yield from self._anomalies_of_splits()
+        yield from self.skipping(unchecked(self.context.schema) if self.context.schema else ())
 
     def _too_few(self) -> Iterator[tuple[tuple[FeatureId, str], Group]]:
         """No record is at fault for a `min_count`, since dropping records can never meet one."""
@@ -146,34 +145,23 @@ class SchemaViolation(RuleCheck):
                     short.setdefault(feature, set()).add(split)
         return (((feature, "too_few"), Group(splits=frozenset(splits))) for feature, splits in short.items())
 
-    def _finding(self, feature: FeatureId, breach: str, group: Group, near: FeatureId | None) -> Finding:
-        message = self._message(feature, breach, group)
+    def _problem(self, feature: FeatureId, breach: str, group: Group, near: FeatureId | None) -> Problem:
+        message, topic = self._message(feature, breach, group), _TOPICS.get(breach, "values")
+        at_fault: Records | Group = group
+        if breach == "unknown":
+            at_fault = in_shards(group, HasKey(feature))
+        elif breach != "too_few":
+            at_fault = self.records((feature,), group, (each for each in self.totals[feature,] if each[0] == breach))
         if near:
-            fix = "Correct the name in the schema, or in the data with a `rename` rule for `shardwise normalize`."
+            advice = "Correct the name in the schema, or in the data with a `rename` rule for `shardwise normalize`."
             message += f" The data has {near}, which the schema lacks."
-            return self.finding(message, group, [feature, near], fix=fix)
+            return self.problem(message, at_fault, [feature, near], fix=advice, topic=topic)
+        fix = or_reject(f"{_IF_RIGHT} If not, correct the code that writes the feature.")
         if breach in ("unknown", "environment"):
-            fix = f"{_IF_RIGHT} If not, stop writing the feature, or give `shardwise normalize` a `drop` rule for it."
-        elif breach != "too_few" and self._can_reject and (path := self.context.config.schema_file):
-            fix = self.fix_by_rejecting(
-                f"{_IF_RIGHT} If not, drop the records that break the schema:", "--schema", path
+            fix = Fix(
+                f"{_IF_RIGHT} If not, stop writing the feature, or give `shardwise normalize` a `drop` rule for it."
             )
-        elif breach in ("kind", "values", "steps", "absent"):
-            fix = (
-                f"{_IF_RIGHT} If not, correct its writer, or give `shardwise normalize` rules to cast, pad or fill it."
-            )
-        else:
-            fix = f"{_IF_RIGHT} If not, correct the code that writes the feature."
-        return self.finding(message, group, [feature], fix=fix)
-
-    @cached_property
-    def _can_reject(self) -> bool:
-        """`--reject` drops the records of every finding, so it is no fix if any of those covers most of a split."""
-        splits, most = self.context.dataset.splits, self.context.config.rewrite.max_reject_share
-        return all(
-            key.features and self.whole.rules[key].total <= most * splits[str(key.label[1])].records.total
-            for key in self.at_fault
-        )
+        return self.problem(message, at_fault, [feature], fix=fix, topic=topic)
 
     def _message(self, feature: FeatureId, breach: str, group: Group) -> str:
         where = f"in {counted(group.hits, 'record')} of {self.name(group)}"
@@ -196,7 +184,7 @@ class SchemaViolation(RuleCheck):
             return f"The schema wants it in at least {counted(wanted.min_count, 'record')}, but it is in {held}."
         if breach in ("values", "steps"):
             low, high = bounds = wanted.steps if breach == "steps" else wanted.lengths
-            sizes = lengths.sizes(counts, "steps" if breach == "steps" else "values")
+            sizes = counts.sizes("steps" if breach == "steps" else "values")
             odd = [size for size in sizes if not low <= size <= high]
             unit = "values a step" if feature.is_list and breach == "values" else breach
             found = span(min(odd), max(odd)) if odd else "more or fewer"
@@ -239,7 +227,7 @@ class SchemaViolation(RuleCheck):
             return "other values"
         return f"other values ({listed([repr(value[:60]) for value in outside.values[:5]], len(outside.values), 5)})"
 
-    def _anomalies_of_splits(self) -> Iterator[Finding]:
+    def _anomalies_of_splits(self) -> Iterator[Verdict]:
         for split, anomalies in self.context.anomalies.items():
             group = Group(splits=frozenset([split]))
             for info in anomalies.anomaly_info.values():
@@ -251,10 +239,10 @@ class SchemaViolation(RuleCheck):
                 ]
                 if reasons and not self.is_ignored(feature):
                     message = f"In {split}, TFDV finds: {printable(' '.join(reasons).strip())}"
-                    yield self.finding(message, group, [feature], fix=_IF_RIGHT)
+                    yield self.problem(message, group, [feature], fix=_IF_RIGHT)
             if anomalies.HasField("dataset_anomaly_info"):
                 message = f"In {split}, TFDV finds: {anomalies.dataset_anomaly_info.description}"
-                yield self.finding(
+                yield self.problem(
                     message, group, fix="Look for lost or repeated shards, or widen dataset_constraints."
                 )
 

@@ -1,21 +1,24 @@
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import get_args
 
-from shardwise.checks.check import NO_SPEC
 from shardwise.checks.contracts.spec_entries import Entry
-from shardwise.checks.contracts.spec_rule import CODE, Problem, SpecRule, subject_of
+from shardwise.checks.contracts.spec_rule import CODE, SpecFault, SpecRule, subject_of
 from shardwise.checks.evidence import Group
+from shardwise.checks.fixes import Fix
 from shardwise.checks.rule_check import RuleCheck, Subject
+from shardwise.checks.verdicts import Skip, Topic, Verdict
 from shardwise.config import Config
 from shardwise.profiles.rules import Label, RecordRule
 from shardwise.profiles.sampling import Sample
 from shardwise.records.columns import FeatureId, Kind
-from shardwise.stored.finding import Finding
 from shardwise.wording import counted, listed, nearest, printable, share, span
 
 _DTYPES: dict[Kind, str] = {"int64": "tf.int64", "float": "tf.float32", "bytes": "tf.string"}
 _ZEROS: dict[Kind, str] = {"int64": "0", "float": "0.0", "bytes": "''"}
+_TOPICS: dict[str, Topic] = dict.fromkeys(["kind", "guide_kind"], "kind")
+_TOPICS |= dict.fromkeys(["absent", "absent_from_item", "no_kind"], "presence")
 _MAX_SUGGESTIONS = 100
 
 
@@ -31,13 +34,14 @@ class SpecMismatch(RuleCheck):
     severity = "error"
     fix = "Change the entry as the finding says, or drop the records with `shardwise normalize --reject spec-mismatch`."
     needs_exact_counts = True
+    config_keys = ("spec",)
 
     @classmethod
     def rules(cls, config: Config, sample: Sample) -> Iterable[RecordRule]:
         return [SpecRule.load(config.spec, sample)] if config.spec else []
 
-    def reason_to_skip(self) -> str | None:
-        return super().reason_to_skip() if self.context.config.spec else NO_SPEC
+    def skip(self) -> Skip | None:
+        return super().skip() if self.context.config.spec else Skip(self.code, "there is no --spec")
 
     @property
     def _is_of_ranking_lists(self) -> bool:
@@ -60,21 +64,23 @@ class SpecMismatch(RuleCheck):
                 found[feature] = feature._replace(name=name)
         return found
 
-    def judge(self, subject: Subject, groups: Mapping[Label | None, Group]) -> Iterator[Finding]:
+    def judge(self, subject: Subject, groups: Mapping[Label | None, Group]) -> Iterator[Verdict]:
         entry, failing = self._entries[subject], groups[None]
         if entry.refusal or not entry.kind:
             message = f"TensorFlow refuses the entry, whatever the record: {printable(entry.refusal or 'its dtype')}"
         else:
-            problems = [(problem, groups[problem,].hits) for problem in get_args(Problem) if (problem,) in groups]
+            problems = [(problem, groups[problem,].hits) for problem in get_args(SpecFault) if (problem,) in groups]
             said = [
                 self._describe(entry, problem) + (f" in {hits:,}" if len(problems) > 1 else "")
                 for problem, hits in problems
             ]
             where = f"{share(failing.hits, self.whole.records.total)}, in {self.name(failing)}"
             message = f"{_written(entry)} fails in {where}: {'; '.join(said)}"
-        yield self.finding(message.rstrip(".") + ".", failing, subject, fix=self._fix(entry))
+        topics = {_TOPICS.get(str(label[0]), "length") for label in groups if label}
+        fix, topic = self._fix(entry), topics.pop() if len(topics) == 1 else None
+        yield self.problem(message.rstrip(".") + ".", self.records(subject, failing), subject, fix=fix, topic=topic)
 
-    def _describe(self, entry: Entry, problem: Problem) -> str:
+    def _describe(self, entry: Entry, problem: SpecFault) -> str:
         counts = self.whole.feature(entry.values)
         holder = "in an item it" if entry.is_of_items else "a step" if entry.is_list else "it"
         has_default = entry.form == "FixedLenFeature" and entry.may_be_absent
@@ -101,21 +107,10 @@ class SpecMismatch(RuleCheck):
             "partitions": f"the values do not divide into the rows of {guides or 'its partitions'}",
         }[problem]
 
-    def _fix(self, entry: Entry) -> str:
-        advice = self._advice(entry)
-        most = self.context.config.rewrite.max_reject_share * self.whole.records.total
-        if self._worst > most:
-            return advice
-        return self.fix_by_rejecting(
-            f"{advice}\nOr drop the records that fail the spec:", "--spec", str(self.context.config.spec)
-        )
+    def _fix(self, entry: Entry) -> Fix:
+        return replace(self._advice(entry), rejects=not entry.refusal)
 
-    @cached_property
-    def _worst(self) -> int:
-        """The most records on which any one entry fails. `--reject` drops those of every entry."""
-        return max(sum(tally.total for tally in totals.values()) for totals in self.totals.values())
-
-    def _advice(self, entry: Entry) -> str:
+    def _advice(self, entry: Entry) -> Fix:
         features, wanted = self.whole.features, entry.values
         if wanted not in features and (other := wanted._replace(is_list=not wanted.is_list)) in features:
             place = "sequence_features of tf.io.parse_sequence_example" if other.is_list else "context_features"
@@ -126,24 +121,22 @@ class SpecMismatch(RuleCheck):
         if near := self._near_names.get(wanted):
             return self._offer(f"No record has it, but some have {printable(near.name)}. Write:", entry, [near])
         if wanted not in features and not entry.refusal and not entry.guides:
-            return "No record has it. Remove the entry, or correct the writer."
+            return Fix("No record has it. Remove the entry, or correct the writer.")
         if entry.guides or entry.partitions:
             kinds = list(self.whole.feature(wanted).kinds)
             if self.totals[subject_of(entry)].keys() == {("kind",)} and len(kinds) == 1:
-                return f"Change its dtype to {_DTYPES[kinds[0]]}."
+                return Fix(f"Change its dtype to {_DTYPES[kinds[0]]}.")
             return self._offer("Correct the writer, or read the parts as they are:", entry, [wanted, *entry.guides])
         return self._offer("To read every record, write:", entry, [wanted])
 
-    def _offer(self, advice: str, entry: Entry, features: list[FeatureId]) -> str:
+    def _offer(self, advice: str, entry: Entry, features: list[FeatureId]) -> Fix:
         for feature in features:
             if len(kinds := self.whole.feature(feature).kinds) > 1:
-                return (
+                return Fix(
                     f"No entry can read {printable(feature.name)}, since it is {listed(sorted(kinds))} in different"
                     " records. `shardwise normalize` casts it to one kind."
                 )
-        return "\n".join(
-            [advice, *(f"  {each.name!r}: {self._reader(entry, each)}," for each in dict.fromkeys(features))]
-        )
+        return Fix(advice, tuple(f"{each.name!r}: {self._reader(entry, each)}," for each in dict.fromkeys(features)))
 
     def _reader(self, entry: Entry, feature: FeatureId) -> str:
         """The entry that parses this feature in every record, and is the most like the user's."""

@@ -21,7 +21,7 @@ from shardwise.wording import printable
 CODE = "spec-mismatch"
 
 # In the order in which they are looked for. A row has only its first problem with an entry.
-Problem = Literal[
+SpecFault = Literal[
     "refused", "kind", "guide_kind", "absent", "absent_from_item", "no_kind", "empty", "length", "indices", "partitions"
 ]
 
@@ -56,7 +56,7 @@ class SpecRule:
                     yield RuleKey(CODE, subject_of(entry), (problem,)), np.unique(rows[~has_failed[rows]])
                     has_failed[rows] = True
 
-    def _problems(self, batch: Batch, entry: Entry) -> Iterator[tuple[Problem, Rows]]:
+    def _problems(self, batch: Batch, entry: Entry) -> Iterator[tuple[SpecFault, Rows]]:
         if entry.refusal or not entry.kind:
             yield "refused", np.arange(len(batch))
             return
@@ -72,7 +72,7 @@ class SpecRule:
         elif entry.partitions:
             yield "partitions", np.flatnonzero(fails_to_build(batch, entry, entry.kind))
 
-    def _problems_of_shape(self, batch: Batch, entry: Entry, size: int) -> Iterator[tuple[Problem, Rows]]:
+    def _problems_of_shape(self, batch: Batch, entry: Entry, size: int) -> Iterator[tuple[SpecFault, Rows]]:
         column = batch.column(entry.values)
         if not entry.may_be_absent:
             is_absent = batch.item_counts() > 0 if entry.is_of_items else np.ones(len(batch), bool)

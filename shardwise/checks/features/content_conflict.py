@@ -2,26 +2,26 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 
-from shardwise.checks.check import FeatureCheck
+from shardwise.checks.check import Check
 from shardwise.checks.evidence import Group
 from shardwise.checks.values.content.content_mismatch import ContentMismatch
 from shardwise.checks.values.content.content_outlier import ContentOutlier
 from shardwise.checks.values.content.damage import FORMAT_NAMES, Fault
 from shardwise.checks.values.content.declared import FORMAT, SIZE
 from shardwise.checks.values.content.undecodable_content import UndecodableContent
+from shardwise.checks.verdicts import Verdict
 from shardwise.profiles.content import Contents, Form
 from shardwise.profiles.decoded import FAILS, UNDECODABLE
 from shardwise.profiles.feature import FeatureProfile
 from shardwise.profiles.shard import ShardProfile
 from shardwise.records.columns import FeatureId
 from shardwise.records.tally import Tally
-from shardwise.stored.finding import Finding
 from shardwise.wording import counted, listed
 
 _Held = tuple[tuple[Form, tuple[int | None, ...]], ...]  # A shard's forms, each with its shape if that matters.
 
 
-class ContentConflict(FeatureCheck[_Held | None]):
+class ContentConflict(Check[FeatureId, _Held | None]):
     """A bytes feature holds different things: image formats, or tensor dtypes or shapes.
 
     One decoding call will not serve every record. Formats and dtypes are reported wherever they are mixed. Shapes are
@@ -33,12 +33,20 @@ class ContentConflict(FeatureCheck[_Held | None]):
     code = "content-conflict"
     severity = "warning"
     fix = "Encode the odd records as the others are, or decode with a call that takes both, such as tf.io.decode_image."
+    reads_features = True
 
-    def is_suspect(self, feature: FeatureId, counts: FeatureProfile) -> bool:
-        held = self._held(feature, counts)
-        return len(held) > 1 or any(None in shape for _, shape in held)
+    @cached_property
+    def _suspects(self) -> set[FeatureId]:
+        held = ((name, self._held(name, counts)) for name, counts in self.whole.features.items() if counts.contents)
+        varied = (name for name, forms in held if len(forms) > 1 or any(None in shape for _, shape in forms))
+        return {name for name in varied if not self.is_ignored(name)}
 
-    def classify(
+    def observe(self, shard: ShardProfile) -> Iterator[tuple[FeatureId, _Held | None, Group]]:
+        for feature in shard.profile.features.keys() & self._suspects:
+            for label, group in self._classify(feature, shard.profile.feature(feature), shard):
+                yield feature, label, group
+
+    def _classify(
         self, feature: FeatureId, counts: FeatureProfile, shard: ShardProfile
     ) -> Iterator[tuple[_Held | None, Group]]:
         if held := self._held(feature, counts):
@@ -47,7 +55,7 @@ class ContentConflict(FeatureCheck[_Held | None]):
         if odd := [seen.tally for form, seen in self._forms(feature, counts).items() if form != usual]:
             yield None, Group.of(shard, Tally.merge(odd))
 
-    def judge(self, subject: FeatureId, groups: Mapping[_Held | None, Group]) -> Iterator[Finding]:
+    def judge(self, subject: FeatureId, groups: Mapping[_Held | None, Group]) -> Iterator[Verdict]:
         forms = self._forms(subject, self.whole.features[subject])
         usual = _commonest(forms)
         if None in groups:
@@ -55,7 +63,7 @@ class ContentConflict(FeatureCheck[_Held | None]):
                 form: f"{_describe(form, seen)} in {counted(seen.tally.total, 'value')}" for form, seen in forms.items()
             }
             others = listed([words for form, words in sorted(said.items()) if form != usual])
-            yield self.finding(
+            yield self.problem(
                 f"It holds {said[usual]}, but {others} of {self.name(groups[None])}.", groups[None], [subject]
             )
             return
@@ -69,7 +77,7 @@ class ContentConflict(FeatureCheck[_Held | None]):
         )
         if odd.shards and shapes[commonest].hits >= max(3 * shapes[commonest].shards, odd.hits // 2):
             shape = ", ".join("any" if size is None else str(size) for size in commonest)
-            yield self.finding(
+            yield self.problem(
                 f"Its tensors have the shape [{shape}] in {counted(shapes[commonest].shards, 'shard')}, but not in"
                 f" {self.name(odd)}. In all it holds {_describe(usual, forms[usual])}.",
                 odd,
@@ -83,7 +91,7 @@ class ContentConflict(FeatureCheck[_Held | None]):
         by_name = {name: format for format, name in FORMAT_NAMES.items()}
         found: dict[FeatureId, set[str]] = defaultdict(set)
         for check in UndecodableContent(self.context), ContentMismatch(self.context), ContentOutlier(self.context):
-            for code, (feature, *_), label in () if check.reason_to_skip() else check.at_fault:
+            for code, (feature, *_), label in () if check.skip() else check.at_fault:
                 if code == UNDECODABLE and label[0] == FAILS:
                     # A value whose header is damaged is profiled as raw.
                     found[feature] |= {"raw", "npy"}

@@ -2,15 +2,13 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
+from shardwise import thresholds
 from shardwise.checks.check import Check
 from shardwise.checks.evidence import Group
-from shardwise.stored.finding import Finding
+from shardwise.checks.verdicts import Verdict
 from shardwise.wording import printable
 
-MIN_NAMES = 1000
-
 _ID = re.compile(r"[0-9a-fA-F-]{8,}(?<=[0-9a-fA-F])|\d+")
-_MAX_RECORDS = 2  # For a name of the family to count as rare.
 
 
 class IdsInNames(Check[None, None]):
@@ -25,18 +23,18 @@ class IdsInNames(Check[None, None]):
     reads_features = True
     fix = "Have the writer keep the ids in one feature, and their values in another."
 
-    def conclude(self, evidence: Mapping[None, Mapping[None, Group]]) -> Iterator[Finding]:
-        if len(self.whole.features) < MIN_NAMES:
+    def conclude(self, evidence: Mapping[None, Mapping[None, Group]]) -> Iterator[Verdict]:
+        if len(self.whole.features) < thresholds.MIN_NAMES_WITH_IDS:
             return
         families = defaultdict(list)
         for feature, records in self.whole.features.presence():
             if not self.is_ignored(feature):
                 families[_ID.sub("*", feature.name)].append((records, feature))
         for pattern, members in families.items():
-            rare = sorted(feature for records, feature in members if records <= _MAX_RECORDS)
-            # In a few records, every feature is rare.
-            if len(rare) >= max(MIN_NAMES, 0.9 * len(members)) and self.whole.records.total > 10 * _MAX_RECORDS:
-                yield self.finding(
+            rare = sorted(feature for records, feature in members if records <= thresholds.MAX_RECORDS_A_NAME)
+            least = max(thresholds.MIN_NAMES_WITH_IDS, thresholds.SHARE_OF_NAMES_WITH_IDS * len(members))
+            if len(rare) >= least and self.whole.records.total > thresholds.MIN_RECORDS:  # In fewer, all are rare.
+                yield self.problem(
                     f"There are {len(members):,} names like {printable(pattern)}, such as {printable(rare[0].name)},"
                     f" and {len(rare):,} of them are in only one or two records.",
                     Group(splits=frozenset(self.context.dataset.splits)),

@@ -1,12 +1,12 @@
 from collections.abc import Iterator, Mapping
 
-from shardwise.checks.check import FeatureCheck
 from shardwise.checks.evidence import Group
-from shardwise.checks.selectors import HasKey
+from shardwise.checks.feature_check import FeatureCheck
+from shardwise.checks.fixes import Edit, Fix
+from shardwise.checks.selectors import CountedSelector, HasKey
+from shardwise.checks.verdicts import Verdict
 from shardwise.profiles.feature import FeatureProfile
-from shardwise.profiles.shard import ShardProfile
 from shardwise.records.columns import FeatureId
-from shardwise.stored.finding import Finding
 from shardwise.wording import counted, storable
 
 
@@ -20,17 +20,15 @@ class InvalidName(FeatureCheck[None]):
     code = "invalid-name"
     severity = "warning"
     fix = "Rename or drop it with a rule for `shardwise normalize`, spelling the name as it is shown here."
-    names_records = True
 
-    def is_suspect(self, feature: FeatureId, counts: FeatureProfile) -> bool:
-        return not feature.is_utf8
+    def suspect_records(self, feature: FeatureId, counts: FeatureProfile) -> Iterator[CountedSelector]:
+        if not feature.is_utf8:
+            yield HasKey(feature)
 
-    def classify(self, feature: FeatureId, counts: FeatureProfile, shard: ShardProfile) -> Iterator[tuple[None, Group]]:
-        yield None, Group.of(shard, counts.keyed)
-
-    def judge(self, subject: FeatureId, groups: Mapping[None, Group]) -> Iterator[Finding]:
-        found = groups[None]
-        message = f"The name is not UTF-8, in {counted(found.hits, 'record')} of {self.name(found)}."
-        rule = {"rename": storable(subject.name).replace("\\x", "_")}
-        fix = f"Rename it, with this in fix.yaml:\n{self.context.commands.normalize_with({subject: rule})}"
-        yield self.finding(message, found, [subject], fix=fix, selector=HasKey(subject))
+    def judge(self, subject: FeatureId, groups: Mapping[CountedSelector | None, Group]) -> Iterator[Verdict]:
+        records = self.records(subject, groups)
+        message = f"The name is not UTF-8, in {counted(records.found.hits, 'record')} of {self.name(records.found)}."
+        new = subject._replace(name=storable(subject.name).replace("\\x", "_"))
+        risk = "another feature has that name" if new in self.whole.features else ""
+        rename = Edit(action=f"rename {subject} to {new}", risk=risk, feature=subject, rule=(("rename", new.name),))
+        yield self.problem(message, records, [subject], fix=Fix("Have the writer use UTF-8.", steps=(rename,)))

@@ -1,63 +1,43 @@
 from collections.abc import Iterator, Mapping
-from functools import cached_property
 
-from shardwise.checks.check import FeatureCheck
+from shardwise import thresholds
 from shardwise.checks.evidence import Group
-from shardwise.checks.features import lengths
-from shardwise.checks.features.lengths import Axis
-from shardwise.checks.selectors import OtherLength
+from shardwise.checks.features.lengths import LengthCheck, phrase
+from shardwise.checks.selectors import CountedSelector
+from shardwise.checks.verdicts import Records, Verdict
 from shardwise.profiles.feature import FeatureProfile
-from shardwise.profiles.shard import ShardProfile
 from shardwise.records.columns import FeatureId
-from shardwise.records.decoder import RecordType
-from shardwise.stored.finding import Finding
-from shardwise.wording import share, span
+from shardwise.wording import share
 
 
-class LengthOutlier(FeatureCheck[Axis]):
-    """Under 1% of records break an otherwise fixed length.
+class LengthOutlier(LengthCheck[None]):
+    """Some records break an otherwise fixed length.
 
-    The feature was probably meant to be fixed, and a FixedLenFeature will work until it meets one of these records.
+    A FixedLenFeature will work until it meets one of these records. A feature is taken to be fixed if under 1% of the
+    records have another length, or at any rate if it looks like a vector, which has two or three lengths where a list
+    has many. The report names the features that it takes for lists.
     """
 
     code = "length-outlier"
     severity = "warning"
     fix = "Pad, truncate or reject those records with `shardwise normalize`, or read it as a RaggedFeature."
-    names_records = True
 
-    def is_suspect(self, feature: FeatureId, counts: FeatureProfile) -> bool:
-        return bool(_nearly_fixed(counts, self.whole.record_type))
+    def suspect_records(self, feature: FeatureId, counts: FeatureProfile) -> Iterator[CountedSelector]:
+        return (each.odd_records for each in self.varying.get(feature, ()) if each.is_meant_to_be_fixed)
 
-    @cached_property
-    def _usual(self) -> dict[FeatureId, dict[Axis, int]]:
-        return {
-            feature: _nearly_fixed(self.whole.features[feature], self.whole.record_type) for feature in self.suspects
-        }
+    def conclude(self, evidence: Mapping[FeatureId, Mapping[CountedSelector | None, Group]]) -> Iterator[Verdict]:
+        yield from super().conclude(evidence)
+        reason = "its length varies too often to be taken for a fixed one"
+        yield from self.skipping((feature, reason) for feature in self.varying.keys() - self.suspects.keys())
 
-    def classify(self, feature: FeatureId, counts: FeatureProfile, shard: ShardProfile) -> Iterator[tuple[Axis, Group]]:
-        for axis, usual in self._usual[feature].items():
-            sizes = lengths.sizes(counts, axis)
-            if odd := tuple(sizes.keys() - {usual}):
-                yield axis, Group.of(shard, lengths.other_than(usual, sizes), bounds=odd)
-
-    def judge(self, subject: FeatureId, groups: Mapping[Axis, Group]) -> Iterator[Finding]:
-        for axis, odd in sorted(groups.items()):
-            total = lengths.total(lengths.sizes(self.whole.features[subject], axis))
-            yield self.finding(
-                f"Nearly always {lengths.phrase(self._usual[subject][axis], subject, axis)}, but {span(*odd.bounds)}"
-                f" in {share(odd.hits, total, lengths.counted_unit(subject, axis))}, in {self.name(odd)}.",
-                odd,
-                [subject],
-                fix=self.fix_for_few(odd.hits, "Read it as a RaggedFeature"),
-                selector=OtherLength(subject, axis, self._usual[subject][axis]),
-            )
-
-
-def _nearly_fixed(counts: FeatureProfile, record_type: RecordType) -> dict[Axis, int]:
-    found = {}
-    for axis in lengths.varying_axes(counts, record_type):
-        sizes = lengths.sizes(counts, axis)
-        usual, total = lengths.commonest(sizes), lengths.total(sizes)
-        if usual and 100 * (total - sizes[usual].total) < total:  # A list that is nearly always empty is merely rare.
-            found[axis] = usual
-    return found
+    def judge(self, subject: FeatureId, groups: Mapping[CountedSelector | None, Group]) -> Iterator[Verdict]:
+        for lengths in self.varying[subject]:
+            if odd := groups.get(lengths.odd_records):
+                often = "Nearly always" if lengths.odd_share < thresholds.VERY_RARE else "Usually"
+                yield self.problem(
+                    f"{often} {phrase(lengths.usual, subject, lengths.axis)}, but {lengths.other_sizes}"
+                    f" in {share(odd.hits, lengths.total, lengths.unit)}, in {self.name(odd)}.",
+                    Records(lengths.odd_records, odd) if lengths.has_usual else odd.uncounted(),
+                    [subject],
+                    fix=self.fix_for(lengths),
+                )

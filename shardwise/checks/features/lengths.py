@@ -1,45 +1,144 @@
 """The sizes that may be fixed or vary: a feature's length, and a feature list's step count and step width."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from typing import Literal
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cached_property
 
-from shardwise.profiles.feature import FeatureProfile
-from shardwise.records.columns import FeatureId
-from shardwise.records.decoder import RecordType
+from shardwise import thresholds
+from shardwise.checks.feature_check import FeatureCheck, Label
+from shardwise.checks.fixes import Edit, Fix, or_reject
+from shardwise.checks.selectors import OtherLength
+from shardwise.inputs.splits import may_be_unlabelled
+from shardwise.profiles.dataset import DatasetProfile
+from shardwise.profiles.feature import Axis, FeatureProfile
+from shardwise.records.columns import FeatureId, Kind
 from shardwise.records.tally import Tally
-
-Axis = Literal["values", "steps"]
-
-
-def varying_axes(counts: FeatureProfile, record_type: RecordType) -> Iterator[Axis]:
-    """The number of items in a ranking list is left out, since every reader pads or truncates it."""
-    if len(counts.lengths) > 1:
-        yield "values"
-    if len(counts.steps) > 1 and record_type != "example_list":
-        yield "steps"
+from shardwise.wording import span, storable
 
 
-def sizes(counts: FeatureProfile, axis: Axis) -> Mapping[int, Tally]:
-    return counts.steps if axis == "steps" else counts.lengths
+@dataclass(frozen=True)
+class Lengths:
+    """One feature's sizes along one axis, where it has several, in the splits in which it has values."""
+
+    feature: FeatureId
+    axis: Axis
+    kind: Kind
+    sizes: Mapping[int, Tally]
+    splits: frozenset[str]
+    has_partner: bool = False  # Whether another list varies in the same way, as the corners and labels of boxes do.
+
+    @cached_property
+    def total(self) -> int:
+        return sum(tally.total for tally in self.sizes.values())
+
+    @cached_property
+    def usual(self) -> int:
+        return max(self.sizes, key=lambda size: (self.sizes[size].total, size))
+
+    @cached_property
+    def odd_share(self) -> float:
+        return 1 - self.sizes[self.usual].total / self.total
+
+    @property
+    def has_usual(self) -> bool:
+        """Whether most records have one size. Only then are the others at fault. A list may be mostly empty."""
+        return self.usual > 0 and self.odd_share < thresholds.MAJORITY
+
+    @property
+    def is_only_empty(self) -> bool:
+        """Whether it has one size wherever it has values, as when a missing value is written as an empty list."""
+        return len(self.sizes.keys() - {0}) == 1
+
+    @property
+    def is_meant_to_be_fixed(self) -> bool:
+        if self.has_usual and self.odd_share < thresholds.VERY_RARE:
+            return True
+        if self.is_only_empty or self.has_partner or self.axis == "steps" or self.usual < 2:
+            return False
+        held = sorted(self.sizes.keys() - {0})
+        if self.odd_share <= thresholds.CUT_VECTORS and (self.kind == "float" or len(held) == 2):
+            return True
+        if self.usual < thresholds.MIN_VECTOR_LENGTH:
+            return False
+        is_range = held[-1] - held[0] == len(held) - 1
+        return len(held) == 2 or (len(held) <= thresholds.MAX_VECTOR_LENGTHS and self.has_usual and not is_range)
+
+    @property
+    def odd_records(self) -> OtherLength:
+        return OtherLength(self.feature, self.axis, self.usual, self.splits)
+
+    @property
+    def unit(self) -> str:
+        """What the tallies count."""
+        return "step" if self.feature.is_list and self.axis == "values" else "record"
+
+    @property
+    def other_sizes(self) -> str:
+        odd = self.sizes.keys() - {self.usual}
+        return span(min(odd), max(odd))
 
 
-def commonest(tallies: Mapping[int, Tally]) -> int:
-    return max(tallies, key=lambda size: (tallies[size].total, size))
+def varying_lengths(dataset: DatasetProfile) -> dict[FeatureId, list[Lengths]]:
+    found = [each for feature, counts in dataset.whole.features.items() for each in _of(dataset, feature, counts)]
+    alike = defaultdict(set)
+    for each in found:
+        alike[_shape(each)].add(each.usual)
+    by_feature = defaultdict(list)
+    for each in found:
+        is_shared = min(alike[_shape(each)]) < min(each.usual, thresholds.MIN_VECTOR_LENGTH)
+        by_feature[each.feature].append(replace(each, has_partner=is_shared))
+    return dict(by_feature)
 
 
-def total(tallies: Mapping[int, Tally]) -> int:
-    return sum(tally.total for tally in tallies.values())
+def _shape(lengths: Lengths) -> tuple[tuple[Fraction, int], ...]:
+    """Equal for lists whose lengths are in proportion."""
+    return tuple((Fraction(size, max(lengths.usual, 1)), tally.total) for size, tally in sorted(lengths.sizes.items()))
 
 
-def other_than(usual: int, tallies: Mapping[int, Tally]) -> Tally:
-    return Tally.merge(tally for size, tally in tallies.items() if size != usual)
-
-
-def counted_unit(feature: FeatureId, axis: Axis) -> str:
-    """What the tallies of this axis count."""
-    return "step" if feature.is_list and axis == "values" else "record"
+def _of(dataset: DatasetProfile, feature: FeatureId, counts: FeatureProfile) -> Iterator[Lengths]:
+    if len(counts.lengths) < 2 and len(counts.steps) < 2:
+        return
+    # Unlabelled data often holds its labels as empty lists.
+    judged = {
+        split: profile.feature(feature)
+        for split, profile in dataset.splits.items()
+        if not may_be_unlabelled(split) or profile.feature(feature).length_range[1]
+    }
+    if len(judged) < len(dataset.splits):
+        counts = FeatureProfile.merge(list(judged.values()))
+    # Every reader pads or truncates the items of a ranking list.
+    axes: tuple[Axis, ...] = ("values",) if dataset.whole.record_type == "example_list" else ("values", "steps")
+    for axis in axes:
+        if len(counts.sizes(axis)) > 1:
+            yield Lengths(feature, axis, counts.commonest_kind or "bytes", counts.sizes(axis), frozenset(judged))
 
 
 def phrase(size: int, feature: FeatureId, axis: Axis) -> str:
     noun = axis.removesuffix("s") if size == 1 else axis
-    return f"{size:,} {noun}{' a step' if counted_unit(feature, axis) == 'step' else ''}"
+    return f"{size:,} {noun}{' a step' if feature.is_list and axis == 'values' else ''}"
+
+
+class LengthCheck(FeatureCheck[Label]):
+    """A check whose records at fault are those without the length that most records have."""
+
+    topic = "length"
+
+    @cached_property
+    def varying(self) -> dict[FeatureId, list[Lengths]]:
+        return varying_lengths(self.context.dataset)
+
+    def fix_for(self, lengths: Lengths) -> Fix:
+        advice = "If its length is meant to vary, read it as a RaggedFeature."
+        if lengths.is_meant_to_be_fixed and lengths.has_usual:
+            return or_reject(advice)
+        if lengths.axis == "steps":
+            return Fix(advice)
+        feature, longest = lengths.feature, max(lengths.sizes)
+        rule: dict[str, str | int] = {"length": longest, "pad": "" if lengths.kind == "bytes" else 0}
+        if (kept := feature._replace(name=f"{feature.name}_length")) not in self.whole.features:
+            rule["keep_length_as"] = storable(kept.name)
+        action = f"pad {feature} to {phrase(longest, feature, 'values')}"
+        risk = "a model would take the padding for values"
+        return Fix(advice, steps=(Edit(action=action, risk=risk, feature=feature, rule=tuple(rule.items())),))

@@ -1,12 +1,12 @@
 from collections.abc import Iterator, Mapping
 
-from shardwise.checks.check import FeatureCheck
 from shardwise.checks.evidence import Group
-from shardwise.checks.selectors import NotFinite
+from shardwise.checks.feature_check import FeatureCheck
+from shardwise.checks.fixes import or_reject
+from shardwise.checks.selectors import CountedSelector, NotFinite
+from shardwise.checks.verdicts import Verdict
 from shardwise.profiles.feature import FeatureProfile
-from shardwise.profiles.shard import ShardProfile
 from shardwise.records.columns import FeatureId
-from shardwise.stored.finding import Finding
 from shardwise.wording import share
 
 
@@ -20,23 +20,16 @@ class NonFinite(FeatureCheck[None]):
     code = "non-finite"
     severity = "warning"
     fix = "Leave the feature out of records that have no value, or replace such values when you read it."
-    names_records = True
+    topic = "values"
 
-    def is_suspect(self, feature: FeatureId, counts: FeatureProfile) -> bool:
-        return "non_finite" in counts.marks
+    def suspect_records(self, feature: FeatureId, counts: FeatureProfile) -> Iterator[CountedSelector]:
+        if "non_finite" in counts.marks:
+            yield NotFinite(feature)
 
-    def classify(self, feature: FeatureId, counts: FeatureProfile, shard: ShardProfile) -> Iterator[tuple[None, Group]]:
-        if self.is_suspect(feature, counts):
-            yield None, Group.of(shard, counts.marked("non_finite"))
-
-    def judge(self, subject: FeatureId, groups: Mapping[None, Group]) -> Iterator[Finding]:
-        counts = self.whole.features[subject]
+    def judge(self, subject: FeatureId, groups: Mapping[CountedSelector | None, Group]) -> Iterator[Verdict]:
+        counts, records = self.whole.features[subject], self.records(subject, groups)
         found = {"NaN": counts.marked("nan").total, "infinity": counts.marked("infinite").total}
-        parts = [f"{what} in {share(records, counts.present)}" for what, records in found.items() if records]
-        yield self.finding(
-            f"It holds {' and '.join(parts)}, in {self.name(groups[None])}.",
-            groups[None],
-            [subject],
-            fix=self.fix_for_few(groups[None].hits, "Replace such values when you read it"),
-            selector=NotFinite(subject),
-        )
+        parts = [f"{what} in {share(count, counts.present)}" for what, count in found.items() if count]
+        message = f"It holds {' and '.join(parts)}, in {self.name(records.found)}."
+        fix = or_reject("If they stand for missing values, replace them when you read it.")
+        yield self.problem(message, records, [subject], fix=fix)

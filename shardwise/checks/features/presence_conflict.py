@@ -2,21 +2,24 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Literal
 
+from shardwise import thresholds
 from shardwise.checks import chance
-from shardwise.checks.check import FeatureCheck
 from shardwise.checks.evidence import Group
-from shardwise.checks.selectors import Absent
+from shardwise.checks.feature_check import FeatureCheck
+from shardwise.checks.features.renamed_feature import RenamedFeature
+from shardwise.checks.fixes import or_reject
+from shardwise.checks.selectors import Absent, CountedSelector
+from shardwise.checks.verdicts import Records, Verdict
 from shardwise.inputs.splits import may_be_unlabelled
 from shardwise.profiles.feature import FeatureProfile
 from shardwise.profiles.shard import ShardProfile
 from shardwise.records.columns import FeatureId
-from shardwise.schemas.curated import expectations
-from shardwise.stored.finding import Finding
+from shardwise.records.tally import Tally
+from shardwise.schemas.curated import Expectation, expectations
 from shardwise.wording import counted, listed
 
-_Label = Literal["complete", "lacking", "excused"]
-
-_POOLED_FIX = "If those shards are a split of their own, leave out --no-find-splits. Otherwise, read it as optional."
+_Label = Literal["complete", "partly", "wholly", "excused"]  # How a shard has or lacks the feature.
+_OPTIONAL = "most shards have records without it, so it is taken to be optional"
 
 
 class PresenceConflict(FeatureCheck[_Label]):
@@ -24,7 +27,10 @@ class PresenceConflict(FeatureCheck[_Label]):
 
     A FixedLenFeature with no default, inferred from the first kind of shard, fails on the second. A key with no kind
     counts as absent. A small shard can look complete by chance, so the severity depends on a significance test, which
-    allows for the number of shards and features tested.
+    allows for the number of shards and features tested. The records at fault are those that lack the feature.
+
+    Real nulls come in bursts, so a feature that many shards lack now and then is taken to be optional. A label is not:
+    records without one are reported however they are spread, unless they are most of the data.
 
     It is only a note when a test or serving split wholly lacks the feature, as unlabelled data lacks its label, when
     only such splits have it, or when the environments of the given schema exclude it from the split. Between train and
@@ -35,57 +41,72 @@ class PresenceConflict(FeatureCheck[_Label]):
     severity = "error"
     grading = chance.GRADING
     fix = "Read it as optional, as the inferred schema does, or write the odd shards again with it."
-    names_records = True
+    topic = "presence"
     needs_exact_counts = True
     merges_alike = True
-
-    def is_suspect(self, feature: FeatureId, counts: FeatureProfile) -> bool:
-        return feature in self.context.dataset.ever_complete and counts.present < self.whole.records.total
+    config_keys = ("schema_file", "schema_text")
 
     @cached_property
-    def _tests(self) -> int:
-        return sum(0 < counts.present < self.whole.records.total for counts in self.whole.features.values())
+    def _names(self) -> dict[FeatureId, tuple[FeatureId, ...]]:
+        """`renamed-feature` reports these pairs, so here they are one feature, under its usual name."""
+        renames = [each for each in RenamedFeature(self.context).renames if each.is_evident]
+        return {each.usual: (each.usual, each.odd) for each in renames} | {each.odd: () for each in renames}
 
     @cached_property
-    def _excused(self) -> dict[FeatureId, frozenset[str]]:
-        """For each suspect feature, the splits that lack it entirely and are allowed to."""
+    def _optional(self) -> list[FeatureId]:
+        return [name for name, present in self.whole.features.presence() if 0 < present < self.whole.records.total]
+
+    def _splits_with(self, names: Iterable[FeatureId]) -> set[str]:
+        splits = self.context.dataset.splits.items()
+        return {split for name in names for split, profile in splits if profile.feature(name).present}
+
+    @cached_property
+    def _expected(self) -> dict[str, dict[FeatureId, Expectation]]:
         schema = self.context.schema
-        splits = {name: split for name, split in self.context.dataset.splits.items() if split.records.total}
-        expected = {name: expectations(schema, name) if schema else {} for name in splits}
-        excused = {}
-        for feature in self.suspects:
-            having = {name for name, split in splits.items() if split.feature(feature).present}
-            excused[feature] = frozenset(
-                name
-                for name in splits.keys() - having
-                if may_be_unlabelled(name)
-                or all(map(may_be_unlabelled, having))
-                or (feature in expected[name] and not expected[name][feature].is_expected)
-            )
-        return excused
+        return {split: expectations(schema, split) if schema else {} for split in self.context.dataset.splits}
+
+    def suspect_records(self, feature: FeatureId, counts: FeatureProfile) -> Iterator[CountedSelector]:
+        names, dataset = self._names.get(feature, (feature,)), self.context.dataset
+        present = sum(self.whole.features[name].present for name in names)
+        if not 0 < present < self.whole.records.total:
+            return
+        if dataset.ever_complete.isdisjoint(names) and self.context.role(feature) != "label":
+            return
+        having = self._splits_with(names)
+        excused = {
+            split
+            for split in dataset.splits.keys() - having
+            if may_be_unlabelled(split)
+            or all(map(may_be_unlabelled, having))
+            or (feature in self._expected[split] and not self._expected[split][feature].is_expected)
+        }
+        yield Absent(names, frozenset(dataset.splits.keys() - excused))
 
     def features_to_observe(self, shard: ShardProfile) -> Iterable[FeatureId]:
-        if not self.suspects or not shard.profile.records.total:
-            return ()
         # record-type-conflict reports a shard of Examples that has no feature lists.
         has_lists = shard.profile.record_type != "example"
-        return [feature for feature in self.suspects if has_lists or not feature.is_list]
+        return [each for each in self.suspects if shard.profile.records.total and (has_lists or not each.is_list)]
 
-    def classify(
-        self, feature: FeatureId, counts: FeatureProfile, shard: ShardProfile
-    ) -> Iterator[tuple[_Label, Group]]:
-        if counts.present == shard.records:
-            yield "complete", Group.of(shard, counts.presence)
+    def classify(self, feature: FeatureId, shard: ShardProfile) -> Iterator[tuple[_Label, Group]]:
+        absent, group = self.suspects[feature][0].tally(shard).total, Group.of(shard, Tally())
+        if absent:
+            yield "wholly" if absent == shard.records else "partly", group
         else:
-            is_excused = shard.shard.split in self._excused[feature]
-            yield "excused" if is_excused else "lacking", Group.of(shard, counts.absence)
+            names = self._names.get(feature, (feature,))
+            yield "complete" if any(shard.profile.feature(name).present for name in names) else "excused", group
 
-    def judge(self, subject: FeatureId, groups: Mapping[_Label, Group]) -> Iterator[Finding]:
-        if "lacking" in groups:
-            yield self._conflict(subject, groups["complete"], groups["lacking"])
+    def conclude(self, evidence: Mapping[FeatureId, Mapping[_Label | CountedSelector, Group]]) -> Iterator[Verdict]:
+        yield from super().conclude(evidence)
+        unjudged = (each for each in self._optional if each not in self.suspects and each not in self._names)
+        yield from self.skipping((feature, _OPTIONAL) for feature in unjudged)
+
+    def judge(self, subject: FeatureId, groups: Mapping[_Label | CountedSelector, Group]) -> Iterator[Verdict]:
+        absent, complete = self.records(subject, groups), groups.get("complete", Group())
+        if absent.found.hits:
+            yield from self._conflict(subject, absent, complete, "wholly" in groups)
         elif excused := groups.get("excused"):
-            yield self.finding(
-                f"It is in every record of {listed(sorted(groups['complete'].splits))}, and in none of"
+            yield self.problem(
+                f"It is in every record of {listed(sorted(complete.splits))}, and in none of"
                 f" {listed(sorted(excused.splits))}.",
                 excused,
                 [subject],
@@ -93,20 +114,36 @@ class PresenceConflict(FeatureCheck[_Label]):
                 severity="info",
             )
 
-    def _conflict(self, subject: FeatureId, complete: Group, lacking: Group) -> Finding:
+    def _conflict(self, feature: FeatureId, absent: Records, complete: Group, is_wholly: bool) -> Iterator[Verdict]:
+        lacking = absent.found
         everything = Group.merge([complete, lacking])
-        severity, caveat = chance.grade(complete, everything, everything.records - lacking.hits, self._tests)
+        is_label = self.context.role(feature) == "label" and lacking.hits < thresholds.MAJORITY * everything.records
+        grade: chance.Grade | None = None
+        if complete.shards:
+            grade = chance.grade(complete, everything, everything.records - lacking.hits, len(self._optional))
+        is_by_chance = not grade or grade.severity == "info"
+        if is_label and (not grade or grade.severity != "error"):
+            grade = chance.Grade("warning", " It looks like the label.")
+        elif grade and not is_label and not is_wholly:
+            grade = chance.for_mixed_shards(grade, complete, lacking, is_missing=True)
+        if not grade:
+            yield from self.skipping([(feature, _OPTIONAL)])
+            return
         extent = "all" if lacking.hits == lacking.records else f"{lacking.hits:,} of the"
-        absent = f"absent from {extent} {counted(lacking.records, 'record')} of"
-        by_split = complete.splits.isdisjoint(lacking.splits)
+        message = f"absent from {extent} {counted(lacking.records, 'record')} of {self.name(lacking)}."
         having = self.name(complete) if complete.shards < lacking.shards else counted(complete.shards, "shard")
-        message = f"In every record of {having}, but {absent} {self.name(lacking)}."
-        if by_split:
+        message = f"In every record of {having}, but {message}" if complete.shards else f"It is {message}"
+        if complete.shards and complete.splits.isdisjoint(lacking.splits):
             message += (
                 f" It is always in {listed(sorted(complete.splits))}, and not in {listed(sorted(lacking.splits))}."
             )
-        fix = _POOLED_FIX if self.context.split_hints.pooled else None
-        if severity != "info" and not by_split and not fix:
-            fix = self.fix_for_few(lacking.hits, "Read it as optional, as the inferred schema does")
-        selector = None if severity == "info" else Absent(subject, lacking.splits)
-        return self.finding(message + caveat, lacking, [subject], fix=fix, severity=severity, selector=selector)
+        risk = "" if is_label else "a record may be sound without it"
+        if is_label and is_wholly:
+            risk = "whole shards without a label may be a split of their own"
+        yield self.problem(
+            message + grade.caveat,
+            lacking.uncounted() if is_by_chance and not is_label else absent,
+            [feature],
+            fix=or_reject("If it may be absent, read it as optional, as the inferred schema does.", risk),
+            severity=grade.severity,
+        )

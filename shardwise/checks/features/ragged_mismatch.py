@@ -2,11 +2,12 @@ from collections.abc import Iterator, Mapping
 
 from shardwise.checks.check import Check
 from shardwise.checks.evidence import Group
+from shardwise.checks.fixes import or_reject
 from shardwise.checks.selectors import BreaksPair
+from shardwise.checks.verdicts import Records, Verdict
 from shardwise.profiles.pairs import Pair
 from shardwise.profiles.shard import ShardProfile
 from shardwise.records.columns import FeatureId
-from shardwise.stored.finding import Finding
 from shardwise.wording import nearest, printable, share
 
 _RULES = {
@@ -30,13 +31,14 @@ class RaggedMismatch(Check[Pair, None]):
     reads_features = True
     fix = "Fix the writer. If the two are unrelated, list either under `structure.forbid` in the config."
     names_records = True
+    topic = "length"
 
     def observe(self, shard: ShardProfile) -> Iterator[tuple[Pair, None, Group]]:
         for pair, counts in shard.profile.pairs.items():
             if counts.broken.total and self.whole.pairs[pair].is_clear(pair.grounds):
                 yield pair, None, Group.of(shard, counts.broken)
 
-    def conclude(self, evidence: Mapping[Pair, Mapping[None, Group]]) -> Iterator[Finding]:
+    def conclude(self, evidence: Mapping[Pair, Mapping[None, Group]]) -> Iterator[Verdict]:
         declared = {name for pair in self.context.config.structure.pairs for name in (pair.values, pair.guide[0])}
         absent = {name for name in declared if FeatureId(name) not in self.whole.features}
         yield from super().conclude({pair: groups for pair, groups in evidence.items() if absent.isdisjoint(pair[:2])})
@@ -46,9 +48,9 @@ class RaggedMismatch(Check[Pair, None]):
                 message = "`structure.pairs` names it, but no record has it as a feature."
                 message += f" Did you mean {printable(near)}?" if near else ""
                 fix = "Correct or remove its pair under `structure.pairs`."
-                yield self.finding(message, Group(), [FeatureId(name)], fix=fix)
+                yield self.problem(message, Group(), [FeatureId(name)], fix=fix)
 
-    def judge(self, subject: Pair, groups: Mapping[None, Group]) -> Iterator[Finding]:
+    def judge(self, subject: Pair, groups: Mapping[None, Group]) -> Iterator[Verdict]:
         values, guide, broken = FeatureId(subject.values), FeatureId(subject.guide), groups[None]
         # Values that another guide fits in every record only happen to fit this one in most.
         has_partner = any(
@@ -61,13 +63,6 @@ class RaggedMismatch(Check[Pair, None]):
         ):
             rule = _RULES[subject.role].format(guide=guide, values=values)
             where = f"{share(broken.hits, self.whole.records.total)}, in {self.name(broken)}"
-            advice = "If the two are unrelated, list either under `structure.forbid`. Otherwise fix the writer"
-            fix = self.fix_for_few(broken.hits, advice)
-            is_declared = subject.grounds == "config"  # The command would need the config too.
-            yield self.finding(
-                f"{rule} in {where}.",
-                broken,
-                [values, guide],
-                fix=None if is_declared else fix,
-                selector=BreaksPair(subject),
-            )
+            advice = "If the two are unrelated, list either under `structure.forbid`. Otherwise fix the writer."
+            records = Records(BreaksPair(subject), broken)
+            yield self.problem(f"{rule} in {where}.", records, [values, guide], fix=or_reject(advice))

@@ -1,18 +1,20 @@
 from collections.abc import Iterator, Mapping
 
-from shardwise.checks.check import FeatureCheck
+from shardwise import thresholds
 from shardwise.checks.evidence import Group
-from shardwise.checks.selectors import OtherKind
+from shardwise.checks.feature_check import FeatureCheck
+from shardwise.checks.fixes import Edit, Fix
+from shardwise.checks.selectors import CountedSelector, OtherKind
+from shardwise.checks.verdicts import Verdict
 from shardwise.profiles.feature import FeatureProfile
 from shardwise.profiles.shard import ShardProfile
 from shardwise.records.columns import FeatureId, Kind
 from shardwise.records.tally import Tally
 from shardwise.schemas.resolution import is_lossless, resolved_kind
-from shardwise.stored.finding import Finding
 from shardwise.wording import counted
 
 
-class TypeConflict(FeatureCheck[Kind | None]):
+class TypeConflict(FeatureCheck[Kind]):
     """A feature has more than one kind.
 
     TensorFlow parses a feature as one of int64, float and bytes, and fails on the first record of another kind. No
@@ -23,39 +25,42 @@ class TypeConflict(FeatureCheck[Kind | None]):
     code = "type-conflict"
     severity = "error"
     fix = "Cast it to one kind with `shardwise normalize`, or write the odd shards again."
-    names_records = True
+    topic = "kind"
 
-    def is_suspect(self, feature: FeatureId, counts: FeatureProfile) -> bool:
-        return len(counts.kinds) > 1
+    def suspect_records(self, feature: FeatureId, counts: FeatureProfile) -> Iterator[CountedSelector]:
+        if len(counts.kinds) > 1:
+            yield OtherKind(feature, counts.commonest_kind or "bytes")
 
-    def classify(
-        self, feature: FeatureId, counts: FeatureProfile, shard: ShardProfile
-    ) -> Iterator[tuple[Kind | None, Group]]:
-        for kind, tally in counts.kinds.items():
-            yield kind, Group.of(shard, tally)
-        commonest = self.whole.features[feature].commonest_kind
-        if odd := [tally for kind, tally in counts.kinds.items() if kind != commonest]:
-            yield None, Group.of(shard, Tally.merge(odd))
+    def classify(self, feature: FeatureId, shard: ShardProfile) -> Iterator[tuple[Kind, Group]]:
+        return ((kind, Group.of(shard, tally)) for kind, tally in shard.profile.feature(feature).kinds.items())
 
-    def judge(self, subject: FeatureId, groups: Mapping[Kind | None, Group]) -> Iterator[Finding]:
-        commonest = self.whole.features[subject].commonest_kind
+    def judge(self, subject: FeatureId, groups: Mapping[Kind | CountedSelector, Group]) -> Iterator[Verdict]:
+        counts, records = self.whole.features[subject], self.records(subject, groups)
+        commonest = counts.commonest_kind or "bytes"
         others = [
             f"{kind} in {counted(groups[kind].hits, 'record')} of {self.name(groups[kind])}"
-            for kind in sorted(kind for kind in groups if kind and kind != commonest)
+            for kind in sorted(counts.kinds.keys() - {commonest})
         ]
         usual = groups[commonest]
-        yield self.finding(
+        yield self.problem(
             f"It is {commonest} in {counted(usual.hits, 'record')} of {counted(usual.shards, 'shard')},"
             f" but {', and '.join(others)}. No feature spec parses them all.",
-            groups[None],
+            records,
             [subject],
-            fix=self._fix(self.whole.features[subject], groups[None]),
-            selector=OtherKind(subject, commonest or "bytes"),
+            fix=Fix("Have every writer use one kind.", steps=(self._cast(subject, counts),)),
         )
 
-    def _fix(self, counts: FeatureProfile, odd: Group) -> str:
-        kind = resolved_kind(counts) or "bytes"
+    def _cast(self, feature: FeatureId, counts: FeatureProfile) -> Edit:
         # Text holds every number, but a few strings are no reason to turn a feature of numbers into text.
-        if is_lossless(counts, kind) and (kind != "bytes" or counts.commonest_kind == "bytes"):
-            return f"Cast it to {kind}, which loses nothing:\n{self.context.commands.rewrite('normalize')}"
-        return self.fix_for_few(odd.hits, "Write the odd shards again")
+        texts = counts.kinds.get("bytes", Tally()).total
+        numbers = counts._replace(kinds={kind: each for kind, each in counts.kinds.items() if kind != "bytes"})
+        kind = "bytes" if counts.commonest_kind == "bytes" else resolved_kind(numbers) or "bytes"
+        action, risk = f"cast {feature} to {kind}", ""
+        rule: dict[str, str | bool] = {"cast": kind}
+        if kind != "bytes" and not is_lossless(numbers, kind):
+            rule["lossy"], risk = True, "it would round some values"
+        elif kind != "bytes" and texts:
+            action += ", and drop any record whose text is no such number"
+            if texts > thresholds.SAFE_REJECT_SHARE * self.whole.records.total:
+                risk = "with so many strings, they may be the right values"
+        return Edit(action=action, risk=risk, feature=feature, rule=tuple(rule.items()))

@@ -1,11 +1,11 @@
 from collections.abc import Iterator, Mapping
 
-from shardwise.checks.check import FeatureCheck
 from shardwise.checks.evidence import Group
+from shardwise.checks.feature_check import FeatureCheck
+from shardwise.checks.selectors import CountedSelector, HasKey
+from shardwise.checks.verdicts import Verdict
 from shardwise.profiles.feature import FeatureProfile
-from shardwise.profiles.shard import ShardProfile
 from shardwise.records.columns import FeatureId
-from shardwise.stored.finding import Finding
 from shardwise.wording import counted
 
 
@@ -21,13 +21,12 @@ class UntypedFeature(FeatureCheck[None]):
     fix = "If you know its type, set it in the schema before other data gives it a value."
     merges_alike = True
 
-    def is_suspect(self, feature: FeatureId, counts: FeatureProfile) -> bool:
-        return not counts.kinds
+    def suspect_records(self, feature: FeatureId, counts: FeatureProfile) -> Iterator[CountedSelector]:
+        if not counts.kinds:
+            yield HasKey(feature)
 
-    def classify(self, feature: FeatureId, counts: FeatureProfile, shard: ShardProfile) -> Iterator[tuple[None, Group]]:
-        yield None, Group.of(shard, counts.keyed)
-
-    def judge(self, subject: FeatureId, groups: Mapping[None, Group]) -> Iterator[Finding]:
-        keyed = groups[None]
-        message = f"The key is in {counted(keyed.hits, 'record')}, and has a kind in none. Its type, bytes, is a guess."
-        yield self.finding(message, keyed, [subject])
+    def judge(self, subject: FeatureId, groups: Mapping[CountedSelector | None, Group]) -> Iterator[Verdict]:
+        records = self.records(subject, groups)
+        keyed = counted(records.found.hits, "record")
+        message = f"The key is in {keyed}, and has a kind in none. Its type, bytes, is a guess."
+        yield self.problem(message, records, [subject])

@@ -1,15 +1,15 @@
 from collections.abc import Mapping
 
+from shardwise import thresholds
 from shardwise.checks.evidence import Group
 from shardwise.checks.files.fault_check import FaultCheck
+from shardwise.checks.fixes import Fix, Rewrite, skipping_damage
+from shardwise.checks.verdicts import Problem
 from shardwise.profiles.shard import ShardProfile
 from shardwise.records.faults import JOINS, READ_TWICE, Fault
-from shardwise.stored.finding import Finding
 from shardwise.wording import counted
 
 _GAPS = (Fault.BAD_HEADER, Fault.BAD_PAYLOAD, Fault.OVERRUN)
-_MUCH = 10  # Percent of a file.
-_FEW_BYTES = 1024
 
 
 class CorruptRecord(FaultCheck):
@@ -32,39 +32,38 @@ class CorruptRecord(FaultCheck):
     faults = (*_GAPS, Fault.MALFORMED, Fault.STREAM_BROKEN, Fault.BAD_GROUP, Fault.BAD_INDEX)
     separate_faults = JOINS
 
-    def judge_separate(self, fault: Fault, group: Group) -> Finding:
+    def judge_separate(self, fault: Fault, group: Group) -> Problem:
         cause = {
             Fault.AFTER_ZLIB_END: "stops with no error at the end of the first zlib stream, and never reads",
             Fault.AFTER_EMPTY_MEMBER: "can stop with no error at an empty gzip member, and so miss",
         }[fault]
-        return self.finding(
+        return self.problem(
             f"Compressed streams are joined in {self.name(group)}. TensorFlow {cause} {counted(group.hits, 'record')}.",
             group,
-            fix=f"Write them again, which keeps every record:\n{self.context.commands.rewrite('reshard')}",
+            fix=Fix(steps=(Rewrite(action="write them again, which keeps every record"),)),
         )
 
-    def fix_for(self, faults: set[Fault]) -> str:
-        command = self.context.commands.rewrite(
-            "normalize" if Fault.MALFORMED in faults else "reshard", "--skip-damaged"
-        )
-        return f"Copy the shard again from its source, or keep its sound records:\n{command}"
+    def fix_for(self, faults: set[Fault], everything: Group) -> Fix:
+        is_large = max(everything.bounds) >= thresholds.LARGE_GAP_PERCENT
+        risk = "so large a gap may hold many sound records" if is_large else ""
+        return skipping_damage("Copy the shard again from its source, if you can.", risk)
 
     def bounds(self, shard: ShardProfile) -> tuple[int, ...]:
         """The percentage of the file that gaps take up. Of a compressed file it is overstated, which is safe."""
         skipped = sum(shard.faults[fault].skipped for fault in _GAPS if fault in shard.faults)
-        is_little = skipped < _FEW_BYTES and Fault.BAD_HEADER not in shard.faults
+        is_little = skipped < thresholds.SMALL_GAP_BYTES and Fault.BAD_HEADER not in shard.faults
         return (0 if is_little else 100 * skipped // max(shard.shard.size, 1),)
 
     def describe(self, everything: Group, causes: Mapping[tuple[Fault, str], Group]) -> str:
         message = f"Damage at {counted(everything.hits, 'place')} in {self.name(everything)}: {self.itemize(causes)}."
-        skipped = f" Skipped {counted(everything.amount, 'byte')}." if everything.amount else ""
+        skipped = f" Skipped {counted(everything.total, 'byte')}." if everything.total else ""
         if any(fault in READ_TWICE for fault, _ in causes):
             message += " A second read gave the same bytes."
         if any(fault is Fault.STREAM_BROKEN for fault, _ in causes):
             return f"{message}{skipped} Any records in the rest of a damaged stream are lost."
         if any(fault is Fault.BAD_GROUP for fault, _ in causes):
             return f"{message}{skipped} The records in those bytes are lost."
-        if max(everything.bounds) >= _MUCH:
+        if max(everything.bounds) >= thresholds.LARGE_GAP_PERCENT:
             return (
                 f"{message}{skipped} That is a large part of a file. It may hold many records, which are damaged or"
                 " are under a compression that Shardwise does not know, and --skip-damaged would lose them."

@@ -2,10 +2,11 @@ from collections.abc import Iterator, Mapping
 
 from shardwise.checks.check import Check
 from shardwise.checks.evidence import Group
+from shardwise.checks.fixes import Fix, Rewrite
+from shardwise.checks.verdicts import Verdict
 from shardwise.profiles.shard import ShardProfile
 from shardwise.records.faults import Fault
 from shardwise.records.tally import Tally
-from shardwise.stored.finding import Finding
 
 
 class EmptyShard(Check[None, None]):
@@ -24,13 +25,12 @@ class EmptyShard(Check[None, None]):
         if not shard.sound.total and shard.faults.keys() <= {Fault.BAD_READ}:
             yield None, None, Group.of(shard, Tally())
 
-    def judge(self, subject: None, groups: Mapping[None, Group]) -> Iterator[Finding]:
+    def judge(self, subject: None, groups: Mapping[None, Group]) -> Iterator[Verdict]:
         if not self.whole.records.total and not self.context.dataset.other_records:
             message = f"The input has no records at all: there are none in {self.name(groups[None])}."
             fix = "Check that the writer ran, had input, and closed its files."
-            yield self.finding(message, groups[None], fix=fix, severity="error")
+            yield self.problem(message, groups[None], fix=fix, severity="error")
             return
-        fix = "Check that its writer had nothing to write."
-        if self.whole.records.total:
-            fix += f" To even the shards out:\n{self.context.commands.rewrite('reshard')}"
-        yield self.finding(f"There are no records in {self.name(groups[None])}.", groups[None], fix=fix)
+        steps = (Rewrite(action="even the shards out"),) if self.whole.records.total else ()
+        message = f"There are no records in {self.name(groups[None])}."
+        yield self.problem(message, groups[None], fix=Fix("Check that its writer had nothing to write.", steps=steps))

@@ -2,8 +2,8 @@ from collections.abc import Iterator, Mapping
 
 from shardwise.checks.evidence import Group
 from shardwise.checks.files.fault_check import Cause, FaultCheck
+from shardwise.checks.verdicts import Problem, Verdict
 from shardwise.records.faults import Fault
-from shardwise.stored.finding import Finding
 from shardwise.wording import counted
 
 
@@ -24,23 +24,23 @@ class LimitExceeded(FaultCheck):
     faults = (Fault.TOO_LONG, Fault.TOO_DEEP, Fault.TOO_MANY_NAMES)
     separate_faults = (Fault.TOO_SPARSE,)
 
-    def judge_separate(self, fault: Fault, group: Group) -> Finding:
-        return self.finding(
+    def judge_separate(self, fault: Fault, group: Group) -> Problem:
+        return self.problem(
             f"Skipped {counted(group.hits, 'record')} in {self.name(group)}, for being {fault.value}.",
             group,
             fix="Move the varying part of the items' feature names into the values of one feature.",
         )
 
-    def conclude(self, evidence: Mapping[None, Mapping[Cause, Group]]) -> Iterator[Finding]:
+    def conclude(self, evidence: Mapping[None, Mapping[Cause, Group]]) -> Iterator[Verdict]:
         yield from super().conclude(evidence)
         named = any(cause and cause[0] is Fault.TOO_MANY_NAMES for cause in evidence.get(None, {}))
         if self.whole.is_capped and not named:
-            yield self.finding(f"The data as a whole has {self._passed(Fault.TOO_MANY_NAMES)}.", Group())
+            yield self.problem(f"The data as a whole has {self._passed(Fault.TOO_MANY_NAMES)}.", Group())
 
     def describe(self, everything: Group, causes: Mapping[tuple[Fault, str], Group]) -> str:
         return " ".join(
             f"Found {self._passed(fault)} in {self.name(group)}"
-            + (f", and skipped {counted(group.amount, 'byte')}." if group.amount else ".")
+            + (f", and skipped {counted(group.total, 'byte')}." if group.total else ".")
             for (fault, _), group in causes.items()
         )
 

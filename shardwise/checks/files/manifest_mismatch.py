@@ -2,8 +2,8 @@ from collections.abc import Iterator, Mapping
 
 from shardwise.checks.evidence import MAX_PATHS, Group
 from shardwise.checks.files.fault_check import Cause, FaultCheck
+from shardwise.checks.verdicts import Verdict
 from shardwise.records.faults import Fault
-from shardwise.stored.finding import Finding
 
 
 class ManifestMismatch(FaultCheck):
@@ -19,11 +19,11 @@ class ManifestMismatch(FaultCheck):
     fix = "Copy the folder again, or run the rewrite again. If you changed it on purpose, remove manifest.json."
     faults = (Fault.UNLIKE_MANIFEST,)
 
-    def conclude(self, evidence: Mapping[None, Mapping[Cause, Group]]) -> Iterator[Finding]:
+    def conclude(self, evidence: Mapping[None, Mapping[Cause, Group]]) -> Iterator[Verdict]:
         yield from super().conclude(evidence)
         for sentence, paths in self.context.mismatches.described():
             odd = Group(len(paths), paths[:MAX_PATHS])
-            yield self.finding(f"{sentence.format(self.name(odd))}.", odd)
+            yield self.problem(f"{sentence.format(self.name(odd))}.", odd)
 
     def describe(self, everything: Group, causes: Mapping[tuple[Fault, str], Group]) -> str:
         return " ".join(f"The manifest gives {what} for {self.name(group)}." for (_, what), group in causes.items())

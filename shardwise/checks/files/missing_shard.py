@@ -2,7 +2,7 @@ from collections.abc import Iterator, Mapping
 
 from shardwise.checks.check import Check
 from shardwise.checks.evidence import Group
-from shardwise.stored.finding import Finding
+from shardwise.checks.verdicts import Verdict
 from shardwise.wording import share
 
 
@@ -16,10 +16,11 @@ class MissingShard(Check[None, None]):
     code = "missing-shard"
     severity = "error"
     fix = "Copy the missing files, or run their writer again. If a part is all you want, name it with a narrower glob."
+    stops_rewrites = True
 
-    def conclude(self, evidence: Mapping[None, Mapping[None, Group]]) -> Iterator[Finding]:
+    def conclude(self, evidence: Mapping[None, Mapping[None, Group]]) -> Iterator[Verdict]:
         holes = self.context.holes
         if holes:
             missing = Group.merge(Group(hole.missing, hole.paths, frozenset([hole.split])) for hole in holes)
             expected = sum(hole.total for hole in holes)
-            yield self.finding(f"Missing {share(missing.shards, expected, 'shard')}: {self.name(missing)}.", missing)
+            yield self.problem(f"Missing {share(missing.shards, expected, 'shard')}: {self.name(missing)}.", missing)

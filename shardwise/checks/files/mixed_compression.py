@@ -2,10 +2,11 @@ from collections.abc import Iterator, Mapping
 
 from shardwise.checks.check import Check
 from shardwise.checks.evidence import Group
+from shardwise.checks.fixes import Fix, Rewrite
+from shardwise.checks.verdicts import Verdict
 from shardwise.profiles.shard import ShardProfile
 from shardwise.records.compression import FOREIGN_CODECS, Compression, for_tensorflow
 from shardwise.records.tally import Tally
-from shardwise.stored.finding import Finding
 from shardwise.wording import counted
 
 
@@ -25,14 +26,15 @@ class MixedCompression(Check[None, Compression]):
         if shard.profile.records.total and shard.compression not in (self._usual, *FOREIGN_CODECS):
             yield None, shard.compression, Group.of(shard, Tally())
 
-    def judge(self, subject: None, groups: Mapping[Compression, Group]) -> Iterator[Finding]:
+    def judge(self, subject: None, groups: Mapping[Compression, Group]) -> Iterator[Verdict]:
         dataset, usual = self.context.dataset, self._usual
-        command = self.context.commands.rewrite("reshard", "--compression", for_tensorflow(usual))
+        wanted = "gzip" if dataset.compressions.keys() & FOREIGN_CODECS else for_tensorflow(usual)
+        step = Rewrite(action="give them one compression", settings=(("rewrite.compression", wanted),))
         odd = [f"{compression} in {self.name(group)}" for compression, group in sorted(groups.items())]
-        yield self.finding(
+        yield self.problem(
             f"Compression is {usual} in {counted(dataset.compressions[usual], 'shard')}, but {', and '.join(odd)}.",
             Group.merge(groups.values()),
-            fix=f"Give them one compression:\n{command}",
+            fix=Fix(steps=(step,)),
         )
 
     @property

@@ -2,10 +2,12 @@ from collections.abc import Iterator, Mapping
 from typing import Literal
 
 from shardwise.checks.check import Check
+from shardwise.checks.commands import command_line
 from shardwise.checks.evidence import Group
+from shardwise.checks.fixes import Fix, skipping_damage
+from shardwise.checks.verdicts import Verdict
 from shardwise.profiles.shard import ShardProfile
 from shardwise.records.faults import Fault
-from shardwise.stored.finding import Finding
 from shardwise.wording import counted
 
 _Extent = Literal["shards", "records"]
@@ -25,6 +27,7 @@ class NotExample(Check[_Extent, None]):
     code = "not-example"
     severity = "error"
     reads_features = True
+    stops_rewrites = True
     fix = (
         "Narrow the input to the Example shards. For records of any type, `shardwise head` prints the fields,"
         " `shardwise audit --any-message` checks the files, and `shardwise reshard` copies them."
@@ -37,31 +40,31 @@ class NotExample(Check[_Extent, None]):
         elif Fault.OTHER_MESSAGE in shard.faults:
             yield "records", None, Group.of(shard, shard.faults[Fault.OTHER_MESSAGE].tally)
 
-    def judge(self, subject: _Extent, groups: Mapping[None, Group]) -> Iterator[Finding]:
-        found, commands = groups[None], self.context.commands
+    def judge(self, subject: _Extent, groups: Mapping[None, Group]) -> Iterator[Verdict]:
+        found = groups[None]
         records = counted(found.hits, "record")
         if subject == "records":
-            yield self.finding(
+            yield self.problem(
                 f"Some other message is in {records} of {self.name(found)}.",
                 found,
-                fix=f"Write those to other files, or drop them:\n{commands.rewrite('normalize', '--skip-damaged')}",
+                fix=skipping_damage("Have the writer put those in other files."),
             )
             return
-        yield self.finding(
+        yield self.problem(
             f"No feature has a kind in the {records} of {self.name(found)}."
             " They are not tf.Example, tf.SequenceExample or ranking lists.",
             found,
             fix=self._fix_for_shards(found),
         )
 
-    def _fix_for_shards(self, found: Group) -> str:
+    def _fix_for_shards(self, found: Group) -> Fix:
         commands, is_mixed = self.context.commands, bool(self.whole.records.total)
-        of_one = commands._replace(inputs=found.paths[:1]) if is_mixed else commands
-        return (
-            f"{'Narrow the input to the Example shards. ' * is_mixed}To see what they hold, by field number or with"
-            f" --descriptor-set FILE by name:\n{of_one.read('head')}\n"
-            "To check the files, counts and repeats, whatever the message:\n"
-            + commands.read(
-                "audit", "--out", f"{commands.out.removesuffix('clean')}any-message", "--any-message", "--duplicates"
-            )
+        out = f"{commands.out.removesuffix('clean')}any-message"
+        return Fix(
+            f"{'Narrow the input to the Example shards. ' * is_mixed}The first command shows what they hold, by field"
+            " number, or with --descriptor-set FILE by name. The second checks the files, counts and repeats.",
+            (
+                command_line("head", found.paths[0]) if is_mixed else commands.line("head"),
+                commands.line("audit", "--out", out, "--any-message", "--duplicates"),
+            ),
         )

@@ -2,8 +2,8 @@ from collections.abc import Iterator, Mapping
 
 from shardwise.checks.check import Check
 from shardwise.checks.evidence import Group
+from shardwise.checks.verdicts import Verdict
 from shardwise.inputs.splits import DEFAULT_SPLIT
-from shardwise.stored.finding import Finding
 from shardwise.wording import counted, listed
 
 
@@ -18,14 +18,14 @@ class PooledSplits(Check[None, None]):
     severity = "info"
     fix = "If they are splits, leave out --no-find-splits."
 
-    def conclude(self, evidence: Mapping[None, Mapping[None, Group]]) -> Iterator[Finding]:
+    def conclude(self, evidence: Mapping[None, Mapping[None, Group]]) -> Iterator[Verdict]:
         hints, unnamed = self.context.split_hints, Group(splits=frozenset([DEFAULT_SPLIT]))
         files = self.context.dataset.files.get(DEFAULT_SPLIT)
         if hints.pooled:
             message = f"The names suggest the splits {listed(hints.pooled, most=8)}, but they were read as one."
-            yield self.finding(message, unnamed)
+            yield self.problem(message, unnamed)
         elif files and (hints.were_taken or self.context.config.find_splits):
-            yield self.finding(
+            yield self.problem(
                 f"Found no split in the names of {counted(files, 'file')}, read as the split {DEFAULT_SPLIT}.",
                 unnamed,
                 fix="Name each split with --input NAME=INPUT, or if these are not splits, add --no-find-splits.",

@@ -3,13 +3,14 @@ from dataclasses import dataclass
 
 from shardwise.checks.check import Check
 from shardwise.checks.evidence import Group
+from shardwise.checks.fixes import or_reject
 from shardwise.checks.selectors import union
+from shardwise.checks.verdicts import Problem, Records, Verdict, in_shards
 from shardwise.profiles.rules import Rows
 from shardwise.profiles.shard import ShardProfile
 from shardwise.records.batch import Batch
 from shardwise.records.decoder import RecordType
 from shardwise.records.tally import Tally
-from shardwise.stored.finding import Finding
 from shardwise.wording import counted
 
 _NOUNS: dict[RecordType, str] = {
@@ -58,27 +59,25 @@ class RecordTypeConflict(Check[None, RecordType]):
             records = Tally.merge(others.values()) if self.whole.mixes_lists else profile.records
             yield None, "sequence_example" if "sequence_example" in others else "example", Group.of(shard, records)
 
-    def judge(self, subject: None, groups: Mapping[RecordType, Group]) -> Iterator[Finding]:
+    def judge(self, subject: None, groups: Mapping[RecordType, Group]) -> Iterator[Verdict]:
         others: dict[RecordType, Group] = {name: group for name, group in groups.items() if name != "example_list"}
         if others and "example_list" in groups:
             yield self._lists_and_others(groups["example_list"], others)
         if len(others) > 1:
             odd, usual = sorted(others, key=lambda kind: (groups[kind].weight, kind))
-            yield self.finding(
+            yield self.problem(
                 f"There are {_NOUNS[usual]}s in {counted(groups[usual].shards, 'shard')}, but {_NOUNS[odd]}s in"
                 f" {self.name(groups[odd])} ({counted(groups[odd].records, 'record')}).",
-                groups[odd],
+                in_shards(groups[odd]),
                 fix="Keep the two in separate datasets, or read them all with `tf.io.parse_sequence_example`.",
-                selector=self.in_shards(groups[odd]),
             )
 
-    def _lists_and_others(self, lists: Group, others: Mapping[RecordType, Group]) -> Finding:
+    def _lists_and_others(self, lists: Group, others: Mapping[RecordType, Group]) -> Problem:
         sides = [(Group.merge(others.values()), _NOUNS[min(others)]), (lists, _NOUNS["example_list"])]
         (odd, odd_noun), (usual, usual_noun) = sorted(sides, key=lambda side: side[0].hits)
-        return self.finding(
+        return self.problem(
             f"Beside {counted(usual.hits, usual_noun)}, the data has {counted(odd.hits, odd_noun)} in {self.name(odd)}."
             " No parser reads both.",
-            odd,
-            fix=self.fix_for_few(odd.hits, "Keep the two in separate datasets"),
-            selector=_Selector(takes_lists=odd is lists),
+            Records(_Selector(takes_lists=odd is lists), odd),
+            fix=or_reject("Keep the two in separate datasets.", "they are sound records of another dataset"),
         )

@@ -2,6 +2,7 @@ from collections.abc import Mapping
 
 from shardwise.checks.evidence import Group
 from shardwise.checks.files.fault_check import FaultCheck
+from shardwise.checks.fixes import Fix, skipping_damage
 from shardwise.records.faults import Fault
 from shardwise.wording import counted
 
@@ -25,9 +26,8 @@ class TruncatedShard(FaultCheck):
         return (
             f"Cut short: {self.name(everything)}, with {self.itemize(causes)}."
             f" Salvaged {counted(everything.records, 'whole record')},"
-            f" and skipped {counted(everything.amount, 'byte')}."
+            f" and skipped {counted(everything.total, 'byte')}."
         )
 
-    def fix_for(self, faults: set[Fault]) -> str:
-        command = self.context.commands.rewrite("reshard", "--skip-damaged")
-        return f"Close the writer, or copy the file again. Otherwise keep the whole records:\n{command}"
+    def fix_for(self, faults: set[Fault], everything: Group) -> Fix:
+        return skipping_damage("Close the writer, or copy the file again, if you can.")

@@ -1,11 +1,13 @@
 from collections.abc import Iterator, Mapping
 from typing import Literal
 
+from shardwise import thresholds
 from shardwise.checks.check import Check
 from shardwise.checks.evidence import Group
+from shardwise.checks.fixes import Fix, Rewrite
+from shardwise.checks.verdicts import Verdict
 from shardwise.profiles.shard import ShardProfile
 from shardwise.records.tally import Tally
-from shardwise.stored.finding import Finding
 from shardwise.wording import span
 
 _Side = Literal["more", "fewer"]
@@ -23,15 +25,15 @@ class UnevenShards(Check[str, _Side]):
 
     def observe(self, shard: ShardProfile) -> Iterator[tuple[str, _Side, Group]]:
         split, records = shard.shard.split, shard.profile.records.total
-        if records and not self._mean(split) / 5 <= records <= 3 * self._mean(split):
+        if records and not thresholds.SMALL_SHARD <= records / self._mean(split) <= thresholds.LARGE_SHARD:
             yield split, "more" if records > self._mean(split) else "fewer", Group.of(shard, Tally(), bounds=(records,))
 
-    def judge(self, subject: str, groups: Mapping[_Side, Group]) -> Iterator[Finding]:
+    def judge(self, subject: str, groups: Mapping[_Side, Group]) -> Iterator[Verdict]:
         parts = [f"{span(*group.bounds)} in {self.name(group)}" for _, group in sorted(groups.items(), reverse=True)]
-        yield self.finding(
+        yield self.problem(
             f"The mean is {self._mean(subject):,.0f} records a shard, but there are {', and '.join(parts)}.",
             groups.get("more") or groups["fewer"],  # One huge shard makes all the others look small.
-            fix=f"Balance them:\n{self.context.commands.rewrite('reshard')}",
+            fix=Fix(steps=(Rewrite(action="balance them"),)),
         )
 
     def _mean(self, split: str) -> float:

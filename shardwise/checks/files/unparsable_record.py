@@ -2,7 +2,9 @@ from collections.abc import Mapping
 
 from shardwise.checks.evidence import Group
 from shardwise.checks.files.fault_check import FaultCheck
-from shardwise.checks.selectors import Selector, unparsable
+from shardwise.checks.fixes import Fix, Rewrite
+from shardwise.checks.selectors import unparsable
+from shardwise.checks.verdicts import Records
 from shardwise.records.faults import QUIRKS, Fault
 from shardwise.wording import counted
 
@@ -20,6 +22,7 @@ class UnparsableRecord(FaultCheck):
     reads_features = True
     fix = "Write them again in the usual encoding with `shardwise normalize`."
     names_records = True
+    stops_rewrites = False
     faults = QUIRKS
 
     def describe(self, everything: Group, causes: Mapping[tuple[Fault, str], Group]) -> str:
@@ -28,12 +31,12 @@ class UnparsableRecord(FaultCheck):
             f" for {self.itemize(causes)}."
         )
 
-    def fix_for(self, faults: set[Fault]) -> str:
-        commands = self.context.commands
-        if Fault.STRAY_FIELD not in faults:
-            return f"Write them again in the usual encoding:\n{commands.rewrite('normalize')}"
-        lines = commands.rewrite_with({"normalize": {"drop_stray_fields": True}})
-        return f"Write them again without the unknown fields, with this in fix.yaml:\n{lines}"
+    def fix_for(self, faults: set[Fault], everything: Group) -> Fix:
+        steps = [Rewrite(action="write them again in the usual encoding")]
+        if Fault.STRAY_FIELD in faults:
+            settings = (("normalize.drop_stray_fields", True),)
+            steps.append(Rewrite(action="leave out the unknown fields, which no reader takes", settings=settings))
+        return Fix("Have the writer use protobuf's own encoder.", steps=tuple(steps))
 
-    def selector(self) -> Selector:
-        return unparsable
+    def at_fault(self, everything: Group) -> Records:
+        return Records(unparsable, everything)

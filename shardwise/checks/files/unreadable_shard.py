@@ -2,8 +2,8 @@ from collections.abc import Mapping
 
 from shardwise.checks.evidence import Group
 from shardwise.checks.files.fault_check import FaultCheck
+from shardwise.checks.verdicts import Problem
 from shardwise.records.faults import Fault
-from shardwise.stored.finding import Finding
 from shardwise.wording import counted, printable
 
 
@@ -23,8 +23,8 @@ class UnreadableShard(FaultCheck):
     faults = (Fault.UNREADABLE, Fault.CHANGED)
     separate_faults = (Fault.BAD_READ,)
 
-    def judge_separate(self, fault: Fault, group: Group) -> Finding:
-        return self.finding(
+    def judge_separate(self, fault: Fault, group: Group) -> Problem:
+        return self.problem(
             f"{counted(group.hits, 'bad read')} of {self.name(group)}: the bytes were different on a second read."
             " Later reads agreed with each other, and were used, so no record was lost to this.",
             group,

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from shardwise.checks.evidence import Group
+from shardwise.checks.fixes import or_reject
 from shardwise.checks.rule_check import RuleCheck, Subject
 from shardwise.checks.values.roles import may_be_constant
+from shardwise.checks.verdicts import Verdict
 from shardwise.config import Config
 from shardwise.profiles.rules import Label, RecordRule, Rows, RuleKey
 from shardwise.profiles.sampling import Sample
@@ -13,7 +15,6 @@ from shardwise.records.batch import Batch
 from shardwise.records.columns import FeatureId
 from shardwise.records.tally import Tally
 from shardwise.scanner import text_values
-from shardwise.stored.finding import Finding
 from shardwise.wording import counted, listed, share
 
 _MAX_APART = 3  # More features than this share one finding.
@@ -48,18 +49,17 @@ class BlankValue(RuleCheck):
         is_placeholder = totals[()].total == counts.present and may_be_constant(features[0])
         return totals.keys() if is_text and not is_placeholder else ()
 
-    def conclude(self, evidence: Mapping[Subject, Mapping[Label | None, Group]]) -> Iterator[Finding]:
-        blank, records = {feature: groups[None] for (feature,), groups in evidence.items()}, self.whole.records.total
-        most = max((group.hits for group in blank.values()), default=0)
-        fix = self.fix_for_few(most, "Nothing, if blank means that there is no value. Otherwise fix the writer")
+    def conclude(self, evidence: Mapping[Subject, Mapping[Label | None, Group]]) -> Iterator[Verdict]:
+        yield from self.skipping(self.omitted())
+        blank, total = {feature: groups[None] for (feature,), groups in evidence.items()}, self.whole.records.total
+        fix = or_reject("Nothing, if blank means that there is no value. Otherwise fix the writer.")
         if len(blank) <= _MAX_APART:
             for feature, group in blank.items():
-                message = (
-                    f"It holds only empty or blank strings in {share(group.hits, records)}, in {self.name(group)}."
-                )
-                yield self.finding(message, group, [feature], fix=fix)
+                message = f"It holds only empty or blank strings in {share(group.hits, total)}, in {self.name(group)}."
+                yield self.problem(message, self.records((feature,), group), [feature], fix=fix)
             return
         worst = sorted(blank, key=lambda feature: (-blank[feature].hits, feature))
         shown = listed([f"{feature} ({counted(blank[feature].hits, 'record')})" for feature in worst[:_MAX_APART]])
         message = f"{len(blank):,} features hold only empty or blank strings in some records, most often {shown}."
-        yield self.finding(f"{message} The locations are those of {worst[0]}.", blank[worst[0]], blank, fix=fix)
+        records = self.records((worst[0],), blank[worst[0]])
+        yield self.problem(f"{message} The records are those of {worst[0]}.", records, blank)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from shardwise.checks.evidence import Group
 from shardwise.checks.rule_check import LeftOut, RuleCheck, Subject
 from shardwise.checks.values.roles import may_be_constant
+from shardwise.checks.verdicts import Verdict
 from shardwise.config import Config
 from shardwise.profiles.content import describe_contents
 from shardwise.profiles.feature import FeatureProfile
@@ -18,7 +19,6 @@ from shardwise.profiles.shard import ShardProfile
 from shardwise.records.batch import Batch
 from shardwise.records.columns import KIND_CODES, Column, FeatureId, offsets_of
 from shardwise.records.tally import Tally
-from shardwise.stored.finding import Finding
 from shardwise.withholding import Withheld
 from shardwise.wording import counted, listed, printable
 
@@ -122,7 +122,8 @@ class ConstantFeature(RuleCheck):
         if shard.profile.records.total:
             yield (), None, Group.of(shard, shard.profile.records)._replace(first=())
 
-    def conclude(self, evidence: Mapping[Subject, Mapping[Label | None, Group]]) -> Iterator[Finding]:
+    def conclude(self, evidence: Mapping[Subject, Mapping[Label | None, Group]]) -> Iterator[Verdict]:
+        yield from self.skipping(self.omitted())
         records = self.whole.records.total
         rules = [rule for rule in self.context.plan.rules if isinstance(rule, SameValues)]
         proposed = (value for rule in rules for value in rule.values)
@@ -139,7 +140,7 @@ class ConstantFeature(RuleCheck):
             parts = [f"{feature} is always {constant[feature]}" for feature in sorted(constant)[:_MAX_SHOWN]]
             message = f"In all {counted(records, 'record')}, {listed(parts, len(constant), _MAX_SHOWN)}."
         if constant:
-            yield self.finding(message, evidence[()][None], constant)
+            yield self.problem(message, evidence[()][None].uncounted(), constant)
 
     def _only(self, feature: FeatureId, counts: FeatureProfile, value: _Value | None) -> str | None:
         """The feature's one value in words, if it has only one and that is worth a note."""

@@ -6,15 +6,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shardwise.checks.evidence import Group
+from shardwise.checks.fixes import Fix, or_reject
 from shardwise.checks.rule_check import RuleCheck, Subject
 from shardwise.checks.values.by_row import features_containing, owners, rows_by_values, value_counts
+from shardwise.checks.verdicts import Verdict
 from shardwise.config import Config
 from shardwise.profiles.rules import Label, RecordRule, Rows, RuleKey
 from shardwise.profiles.sampling import Sample
 from shardwise.records.batch import Batch
 from shardwise.records.columns import FeatureId
 from shardwise.records.tally import Tally
-from shardwise.stored.finding import Finding
 from shardwise.wording import counted, listed, share
 
 CORNERS = ("ymin", "xmin", "ymax", "xmax")  # In the order of a TFDS box.
@@ -116,6 +117,8 @@ class InvalidBox(RuleCheck):
     code = "invalid-box"
     severity = "warning"
     fix = "Make the writer order, scale and clip the corners, or drop those records with `--reject invalid-box`."
+    topic = "values"
+    explains = ("non-finite",)
 
     @classmethod
     def rules(cls, config: Config, sample: Sample) -> Iterator[RecordRule]:
@@ -130,7 +133,7 @@ class InvalidBox(RuleCheck):
     def labels_at_fault(self, features: Subject, totals: Mapping[Label, Tally]) -> Collection[Label]:
         return _faults(totals) if self.are_boxes(features, totals) else ()
 
-    def judge(self, subject: Subject, groups: Mapping[Label | None, Group]) -> Iterator[Finding]:
+    def judge(self, subject: Subject, groups: Mapping[Label | None, Group]) -> Iterator[Verdict]:
         broken = groups[None]
         found = {state: groups[(state,)].hits for state in _STATES if (state,) in groups}
         where = f"in {share(broken.hits, self.whole.records.total)}, in {self.name(broken)}"
@@ -142,9 +145,9 @@ class InvalidBox(RuleCheck):
             message = f"A box is invalid {where}: {listed(parts, most=len(parts))}."
         if "pixels" in found:
             message += " Detection readers want 0 to 1."
-        yield self.finding(message, broken, subject, fix=self._fix(subject, found.keys(), broken.hits))
+        yield self.problem(message, self.records(subject, broken), subject, fix=self._fix(subject, found.keys()))
 
-    def _fix(self, features: tuple[FeatureId, ...], states: Collection[str], records: int) -> str:
+    def _fix(self, features: tuple[FeatureId, ...], states: Collection[str]) -> Fix:
         order = "write ymin, xmin, ymax and xmax in that order" if len(features) == 1 else "put each minimum first"
         steps = {
             "pixels": "divide x by the image's width and y by its height",
@@ -153,4 +156,4 @@ class InvalidBox(RuleCheck):
             "out of range": "clip the corners to the image",
         }
         wanted = dict.fromkeys(steps.get(state, "leave out boxes that have no area") for state in states)
-        return self.fix_for_few(records, f"Make the writer {listed(list(wanted), most=len(wanted))}")
+        return or_reject(f"Make the writer {listed(list(wanted), most=len(wanted))}.")

@@ -3,15 +3,16 @@ from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 
 from shardwise.checks.evidence import Group
+from shardwise.checks.fixes import Fix, or_reject
 from shardwise.checks.rule_check import RuleCheck, Subject
 from shardwise.checks.values.classes import CODE, MAPPED, ClassPairs, Departure, MappedClasses
 from shardwise.checks.values.label_maps import load_label_map
+from shardwise.checks.verdicts import Verdict
 from shardwise.config import Config
 from shardwise.profiles.rules import TOO_MANY_LABELS, Label, RecordRule
 from shardwise.profiles.sampling import Sample
 from shardwise.records.columns import FeatureId
 from shardwise.records.tally import Tally
-from shardwise.stored.finding import Finding
 from shardwise.withholding import Withheld
 from shardwise.wording import counted, listed, nearest, printable, share, spelling_of
 
@@ -34,6 +35,9 @@ class LabelMismatch(RuleCheck):
     severity = "warning"
     grading = "error against a given label map; otherwise warning"
     fix = "Correct the annotations or the map, or drop those records with `--reject label-mismatch`."
+    topic = "values"
+    explains = ("rare-spelling",)
+    config_keys = ("label_map",)
 
     @classmethod
     def rules(cls, config: Config, sample: Sample) -> Iterator[RecordRule]:
@@ -69,17 +73,17 @@ class LabelMismatch(RuleCheck):
         best = min(self._rule.shifts(features[0]), key=faults.__getitem__)
         return [label for label in totals if Departure.of(label).shift == best]
 
-    def conclude(self, evidence: Mapping[Subject, Mapping[Label | None, Group]]) -> Iterator[Finding]:
+    def conclude(self, evidence: Mapping[Subject, Mapping[Label | None, Group]]) -> Iterator[Verdict]:
         yield from super().conclude(evidence)
         if self._rule and not self._mapped and self.whole.records.total:
             names = listed([name for pair in MAPPED for name in pair if name], most=20)
             fix = "If the map is for another feature, call the file FEATURE.labels.txt, with a hyphen for each slash."
-            yield self.finding(f"The label map fits no feature. It is for {names}.", Group(), fix=fix, severity="error")
+            yield self.problem(f"The label map fits no feature. It is for {names}.", Group(), fix=fix, severity="error")
         elif TOO_MANY_LABELS in self.totals.get(MappedClasses.key_features(self._mapped), {}):
             message = "It has thousands of ids or names that the label map lacks."
-            yield self.finding(message, Group(), self._held(self._mapped), fix=_OTHER_MAP, severity="error")
+            yield self.problem(message, Group(), self._held(self._mapped), fix=_OTHER_MAP, severity="error")
 
-    def judge(self, subject: Subject, groups: Mapping[Label | None, Group]) -> Iterator[Finding]:
+    def judge(self, subject: Subject, groups: Mapping[Label | None, Group]) -> Iterator[Verdict]:
         broken, is_mapped = groups[None], len(subject) != 2
         labels = sorted(filter(None, groups), key=lambda label: (-groups[label].hits, label))
         said = "A class does not match the label map" if is_mapped else "A class's id and name do not go together"
@@ -87,12 +91,13 @@ class LabelMismatch(RuleCheck):
         for label in labels[:_MAX_SHOWN] if not Withheld.of(self.context.config).hides(*self._mapped, *subject) else ():
             detail = self._against_map(Departure.of(label)) if is_mapped else self._against_others(subject, label)
             message += f" In {counted(groups[label].hits, 'record')}, {detail}." if labels[1:] else f" There, {detail}."
-        flags = ["--label-map", self.context.config.label_map] if is_mapped and self.context.config.label_map else []
-        fix = self.fix_for_few(broken.hits, f"Correct the annotations{' or the map' * is_mapped}", *flags)
+        fix = or_reject(f"Correct the annotations{' or the map' * is_mapped}.")
         if is_mapped and 2 * broken.hits > self.whole.records.total:
-            fix = _OTHER_MAP
+            fix = Fix(_OTHER_MAP)
         features = self._held(self._mapped if is_mapped else subject)
-        yield self.finding(message, broken, features, fix=fix, severity="error" if is_mapped else None)
+        yield self.problem(
+            message, self.records(subject, broken), features, fix=fix, severity="error" if is_mapped else None
+        )
 
     def _held(self, features: Subject) -> set[FeatureId]:
         return {feature for feature in features if feature in self.whole.features}

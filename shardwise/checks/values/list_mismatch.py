@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from shardwise.checks.evidence import Group
+from shardwise.checks.fixes import or_reject
 from shardwise.checks.rule_check import LeftOut, RuleCheck, Subject
 from shardwise.checks.values.parallel_lists import (
     CODE,
@@ -16,12 +17,12 @@ from shardwise.checks.values.parallel_lists import (
     convention_of,
     propose_groups,
 )
+from shardwise.checks.verdicts import Verdict
 from shardwise.config import CheckSettings, Config
 from shardwise.profiles.rules import Label, RecordRule
 from shardwise.profiles.sampling import Sample
 from shardwise.records.columns import FeatureId
 from shardwise.records.tally import Tally
-from shardwise.stored.finding import Finding
 from shardwise.wording import listed, share
 
 # Where only the data says that a list runs in parallel:
@@ -40,7 +41,7 @@ class _Member(NamedTuple):
     may_be_empty: bool
 
 
-class _Verdict(NamedTuple):
+class _Comparison(NamedTuple):
     members: Mapping[FeatureId, _Member]
     faults: Mapping[Label, Mapping[FeatureId, int]]  # The lists that are off, and the ratios that they have.
 
@@ -60,6 +61,7 @@ class ListMismatch(RuleCheck):
     severity = "error"
     grading = "error where a convention says that the lists run in parallel; warning where only the data does"
     fix = "Make the writer add to all the lists together, or drop those records with `--reject list-mismatch`."
+    topic = "length"
 
     @classmethod
     def rules(cls, config: Config, sample: Sample) -> Iterator[RecordRule]:
@@ -74,10 +76,10 @@ class ListMismatch(RuleCheck):
         return False  # The rules leave those out, so that the rest of a group is still compared.
 
     def labels_at_fault(self, features: Subject, totals: Mapping[Label, Tally]) -> Collection[Label]:
-        return self._verdict(features).faults.keys()
+        return self._comparison(features).faults.keys()
 
-    def judge(self, subject: Subject, groups: Mapping[Label | None, Group]) -> Iterator[Finding]:
-        (members, faults), broken = self._verdict(subject), groups[None]
+    def judge(self, subject: Subject, groups: Mapping[Label | None, Group]) -> Iterator[Verdict]:
+        (members, faults), broken = self._comparison(subject), groups[None]
         off: dict[FeatureId, set[int]] = defaultdict(set)
         for feature, ratio in (each for lists in faults.values() for each in lists.items()):
             off[feature].add(ratio)
@@ -90,11 +92,11 @@ class ListMismatch(RuleCheck):
             said += f"does not match that of {listed([*map(str, sound)])}" if sound else "does not match"
         message = f"{said} in {share(broken.hits, self.whole.records.total)}, in {self.name(broken)}."
         is_certain = any(members[feature].by_convention for feature in off)
-        yield self.finding(
+        yield self.problem(
             message if is_certain else f"{message} They run in parallel in the other records.",
-            broken,
+            self.records(subject, broken),
             off if convention else members,
-            fix=self.fix_for_few(broken.hits, "Make the writer add to all these lists together"),
+            fix=or_reject("Make the writer add to all these lists together."),
             severity="error" if is_certain else "warning",
         )
 
@@ -102,20 +104,20 @@ class ListMismatch(RuleCheck):
         return any(isinstance(rule, InferredLists) and rule.members == subject for rule in self.context.plan.rules)
 
     @cached_property
-    def _verdicts(self) -> dict[Subject, _Verdict]:
+    def _comparisons(self) -> dict[Subject, _Comparison]:
         return {}
 
-    def _verdict(self, subject: Subject) -> _Verdict:
-        if subject not in self._verdicts:
-            self._verdicts[subject] = self._decide(subject)
-        return self._verdicts[subject]
+    def _comparison(self, subject: Subject) -> _Comparison:
+        if subject not in self._comparisons:
+            self._comparisons[subject] = self._decide(subject)
+        return self._comparisons[subject]
 
-    def _decide(self, subject: Subject) -> _Verdict:
+    def _decide(self, subject: Subject) -> _Comparison:
         totals = {label: tally.total for label, tally in self.totals[subject].items()}
         records = [(Ratios.of(label), total) for label, total in totals.items()]
         members = dict(self._members(subject, records))
         if len(members) < 2 and self._is_inferred(subject):
-            return _Verdict({}, {})
+            return _Comparison({}, {})
         classes = self._classes(subject, records)
         faults, may_lack_items = {}, self._may_lack_items(subject, records)
         for label, (ratios, _) in zip(totals, records, strict=True):
@@ -128,7 +130,7 @@ class ListMismatch(RuleCheck):
                 off |= dict.fromkeys(classes, EMPTY)
             if off and (ratios.has_items or not may_lack_items):
                 faults[label] = off
-        return _Verdict(members, faults)
+        return _Comparison(members, faults)
 
     def _members(self, subject: Subject, records: list[tuple[Ratios, int]]) -> Iterator[tuple[FeatureId, _Member]]:
         """The lists that do run in parallel, of those that the rule compared."""

@@ -9,8 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from shardwise.checks.evidence import Group
+from shardwise.checks.fixes import Edit, Fix
 from shardwise.checks.rule_check import TOO_MANY_VALUES, LeftOut, RuleCheck, Subject
 from shardwise.checks.values.by_row import owners, rows_by_values, value_counts
+from shardwise.checks.verdicts import Verdict
 from shardwise.config import Config
 from shardwise.profiles.rules import Label, RecordRule, Rows, RuleKey
 from shardwise.profiles.sampling import Sample
@@ -18,8 +20,6 @@ from shardwise.records.batch import Batch
 from shardwise.records.columns import Column, FeatureId
 from shardwise.records.tally import Tally
 from shardwise.scanner import text_values
-from shardwise.stored.finding import Finding
-from shardwise.stored.report import NotCompared
 from shardwise.withholding import Withheld
 from shardwise.wording import counted, listed, printable, share, spelling_of
 
@@ -88,6 +88,10 @@ def _text(value: bytes) -> str:
     return value.decode(errors="surrogateescape")
 
 
+def _raw(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
+
+
 def _vocabulary(column: Column, sampled: int) -> _Vocabulary | None:
     """If the feature may be categorical."""
     total = len(column.data_offsets) - 1
@@ -131,7 +135,8 @@ class RareSpelling(RuleCheck):
 
     code = "rare-spelling"
     severity = "info"
-    fix = "Make the writer trim its strings and use one case, or drop those records with `--reject rare-spelling`."
+    fix = "Make the writer trim its strings and use one case, or give `shardwise normalize` a `respell` rule."
+    topic = "values"
 
     @classmethod
     def rules(cls, config: Config, sample: Sample) -> Iterator[RecordRule]:
@@ -163,7 +168,7 @@ class RareSpelling(RuleCheck):
     def labels_at_fault(self, features: Subject, totals: Mapping[Label, Tally]) -> Collection[Label]:
         return [(text,) for text in self._usual(features)]
 
-    def judge(self, subject: Subject, groups: Mapping[Label | None, Group]) -> Iterator[Finding]:
+    def judge(self, subject: Subject, groups: Mapping[Label | None, Group]) -> Iterator[Verdict]:
         odd, usual = groups[None], self._usual(subject)
         message = (
             "A rare value differs from a common one only in case or spaces"
@@ -175,11 +180,15 @@ class RareSpelling(RuleCheck):
                 for text in sorted(usual, key=lambda text: (-groups[(text,)].hits, text))[:_MAX_SHOWN]
             ]
             message += f": {listed(parts, len(usual))}"
-        fix = self.fix_for_few(odd.hits, "Make the writer trim its strings and use one case")
-        yield self.finding(f"{message}.", odd, subject, fix=fix)
+        step = Edit(action="give them the common spelling", feature=subject[0], rule=(("respell", True),))
+        fix = Fix("Make the writer trim its strings and use one case.", steps=(step,))
+        yield self.problem(f"{message}.", self.records(subject, odd), subject, fix=fix)
 
-    def not_compared(self, evidence: Mapping[Subject, Mapping[Label | None, Group]]) -> Iterator[NotCompared]:
-        for entry in super().not_compared(evidence):
-            # A small sample takes ids for categories, until their thousands of values show otherwise.
-            if entry.reason != TOO_MANY_VALUES:
-                yield entry
+    def omitted(self) -> Iterator[tuple[FeatureId, str]]:
+        # A small sample takes ids for categories, until their thousands of values show otherwise.
+        return (each for each in super().omitted() if each[1] != TOO_MANY_VALUES)
+
+    def spellings(self) -> dict[FeatureId, dict[bytes, bytes]]:
+        """For a `respell` rule: each feature's rare spellings, with the common ones."""
+        subjects = {key.features for key in self.at_fault}
+        return {each[0]: {_raw(rare): _raw(usual) for rare, usual in self._usual(each).items()} for each in subjects}

@@ -9,9 +9,11 @@ from numpy.typing import NDArray
 
 from shardwise.checks.chance import log_choose
 from shardwise.checks.evidence import Group
+from shardwise.checks.fixes import Fix, Rewrite
 from shardwise.checks.rule_check import RuleCheck, Subject
 from shardwise.checks.values.by_row import owners, rows_by_values, value_counts
 from shardwise.checks.values.roles import is_label, may_be_sorted
+from shardwise.checks.verdicts import Problem, Verdict
 from shardwise.config import CheckSettings, Config
 from shardwise.config.section import matches
 from shardwise.inputs.splits import is_held_out
@@ -21,7 +23,6 @@ from shardwise.profiles.shard import ShardProfile
 from shardwise.records.batch import Batch
 from shardwise.records.columns import Column, FeatureId
 from shardwise.records.tally import Tally
-from shardwise.stored.finding import Finding
 from shardwise.wording import counted, listed
 
 _MAX_CANDIDATES = 8
@@ -152,20 +153,21 @@ class Unshuffled(RuleCheck):
             if evidence >= 1:
                 yield features, (split, way), Group.of(shard, Tally(shard.records), int(evidence))
 
-    def conclude(self, evidence: Mapping[Subject, Mapping[Label | None, Group]]) -> Iterator[Finding]:
+    def conclude(self, evidence: Mapping[Subject, Mapping[Label | None, Group]]) -> Iterator[Verdict]:
         """One finding, although a class's id and its name may both show the order."""
+        yield from self.skipping(self.omitted())
         for (feature,), groups in sorted(evidence.items()):
             found: dict[Label, Group] = {}
             for split, profile in self.context.dataset.splits.items():
                 ways = {label: group for label, group in groups.items() if label and label[0] == split}
                 both = Group.merge(ways.values())
-                if both.records >= _MOST * profile.records.total and both.amount >= _BEYOND_CHANCE + 2 * both.shards:
+                if both.records >= _MOST * profile.records.total and both.total >= _BEYOND_CHANCE + 2 * both.shards:
                     found |= ways
             if found:
-                yield self._finding(feature, found)
+                yield self._problem(feature, found)
                 return
 
-    def _finding(self, feature: FeatureId, groups: Mapping[Label, Group]) -> Finding:
+    def _problem(self, feature: FeatureId, groups: Mapping[Label, Group]) -> Problem:
         within, across = (
             Group.merge(group for label, group in groups.items() if label[1] == way) for way in ("within", "across")
         )
@@ -175,5 +177,6 @@ class Unshuffled(RuleCheck):
         classes = max(len(self._counts[split, (feature,)]) for split in both.splits)
         of = f" of {listed(sorted(both.splits))}" if len(self.context.dataset.splits) > 1 else ""
         message = f"The records{of} are sorted by it ({counted(classes, 'value')}): {', and '.join(parts)}."
-        fix = f"Shuffle them once:\n{self.context.commands.rewrite('reshard', '--shuffle')}"
-        return self.finding(message, both, [feature], fix=fix)
+        risk = "" if self.context.role(feature) == "label" else "their order may be meant"
+        step = Rewrite(action="shuffle them once", risk=risk, settings=(("rewrite.shuffle", True),))
+        return self.problem(message, both.uncounted(), [feature], fix=Fix(steps=(step,)))

@@ -8,7 +8,7 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from shardwise.checks.check import Context
+from shardwise.checks.context import Context
 from shardwise.profiles.profiling import ProfiledDataset
 from shardwise.report.html.feature_table import feature_table
 from shardwise.report.html.findings import sections

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from tensorflow_metadata.proto.v0 import statistics_pb2
 
-from shardwise.checks.check import Context
+from shardwise.checks.context import Context
 from shardwise.profiles.profile import Profile
 from shardwise.records.columns import FeatureId
 from shardwise.report.html.text import shown

@@ -1,9 +1,11 @@
 """Applies a plan to a batch of records."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from shardwise.errors import ShardwiseError
@@ -47,16 +49,31 @@ def normalize_batch(batch: Batch, plan: Plan, outcomes: RecordOutcomes) -> Block
     return editor.finish()
 
 
+def repaired(batch: Batch, plans: Iterable[FeaturePlan], writes_lists: bool, outcomes: RecordOutcomes) -> Block:
+    """The records as checks should see them once repaired: a renamed feature is there under each of its names."""
+    editor = _Editor(batch, outcomes, False, writes_lists, mends_encoding=False)
+    for plan in plans:
+        _FeatureEditor(editor, plan, keeps_names=True).edit()
+    return editor.finish()
+
+
 class _Editor:
     """Its rows are the batch's, which unlike those of `RecordOutcomes` leave out payloads that are not valid protos."""
 
-    def __init__(self, batch: Batch, outcomes: RecordOutcomes, drops_stray_fields: bool, writes_lists: bool) -> None:
+    def __init__(
+        self,
+        batch: Batch,
+        outcomes: RecordOutcomes,
+        drops_stray_fields: bool,
+        writes_lists: bool,
+        mends_encoding: bool = True,
+    ) -> None:
         self.batch = batch
         self.splicer = Splicer(len(batch), drops_stray_fields, writes_lists)
         self.item_counts = batch.item_counts()
         self._outcomes = outcomes
         self._records = np.flatnonzero(batch.is_decoded)
-        for quirk in QUIRKS if batch.fault_codes.any() else ():
+        for quirk in QUIRKS if mends_encoding and batch.fault_codes.any() else ():
             rows = batch.rows_with(quirk)
             if quirk is Fault.STRAY_FIELD and not drops_stray_fields:
                 self.note(rows, None, "kept with a field that TensorFlow refuses; see normalize.drop_stray_fields")
@@ -84,8 +101,9 @@ class _Editor:
 
 
 class _FeatureEditor:
-    def __init__(self, editor: _Editor, plan: FeaturePlan) -> None:
+    def __init__(self, editor: _Editor, plan: FeaturePlan, keeps_names: bool = False) -> None:
         self._editor = editor
+        self._keeps_names = keeps_names
         self._plan = plan
         self._feature = plan.feature
         self._is_changed = np.zeros(len(editor.batch), bool)
@@ -96,10 +114,14 @@ class _FeatureEditor:
         cells = Cells.constant(plan.kind, np.empty(0, np.int64), [])
         for column in filter(None, map(batch.column, plan.sources)):
             cells = self._merge(cells, self._read(column), column.feature)
+        cells = self._respell(cells)
         cells = self._fill(cells)
         cells = self._fit(cells)
         self._reject_misfits(cells)
-        if self._is_changed.any():
+        if self._keeps_names:
+            for name in {self._feature, *plan.sources}:
+                cells.put(self._editor.splicer, name)
+        elif self._is_changed.any():
             cells.select(self._is_changed[cells.rows]).put(self._editor.splicer, self._feature)
 
     def _change(self, rows: Ints, action: str, feature: FeatureId | None = None) -> None:
@@ -120,11 +142,12 @@ class _FeatureEditor:
             self._editor.reject(inexact, f"{self._feature} has a value that {plan.kind} cannot hold exactly")
         if plan.feature.is_list or column.kinds.all():
             return cells
-        self._editor.remove(column.feature, cells.rows[column.kinds == 0], "a key with no kind, removed")
+        if not self._keeps_names:
+            self._editor.remove(column.feature, cells.rows[column.kinds == 0], "a key with no kind, removed")
         return cells.select(column.kinds != 0)
 
     def _merge(self, cells: Cells, more: Cells, source: FeatureId) -> Cells:
-        if source != self._feature:
+        if source != self._feature and not self._keeps_names:
             self._editor.splicer.remove(source.wire_name, source.is_list, more.rows)
             self._change(more.rows, f"renamed to {self._feature}", source)
         if not len(cells.rows):
@@ -137,6 +160,14 @@ class _FeatureEditor:
         differ = np.array([first != second for first, second in pairs], bool)
         self._editor.reject(shared[differ], f"{source} is to become {self._feature}, which has other values")
         return cells.plus(more.select(~np.isin(more.rows, shared)))
+
+    def _respell(self, cells: Cells) -> Cells:
+        if not self._plan.spellings:
+            return cells
+        rare, common = (pa.array(side, cells.pool.type) for side in zip(*self._plan.spellings, strict=True))
+        places = pc.index_in(cells.pool, rare)
+        self._change(cells.rows_with(places.is_valid().to_numpy(zero_copy_only=False)), "given the common spelling")
+        return replace(cells, pool=pc.coalesce(common.take(places), cells.pool))
 
     def _fill(self, cells: Cells) -> Cells:
         """Also keeps the true lengths, which for a filled value is 0."""

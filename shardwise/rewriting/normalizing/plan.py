@@ -14,7 +14,7 @@ from shardwise.profiles.dataset import DatasetProfile
 from shardwise.profiles.feature import FeatureProfile
 from shardwise.records.columns import FeatureId, Kind
 from shardwise.records.refusals import Refusals
-from shardwise.rewriting.choosing import RecordChoice
+from shardwise.rewriting.choosing import RecordChoice, Spellings
 from shardwise.rewriting.normalizing.casting import Scalar, parse_scalar
 from shardwise.rewriting.normalizing.matching import (
     given_rules,
@@ -33,7 +33,7 @@ _YAML_NON_FINITE = re.compile(r"([-+]?)\.(inf|nan)", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class FeaturePlan:
-    """The steps, in order: merge `sources` as `kind`, fill, pad or truncate, then reject what still does not fit."""
+    """The steps, in order: merge `sources` as `kind`, respell, fill, pad or truncate, then reject misfits."""
 
     feature: FeatureId
     sources: tuple[FeatureId, ...]
@@ -47,6 +47,7 @@ class FeaturePlan:
     length_feature: FeatureId | None = None
     rejects: frozenset[Rejection] = frozenset()
     required_in: frozenset[str] = frozenset()  # Splits.
+    spellings: tuple[tuple[bytes, bytes], ...] = ()  # Each rare one, and the common one.
 
 
 @dataclass(frozen=True)
@@ -72,11 +73,14 @@ def make_plan(
     shards: ShardFacts,
     settings: NormalizeSettings,
     schema: schema_pb2.Schema | None,
+    spellings: Spellings,
     only_by_rule: bool = False,
+    may_refuse: bool = True,
 ) -> Plan:
     """Raises ShardwiseError for a rule that cannot work, and for a loss that no rule allows.
 
-    With `only_by_rule`, a feature that has no rule is left as it is, whatever its conflicts.
+    With `only_by_rule`, a feature that has no rule is left as it is, whatever its conflicts. Without
+    `may_refuse`, a record that would lose something is rejected.
     """
     whole = dataset.whole
     if whole.is_capped:
@@ -114,6 +118,8 @@ def make_plan(
         plan = _plan_feature(
             target, tuple(names), counts, rule, expected.get(target, Expectation(None)), frozenset(required_in), hint
         )
+        if rule.respell and plan.kind == "bytes":
+            plan = replace(plan, spellings=tuple(pair for name in names for pair in spellings.get(name, {}).items()))
         if of_lists and rule.fill is None:
             plan = replace(plan, fill=None)  # Unlike a step, an item can lack a feature.
         if not rule.lossy and "bytes" not in counts.kinds and not is_lossless(counts, plan.kind):
@@ -124,7 +130,8 @@ def make_plan(
             )
         if _has_work(plan, counts):
             plans.append(plan)
-    refusals.check()
+    if may_refuse:
+        refusals.check()
     lengths = [plan.length_feature for plan in plans if plan.length_feature]
     _check_length_features(lengths, sources, rules, expected if schema else None)
     plans = [plan for plan in plans if plan.feature not in lengths]  # What an earlier run kept there is written anew.
@@ -203,6 +210,7 @@ def _has_work(plan: FeaturePlan, counts: FeatureProfile) -> bool:
     return not (
         plan.sources == (plan.feature,)
         and counts.kinds.keys() <= {plan.kind}
+        and not plan.spellings
         and (plan.feature.is_list or "no_kind" not in counts.marks)
         and (plan.fill, plan.length_feature, plan.rejects) == (None, None, frozenset())
         and (not plan.required_in or bool(counts.present and not counts.absence.total))

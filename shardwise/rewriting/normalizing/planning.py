@@ -4,12 +4,26 @@ from dataclasses import replace
 
 from tensorflow_metadata.proto.v0 import schema_pb2
 
+from shardwise.checks.context import Context
+from shardwise.checks.evidence import Evidence
+from shardwise.checks.selection import select_records
+from shardwise.checks.values.rare_spelling import RareSpelling
 from shardwise.config import Config
 from shardwise.profiles.dataset import DatasetProfile
 from shardwise.rewriting.choosing import RecordChoice
 from shardwise.rewriting.normalizing.plan import Plan, make_plan
+from shardwise.rewriting.normalizing.repairs import AfterRepairs
 from shardwise.rewriting.normalizing.shard_facts import ShardFacts
 from shardwise.wording import listed, printable
+
+
+def with_findings(choice: RecordChoice, evidence: Evidence, context: Context) -> RecordChoice:
+    """With the records to reject and the spellings to mend, given a context with the input's merged profile."""
+    settings = context.config.normalize
+    selection = select_records(evidence, context, settings.reject)
+    spellings = RareSpelling(context).spellings() if settings.respells else {}
+    rejected = AfterRepairs.of(selection, context.dataset, settings, spellings)
+    return replace(choice, rejected=rejected, idle=selection.idle, spellings=spellings)
 
 
 def plan_normalization(
@@ -25,8 +39,11 @@ def plan_normalization(
         choice.where.check_names(dataset.whole.features)
     # With no record left the run will stop, and should say why and not that its patterns match nothing.
     kept = chosen if chosen and chosen.whole.records.total else dataset
-    plan = make_plan(kept, facts, config.normalize, schema, only_by_rule=config.rewrite.to is not None)
-    notes = [f"--reject {printable(name)} found no record to reject." for name in choice.rejected.idle]
-    if idle := [name for name in config.rules if not {name, "rule-violation"}.intersection(config.normalize.reject)]:
+    settings = config.normalize
+    only_by_rule = settings.only_listed or config.rewrite.to is not None
+    plan = make_plan(kept, facts, settings, None if settings.only_listed else schema, choice.spellings, only_by_rule)
+    notes = [f"--reject {printable(name)} found no record to reject." for name in choice.idle]
+    codes = {name.partition(":")[0] for name in settings.reject}
+    if idle := [name for name in config.rules if name not in settings.reject and "rule-violation" not in codes]:
         notes.append(f"No record was checked against {listed(idle)}. A rule rejects records only with --reject NAME.")
     return replace(plan, choice=choice, notes=(*plan.notes, *notes))

@@ -1,15 +1,16 @@
 from collections.abc import Collection, Iterator, Mapping
 
 from shardwise.checks.evidence import Group
+from shardwise.checks.fixes import or_reject
 from shardwise.checks.rule_check import Subject
 from shardwise.checks.values.content.damage import FORMAT_NAMES, holds_media
 from shardwise.checks.values.content.declared import CHANNELS, FORMAT, SIZE, Outcome
 from shardwise.checks.values.content.rule import ContentCheck
+from shardwise.checks.verdicts import Verdict
 from shardwise.profiles.decoded import BYTES, MISMATCH, UNDECODABLE, RawLayout, holds_raw, usual_fit
 from shardwise.profiles.rules import Label
 from shardwise.records.columns import FeatureId
 from shardwise.records.tally import Tally
-from shardwise.stored.finding import Finding
 from shardwise.wording import counted, listed, printable, share
 
 _HELD = {**FORMAT_NAMES, "raw": "raw bytes", "text": "text", "empty": "empty", "tensor": "a tensor"}
@@ -60,18 +61,18 @@ class ContentMismatch(ContentCheck):
             at_fault += wrong
         return at_fault
 
-    def judge(self, subject: Subject, groups: Mapping[Label | None, Group]) -> Iterator[Finding]:
+    def judge(self, subject: Subject, groups: Mapping[Label | None, Group]) -> Iterator[Verdict]:
         present = self.whole.feature(subject[0]).present
         for topic, group in groups.items():
             assert topic is not None
             faults = self.faults(subject, topic)
             is_rotated = all(label[2] == Outcome.ROTATED.name for label in faults)
             advice = _ROTATE if is_rotated else _ADVICE[str(topic[0])]
-            yield self.finding(
+            yield self.problem(
                 f"In {share(group.hits, present)}, in {self.name(group)}, {self._say(subject, topic, faults)}.",
-                group,
+                self.records_of(subject, topic, group),
                 subject[:1],
-                fix=f"{advice}." if 2 * group.hits > present else self.rejecting(f"{advice}, or drop those records:"),
+                fix=or_reject(f"{advice}."),
                 severity="info" if topic == (CHANNELS,) and self._is_imagenet(subject, faults) else None,
             )
 

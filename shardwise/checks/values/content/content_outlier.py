@@ -2,11 +2,13 @@ from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 
 from shardwise.checks.evidence import Group
+from shardwise.checks.fixes import or_reject
 from shardwise.checks.rule_check import Subject
-from shardwise.checks.selectors import HasKey, InShards
+from shardwise.checks.selectors import HasKey
 from shardwise.checks.values.content.damage import holds_media
 from shardwise.checks.values.content.rule import ContentCheck
 from shardwise.checks.values.content.variety import CHANNELS, OTHER, RATE, SIZE
+from shardwise.checks.verdicts import Verdict, in_shards
 from shardwise.profiles.content import Contents, describe_contents
 from shardwise.profiles.decoded import BYTES, DTYPE, MISMATCH, OUTLIER, PIXEL, UNDECODABLE, describe_pixels, holds_raw
 from shardwise.profiles.feature import FeatureProfile
@@ -14,7 +16,6 @@ from shardwise.profiles.rules import Label
 from shardwise.profiles.shard import ShardProfile
 from shardwise.records.columns import FeatureId
 from shardwise.records.tally import Tally
-from shardwise.stored.finding import Finding
 from shardwise.withholding import Withheld
 from shardwise.wording import counted, listed, share
 
@@ -97,7 +98,7 @@ class ContentOutlier(ContentCheck):
             if counts.present >= _MIN_SHARD_RECORDS:
                 yield (feature,), (_BY_SHARD, shard.shard.split, _one_size(counts)), Group.of(shard, counts.presence)
 
-    def judge(self, subject: Subject, groups: Mapping[Label | None, Group]) -> Iterator[Finding]:
+    def judge(self, subject: Subject, groups: Mapping[Label | None, Group]) -> Iterator[Verdict]:
         labelled = {label: group for label, group in groups.items() if label}
         if subject[0] in self._uneven:
             yield from self._judge_shards(subject, labelled)
@@ -117,8 +118,14 @@ class ContentOutlier(ContentCheck):
                 odd = [_say(label) + f" ({records:,})" * (len(faults) > 1) for label, records in faults.items()]
                 message = f"Most are {_say(usual)}, but it is {listed(odd, most=4)} in {where}."
                 advice = "Resample them" if topic == (RATE,) else "Ask the decoder for a fixed number of channels"
-            fix = self.rejecting(f"{advice}, or drop those records:")
-            yield self.finding(message, group, subject, fix=fix, severity="warning" if is_breaking else None)
+            fix = or_reject(f"{advice}.")
+            yield self.problem(
+                message,
+                self.records_of(subject, topic, group),
+                subject,
+                fix=fix,
+                severity="warning" if is_breaking else None,
+            )
 
     def _say_pixels(self, feature: FeatureId, faults: Mapping[Label, int], where: str) -> str:
         if Withheld.of(self.context.config).hides(feature):
@@ -127,7 +134,7 @@ class ContentOutlier(ContentCheck):
         held = describe_pixels(self.decoded.mask_values(feature))
         return f"Its masks have {stray} only in {where}. They hold the {held}."
 
-    def _judge_shards(self, subject: Subject, groups: Mapping[Label, Group]) -> Iterator[Finding]:
+    def _judge_shards(self, subject: Subject, groups: Mapping[Label, Group]) -> Iterator[Verdict]:
         by_size = {
             int(size): Group.merge(group for label, group in groups.items() if label[2] == size)
             for size in {label[2] for label in groups}
@@ -141,11 +148,10 @@ class ContentOutlier(ContentCheck):
         others = listed([f"{size:,}" for size in sorted(by_size) if size != usual])
         follows_splits = len(groups) == len({label[1] for label in groups})
         is_bucketed = 2 * by_size[usual].shards < odd.shards  # Many sizes, and none is dominant.
-        self._selectors.append(InShards(frozenset(odd.paths), HasKey(subject[0]), len(odd.paths) == odd.shards))
-        yield self.finding(
+        yield self.problem(
             f"Its raw buffers have {counted(usual, 'byte')} in {counted(by_size[usual].shards, 'shard')}, but {others}"
             f" in {self.name(odd)}. One dtype and shape cannot read them all.",
-            odd,
+            in_shards(odd, HasKey(subject[0])),
             subject,
             fix="Write the odd shards again with the dtype and shape of the others, or store each buffer's shape.",
             severity="info" if follows_splits or is_bucketed else "warning",

@@ -13,6 +13,7 @@ from packaging.version import Version
 from shardwise.checks.evidence import Group
 from shardwise.checks.rule_check import RuleCheck, Subject
 from shardwise.checks.values.content import damage, declared, variety
+from shardwise.checks.verdicts import Records
 from shardwise.config import Config
 from shardwise.profiles.decoded import DTYPE, OUTLIER, UNDECODABLE, DecodedContents
 from shardwise.profiles.media import MEDIA_FORMATS, Blobs, Guess
@@ -98,6 +99,8 @@ class ContentCheck(RuleCheck):
     Each topic at fault gives one finding.
     """
 
+    config_keys = ("decode",)
+
     @classmethod
     def rules(cls, config: Config, sample: Sample) -> Iterable[RecordRule]:
         if sample not in _planned:
@@ -126,5 +129,5 @@ class ContentCheck(RuleCheck):
             if label[:1] == topic and RuleKey(self.code, subject, label) in self.at_fault
         }
 
-    def rejecting(self, advice: str) -> str:
-        return self.fix_by_rejecting(advice, *["--decode"] * self.context.config.decode)
+    def records_of(self, subject: Subject, topic: Label, found: Group) -> Records:
+        return self.records(subject, found, self.faults(subject, topic))

@@ -1,15 +1,17 @@
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 
 from shardwise.checks.evidence import Group
+from shardwise.checks.fixes import Fix, or_reject
 from shardwise.checks.rule_check import Subject
 from shardwise.checks.values.content.damage import Fault, holds_media
 from shardwise.checks.values.content.rule import ContentCheck, ContentRule
+from shardwise.checks.verdicts import Verdict
+from shardwise.profiles.content import IMAGE_FORMATS
 from shardwise.profiles.decoded import FAILS, SKIPPED, UNDECODABLE
 from shardwise.profiles.media import MEDIA_FORMATS
 from shardwise.profiles.rules import Label
 from shardwise.records.tally import Tally
-from shardwise.stored.finding import Finding
-from shardwise.stored.report import NotCompared
 from shardwise.wording import listed, share, size
 
 _SAID = {
@@ -45,6 +47,7 @@ class UndecodableContent(ContentCheck):
     severity = "error"
     grading = "error; a warning for values that `--decode` left out because of `limits.decoded_size`"
     fix = "Write those records again from intact files, or drop them with `shardwise normalize --reject`."
+    is_certain = True
 
     def labels_at_fault(self, features: Subject, totals: Mapping[Label, Tally]) -> Collection[Label]:
         counts = self.whole.feature(features[0])
@@ -54,7 +57,7 @@ class UndecodableContent(ContentCheck):
         are_placeholders = 2 * empty >= sum(seen.tally.total for seen in counts.contents.values())
         return [label for label in totals if label[1] != Fault.EMPTY.name or not are_placeholders]
 
-    def judge(self, subject: Subject, groups: Mapping[Label | None, Group]) -> Iterator[Finding]:
+    def judge(self, subject: Subject, groups: Mapping[Label | None, Group]) -> Iterator[Verdict]:
         present = self.whole.feature(subject[0]).present
         if group := groups.get((FAILS,)):
             faults = self.faults(subject, (FAILS,))
@@ -64,25 +67,39 @@ class UndecodableContent(ContentCheck):
             ]
             notes = [_VARIANTS[str(name)] for _, fault, name in faults if fault == Fault.VARIANT.name]
             message = f"TensorFlow cannot decode it in {share(group.hits, present)}, in {self.name(group)}:"
-            fix = self.rejecting("Write those records again from intact files, or drop them:")
+            fix = or_reject("Write those records again from intact files, if you can.")
             if 2 * group.hits > present:
-                fix = (
+                fix = Fix(
                     "Have the writer store whole files of a format that TensorFlow reads. If you decode them with"
                     f" another library, list the feature under checks.{self.code}.ignore in the config."
                 )
-            yield self.finding(" ".join([message, f"{listed(causes, most=6)}.", *notes]), group, subject, fix=fix)
+            yield self.problem(
+                " ".join([message, f"{listed(causes, most=6)}.", *notes]),
+                self.records_of(subject, (FAILS,), group),
+                subject,
+                fix=fix,
+            )
         if group := groups.get((SKIPPED,)):
-            yield self.finding(
+            yield self.problem(
                 f"It was not decoded in {share(group.hits, present)}, in {self.name(group)}, because a value would take"
                 f" more than limits.decoded_size, {size(self.context.config.limits.decoded_size)}.",
-                group,
+                self.records_of(subject, (SKIPPED,), group),
                 subject,
-                fix=self.rejecting("Raise that limit if such sizes are meant, or drop those records:"),
+                fix=or_reject("Raise that limit if such sizes are meant.", "they may be sound, and only large"),
                 severity="warning",
             )
 
-    def not_compared(self, evidence: Mapping[Subject, Mapping[Label | None, Group]]) -> Iterator[NotCompared]:
-        yield from super().not_compared(evidence)
+    def conclude(self, evidence: Mapping[Subject, Mapping[Label | None, Group]]) -> Iterator[Verdict]:
+        yield from super().conclude(evidence)
+        if not self.context.config.decode:
+            reason = "only the structure of its images or sounds was checked, since there is no --decode"
+            encoded = [
+                (feature, reason)
+                for feature, counts in self.whole.features.items()
+                if any(form.format in (*IMAGE_FORMATS, "wav") for form in counts.contents)
+            ]
+            for skip in self.skipping(encoded):
+                yield replace(skip, unchecked="whether images and sounds decode", flag="--decode")
         rules = [rule for rule in self.context.plan.rules if isinstance(rule, ContentRule)]
         reason = (
             "its images, sounds or tensors were checked, but not its other values, since the first records had none"
@@ -96,4 +113,4 @@ class UndecodableContent(ContentCheck):
                 and holds_media(counts, self.totals.get((feature,), {}))
                 and not any(rule.covers(feature) for rule in rules)
             ]
-            yield from self.by_reason(split, unlabelled)
+            yield from self.skipping(unlabelled, split)

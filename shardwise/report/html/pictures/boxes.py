@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from shardwise.checks.check import Context
+from shardwise.checks.context import Context
 from shardwise.checks.values.invalid_box import CORNERS, InvalidBox, box_states
 from shardwise.records.columns import FeatureId
 from shardwise.report.html.pictures.reading import Record

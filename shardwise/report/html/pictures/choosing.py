@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from shardwise.checks.check import Context
+from shardwise.checks.context import Context
 from shardwise.checks.registry import check_for
 from shardwise.checks.values.classes import CODE as LABEL_MISMATCH
 from shardwise.checks.values.content.content_mismatch import ContentMismatch

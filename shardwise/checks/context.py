@@ -1,0 +1,78 @@
+"""What a check may look at."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+
+from tensorflow_metadata.proto.v0 import anomalies_pb2, schema_pb2
+
+from shardwise.checks.commands import Commands
+from shardwise.checks.values.roles import is_label
+from shardwise.comparing.differences import Comparison
+from shardwise.comparing.repeats import Repeats
+from shardwise.config import Config
+from shardwise.history.store import History
+from shardwise.history.tonight import Tonight
+from shardwise.inputs import Hole, Skipped
+from shardwise.inputs.manifests import Mismatches
+from shardwise.inputs.splits import DEFAULT_SPLIT, SplitHints
+from shardwise.profiles.dataset import DatasetProfile
+from shardwise.profiles.plan import ProfilePlan
+from shardwise.records.columns import FeatureId
+from shardwise.schemas.domains import Statistics
+from shardwise.stored.baseline import Baseline
+from shardwise.wording import listed
+
+
+@dataclass(frozen=True)
+class Context:
+    """Everything a check can see, except the shards. The fields from `statistics` on are set only for `conclude`."""
+
+    config: Config
+    root: str = ""
+    shard_count: int = 0
+    size: int = 0
+    skipped: tuple[Skipped, ...] = ()
+    holes: tuple[Hole, ...] = ()
+    mismatches: Mismatches = field(default_factory=Mismatches)
+    split_hints: SplitHints = field(default_factory=SplitHints)
+    commands: Commands = field(default_factory=Commands)
+    plan: ProfilePlan = field(default_factory=ProfilePlan)
+    dataset: DatasetProfile = field(default_factory=DatasetProfile)
+    schema: schema_pb2.Schema | None = None  # The one that the user gave.
+    baseline: Baseline | None = None
+    history: History | None = None
+    statistics: Statistics = field(default_factory=dict)
+    pooled_statistics: Statistics = field(default_factory=dict)  # If `needs_pooling`.
+    anomalies: Mapping[str, anomalies_pb2.Anomalies] = field(default_factory=dict)  # By split.
+    tonight: Tonight | None = None  # If there is a history.
+    drift: Mapping[str, Comparison] = field(default_factory=dict)  # By split.
+    skew: Mapping[str, Comparison] = field(default_factory=dict)  # By split, for all but the largest.
+    repeats: Mapping[tuple[str, str], Repeats] = field(default_factory=dict)  # By their split and their originals'.
+    paths: Mapping[int, str] = field(default_factory=dict)  # Of the shards that `repeats` numbers.
+
+    @property
+    def compares_pooled(self) -> bool:
+        """Whether the baseline, or without one the history, holds the splits that were found tonight as one."""
+        if self.baseline:
+            return self.split_hints.are_pooled_in(self.baseline.report.splits)
+        return bool(self.history and self.history.is_pooled)
+
+    @property
+    def needs_pooling(self) -> bool:
+        return self.compares_pooled or bool(self.history and self.history.is_pooled)
+
+    def as_compared(self) -> "Context":
+        """With tonight's data divided as the baseline's or the history's is, so that like is compared with like."""
+        if not self.compares_pooled:
+            return self
+        return replace(self, dataset=self.dataset.pooled(self.split_hints), statistics=self.pooled_statistics)
+
+    def role(self, feature: FeatureId) -> str:
+        return "label" if is_label(feature) else "quantity"
+
+    def name_splits(self, splits: Iterable[str]) -> str:
+        """The splits as a message names them. Data without splits is called "the dataset"."""
+        names = sorted(splits)
+        if names == [DEFAULT_SPLIT] == list(self.dataset.splits):
+            return "the dataset"
+        return listed([f'"{name}"' if name == DEFAULT_SPLIT else name for name in names])

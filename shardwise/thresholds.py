@@ -1,0 +1,40 @@
+"""Every number that decides a verdict or a role, with its reason. Limits on memory and on the length of a message stay
+with their code. A check that stops believing in its guess at one of these must say so, with a `Skip`.
+"""
+
+# Common to many checks
+
+MAJORITY = 0.5  # What more than this share of the records do is taken for the rule, where nothing else gives one.
+MIN_RECORDS = 20  # Fewer cannot show what is usual.
+VERY_RARE = 0.01  # So few records that break an otherwise exact pattern are faults, whatever the feature is.
+
+# Fixes
+
+# Dropping more of the data than this changes what it represents, so unless a reader fails on them a person decides.
+SAFE_REJECT_SHARE = 0.1
+
+# Files
+
+LARGE_GAP_PERCENT = 10  # Of a file. A gap this large may be sound records under an unknown compression.
+SMALL_GAP_BYTES = 1024  # A gap under this cannot hold many records, however small the file.
+LARGE_SHARD = 3  # Times the mean number of records. Beyond this, one reader sets the pace.
+SMALL_SHARD = 0.2  # Of the mean. A writer's last shard is often smaller than the rest, but rarely by so much.
+
+# Shards that differ in a feature's length or presence
+
+CHANCE_FALSE_ALARMS = 0.0005  # One audit in 1,000, shared between the checks of length and of presence.
+CHANCE_UNLIKELY = 0.05  # For one feature with no correction for the others, which is how a reader takes a message.
+SPEC_SAMPLE_SHARE = 0.25  # Of the records. People infer a spec from about so much, and it fails on the rest.
+COMPLETE_SHARDS = 0.75  # Real nulls come in bursts, so a feature is required only if so many shards never lack it.
+MAX_VECTOR_LENGTHS = 3  # A vector that went wrong has one or two other lengths. A list has many.
+MIN_VECTOR_LENGTH = 4  # Shorter ones that often differ are more likely to be lists of tags or boxes.
+CUT_VECTORS = 0.05  # Of the records. Up to this, floats of any other length are cut vectors. Clips of sound vary more.
+
+# Names
+
+MIN_LETTERS_FOR_TYPO = 5  # Shorter names that differ by a letter, such as xmin and ymin, are different words.
+MAX_NAMES_ALIKE = 4  # More names than this, all one letter apart, are a deliberate series.
+COMMON_IN_SHARD = 0.1  # Of a shard's records. Rarer features can land in different shards by chance.
+MIN_NAMES_WITH_IDS = 1000  # Wide tables have hundreds of numbered columns.
+MAX_RECORDS_A_NAME = 2  # A name that holds an id is in one record, or two if that was repeated.
+SHARE_OF_NAMES_WITH_IDS = 0.9  # Of a family of names, which must be that rare.
