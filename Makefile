@@ -48,7 +48,7 @@ lint: $(READY)
 
 docs: $(READY)
 	$(BIN)/python -m shardwise.checks.reference > docs/findings.md
-	$(BIN)/python -m shardwise.stored.report > docs/report.schema.json
+	$(BIN)/python -m shardwise.outputs.stored.report > docs/report.schema.json
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks.run $(ARGS)

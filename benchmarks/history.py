@@ -21,13 +21,13 @@ from benchmarks.nightly_tables import TABLES, Columns, Night, Table, labels, to_
 from shardwise import Config, Report
 from shardwise.checks.inspection import context_for
 from shardwise.inputs.tables import find_shards_or_tables
-from shardwise.profiles.dataset import DatasetProfile
-from shardwise.profiles.plan import ProfilePlan
-from shardwise.profiles.shard import profile_shard
+from shardwise.outputs.report.result import AuditResult, check_shards
 from shardwise.records.batch import read_batches
-from shardwise.report.result import AuditResult, check_shards
-from shardwise.statistics.assembly import to_statistics
-from shardwise.statistics.collector import collect
+from shardwise.state.dataset import DatasetProfile
+from shardwise.state.plan import ProfilePlan
+from shardwise.state.shard import profile_shard
+from shardwise.state.statistics.collector import collect
+from shardwise.summary.statistics.assembly import to_statistics
 
 NIGHTS = 60
 FAULTY_NIGHTS = (14, 19, 31, 52)

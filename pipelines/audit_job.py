@@ -12,18 +12,18 @@ from shardwise.checks.inspection import context_for
 from shardwise.checks.planning import plan_profiles
 from shardwise.config import Config
 from shardwise.errors import ShardwiseError
-from shardwise.incremental.reuse import Reuse, plan_reuse
 from shardwise.inputs import Inputs, Listing
 from shardwise.meter import OnProgress
+from shardwise.outputs.report.folder import AuditFolder
+from shardwise.outputs.report.junit import is_junit, junit_xml
+from shardwise.outputs.stored.report import Report, load_report
 from shardwise.pipelines.history_setup import find_shards_as_before, with_checked_history
 from shardwise.pipelines.job import check_writable, claimed, running
 from shardwise.pipelines.runners import runner_for
 from shardwise.pipelines.runners.runner import Runner
-from shardwise.profiles.plan import ProfilePlan
-from shardwise.report.folder import AuditFolder
-from shardwise.report.junit import is_junit, junit_xml
+from shardwise.state.incremental.reuse import Reuse, plan_reuse
+from shardwise.state.plan import ProfilePlan
 from shardwise.storage.nesting import is_inside
-from shardwise.stored.report import Report, load_report
 from shardwise.tfdv.loading import load_quietly
 from shardwise.transforms import (
     CheckShards,

@@ -7,17 +7,17 @@ import uuid
 import apache_beam as beam
 
 from shardwise import storage
-from shardwise.comparing.multisets import SIDES, Balance, Excess
 from shardwise.config import Config
 from shardwise.config.execution import Execution
+from shardwise.duplicates.multisets import SIDES, Balance, Excess
 from shardwise.errors import ShardwiseError
 from shardwise.inputs import Inputs, Listing, Shard
 from shardwise.inputs.tables import find_shards_or_tables
 from shardwise.meter import OnProgress
+from shardwise.outputs.stored.difference import Difference, Side
+from shardwise.outputs.stored.finding import Example
 from shardwise.pipelines.job import running
 from shardwise.pipelines.runners import runner_for
-from shardwise.stored.difference import Difference, Side
-from shardwise.stored.finding import Example
 from shardwise.transforms import ReadShards
 from shardwise.transforms.diff import WeighSides
 from shardwise.wording import listed, storable

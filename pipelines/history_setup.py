@@ -1,13 +1,13 @@
 """Validates `--history` before an audit reads or removes anything."""
 
 from shardwise.config import Config
+from shardwise.drift.history.store import open_history
+from shardwise.drift.history.vanishing import refuse_if_vanished
 from shardwise.errors import ShardwiseError
-from shardwise.history.store import open_history
-from shardwise.history.vanishing import refuse_if_vanished
 from shardwise.inputs import Inputs, Listing, find_shards
+from shardwise.outputs.stored.baseline import find_baseline
 from shardwise.pipelines.job import check_writable
 from shardwise.pipelines.runners.runner import Runner
-from shardwise.stored.baseline import find_baseline
 
 
 def find_shards_as_before(inputs: Inputs, config: Config) -> Listing:

@@ -16,10 +16,10 @@ from shardwise.inputs import Inputs, find_shards
 from shardwise.inputs.splits import pooling_warning
 from shardwise.inputs.tables import find_shards_or_tables
 from shardwise.meter import OnProgress
+from shardwise.outputs.stored.manifest import Manifest, load_manifest
 from shardwise.pipelines.job import claimed, running
 from shardwise.pipelines.runners import runner_for
 from shardwise.rewriting.job import TABLES
-from shardwise.stored.manifest import Manifest, load_manifest
 from shardwise.transforms import RewriteShards
 from shardwise.transforms.plan import ReadToPlan
 

@@ -10,34 +10,34 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from shardwise.config import Config as Config
     from shardwise.config import load_config as load_config
+    from shardwise.drift.history.store import accept as accept
     from shardwise.errors import ShardwiseError as ShardwiseError
-    from shardwise.history.store import accept as accept
     from shardwise.inputs import Listing as Listing
     from shardwise.inputs import find_shards as find_shards
+    from shardwise.outputs.stored.finding import Finding as Finding
+    from shardwise.outputs.stored.manifest import Manifest as Manifest
+    from shardwise.outputs.stored.manifest import load_manifest as load_manifest
+    from shardwise.outputs.stored.protos import load_schema as load_schema
+    from shardwise.outputs.stored.protos import load_statistics as load_statistics
+    from shardwise.outputs.stored.report import Report as Report
+    from shardwise.outputs.stored.report import load_report as load_report
     from shardwise.records.batch import Batch as Batch
-    from shardwise.stored.finding import Finding as Finding
-    from shardwise.stored.manifest import Manifest as Manifest
-    from shardwise.stored.manifest import load_manifest as load_manifest
-    from shardwise.stored.protos import load_schema as load_schema
-    from shardwise.stored.protos import load_statistics as load_statistics
-    from shardwise.stored.report import Report as Report
-    from shardwise.stored.report import load_report as load_report
 
 _HOMES = {
     "Batch": "records.batch",
     "Config": "config",
-    "Finding": "stored.finding",
+    "Finding": "outputs.stored.finding",
     "Listing": "inputs",
-    "Manifest": "stored.manifest",
-    "Report": "stored.report",
+    "Manifest": "outputs.stored.manifest",
+    "Report": "outputs.stored.report",
     "ShardwiseError": "errors",
-    "accept": "history.store",
+    "accept": "drift.history.store",
     "find_shards": "inputs",
     "load_config": "config",
-    "load_manifest": "stored.manifest",
-    "load_report": "stored.report",
-    "load_schema": "stored.protos",
-    "load_statistics": "stored.protos",
+    "load_manifest": "outputs.stored.manifest",
+    "load_report": "outputs.stored.report",
+    "load_schema": "outputs.stored.protos",
+    "load_statistics": "outputs.stored.protos",
 }
 
 __all__ = list(_HOMES)

@@ -14,14 +14,8 @@ from shardwise import Config, find_shards
 from shardwise.checks.context import Context
 from shardwise.checks.inspection import Inspection, merge_evidence
 from shardwise.checks.planning import plan_profiles
-from shardwise.comparing import repeats
 from shardwise.config import Limits, StatisticsSettings
-from shardwise.profiles.dataset import DatasetProfile
-from shardwise.profiles.histograms import PackedHistograms
-from shardwise.profiles.plan import ProfilePlan
-from shardwise.profiles.profile import Profile
-from shardwise.profiles.rules import RuleKey, merge_rule_tallies, tally_rules
-from shardwise.profiles.shard import ShardProfile, profile_shard
+from shardwise.duplicates import repeats
 from shardwise.records.batch import Batch, read_batches
 from shardwise.records.columns import KIND_CODES, FeatureId, first_names
 from shardwise.records.faults import merge_faults
@@ -30,9 +24,15 @@ from shardwise.records.source import read_chunks
 from shardwise.rewriting.counts import Change, RewriteCounts, damage_of
 from shardwise.rewriting.normalizing.shard_facts import ShardFacts
 from shardwise.rewriting.staging import Totals
-from shardwise.statistics.collector import collect
-from shardwise.statistics.describing import describe
-from shardwise.statistics.state import StatisticsState
+from shardwise.state.dataset import DatasetProfile
+from shardwise.state.histograms import PackedHistograms
+from shardwise.state.plan import ProfilePlan
+from shardwise.state.profile import Profile
+from shardwise.state.rules import RuleKey, merge_rule_tallies, tally_rules
+from shardwise.state.shard import ShardProfile, profile_shard
+from shardwise.state.statistics.collector import collect
+from shardwise.state.statistics.state import StatisticsState
+from shardwise.summary.statistics.describing import describe
 from shardwise.transforms.merging import Merge
 from tests.support.oracles import Rounded
 from tests.support.records import example, write_shard, write_shards
@@ -96,7 +96,7 @@ def rule_tallies(shard):
 
 @pytest.fixture(autouse=True)
 def _few_labels(monkeypatch):
-    monkeypatch.setattr("shardwise.profiles.rules.MAX_LABELS", 6)
+    monkeypatch.setattr("shardwise.state.rules.MAX_LABELS", 6)
 
 
 def statistics_state(shard):

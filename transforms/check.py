@@ -9,15 +9,15 @@ from shardwise.checks.context import Context
 from shardwise.checks.evidence import Evidence
 from shardwise.checks.inspection import Inspection, context_for, merge_evidence
 from shardwise.checks.planning import plan_profiles
-from shardwise.comparing.repeats import Repeats
 from shardwise.config import Config
+from shardwise.duplicates.repeats import Repeats
 from shardwise.errors import ShardwiseError
 from shardwise.inputs import Listing
-from shardwise.profiles.dataset import DatasetProfile
-from shardwise.profiles.plan import ProfilePlan
-from shardwise.profiles.spooling import AnyProfile, load_profile
-from shardwise.report.result import AuditResult, conclude
-from shardwise.schemas.domains import SplitStatistics
+from shardwise.outputs.report.result import AuditResult, conclude
+from shardwise.state.dataset import DatasetProfile
+from shardwise.state.plan import ProfilePlan
+from shardwise.state.spooling import AnyProfile, load_profile
+from shardwise.summary.schemas.domains import SplitStatistics
 from shardwise.transforms.merging import Merge
 from shardwise.transforms.side_inputs import optional_side_input
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import apache_beam as beam
 
-from shardwise.comparing import multisets, repeats
-from shardwise.comparing.multisets import Balance
 from shardwise.config.execution import Execution
+from shardwise.duplicates import multisets, repeats
+from shardwise.duplicates.multisets import Balance
 from shardwise.records.batch import Batch
 from shardwise.rewriting.damage import check_sound
 from shardwise.transforms.exchange import Exchange

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping
 
 import apache_beam as beam
 
-from shardwise.comparing import repeats
 from shardwise.config import Config
 from shardwise.config.execution import Execution
+from shardwise.duplicates import repeats
 from shardwise.inputs import Listing
 from shardwise.records.batch import Batch
 from shardwise.transforms.exchange import Exchange

@@ -10,15 +10,16 @@ from apache_beam.pvalue import AsIter, TaggedOutput
 
 from shardwise.config import Config
 from shardwise.config.execution import Execution
-from shardwise.incremental.folder import Index, StateFolder
-from shardwise.incremental.groups import ShardGroup, split_of
-from shardwise.incremental.reuse import Reuse, pack_if_lasting, with_reuse
-from shardwise.incremental.vocabularies import Strings, merge_strings, selection, strings_in
 from shardwise.inputs import Shard
-from shardwise.profiles.rules import VocabularyRule
-from shardwise.profiles.spooling import AnyProfile, ProfileSpiller, load_profile
+from shardwise.outputs.report.notes import with_reuse
+from shardwise.outputs.report.result import AuditResult
 from shardwise.records.batch import Batch
-from shardwise.report.result import AuditResult
+from shardwise.state.incremental.folder import Index, StateFolder
+from shardwise.state.incremental.groups import ShardGroup, split_of
+from shardwise.state.incremental.reuse import Reuse, pack_if_lasting
+from shardwise.state.incremental.vocabularies import Strings, merge_strings, selection, strings_in
+from shardwise.state.rules import VocabularyRule
+from shardwise.state.spooling import AnyProfile, ProfileSpiller, load_profile
 from shardwise.transforms.merging import Merge
 from shardwise.transforms.read import CreateCompressed, ReadBatches
 from shardwise.transforms.spilling import Spill

@@ -11,14 +11,14 @@ from shardwise.checks.selection import context_for_selecting
 from shardwise.config import Config
 from shardwise.errors import ShardwiseError
 from shardwise.inputs import Listing
-from shardwise.profiles.dataset import DatasetProfile
-from shardwise.profiles.plan import ProfilePlan
-from shardwise.profiles.spooling import AnyProfile, load_profile
 from shardwise.rewriting.choosing import RecordChoice, profile_chosen
 from shardwise.rewriting.normalizing.plan import Plan
 from shardwise.rewriting.normalizing.planning import plan_normalization, with_findings
 from shardwise.rewriting.normalizing.shard_facts import ShardFacts
-from shardwise.schemas.curated import given_schema
+from shardwise.state.dataset import DatasetProfile
+from shardwise.state.plan import ProfilePlan
+from shardwise.state.spooling import AnyProfile, load_profile
+from shardwise.summary.schemas.curated import given_schema
 from shardwise.transforms.check import ObserveShards
 from shardwise.transforms.merging import Merge
 from shardwise.transforms.profile import MergeProfiles, ProfileShards, merge_datasets

@@ -10,11 +10,11 @@ from shardwise.checks.planning import plan_profiles
 from shardwise.config import Config
 from shardwise.config.execution import Execution
 from shardwise.inputs import Listing
-from shardwise.profiles.dataset import DatasetProfile
-from shardwise.profiles.plan import ProfilePlan
-from shardwise.profiles.shard import ShardProfile
-from shardwise.profiles.spooling import AnyProfile, ProfileSpiller, load_profile
 from shardwise.records.batch import Batch
+from shardwise.state.dataset import DatasetProfile
+from shardwise.state.plan import ProfilePlan
+from shardwise.state.shard import ShardProfile
+from shardwise.state.spooling import AnyProfile, ProfileSpiller, load_profile
 from shardwise.transforms.merging import Merge
 from shardwise.transforms.spilling import Spill
 

@@ -9,8 +9,7 @@ from apache_beam.pvalue import AsList, AsSingleton
 from shardwise.config import Config
 from shardwise.config.execution import Execution
 from shardwise.inputs import Listing
-from shardwise.profiles.dataset import DatasetProfile
-from shardwise.profiles.plan import ProfilePlan
+from shardwise.outputs.stored.manifest import Manifest
 from shardwise.rewriting.block import Block, RunKey
 from shardwise.rewriting.commit import check_rewrite, commit, describe
 from shardwise.rewriting.counts import RewriteCounts
@@ -19,7 +18,8 @@ from shardwise.rewriting.job import RewriteJob, profile_block
 from shardwise.rewriting.normalizing.plan import Plan
 from shardwise.rewriting.rejects import Rejects
 from shardwise.rewriting.routing import Routed, route
-from shardwise.stored.manifest import Manifest
+from shardwise.state.dataset import DatasetProfile
+from shardwise.state.plan import ProfilePlan
 from shardwise.transforms import counters
 from shardwise.transforms.dedupe import DropCopies, FindCopies
 from shardwise.transforms.merging import Merge

@@ -6,9 +6,9 @@ import apache_beam as beam
 from tensorflow_metadata.proto.v0 import schema_pb2
 
 from shardwise.config import Config
-from shardwise.profiles.dataset import DatasetProfile
-from shardwise.schemas.domains import SplitStatistics, for_domains
-from shardwise.schemas.proto import schema_of
+from shardwise.state.dataset import DatasetProfile
+from shardwise.summary.schemas.domains import SplitStatistics, for_domains
+from shardwise.summary.schemas.proto import schema_of
 from shardwise.transforms.side_inputs import optional_side_input
 
 

@@ -13,13 +13,13 @@ from shardwise.config import Config, StatisticsSettings
 from shardwise.config.execution import Execution
 from shardwise.inputs import Shard
 from shardwise.inputs.splits import SplitHints
-from shardwise.profiles.dataset import DatasetProfile
 from shardwise.records.batch import Batch
 from shardwise.records.columns import FeatureId
-from shardwise.statistics.assembly import SlicePart, assemble, covered_features, describe_state
-from shardwise.statistics.collector import Collector
-from shardwise.statistics.spooling import Spooled, StateSpiller, merge_spooled
-from shardwise.statistics.state import StatisticsState, merge_packed
+from shardwise.state.dataset import DatasetProfile
+from shardwise.state.statistics.collector import Collector
+from shardwise.state.statistics.spooling import Spooled, StateSpiller, merge_spooled
+from shardwise.state.statistics.state import StatisticsState, merge_packed
+from shardwise.summary.statistics.assembly import SlicePart, assemble, covered_features, describe_state
 from shardwise.transforms.merging import Merge
 from shardwise.transforms.spilling import Spill
 

@@ -7,12 +7,12 @@ import apache_beam as beam
 from tensorflow_metadata.proto.v0 import schema_pb2
 
 from shardwise import storage
-from shardwise.profiles.dataset import DatasetProfile
-from shardwise.profiles.spooling import AnyProfile, load_profile
-from shardwise.report.folder import AuditFolder
-from shardwise.report.html.map_plan import MapPlan
-from shardwise.report.result import AuditResult
-from shardwise.report.writing import Line, Page, page_line, write_outputs, write_page
+from shardwise.outputs.report.folder import AuditFolder
+from shardwise.outputs.report.html.map_plan import MapPlan
+from shardwise.outputs.report.result import AuditResult
+from shardwise.outputs.report.writing import Line, Page, page_line, write_outputs, write_page
+from shardwise.state.dataset import DatasetProfile
+from shardwise.state.spooling import AnyProfile, load_profile
 from shardwise.wording import storable
 
 

@@ -13,7 +13,7 @@ def accept(history: str, as_of: str | None) -> int:
 
     The history relearns whatever changed, starting from that night. Accepting a night that passed changes nothing.
     """
-    from shardwise.history import store
+    from shardwise.drift.history import store
     from shardwise.pipelines.cli.console import show
 
     done = store.accept(history, as_of)

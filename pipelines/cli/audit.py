@@ -46,8 +46,8 @@ def audit(**flags: Any) -> int:
     INPUT is a file, a folder, a glob or name@N. Whatever follows `--` is passed to Beam.
     """
     from shardwise import pipelines
+    from shardwise.outputs.report.terminal import print_report
     from shardwise.pipelines.cli.console import progress_bar, results
-    from shardwise.report.terminal import print_report
 
     config, inputs = configure(flags)
     with progress_bar("Reading") as on_progress:

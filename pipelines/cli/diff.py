@@ -9,7 +9,7 @@ from shardwise.pipelines.cli.options import configure, runner_options, setting_o
 from shardwise.wording import counted, listed, printable
 
 if TYPE_CHECKING:
-    from shardwise.stored.difference import Difference
+    from shardwise.outputs.stored.difference import Difference
 
 _MAX_EXAMPLES = 5
 

@@ -16,9 +16,9 @@ from shardwise.wording import counted, printable
 if TYPE_CHECKING:
     from shardwise.config import Config
     from shardwise.inputs import Listing
+    from shardwise.outputs.specs.messages import MessageReader
     from shardwise.records.chunks import Chunk
     from shardwise.records.faults import Faults
-    from shardwise.specs.messages import MessageReader
 
 _CHUNK_SIZE = 1 << 20
 
@@ -59,8 +59,8 @@ def head(
     Damage among the records asked for is reported on standard error, and exits 1.
     """
     from shardwise.inputs import find_shards
+    from shardwise.outputs.specs.preview import json_lines
     from shardwise.records.batch import Batch
-    from shardwise.specs.preview import json_lines
 
     config, inputs = configure(flags)
     where = all_of(conditions)
@@ -110,8 +110,8 @@ def _has_records(listing: "Listing", config: "Config") -> bool:
 
 
 def _reader(listing: "Listing", config: "Config", full: bool) -> "MessageReader":
-    from shardwise.specs.descriptors import RECORDS_TO_GUESS_FROM, message_type
-    from shardwise.specs.messages import MessageReader
+    from shardwise.outputs.specs.descriptors import RECORDS_TO_GUESS_FROM, message_type
+    from shardwise.outputs.specs.messages import MessageReader
 
     if not config.descriptor_set:
         if config.message is not None:

@@ -10,8 +10,8 @@ from shardwise.pipelines.cli.options import configure, input_options, variable_l
 from shardwise.wording import listed, printable
 
 if TYPE_CHECKING:
-    from shardwise.profiles.profiling import ProfiledDataset
-    from shardwise.schemas.inference import Schema
+    from shardwise.state.profiling import ProfiledDataset
+    from shardwise.summary.schemas.inference import Schema
 
 
 @click.command(short_help="Print the feature dictionary that parses these files.")
@@ -35,8 +35,8 @@ def spec(form: str, sample: int | None, write_tfds: bool, **flags: Any) -> None:
     from shardwise.checks.planning import plan_profiles
     from shardwise.inputs import find_shards
     from shardwise.pipelines.cli.console import progress_bar
-    from shardwise.profiles.profiling import ProfiledDataset, merge_profiles, profile_shards
-    from shardwise.schemas.inference import infer_schema
+    from shardwise.state.profiling import ProfiledDataset, merge_profiles, profile_shards
+    from shardwise.summary.schemas.inference import infer_schema
 
     config, inputs = configure(flags)
     config = config.model_copy(update={"decode": False})  # It would change nothing in a spec.
@@ -58,8 +58,8 @@ def spec(form: str, sample: int | None, write_tfds: bool, **flags: Any) -> None:
 
 
 def _render(form: str, found: "ProfiledDataset", schema: "Schema", as_ragged: bool) -> str:
-    from shardwise.schemas.proto import to_proto, to_text
-    from shardwise.specs import as_json, python, tfds
+    from shardwise.outputs.specs import as_json, python, tfds
+    from shardwise.summary.schemas.proto import to_proto, to_text
 
     if form == "tfds":
         obstacles = [*tfds.schema_obstacles(schema), *tfds.file_obstacles(found.inventory)]
@@ -72,7 +72,7 @@ def _render(form: str, found: "ProfiledDataset", schema: "Schema", as_ragged: bo
 
 def _write_tfds(found: "ProfiledDataset", schema: "Schema") -> None:
     from shardwise import storage
-    from shardwise.specs import tfds
+    from shardwise.outputs.specs import tfds
 
     if obstacles := [*tfds.schema_obstacles(schema), *tfds.file_obstacles(found.inventory)]:
         raise ShardwiseError("\n".join(f"TFDS cannot load these shards: {obstacle}" for obstacle in obstacles))

@@ -7,8 +7,8 @@ from dataclasses import replace
 from shardwise.checks.fixes import Edit, Reject
 from shardwise.checks.registry import check_for
 from shardwise.checks.verdicts import Problem, Topic
+from shardwise.outputs.stored.finding import SEVERITIES
 from shardwise.records.columns import FeatureId
-from shardwise.stored.finding import SEVERITIES
 
 # Of equally grave checks that see the same fault in the same records, the first here reports it.
 _PREFERENCE = (

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from shardwise import thresholds
 from shardwise.checks.evidence import Group
 from shardwise.config import Severity
-from shardwise.stored.finding import SEVERITIES
+from shardwise.outputs.stored.finding import SEVERITIES
 
 GRADING = (
     "error if chance cannot explain the difference; warning if it can, but a spec inferred from a quarter or more of"

@@ -12,8 +12,8 @@ from shardwise.checks.fixes import Fix, Reject
 from shardwise.checks.verdicts import Problem, Records, Skip, Topic, Verdict
 from shardwise.config.section import matches
 from shardwise.config.settings import CheckSettings, Severity
-from shardwise.profiles.shard import ShardProfile
 from shardwise.records.columns import FeatureId
+from shardwise.state.shard import ShardProfile
 from shardwise.wording import listed, printable
 
 Subject = TypeVar("Subject", bound=Hashable)

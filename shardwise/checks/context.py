@@ -7,19 +7,19 @@ from tensorflow_metadata.proto.v0 import anomalies_pb2, schema_pb2
 
 from shardwise.checks.commands import Commands
 from shardwise.checks.values.roles import is_label
-from shardwise.comparing.differences import Comparison
-from shardwise.comparing.repeats import Repeats
 from shardwise.config import Config
-from shardwise.history.store import History
-from shardwise.history.tonight import Tonight
+from shardwise.drift.differences import Comparison
+from shardwise.drift.history.store import History
+from shardwise.drift.history.tonight import Tonight
+from shardwise.duplicates.repeats import Repeats
 from shardwise.inputs import Hole, Skipped
 from shardwise.inputs.manifests import Mismatches
 from shardwise.inputs.splits import DEFAULT_SPLIT, SplitHints
-from shardwise.profiles.dataset import DatasetProfile
-from shardwise.profiles.plan import ProfilePlan
+from shardwise.outputs.stored.baseline import Baseline
 from shardwise.records.columns import FeatureId
-from shardwise.schemas.domains import Statistics
-from shardwise.stored.baseline import Baseline
+from shardwise.state.dataset import DatasetProfile
+from shardwise.state.plan import ProfilePlan
+from shardwise.summary.schemas.domains import Statistics
 from shardwise.wording import listed
 
 

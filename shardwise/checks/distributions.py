@@ -7,15 +7,15 @@ from typing import NamedTuple
 from tensorflow_metadata.proto.v0 import anomalies_pb2, statistics_pb2
 
 from shardwise.checks.context import Context
-from shardwise.comparing.curated import add_reasons, apply_comparators, describe_breaches, why_idle
-from shardwise.comparing.differences import Comparison, Remark, compare
 from shardwise.config import CheckSettings
 from shardwise.config.section import matches
-from shardwise.profiles.profile import Profile
+from shardwise.drift.curated import add_reasons, apply_comparators, describe_breaches, why_idle
+from shardwise.drift.differences import Comparison, Remark, compare
 from shardwise.records.columns import FeatureId
-from shardwise.schemas.curated import ComparatorKind, comparators, expectations
-from shardwise.schemas.domains import Statistics, by_feature
-from shardwise.statistics.figures import common_statistics
+from shardwise.state.profile import Profile
+from shardwise.summary.schemas.curated import ComparatorKind, comparators, expectations
+from shardwise.summary.schemas.domains import Statistics, by_feature
+from shardwise.summary.statistics.figures import common_statistics
 from shardwise.wording import storable
 
 

@@ -4,8 +4,8 @@ import itertools
 from collections.abc import Hashable, Iterable, Mapping
 from typing import NamedTuple, TypeAlias
 
-from shardwise.profiles.shard import ShardProfile
 from shardwise.records.tally import Location, Tally
+from shardwise.state.shard import ShardProfile
 
 MAX_PATHS = 1000
 MAX_EXAMPLES = 10

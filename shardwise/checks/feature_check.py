@@ -8,9 +8,9 @@ from shardwise.checks.check import Check
 from shardwise.checks.evidence import Group
 from shardwise.checks.selectors import CountedSelector
 from shardwise.checks.verdicts import Records
-from shardwise.profiles.feature import FeatureProfile
-from shardwise.profiles.shard import ShardProfile
 from shardwise.records.columns import FeatureId
+from shardwise.state.feature import FeatureProfile
+from shardwise.state.shard import ShardProfile
 
 Label = TypeVar("Label", bound=Hashable)
 

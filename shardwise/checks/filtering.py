@@ -9,10 +9,10 @@ from shardwise.checks.selectors import union
 from shardwise.config import Config, Limits
 from shardwise.inputs import Listing
 from shardwise.meter import OnProgress
-from shardwise.profiles.profiling import merge_profiles, profile_shards
 from shardwise.records.batch import Batch
 from shardwise.records.chunks import Chunk
 from shardwise.records.columns import FeatureId
+from shardwise.state.profiling import merge_profiles, profile_shards
 
 
 def matching(chunks: Iterable[Chunk], where: str, limits: Limits) -> Iterator[Chunk]:

@@ -12,15 +12,15 @@ from shardwise.checks.fix_safety import with_risks
 from shardwise.checks.registry import CHECKS, check_for
 from shardwise.checks.verdicts import Problem, Skip, Verdict, problems_in, skips_in
 from shardwise.config import Config
-from shardwise.history.store import open_history
+from shardwise.drift.history.store import open_history
 from shardwise.inputs import Listing
-from shardwise.profiles.plan import ProfilePlan
-from shardwise.profiles.shard import ShardProfile
+from shardwise.outputs.stored.baseline import find_baseline
+from shardwise.outputs.stored.finding import SEVERITIES
 from shardwise.records.columns import FeatureId
 from shardwise.records.tally import merge_by_key
-from shardwise.schemas.curated import given_schema
-from shardwise.stored.baseline import find_baseline
-from shardwise.stored.finding import SEVERITIES
+from shardwise.state.plan import ProfilePlan
+from shardwise.state.shard import ShardProfile
+from shardwise.summary.schemas.curated import given_schema
 
 
 def context_for(listing: Listing, config: Config, plan: ProfilePlan) -> Context:

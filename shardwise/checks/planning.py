@@ -5,9 +5,9 @@ from shardwise.checks.rule_check import RuleCheck
 from shardwise.config import CheckSettings, Config
 from shardwise.errors import ShardwiseError
 from shardwise.inputs import Listing
-from shardwise.profiles.candidates import propose_pairs
-from shardwise.profiles.plan import ProfilePlan
-from shardwise.profiles.sampling import Sample
+from shardwise.state.candidates import propose_pairs
+from shardwise.state.plan import ProfilePlan
+from shardwise.state.sampling import Sample
 
 
 def plan_profiles(listing: Listing, config: Config) -> ProfilePlan:

@@ -11,12 +11,12 @@ from shardwise.checks.evidence import Group
 from shardwise.checks.selectors import Labelled
 from shardwise.checks.verdicts import Records, Verdict
 from shardwise.config import Config
-from shardwise.profiles.rules import TOO_MANY_LABELS, Label, RecordRule, Rows, RuleKey
-from shardwise.profiles.sampling import Sample
-from shardwise.profiles.shard import ShardProfile
 from shardwise.records.batch import Batch
 from shardwise.records.columns import FeatureId
 from shardwise.records.tally import Tally
+from shardwise.state.rules import TOO_MANY_LABELS, Label, RecordRule, Rows, RuleKey
+from shardwise.state.sampling import Sample
+from shardwise.state.shard import ShardProfile
 
 Subject: TypeAlias = tuple[FeatureId, ...]
 

@@ -19,8 +19,8 @@ from shardwise.checks.verdicts import problems_in
 from shardwise.config.settings import Config, StatisticsSettings
 from shardwise.errors import ShardwiseError
 from shardwise.inputs.listing import Listing
-from shardwise.profiles.rules import Rows
 from shardwise.records.batch import Batch
+from shardwise.state.rules import Rows
 from shardwise.wording import listed, printable, suggestion
 
 _INSTEAD = {

@@ -8,15 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shardwise.errors import ShardwiseError
-from shardwise.profiles.feature import Axis
-from shardwise.profiles.pairs import Pair, implied_lengths, lengths_by_row
-from shardwise.profiles.rules import RecordRule, Rows, RuleKey, apply_rules
-from shardwise.profiles.shard import ShardProfile
 from shardwise.records.batch import Batch
 from shardwise.records.columns import KIND_CODES, Column, FeatureId, Kind, offsets_of
 from shardwise.records.faults import QUIRKS
 from shardwise.records.positions import cell_rows
 from shardwise.records.tally import Tally
+from shardwise.state.feature import Axis
+from shardwise.state.pairs import Pair, implied_lengths, lengths_by_row
+from shardwise.state.rules import RecordRule, Rows, RuleKey, apply_rules
+from shardwise.state.shard import ShardProfile
 
 Selector: TypeAlias = Callable[[Batch], Rows]  # It travels to workers, so it is a small frozen value.
 

@@ -8,8 +8,8 @@ from shardwise.checks.evidence import Group
 from shardwise.checks.fixes import Fix, Reject
 from shardwise.checks.selectors import InShards, Selector
 from shardwise.config import Severity
+from shardwise.outputs.stored.finding import SEVERITIES, Figure
 from shardwise.records.columns import FeatureId
-from shardwise.stored.finding import SEVERITIES, Figure
 from shardwise.wording import storable
 
 # What is wrong with a feature. Two checks can see one fault only if they give it the same topic.

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 
 from shardwise.config import Config
-from shardwise.profiles.dataset import DatasetProfile
-from shardwise.profiles.profile import Profile
-from shardwise.profiles.rules import Rows
 from shardwise.records.batch import Batch
 from shardwise.records.columns import FeatureId
 from shardwise.records.decoder import DecodedRecords
 from shardwise.rewriting.outcomes import RecordOutcomes
 from shardwise.rewriting.shuffling import random_words
+from shardwise.state.dataset import DatasetProfile
+from shardwise.state.profile import Profile
+from shardwise.state.rules import Rows
 
 if TYPE_CHECKING:
     from shardwise.sql.filters import Filter

@@ -6,9 +6,9 @@ from functools import partial
 from importlib.metadata import version
 
 from shardwise.errors import ShardwiseError
-from shardwise.profiles.dataset import DatasetProfile
-from shardwise.profiles.inventory import Entry
-from shardwise.profiles.profile import Profile
+from shardwise.outputs.specs import tfds
+from shardwise.outputs.stored.finding import Example
+from shardwise.outputs.stored.manifest import ChangeCount, Manifest, OutputShard, SkippedDamage
 from shardwise.records.refusals import Refusals
 from shardwise.rewriting import keys, layouts
 from shardwise.rewriting.counts import RewriteCounts
@@ -19,11 +19,11 @@ from shardwise.rewriting.rejects import WrittenRejects
 from shardwise.rewriting.routing import no_split_key
 from shardwise.rewriting.sinks import WrittenShard
 from shardwise.rewriting.tables import TableColumn, check_columns, column_notes, table_columns
-from shardwise.schemas.inference import infer_schema
-from shardwise.schemas.proto import to_proto, to_text
-from shardwise.specs import tfds
-from shardwise.stored.finding import Example
-from shardwise.stored.manifest import ChangeCount, Manifest, OutputShard, SkippedDamage
+from shardwise.state.dataset import DatasetProfile
+from shardwise.state.inventory import Entry
+from shardwise.state.profile import Profile
+from shardwise.summary.schemas.inference import infer_schema
+from shardwise.summary.schemas.proto import to_proto, to_text
 from shardwise.wording import listed, share, storable
 
 

@@ -2,8 +2,8 @@
 
 from shardwise.errors import ShardwiseError
 from shardwise.inputs.manifests import Mismatches
+from shardwise.outputs.stored.manifest import SkippedDamage
 from shardwise.records.faults import JOINS, QUIRKS, READ_TWICE, Fault, Faults
-from shardwise.stored.manifest import SkippedDamage
 from shardwise.wording import listed, storable
 
 _NOT_DAMAGE = (*QUIRKS, *JOINS, Fault.TOO_MANY_NAMES, Fault.BAD_READ)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from shardwise.comparing import repeats
+from shardwise.duplicates import repeats
 from shardwise.records.fingerprints import fingerprints
 from shardwise.records.frames import FramedRecords
 from shardwise.rewriting.block import Block, RunKey

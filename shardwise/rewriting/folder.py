@@ -10,13 +10,13 @@ from typing import ClassVar
 from shardwise import storage
 from shardwise.errors import ShardwiseError
 from shardwise.inputs import Listing
+from shardwise.outputs.stored import rejects
+from shardwise.outputs.stored.manifest import Manifest, load_manifest
 from shardwise.rewriting.drafts import WrittenFile
 from shardwise.rewriting.layouts import OUTPUT_PATHS, REJECTS, REJECTS_PATHS
 from shardwise.storage.journal import Journal, replace_files
 from shardwise.storage.nesting import is_inside
 from shardwise.storage.workspace import Workspace
-from shardwise.stored import rejects
-from shardwise.stored.manifest import Manifest, load_manifest
 from shardwise.wording import listed, storable
 
 

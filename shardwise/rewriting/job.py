@@ -5,15 +5,11 @@ import secrets
 from dataclasses import dataclass
 
 from shardwise import storage
-from shardwise.comparing import repeats
 from shardwise.config import Config
+from shardwise.duplicates import repeats
 from shardwise.inputs import Listing
 from shardwise.inputs.splits import check_new_splits, check_split_name
-from shardwise.profiles.candidates import propose_pairs
-from shardwise.profiles.dataset import DatasetProfile
-from shardwise.profiles.plan import ProfilePlan
-from shardwise.profiles.profile import Profile
-from shardwise.profiles.sampling import Sample
+from shardwise.outputs.stored.manifest import SkippedDamage
 from shardwise.records.decoder import DecodedRecords
 from shardwise.rewriting import layouts
 from shardwise.rewriting.block import Block
@@ -21,7 +17,11 @@ from shardwise.rewriting.damage import check_manifests
 from shardwise.rewriting.deduping import CopyFinder
 from shardwise.rewriting.folder import RejectsFolder, RewriteFolder
 from shardwise.rewriting.notes import listing_notes, unused_checks
-from shardwise.stored.manifest import SkippedDamage
+from shardwise.state.candidates import propose_pairs
+from shardwise.state.dataset import DatasetProfile
+from shardwise.state.plan import ProfilePlan
+from shardwise.state.profile import Profile
+from shardwise.state.sampling import Sample
 
 TABLES = ("parquet", "jsonl")
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from shardwise.config.rewriting import RewriteSettings
 from shardwise.errors import ShardwiseError
 from shardwise.inputs.splits import DEFAULT_SPLIT
+from shardwise.outputs.specs import tfds
 from shardwise.records.compression import Compression, for_tensorflow
-from shardwise.specs import tfds
 
 _SUFFIXES = {"none": "", "gzip": ".gz", "zlib": ".zz"}
 _NAMES = {

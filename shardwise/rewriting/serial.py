@@ -7,8 +7,7 @@ from typing import TypeVar
 
 from shardwise.config import Config
 from shardwise.inputs import Listing
-from shardwise.profiles.dataset import DatasetProfile
-from shardwise.profiles.shard import ShardProfile
+from shardwise.outputs.stored.manifest import Manifest
 from shardwise.records.batch import read_batches
 from shardwise.rewriting import rejects, shuffling
 from shardwise.rewriting.block import Block, RunKey
@@ -24,9 +23,10 @@ from shardwise.rewriting.routing import route
 from shardwise.rewriting.sharding import Sharding, assign_run, total_run
 from shardwise.rewriting.sinks import WrittenShard, write_shard
 from shardwise.rewriting.staging import stage_block
-from shardwise.schemas.curated import given_schema
+from shardwise.state.dataset import DatasetProfile
+from shardwise.state.shard import ShardProfile
 from shardwise.storage.spill import Spool, spill_all
-from shardwise.stored.manifest import Manifest
+from shardwise.summary.schemas.curated import given_schema
 
 K = TypeVar("K")
 V = TypeVar("V")

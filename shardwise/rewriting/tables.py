@@ -11,14 +11,14 @@ import pyarrow as pa
 from shardwise.config import Limits
 from shardwise.config.rewriting import Format, NormalizeSettings
 from shardwise.errors import ShardwiseError
-from shardwise.profiles.profile import Profile
 from shardwise.records.columns import FeatureId, Kind, offsets_of
 from shardwise.records.decoder import DecodedRecords
 from shardwise.records.frames import FRAMING_SIZE, FramedRecords
 from shardwise.records.refusals import Refusals
 from shardwise.records.table_rules import TableRules
 from shardwise.records.tally import Tally
-from shardwise.schemas.resolution import is_lossless, resolved_kind
+from shardwise.state.profile import Profile
+from shardwise.summary.schemas.resolution import is_lossless, resolved_kind
 from shardwise.wording import listed, printable, storable
 
 ROW_GROUP_SIZE = 48 << 20  # Of the records that make one.

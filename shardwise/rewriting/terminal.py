@@ -2,8 +2,8 @@
 
 from collections import Counter
 
+from shardwise.outputs.stored.manifest import Manifest
 from shardwise.records.faults import Fault
-from shardwise.stored.manifest import Manifest
 from shardwise.wording import counted, listed, printable, size
 
 MAX_LINES = 40

@@ -8,7 +8,7 @@
 
 namespace shardwise {
 
-// As Guess in profiles/media.py.
+// As Guess in state/media.py.
 enum Guess : uint8_t {
   kNoGuess, kAllZeros, kUint16, kInt16, kFloat16, kInt32, kFloat32, kInt64Items, kFloat64,
   kPacked, kLooseTensor, kTiff, kHeif, kJpeg2000
@@ -94,7 +94,7 @@ inline Guess guess_buffer(Span value) {
   return is_packed(value) ? kPacked : guess_dtype(value);
 }
 
-// All that is told of one value without decoding it. As _INSPECTED in profiles/media.py.
+// All that is told of one value without decoding it. As _INSPECTED in state/media.py.
 struct Inspected {
   int64_t dims[kMaxRank];
   double decoded_size;

@@ -162,7 +162,7 @@ class ColumnCounts {
 
 enum CountField : int64_t { kFieldKind, kFieldLength, kFieldSteps, kFieldMark, kFieldContent, kCountFields };
 
-// The counts of a table's columns, as the rows that profiles/count_tables.py describes. `frames` are those of the table's rows.
+// The counts of a table's columns, as the rows that state/count_tables.py describes. `frames` are those of the table's rows.
 class CountRows {
  public:
   std::vector<int64_t> tallies;

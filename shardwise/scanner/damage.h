@@ -10,7 +10,7 @@
 
 namespace shardwise {
 
-// As Damage in profiles/media.py.
+// As Damage in state/media.py.
 enum Damage : uint8_t { kIntact, kIncomplete, kInvalid, kVariant, kOversized };
 
 struct Structure {

@@ -15,13 +15,14 @@ from tensorflow_metadata.proto.v0 import statistics_pb2
 
 from shardwise.config import Config, StatisticsSettings
 from shardwise.errors import ShardwiseError
-from shardwise.profiles.dataset import DatasetProfile
 from shardwise.records.batch import Batch
 from shardwise.records.columns import SEQUENCE, FeatureId, Kind
-from shardwise.schemas.curated import given_schema, read_schema
-from shardwise.statistics import figures, slicing
-from shardwise.statistics.assembly import covered_features, covered_kind
-from shardwise.statistics.collector import weights_of
+from shardwise.state.dataset import DatasetProfile
+from shardwise.state.statistics import slicing
+from shardwise.state.statistics.collector import weights_of
+from shardwise.summary.schemas.curated import given_schema, read_schema
+from shardwise.summary.statistics import figures
+from shardwise.summary.statistics.assembly import covered_features, covered_kind
 from shardwise.wording import suggestion
 
 __all__ = ["GenerateStatistics", "Layout", "join_statistics", "record_batches", "stats_options"]

@@ -6,7 +6,7 @@ from tensorflow_data_validation import validate_statistics
 from tensorflow_metadata.proto.v0 import anomalies_pb2, schema_pb2, statistics_pb2
 
 from shardwise.errors import ShardwiseError
-from shardwise.schemas.curated import ComparatorKind, environment_of
+from shardwise.summary.schemas.curated import ComparatorKind, environment_of
 
 
 def validate(

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from shardwise import Config, find_shards, load_report, transforms
-from shardwise.comparing.repeats import find_duplicates
 from shardwise.config import Limits
+from shardwise.duplicates.repeats import find_duplicates
 from shardwise.pipelines import audit, normalize, reshard
 from shardwise.records import chunks, source
 from shardwise.records.batch import read_batches

@@ -29,7 +29,7 @@ def with_faults(seed):
     renamed, whole, short, unlabelled = (rng.randrange(SHARDS) for _ in range(4))
     for shard in range(SHARDS):
         shards.append([])
-        for row in range(ROWS):
+        for _ in range(ROWS):
             sound = {user: f"u{rng.randrange(5000)}", "city": rng.choice(CITIES)}
             sound |= {"fare": rng.randrange(1, 100) + (shard != whole) * rng.randrange(4) / 4, label: rng.randrange(2)}
             sound["vector"] = [rng.randrange(99) / 8 for _ in range(8)]

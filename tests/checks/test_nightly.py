@@ -11,8 +11,8 @@ import tensorflow_data_validation as tfdv
 from tensorflow_metadata.proto.v0 import anomalies_pb2
 
 from shardwise import Config
+from shardwise.outputs.stored.report import json_schema
 from shardwise.pipelines import audit
-from shardwise.stored.report import json_schema
 from tests.support.nights import alarms, without, write_night
 from tests.support.oracles import assert_statistics_agree, by_path, load_statistics, stock_statistics
 from tests.support.records import example, write_shard, write_shards

@@ -10,9 +10,9 @@ import pytest
 from tensorflow_metadata.proto.v0 import anomalies_pb2
 
 from shardwise import Config, load_report
-from shardwise.comparing.rising import are_ids, are_timestamps
+from shardwise.drift.rising import are_ids, are_timestamps
 from shardwise.pipelines import audit
-from shardwise.statistics.quantiles import Quantiles
+from shardwise.summary.statistics.quantiles import Quantiles
 from tests.support.nights import alarms, without, write_night
 from tests.support.records import NO_KIND, delimited, entry, example, feature, write_shard, write_shards
 from tests.support.running import names, shardwise

@@ -7,11 +7,11 @@ import pytest
 from shardwise import Config, find_shards
 from shardwise.checks.inspection import context_for
 from shardwise.checks.planning import plan_profiles
-from shardwise.profiles.profiling import merge_profiles
-from shardwise.profiles.shard import profile_shard
+from shardwise.outputs.report.result import check_shards
 from shardwise.records.batch import Batch, read_batches
 from shardwise.records.source import read_chunks
-from shardwise.report.result import check_shards
+from shardwise.state.profiling import merge_profiles
+from shardwise.state.shard import profile_shard
 from tests.support.datasets import ANIMALS, CLASS, detections, episodes, places, sentences, table, written
 from tests.support.records import empty
 from tests.support.running import findings, profiles, report_of

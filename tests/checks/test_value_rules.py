@@ -8,8 +8,8 @@ import pytest
 
 from shardwise import Config, find_shards
 from shardwise.checks.planning import plan_profiles
-from shardwise.profiles.rules import apply_rules
 from shardwise.records.batch import Batch, read_batches
+from shardwise.state.rules import apply_rules
 from tests.support.datasets import BOX, CLASS, written
 from tests.support.records import NO_KIND, empty
 from tests.support.running import findings

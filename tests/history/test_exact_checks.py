@@ -4,9 +4,9 @@ import pytest
 
 from benchmarks.history import audited
 from shardwise import Config
-from shardwise.comparing.differences import compare
+from shardwise.drift.differences import compare
 from shardwise.pipelines import audit
-from shardwise.schemas.domains import by_feature
+from shardwise.summary.schemas.domains import by_feature
 from tests.support.histories import PAYMENTS, payments
 from tests.support.nights import alarms
 from tests.support.records import example, write_shards

@@ -9,8 +9,8 @@ import pytest
 from benchmarks.history import alarms, audited, nights_to_find_slide, recorded
 from benchmarks.nightly_tables import Night
 from shardwise import accept
-from shardwise.history.forecast import forecast
-from shardwise.profiles.hashes import HashSample
+from shardwise.drift.history.forecast import forecast
+from shardwise.state.hashes import HashSample
 from tests.support.histories import PAYMENTS, payments, record
 
 

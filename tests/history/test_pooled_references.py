@@ -5,7 +5,7 @@ import datetime
 import pytest
 
 from shardwise import Config, accept
-from shardwise.history import pooling
+from shardwise.drift.history import pooling
 from shardwise.pipelines import audit
 from tests.support.nights import alarms, without, write_night
 

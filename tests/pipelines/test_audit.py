@@ -16,7 +16,7 @@ from apache_beam.testing.util import assert_that, equal_to
 from shardwise import find_shards, load_report, transforms
 from shardwise.checks import reference
 from shardwise.checks.registry import CHECKS
-from shardwise.profiles import spooling
+from shardwise.state import spooling
 from tests.support.oracles import anomalies
 from tests.support.records import NO_KIND, empty, example, write_shard, write_shards
 from tests.support.rewrites import files

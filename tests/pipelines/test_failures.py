@@ -12,9 +12,9 @@ import sys
 import pytest
 
 from shardwise import find_shards
-from shardwise.profiles import sampling
 from shardwise.records import shard_file
 from shardwise.records.faults import Fault
+from shardwise.state import sampling
 from shardwise.storage import local
 from shardwise.storage.local import LocalFiles
 from tests.support.reading import read_shard

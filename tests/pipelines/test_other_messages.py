@@ -9,7 +9,7 @@ from google.protobuf import descriptor_pb2, struct_pb2, text_format
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shardwise.specs.messages import MessageReader
+from shardwise.outputs.specs.messages import MessageReader
 from tests.support.records import delimited, example, framed, varint, write_shard, write_shards
 from tests.support.rewrites import normalize, payloads, rejects
 from tests.support.running import findings, read_report, read_shard_lines, shardwise

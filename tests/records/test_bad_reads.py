@@ -7,10 +7,10 @@ import pytest
 
 from shardwise import find_shards
 from shardwise.config import Limits
-from shardwise.profiles import sampling
 from shardwise.records.faults import Fault, merge_faults
 from shardwise.records.source import read_chunks
 from shardwise.records.spans import guess_walk, join_walks
+from shardwise.state import sampling
 from shardwise.storage.local import LocalFiles
 from tests.support.reading import flipped, places, read_bytes, read_shard
 from tests.support.records import example, framed, write_shard

@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from shardwise.outputs.report.html import charts
+from shardwise.outputs.report.html.distribution import Distribution
+from shardwise.outputs.report.html.positions import positions
 from shardwise.pipelines import audit
-from shardwise.report.html import charts
-from shardwise.report.html.distribution import Distribution
-from shardwise.report.html.positions import positions
-from shardwise.statistics.figures import PositionMoments
+from shardwise.summary.statistics.figures import PositionMoments
 from tests.report.pages import table_of
 from tests.support.records import example, write_shards
 

@@ -5,10 +5,10 @@ import shutil
 import pytest
 
 from shardwise import load_report
+from shardwise.outputs.report.html import shard_list
+from shardwise.outputs.report.html.shard_names import short_names
 from shardwise.pipelines import audit
-from shardwise.profiles.inventory import Entry
-from shardwise.report.html import shard_list
-from shardwise.report.html.shard_names import short_names
+from shardwise.state.inventory import Entry
 from tests.report.pages import MARKUP, SPARK_SHARDS, listed_names, spark_name
 from tests.support.records import example, write_shard
 

@@ -13,9 +13,9 @@ import pytest
 from playwright.sync_api import expect
 
 from shardwise import Config
+from shardwise.outputs.report.html import feature_table
+from shardwise.outputs.report.html.text import shell_word
 from shardwise.pipelines import audit
-from shardwise.report.html import feature_table
-from shardwise.report.html.text import shell_word
 from tests.report.pages import MARKUP, SECRET_NUMBER, SECRET_TEXT, commands, listed_names, open_row, page_text, table_of
 from tests.support.records import delimited, entry, example, feature, write_shard, write_shards
 from tests.support.running import shardwise

@@ -3,8 +3,8 @@
 import pytest
 
 from benchmarks.history import audited
-from shardwise.profiles.profiling import ProfiledDataset
-from shardwise.report.html.page import html_report
+from shardwise.outputs.report.html.page import html_report
+from shardwise.state.profiling import ProfiledDataset
 from tests.report.pages import MARKUP
 from tests.support.histories import payments, record
 

@@ -9,10 +9,10 @@ import pytest
 from PIL import Image
 
 from shardwise import Config
+from shardwise.outputs.report.html.pictures import reading
+from shardwise.outputs.report.html.pictures.choosing import Pictures
 from shardwise.pipelines import audit
-from shardwise.profiles.inventory import Entry
-from shardwise.report.html.pictures import reading
-from shardwise.report.html.pictures.choosing import Pictures
+from shardwise.state.inventory import Entry
 from tests.report.pages import page_text
 from tests.support.pictures import picture
 from tests.support.records import example, write_shards

@@ -12,12 +12,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from shardwise import Config
+from shardwise.outputs.specs.tfds import file_obstacles
 from shardwise.pipelines import reshard
-from shardwise.profiles.inventory import Entry
 from shardwise.records import shard_file
 from shardwise.rewriting import layouts, shuffling, staging
 from shardwise.rewriting.folder import RewriteFolder
-from shardwise.specs.tfds import file_obstacles
+from shardwise.state.inventory import Entry
 from shardwise.storage import exchange, spill
 from shardwise.transforms import write_shards as write_shards_step
 from tests.support.records import delimited, entry, example, feature, framed, write_shard, write_shards

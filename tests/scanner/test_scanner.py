@@ -14,13 +14,13 @@ from tfx_bsl.coders.example_coder import ExamplesToRecordBatchDecoder
 
 from shardwise import find_shards
 from shardwise.config import Limits
-from shardwise.profiles.content import Format
-from shardwise.profiles.feature import Mark
 from shardwise.records.batch import read_batches
 from shardwise.records.columns import KIND_CODES, Kind
 from shardwise.records.faults import Fault
 from shardwise.records.source import read_chunks
 from shardwise.scanner import native
+from shardwise.state.content import Format
+from shardwise.state.feature import Mark
 from tests.support.records import NO_KIND, empty, example, write_shard
 from tests.support.strategies import wire_records
 

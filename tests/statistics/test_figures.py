@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from shardwise.statistics.figures import Extremes, PositionMoments, ValueCounts, read_empty_strings
+from shardwise.summary.statistics.figures import Extremes, PositionMoments, ValueCounts, read_empty_strings
 from tests.support.oracles import by_path, load_statistics
 from tests.support.records import empty, example
 from tests.support.statistics import described

@@ -5,9 +5,9 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from shardwise.statistics.figures import Extremes
-from shardwise.statistics.quantiles import Quantiles
-from shardwise.statistics.state import StatisticsState
+from shardwise.state.statistics.state import StatisticsState
+from shardwise.summary.statistics.figures import Extremes
+from shardwise.summary.statistics.quantiles import Quantiles
 from tests.support.oracles import by_path
 from tests.support.records import example, write_shards
 from tests.support.statistics import described, finished, states

@@ -7,10 +7,10 @@ import pytest
 from shardwise import Config, find_shards
 from shardwise.records.batch import read_batches
 from shardwise.scanner.statistics import merge_each
-from shardwise.statistics.collector import Collector, collect
-from shardwise.statistics.slicing import WHOLE
-from shardwise.statistics.spooling import StateSpiller, merge_spooled
-from shardwise.statistics.state import StatisticsState, merge_packed
+from shardwise.state.statistics.collector import Collector, collect
+from shardwise.state.statistics.slicing import WHOLE
+from shardwise.state.statistics.spooling import StateSpiller, merge_spooled
+from shardwise.state.statistics.state import StatisticsState, merge_packed
 from shardwise.storage.packing import UnusableState
 from shardwise.storage.spill import spill_all
 from tests.support.oracles import Rounded
@@ -59,7 +59,7 @@ def test_stored_state_in_any_grouping_gives_the_statistics_of_a_single_pass(data
 
 @pytest.mark.parametrize(("held", "files"), [(0, 2), (1 << 30, 0)])
 def test_spooled_states_merge_as_held_ones_do_in_one_file_for_each_key(data, tmp_path, monkeypatch, held, files):
-    monkeypatch.setattr("shardwise.statistics.spooling.MAX_HELD", held)
+    monkeypatch.setattr("shardwise.state.statistics.spooling.MAX_HELD", held)
     packed = [state.pack() for state in states(data, **SETTINGS)]
     spooled = spill_all(StateSpiller(str(tmp_path)), [*(("all", each) for each in packed), ("first", packed[0])])
     merged = {key: merge_spooled([state], str(tmp_path)) for key, state in spooled}
@@ -92,7 +92,7 @@ def test_a_cut_sketch_is_never_read_past_its_end(data):
 
 @pytest.mark.parametrize("memory", [1, 1 << 30])
 def test_each_group_gets_a_state_of_its_own(data, monkeypatch, memory):
-    monkeypatch.setattr("shardwise.statistics.collector.MAX_MEMORY", memory)
+    monkeypatch.setattr("shardwise.state.statistics.collector.MAX_MEMORY", memory)
     collector = Collector(Config().statistics)
     found = [pair for batch in batches(data) for pair in collector.add(batch.shard.number % 3, batch)]
     assert len(found) == (8 if memory == 1 else 0)

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from shardwise import Config
 from shardwise.pipelines import audit
-from shardwise.statistics import spooling
+from shardwise.state.statistics import spooling
 from tests.support.oracles import anomalies, assert_statistics_agree, by_path, load_statistics, stock_statistics
 from tests.support.records import NO_KIND, empty, example, write_shard, write_shards
 from tests.support.strategies import cells
@@ -45,7 +45,7 @@ def mixed(tmp_path_factory):
 
 @pytest.mark.parametrize("memory", [1, 1 << 30], ids=["saved after every batch", "saved once"])
 def test_statistics_agree_with_stock_however_they_are_gathered(tmp_path, monkeypatch, mixed, memory):
-    monkeypatch.setattr("shardwise.statistics.collector.MAX_MEMORY", memory)
+    monkeypatch.setattr("shardwise.state.statistics.collector.MAX_MEMORY", memory)
     data, stock = mixed
     audit(data, tmp_path)
     assert_statistics_agree(load_statistics(tmp_path), stock)

@@ -9,8 +9,8 @@ from tensorflow_metadata.proto.v0 import statistics_pb2
 
 from shardwise import Config, ShardwiseError
 from shardwise.pipelines import audit
-from shardwise.statistics.figures import Extremes, ValueCounts
-from shardwise.statistics.quantiles import Quantiles
+from shardwise.summary.statistics.figures import Extremes, ValueCounts
+from shardwise.summary.statistics.quantiles import Quantiles
 from tests.support.oracles import assert_statistics_agree, by_path, load_statistics
 from tests.support.records import NO_KIND, delimited, empty, example, write_shard, write_shards
 from tests.support.running import CORPUS, needs_corpus, read_report, shardwise

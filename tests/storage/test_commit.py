@@ -13,8 +13,8 @@ from contextlib import ExitStack, contextmanager, nullcontext
 import pytest
 
 from shardwise import Config, ShardwiseError, load_manifest
+from shardwise.outputs.report.folder import AuditFolder
 from shardwise.pipelines import audit, reshard
-from shardwise.report.folder import AuditFolder
 from shardwise.rewriting.folder import RewriteFolder
 from shardwise.storage import locks
 from shardwise.storage.local import LocalFiles

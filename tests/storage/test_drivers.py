@@ -18,7 +18,7 @@ from pyftpdlib.handlers import FTPHandler
 from pyftpdlib.servers import FTPServer
 
 from shardwise import ShardwiseError, find_shards, storage
-from shardwise.incremental.groups import key_of
+from shardwise.state.incremental.groups import key_of
 from shardwise.storage.workspace import Workspace
 from tests.support import rewrites
 from tests.support.containers import write_array_record

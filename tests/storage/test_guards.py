@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from shardwise import ShardwiseError, find_shards
-from shardwise.report.folder import AuditFolder
+from shardwise.outputs.report.folder import AuditFolder
 from tests.support.records import example, write_shard
 from tests.support.rewrites import files
 from tests.support.running import ROOT, shardwise

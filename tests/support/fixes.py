@@ -3,7 +3,7 @@
 import re
 import shlex
 
-from shardwise.report.fix_config import FixConfig
+from shardwise.outputs.report.fix_config import FixConfig
 from tests.support.running import result_of, shardwise
 
 

@@ -14,10 +14,10 @@ from shardwise import Config, find_shards
 from shardwise.checks.filtering import named_by
 from shardwise.checks.inspection import context_for
 from shardwise.checks.planning import plan_profiles
+from shardwise.outputs.report.result import check_shards
 from shardwise.pipelines import cli
-from shardwise.profiles.profiling import merge_profiles, profile_shards
 from shardwise.records.source import read_chunks
-from shardwise.report.result import check_shards
+from shardwise.state.profiling import merge_profiles, profile_shards
 
 ROOT = Path(__file__).resolve().parents[2]
 CORPUS = ROOT.parent / "shared" / "corpus"

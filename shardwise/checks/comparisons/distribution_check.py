@@ -5,12 +5,12 @@ from typing import ClassVar
 from shardwise.checks.comparisons.history_check import HistoryCheck
 from shardwise.checks.evidence import Group
 from shardwise.checks.verdicts import Problem
-from shardwise.comparing.binning import is_blob
-from shardwise.comparing.curated import why_idle
-from shardwise.comparing.differences import Comparison
+from shardwise.drift.binning import is_blob
+from shardwise.drift.curated import why_idle
+from shardwise.drift.differences import Comparison
 from shardwise.records.columns import FeatureId
-from shardwise.schemas.curated import ComparatorKind, comparators
-from shardwise.schemas.domains import by_feature
+from shardwise.summary.schemas.curated import ComparatorKind, comparators
+from shardwise.summary.schemas.domains import by_feature
 from shardwise.wording import nearest, printable
 
 

@@ -6,7 +6,7 @@ from shardwise.checks.evidence import Group
 from shardwise.checks.fixes import Fix
 from shardwise.checks.verdicts import Problem
 from shardwise.config import Severity
-from shardwise.history.night import Subject
+from shardwise.drift.history.night import Subject
 
 
 def or_accept(advice: str, context: Context) -> Fix:

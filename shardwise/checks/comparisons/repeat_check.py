@@ -5,7 +5,7 @@ from shardwise.checks.check import Check
 from shardwise.checks.evidence import Group
 from shardwise.checks.fixes import Fix
 from shardwise.checks.verdicts import Problem, Verdict
-from shardwise.comparing.repeats import Place, Repeats
+from shardwise.duplicates.repeats import Place, Repeats
 from shardwise.records.columns import FeatureId
 from shardwise.records.tally import Location
 from shardwise.wording import listed, nearest, printable

@@ -9,14 +9,14 @@ from shardwise.checks.evidence import Group
 from shardwise.checks.features import lengths
 from shardwise.checks.verdicts import Skip, Topic, Verdict
 from shardwise.config import Severity
-from shardwise.history.judging import Past
-from shardwise.history.night import Subject
-from shardwise.history.shapes import comes_and_goes, usual_shapes
-from shardwise.profiles.feature import Axis, FeatureProfile
-from shardwise.profiles.shard import ShardProfile
+from shardwise.drift.history.judging import Past
+from shardwise.drift.history.night import Subject
+from shardwise.drift.history.shapes import comes_and_goes, usual_shapes
+from shardwise.outputs.stored.report import FeatureListSummary, FeatureSummary, SplitSummary
 from shardwise.records.columns import FeatureId
 from shardwise.records.tally import Tally
-from shardwise.stored.report import FeatureListSummary, FeatureSummary, SplitSummary
+from shardwise.state.feature import Axis, FeatureProfile
+from shardwise.state.shard import ShardProfile
 from shardwise.wording import counted, listed, percent, share, storable
 
 _Change = Literal["added", "gone", "retyped", "values", "steps", "absent"]

@@ -8,11 +8,11 @@ from shardwise.checks.evidence import Group
 from shardwise.checks.fixes import Fix
 from shardwise.checks.selectors import HasKey
 from shardwise.checks.verdicts import Skip, Verdict, in_shards
-from shardwise.comparing.outliers import MIN_PEERS, Norm, Oddity
-from shardwise.profiles.dataset import MIN_PEER_RECORDS
-from shardwise.profiles.histograms import MAX_FEATURES
-from shardwise.profiles.shard import ShardProfile
+from shardwise.drift.outliers import MIN_PEERS, Norm, Oddity
 from shardwise.records.columns import FeatureId
+from shardwise.state.dataset import MIN_PEER_RECORDS
+from shardwise.state.histograms import MAX_FEATURES
+from shardwise.state.shard import ShardProfile
 
 _Label = Oddity | Literal["too small"]  # The subject of the last is a split.
 

@@ -9,9 +9,9 @@ from shardwise.checks.selectors import Labelled
 from shardwise.checks.verdicts import Records, Skip, Verdict
 from shardwise.config import Config
 from shardwise.config.rules import UserFunction
-from shardwise.profiles.rules import TOO_MANY_LABELS, Label, RecordRule
-from shardwise.profiles.sampling import Sample
 from shardwise.records.columns import FeatureId
+from shardwise.state.rules import TOO_MANY_LABELS, Label, RecordRule
+from shardwise.state.sampling import Sample
 from shardwise.withholding import Withheld
 from shardwise.wording import printable, share
 

@@ -10,15 +10,15 @@ from shardwise.checks.rule_check import RuleCheck, Subject
 from shardwise.checks.selectors import HasKey
 from shardwise.checks.verdicts import Problem, Records, Topic, Verdict, in_shards
 from shardwise.config import CheckSettings, Config
-from shardwise.profiles.feature import FeatureProfile
-from shardwise.profiles.rules import Label, RecordRule
-from shardwise.profiles.sampling import Sample
-from shardwise.profiles.shard import ShardProfile
 from shardwise.records.columns import FeatureId
 from shardwise.records.tally import Tally
-from shardwise.schemas.allowed import Allowed, Categories, MaxSize, Range, ZeroOrOne, allowed_values, unchecked
-from shardwise.schemas.conformance import CODE, Outside, SchemaRule, outside_domains
-from shardwise.schemas.curated import Expectation, describe_bounds, expectations, features_of, given_schema
+from shardwise.state.feature import FeatureProfile
+from shardwise.state.rules import Label, RecordRule
+from shardwise.state.sampling import Sample
+from shardwise.state.shard import ShardProfile
+from shardwise.summary.schemas.allowed import Allowed, Categories, MaxSize, Range, ZeroOrOne, allowed_values, unchecked
+from shardwise.summary.schemas.conformance import CODE, Outside, SchemaRule, outside_domains
+from shardwise.summary.schemas.curated import Expectation, describe_bounds, expectations, features_of, given_schema
 from shardwise.withholding import Withheld
 from shardwise.wording import bound, counted, listed, nearest, printable, span
 

@@ -10,9 +10,9 @@ from shardwise.checks.fixes import Fix
 from shardwise.checks.rule_check import RuleCheck, Subject
 from shardwise.checks.verdicts import Skip, Topic, Verdict
 from shardwise.config import Config
-from shardwise.profiles.rules import Label, RecordRule
-from shardwise.profiles.sampling import Sample
 from shardwise.records.columns import FeatureId, Kind
+from shardwise.state.rules import Label, RecordRule
+from shardwise.state.sampling import Sample
 from shardwise.wording import counted, listed, nearest, printable, share, span
 
 _DTYPES: dict[Kind, str] = {"int64": "tf.int64", "float": "tf.float32", "bytes": "tf.string"}

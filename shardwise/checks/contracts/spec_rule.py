@@ -10,12 +10,12 @@ from shardwise.checks.contracts.spec_entries import Entry, form_of, read_entries
 from shardwise.checks.contracts.spec_file import load_dictionaries
 from shardwise.checks.contracts.spec_partitions import Cells, fails_to_build
 from shardwise.errors import ShardwiseError
-from shardwise.profiles.extents import Extent, extents
-from shardwise.profiles.rules import Rows, RuleKey
-from shardwise.profiles.sampling import Sample
 from shardwise.records.batch import Batch
 from shardwise.records.columns import KIND_CODES, FeatureId, Kind
 from shardwise.records.positions import cell_rows
+from shardwise.state.extents import Extent, extents
+from shardwise.state.rules import Rows, RuleKey
+from shardwise.state.sampling import Sample
 from shardwise.wording import printable
 
 CODE = "spec-mismatch"

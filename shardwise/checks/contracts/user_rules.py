@@ -9,10 +9,10 @@ import numpy as np
 
 from shardwise.config.rules import UserFunction
 from shardwise.errors import ShardwiseError
-from shardwise.profiles.rules import Rows, RuleKey
-from shardwise.profiles.sampling import Sample
 from shardwise.records.batch import Batch
 from shardwise.records.columns import FeatureId
+from shardwise.state.rules import Rows, RuleKey
+from shardwise.state.sampling import Sample
 from shardwise.wording import printable
 
 if TYPE_CHECKING:

@@ -10,12 +10,12 @@ from shardwise.checks.values.content.damage import FORMAT_NAMES, Fault
 from shardwise.checks.values.content.declared import FORMAT, SIZE
 from shardwise.checks.values.content.undecodable_content import UndecodableContent
 from shardwise.checks.verdicts import Verdict
-from shardwise.profiles.content import Contents, Form
-from shardwise.profiles.decoded import FAILS, UNDECODABLE
-from shardwise.profiles.feature import FeatureProfile
-from shardwise.profiles.shard import ShardProfile
 from shardwise.records.columns import FeatureId
 from shardwise.records.tally import Tally
+from shardwise.state.content import Contents, Form
+from shardwise.state.decoded import FAILS, UNDECODABLE
+from shardwise.state.feature import FeatureProfile
+from shardwise.state.shard import ShardProfile
 from shardwise.wording import counted, listed
 
 _Held = tuple[tuple[Form, tuple[int | None, ...]], ...]  # A shard's forms, each with its shape if that matters.

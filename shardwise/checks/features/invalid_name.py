@@ -5,8 +5,8 @@ from shardwise.checks.feature_check import FeatureCheck
 from shardwise.checks.fixes import Edit, Fix
 from shardwise.checks.selectors import CountedSelector, HasKey
 from shardwise.checks.verdicts import Verdict
-from shardwise.profiles.feature import FeatureProfile
 from shardwise.records.columns import FeatureId
+from shardwise.state.feature import FeatureProfile
 from shardwise.wording import counted, storable
 
 

@@ -6,10 +6,10 @@ from shardwise.checks.evidence import Group
 from shardwise.checks.features.lengths import LengthCheck, Lengths, phrase
 from shardwise.checks.selectors import CountedSelector
 from shardwise.checks.verdicts import Records, Verdict
-from shardwise.profiles.feature import Axis, FeatureProfile
-from shardwise.profiles.shard import ShardProfile
 from shardwise.records.columns import FeatureId
 from shardwise.records.tally import Tally
+from shardwise.state.feature import Axis, FeatureProfile
+from shardwise.state.shard import ShardProfile
 from shardwise.wording import counted, share, span
 
 _Label = tuple[Axis, int | None]  # A shard's one size, or None if it has several.

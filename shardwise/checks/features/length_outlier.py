@@ -5,8 +5,8 @@ from shardwise.checks.evidence import Group
 from shardwise.checks.features.lengths import LengthCheck, phrase
 from shardwise.checks.selectors import CountedSelector
 from shardwise.checks.verdicts import Records, Verdict
-from shardwise.profiles.feature import FeatureProfile
 from shardwise.records.columns import FeatureId
+from shardwise.state.feature import FeatureProfile
 from shardwise.wording import share
 
 

@@ -11,10 +11,10 @@ from shardwise.checks.feature_check import FeatureCheck, Label
 from shardwise.checks.fixes import Edit, Fix, or_reject
 from shardwise.checks.selectors import OtherLength
 from shardwise.inputs.splits import may_be_unlabelled
-from shardwise.profiles.dataset import DatasetProfile
-from shardwise.profiles.feature import Axis, FeatureProfile
 from shardwise.records.columns import FeatureId, Kind
 from shardwise.records.tally import Tally
+from shardwise.state.dataset import DatasetProfile
+from shardwise.state.feature import Axis, FeatureProfile
 from shardwise.wording import span, storable
 
 

@@ -11,13 +11,13 @@ from shardwise.checks.evidence import Group
 from shardwise.checks.fixes import Edit, Fix
 from shardwise.checks.selectors import NO_ROWS, rows_of_cells
 from shardwise.checks.verdicts import Verdict, in_shards
-from shardwise.profiles.feature import FeatureProfile
-from shardwise.profiles.pairs import lengths_by_row
-from shardwise.profiles.rules import Rows
-from shardwise.profiles.shard import ShardProfile
 from shardwise.records.batch import Batch
 from shardwise.records.columns import FeatureId
 from shardwise.records.tally import Tally
+from shardwise.state.feature import FeatureProfile
+from shardwise.state.pairs import lengths_by_row
+from shardwise.state.rules import Rows
+from shardwise.state.shard import ShardProfile
 from shardwise.wording import counted
 
 _Spellings = tuple[str, ...]

@@ -11,11 +11,11 @@ from shardwise.checks.fixes import or_reject
 from shardwise.checks.selectors import Absent, CountedSelector
 from shardwise.checks.verdicts import Records, Verdict
 from shardwise.inputs.splits import may_be_unlabelled
-from shardwise.profiles.feature import FeatureProfile
-from shardwise.profiles.shard import ShardProfile
 from shardwise.records.columns import FeatureId
 from shardwise.records.tally import Tally
-from shardwise.schemas.curated import Expectation, expectations
+from shardwise.state.feature import FeatureProfile
+from shardwise.state.shard import ShardProfile
+from shardwise.summary.schemas.curated import Expectation, expectations
 from shardwise.wording import counted, listed
 
 _Label = Literal["complete", "partly", "wholly", "excused"]  # How a shard has or lacks the feature.

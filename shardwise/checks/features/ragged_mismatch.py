@@ -5,9 +5,9 @@ from shardwise.checks.evidence import Group
 from shardwise.checks.fixes import or_reject
 from shardwise.checks.selectors import BreaksPair
 from shardwise.checks.verdicts import Records, Verdict
-from shardwise.profiles.pairs import Pair
-from shardwise.profiles.shard import ShardProfile
 from shardwise.records.columns import FeatureId
+from shardwise.state.pairs import Pair
+from shardwise.state.shard import ShardProfile
 from shardwise.wording import nearest, printable, share
 
 _RULES = {

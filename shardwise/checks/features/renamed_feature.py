@@ -11,11 +11,11 @@ from shardwise.checks.evidence import Group
 from shardwise.checks.fixes import Edit, Fix
 from shardwise.checks.selectors import HasKey
 from shardwise.checks.verdicts import Records, Verdict
-from shardwise.profiles.feature import FeatureProfile
-from shardwise.profiles.shard import ShardProfile
 from shardwise.records.columns import FeatureId
 from shardwise.records.tally import Tally
-from shardwise.schemas.resolution import is_lossless, resolved_kind
+from shardwise.state.feature import FeatureProfile
+from shardwise.state.shard import ShardProfile
+from shardwise.summary.schemas.resolution import is_lossless, resolved_kind
 from shardwise.wording import counted, storable
 
 _MAX_LETTERS = 100  # A name has a variant for each.

@@ -6,11 +6,11 @@ from shardwise.checks.feature_check import FeatureCheck
 from shardwise.checks.fixes import Edit, Fix
 from shardwise.checks.selectors import CountedSelector, OtherKind
 from shardwise.checks.verdicts import Verdict
-from shardwise.profiles.feature import FeatureProfile
-from shardwise.profiles.shard import ShardProfile
 from shardwise.records.columns import FeatureId, Kind
 from shardwise.records.tally import Tally
-from shardwise.schemas.resolution import is_lossless, resolved_kind
+from shardwise.state.feature import FeatureProfile
+from shardwise.state.shard import ShardProfile
+from shardwise.summary.schemas.resolution import is_lossless, resolved_kind
 from shardwise.wording import counted
 
 

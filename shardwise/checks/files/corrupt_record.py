@@ -5,8 +5,8 @@ from shardwise.checks.evidence import Group
 from shardwise.checks.files.fault_check import FaultCheck
 from shardwise.checks.fixes import Fix, Rewrite, skipping_damage
 from shardwise.checks.verdicts import Problem
-from shardwise.profiles.shard import ShardProfile
 from shardwise.records.faults import JOINS, READ_TWICE, Fault
+from shardwise.state.shard import ShardProfile
 from shardwise.wording import counted
 
 _GAPS = (Fault.BAD_HEADER, Fault.BAD_PAYLOAD, Fault.OVERRUN)

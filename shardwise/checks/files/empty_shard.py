@@ -4,9 +4,9 @@ from shardwise.checks.check import Check
 from shardwise.checks.evidence import Group
 from shardwise.checks.fixes import Fix, Rewrite
 from shardwise.checks.verdicts import Verdict
-from shardwise.profiles.shard import ShardProfile
 from shardwise.records.faults import Fault
 from shardwise.records.tally import Tally
+from shardwise.state.shard import ShardProfile
 
 
 class EmptyShard(Check[None, None]):

@@ -5,9 +5,9 @@ from shardwise.checks.check import Check
 from shardwise.checks.evidence import Group
 from shardwise.checks.fixes import Fix
 from shardwise.checks.verdicts import Problem, Records, Verdict
-from shardwise.profiles.shard import ShardProfile
 from shardwise.records.faults import Fault, Incidents
 from shardwise.records.tally import Tally
+from shardwise.state.shard import ShardProfile
 from shardwise.wording import printable
 
 Cause = tuple[Fault, str] | None  # A fault and its detail, or None for all of them together.

@@ -6,8 +6,8 @@ from shardwise.checks.commands import command_line
 from shardwise.checks.evidence import Group
 from shardwise.checks.fixes import Fix, skipping_damage
 from shardwise.checks.verdicts import Verdict
-from shardwise.profiles.shard import ShardProfile
 from shardwise.records.faults import Fault
+from shardwise.state.shard import ShardProfile
 from shardwise.wording import counted
 
 _Extent = Literal["shards", "records"]

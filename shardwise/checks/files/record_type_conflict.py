@@ -6,11 +6,11 @@ from shardwise.checks.evidence import Group
 from shardwise.checks.fixes import or_reject
 from shardwise.checks.selectors import union
 from shardwise.checks.verdicts import Problem, Records, Verdict, in_shards
-from shardwise.profiles.rules import Rows
-from shardwise.profiles.shard import ShardProfile
 from shardwise.records.batch import Batch
 from shardwise.records.decoder import RecordType
 from shardwise.records.tally import Tally
+from shardwise.state.rules import Rows
+from shardwise.state.shard import ShardProfile
 from shardwise.wording import counted
 
 _NOUNS: dict[RecordType, str] = {

@@ -9,12 +9,12 @@ from shardwise.checks.rule_check import RuleCheck, Subject
 from shardwise.checks.values.roles import may_be_constant
 from shardwise.checks.verdicts import Verdict
 from shardwise.config import Config
-from shardwise.profiles.rules import Label, RecordRule, Rows, RuleKey
-from shardwise.profiles.sampling import Sample
 from shardwise.records.batch import Batch
 from shardwise.records.columns import FeatureId
 from shardwise.records.tally import Tally
 from shardwise.scanner import text_values
+from shardwise.state.rules import Label, RecordRule, Rows, RuleKey
+from shardwise.state.sampling import Sample
 from shardwise.wording import counted, listed, share
 
 _MAX_APART = 3  # More features than this share one finding.

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from shardwise.profiles.rules import Rows
 from shardwise.records.batch import Batch
 from shardwise.records.columns import KIND_CODES, Column, FeatureId, Kind, offsets_of
+from shardwise.state.rules import Rows
 
 
 def features_containing(batch: Batch, *words: bytes) -> list[FeatureId]:

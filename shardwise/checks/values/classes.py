@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from shardwise.checks.selectors import union
 from shardwise.checks.values.by_row import features_containing, owners, rows_by_values, value_counts
 from shardwise.checks.values.label_maps import LabelMap
-from shardwise.profiles.rules import Label, Rows, RuleKey
 from shardwise.records.batch import Batch
 from shardwise.records.columns import Column, FeatureId
+from shardwise.state.rules import Label, Rows, RuleKey
 
 CODE = "label-mismatch"
 

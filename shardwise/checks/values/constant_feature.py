@@ -11,14 +11,14 @@ from shardwise.checks.rule_check import LeftOut, RuleCheck, Subject
 from shardwise.checks.values.roles import may_be_constant
 from shardwise.checks.verdicts import Verdict
 from shardwise.config import Config
-from shardwise.profiles.content import describe_contents
-from shardwise.profiles.feature import FeatureProfile
-from shardwise.profiles.rules import Label, RecordRule, Rows, RuleKey
-from shardwise.profiles.sampling import Sample
-from shardwise.profiles.shard import ShardProfile
 from shardwise.records.batch import Batch
 from shardwise.records.columns import KIND_CODES, Column, FeatureId, offsets_of
 from shardwise.records.tally import Tally
+from shardwise.state.content import describe_contents
+from shardwise.state.feature import FeatureProfile
+from shardwise.state.rules import Label, RecordRule, Rows, RuleKey
+from shardwise.state.sampling import Sample
+from shardwise.state.shard import ShardProfile
 from shardwise.withholding import Withheld
 from shardwise.wording import counted, listed, printable
 

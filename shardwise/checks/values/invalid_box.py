@@ -11,11 +11,11 @@ from shardwise.checks.rule_check import RuleCheck, Subject
 from shardwise.checks.values.by_row import features_containing, owners, rows_by_values, value_counts
 from shardwise.checks.verdicts import Verdict
 from shardwise.config import Config
-from shardwise.profiles.rules import Label, RecordRule, Rows, RuleKey
-from shardwise.profiles.sampling import Sample
 from shardwise.records.batch import Batch
 from shardwise.records.columns import FeatureId
 from shardwise.records.tally import Tally
+from shardwise.state.rules import Label, RecordRule, Rows, RuleKey
+from shardwise.state.sampling import Sample
 from shardwise.wording import counted, listed, share
 
 CORNERS = ("ymin", "xmin", "ymax", "xmax")  # In the order of a TFDS box.

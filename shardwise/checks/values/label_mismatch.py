@@ -9,10 +9,10 @@ from shardwise.checks.values.classes import CODE, MAPPED, ClassPairs, Departure,
 from shardwise.checks.values.label_maps import load_label_map
 from shardwise.checks.verdicts import Verdict
 from shardwise.config import Config
-from shardwise.profiles.rules import TOO_MANY_LABELS, Label, RecordRule
-from shardwise.profiles.sampling import Sample
 from shardwise.records.columns import FeatureId
 from shardwise.records.tally import Tally
+from shardwise.state.rules import TOO_MANY_LABELS, Label, RecordRule
+from shardwise.state.sampling import Sample
 from shardwise.withholding import Withheld
 from shardwise.wording import counted, listed, nearest, printable, share, spelling_of
 

@@ -19,10 +19,10 @@ from shardwise.checks.values.parallel_lists import (
 )
 from shardwise.checks.verdicts import Verdict
 from shardwise.config import CheckSettings, Config
-from shardwise.profiles.rules import Label, RecordRule
-from shardwise.profiles.sampling import Sample
 from shardwise.records.columns import FeatureId
 from shardwise.records.tally import Tally
+from shardwise.state.rules import Label, RecordRule
+from shardwise.state.sampling import Sample
 from shardwise.wording import listed, share
 
 # Where only the data says that a list runs in parallel:

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from shardwise.checks.values.by_row import features_containing, rows_by_values, value_counts
 from shardwise.config.section import matches
-from shardwise.profiles.rules import Label, Rows, RuleKey
-from shardwise.profiles.sampling import Sample
 from shardwise.records.batch import Batch
 from shardwise.records.columns import Column, FeatureId
+from shardwise.state.rules import Label, Rows, RuleKey
+from shardwise.state.sampling import Sample
 
 CODE = "list-mismatch"
 

@@ -14,12 +14,12 @@ from shardwise.checks.rule_check import TOO_MANY_VALUES, LeftOut, RuleCheck, Sub
 from shardwise.checks.values.by_row import owners, rows_by_values, value_counts
 from shardwise.checks.verdicts import Verdict
 from shardwise.config import Config
-from shardwise.profiles.rules import Label, RecordRule, Rows, RuleKey
-from shardwise.profiles.sampling import Sample
 from shardwise.records.batch import Batch
 from shardwise.records.columns import Column, FeatureId
 from shardwise.records.tally import Tally
 from shardwise.scanner import text_values
+from shardwise.state.rules import Label, RecordRule, Rows, RuleKey
+from shardwise.state.sampling import Sample
 from shardwise.withholding import Withheld
 from shardwise.wording import counted, listed, printable, share, spelling_of
 

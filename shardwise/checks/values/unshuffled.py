@@ -17,12 +17,12 @@ from shardwise.checks.verdicts import Problem, Verdict
 from shardwise.config import CheckSettings, Config
 from shardwise.config.section import matches
 from shardwise.inputs.splits import is_held_out
-from shardwise.profiles.rules import TOO_MANY_LABELS, Label, RecordRule, Rows, RuleKey, RuleTallies
-from shardwise.profiles.sampling import Sample
-from shardwise.profiles.shard import ShardProfile
 from shardwise.records.batch import Batch
 from shardwise.records.columns import Column, FeatureId
 from shardwise.records.tally import Tally
+from shardwise.state.rules import TOO_MANY_LABELS, Label, RecordRule, Rows, RuleKey, RuleTallies
+from shardwise.state.sampling import Sample
+from shardwise.state.shard import ShardProfile
 from shardwise.wording import counted, listed
 
 _MAX_CANDIDATES = 8

@@ -20,7 +20,7 @@ from shardwise.rewriting.normalizing.lengths import rows_with_lengths, unrelated
 from shardwise.rewriting.normalizing.plan import FeaturePlan, Plan
 from shardwise.rewriting.outcomes import RecordOutcomes
 from shardwise.scanner.rewriting import Splicer
-from shardwise.schemas.curated import Bounds, describe_bounds
+from shardwise.summary.schemas.curated import Bounds, describe_bounds
 from shardwise.wording import printable
 
 DAMAGE_REASONS = _NOT_PROTO, _NOT_EXAMPLE, _OTHER_MESSAGE, _TOO_SPARSE = (

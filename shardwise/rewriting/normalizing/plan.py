@@ -10,8 +10,6 @@ from tensorflow_metadata.proto.v0 import schema_pb2
 
 from shardwise.config.rewriting import NormalizeSettings, Rejection, Rule, Value
 from shardwise.errors import ShardwiseError
-from shardwise.profiles.dataset import DatasetProfile
-from shardwise.profiles.feature import FeatureProfile
 from shardwise.records.columns import FeatureId, Kind
 from shardwise.records.refusals import Refusals
 from shardwise.rewriting.choosing import RecordChoice, Spellings
@@ -24,8 +22,10 @@ from shardwise.rewriting.normalizing.matching import (
     with_only,
 )
 from shardwise.rewriting.normalizing.shard_facts import ShardFacts
-from shardwise.schemas.curated import UNBOUNDED, Bounds, Expectation, expectations
-from shardwise.schemas.resolution import is_lossless, resolved_kind
+from shardwise.state.dataset import DatasetProfile
+from shardwise.state.feature import FeatureProfile
+from shardwise.summary.schemas.curated import UNBOUNDED, Bounds, Expectation, expectations
+from shardwise.summary.schemas.resolution import is_lossless, resolved_kind
 from shardwise.wording import counted, nearest, storable
 
 _YAML_NON_FINITE = re.compile(r"([-+]?)\.(inf|nan)", re.IGNORECASE)

@@ -9,11 +9,11 @@ from shardwise.checks.evidence import Evidence
 from shardwise.checks.selection import select_records
 from shardwise.checks.values.rare_spelling import RareSpelling
 from shardwise.config import Config
-from shardwise.profiles.dataset import DatasetProfile
 from shardwise.rewriting.choosing import RecordChoice
 from shardwise.rewriting.normalizing.plan import Plan, make_plan
 from shardwise.rewriting.normalizing.repairs import AfterRepairs
 from shardwise.rewriting.normalizing.shard_facts import ShardFacts
+from shardwise.state.dataset import DatasetProfile
 from shardwise.wording import listed, printable
 
 

@@ -8,14 +8,14 @@ import numpy as np
 from shardwise.checks.selection import Selection
 from shardwise.checks.selectors import union
 from shardwise.config.rewriting import NormalizeSettings
-from shardwise.profiles.dataset import DatasetProfile
-from shardwise.profiles.rules import Rows
 from shardwise.records.batch import Batch
 from shardwise.rewriting.choosing import Spellings
 from shardwise.rewriting.normalizing.editing import repaired
 from shardwise.rewriting.normalizing.plan import FeaturePlan, make_plan
 from shardwise.rewriting.normalizing.shard_facts import ShardFacts
 from shardwise.rewriting.outcomes import RecordOutcomes
+from shardwise.state.dataset import DatasetProfile
+from shardwise.state.rules import Rows
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from shardwise.profiles.shard import ShardProfile
 from shardwise.rewriting.damage import check_damage, refusal
+from shardwise.state.shard import ShardProfile
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from shardwise.checks.values.content.damage import FORMAT_NAMES, holds_media
 from shardwise.checks.values.content.declared import CHANNELS, FORMAT, SIZE, Outcome
 from shardwise.checks.values.content.rule import ContentCheck
 from shardwise.checks.verdicts import Verdict
-from shardwise.profiles.decoded import BYTES, MISMATCH, UNDECODABLE, RawLayout, holds_raw, usual_fit
-from shardwise.profiles.rules import Label
 from shardwise.records.columns import FeatureId
 from shardwise.records.tally import Tally
+from shardwise.state.decoded import BYTES, MISMATCH, UNDECODABLE, RawLayout, holds_raw, usual_fit
+from shardwise.state.rules import Label
 from shardwise.wording import counted, listed, printable, share
 
 _HELD = {**FORMAT_NAMES, "raw": "raw bytes", "text": "text", "empty": "empty", "tensor": "a tensor"}

@@ -9,13 +9,13 @@ from shardwise.checks.values.content.damage import holds_media
 from shardwise.checks.values.content.rule import ContentCheck
 from shardwise.checks.values.content.variety import CHANNELS, OTHER, RATE, SIZE
 from shardwise.checks.verdicts import Verdict, in_shards
-from shardwise.profiles.content import Contents, describe_contents
-from shardwise.profiles.decoded import BYTES, DTYPE, MISMATCH, OUTLIER, PIXEL, UNDECODABLE, describe_pixels, holds_raw
-from shardwise.profiles.feature import FeatureProfile
-from shardwise.profiles.rules import Label
-from shardwise.profiles.shard import ShardProfile
 from shardwise.records.columns import FeatureId
 from shardwise.records.tally import Tally
+from shardwise.state.content import Contents, describe_contents
+from shardwise.state.decoded import BYTES, DTYPE, MISMATCH, OUTLIER, PIXEL, UNDECODABLE, describe_pixels, holds_raw
+from shardwise.state.feature import FeatureProfile
+from shardwise.state.rules import Label
+from shardwise.state.shard import ShardProfile
 from shardwise.withholding import Withheld
 from shardwise.wording import counted, listed, share
 

@@ -6,11 +6,11 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from shardwise.profiles.content import IMAGE_FORMATS
-from shardwise.profiles.decoded import FAILS, SKIPPED, Totals
-from shardwise.profiles.feature import FeatureProfile
-from shardwise.profiles.media import FOREIGN_IMAGES, FORMATS, MEDIA_FORMATS, Blobs, Damage, Guess, Numbers
-from shardwise.profiles.rules import Label
+from shardwise.state.content import IMAGE_FORMATS
+from shardwise.state.decoded import FAILS, SKIPPED, Totals
+from shardwise.state.feature import FeatureProfile
+from shardwise.state.media import FOREIGN_IMAGES, FORMATS, MEDIA_FORMATS, Blobs, Damage, Guess, Numbers
+from shardwise.state.rules import Label
 
 FORMAT_NAMES = {**IMAGE_FORMATS, "wav": "WAV", "tensor": "tensor"}
 _NAMES = [*(FORMAT_NAMES.get(format, "") for format in FORMATS), *FOREIGN_IMAGES.values()]

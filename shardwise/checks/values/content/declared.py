@@ -5,7 +5,7 @@ A label is (topic, whether the declaration is the feature's own, ...). It goes o
 - FORMAT: the declared format and the real one, or two empty strings if they agree.
 - SIZE: an Outcome's name.
 - CHANNELS: the declared number and the real one, or two zeros if they agree.
-- BYTES: as profiles/decoded.py says.
+- BYTES: as state/decoded.py says.
 """
 
 from collections.abc import Iterator
@@ -17,14 +17,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from shardwise.profiles import declarations as names
-from shardwise.profiles.content import IMAGE_FORMATS
-from shardwise.profiles.declarations import UNDECLARED, Declarations, Declared, Scope, is_the_image, scopes
-from shardwise.profiles.decoded import BYTES, MISMATCH
-from shardwise.profiles.media import FORMATS, Blobs, Guess, Mask, Numbers, rows_of_values
-from shardwise.profiles.rules import RuleKey
 from shardwise.records.batch import Batch
 from shardwise.records.columns import Column, FeatureId
+from shardwise.state import declarations as names
+from shardwise.state.content import IMAGE_FORMATS
+from shardwise.state.declarations import UNDECLARED, Declarations, Declared, Scope, is_the_image, scopes
+from shardwise.state.decoded import BYTES, MISMATCH
+from shardwise.state.media import FORMATS, Blobs, Guess, Mask, Numbers, rows_of_values
+from shardwise.state.rules import RuleKey
 
 FORMAT, SIZE, CHANNELS = "format", "size", "channels"
 

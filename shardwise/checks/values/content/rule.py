@@ -15,14 +15,14 @@ from shardwise.checks.rule_check import RuleCheck, Subject
 from shardwise.checks.values.content import damage, declared, variety
 from shardwise.checks.verdicts import Records
 from shardwise.config import Config
-from shardwise.profiles.decoded import DTYPE, OUTLIER, UNDECODABLE, DecodedContents
-from shardwise.profiles.media import MEDIA_FORMATS, Blobs, Guess
-from shardwise.profiles.rules import Label, RecordRule, Rows, RuleKey
-from shardwise.profiles.sampling import Sample
-from shardwise.profiles.shard import ShardProfile
 from shardwise.records.batch import Batch
 from shardwise.records.columns import FeatureId
 from shardwise.records.tally import Tally
+from shardwise.state.decoded import DTYPE, OUTLIER, UNDECODABLE, DecodedContents
+from shardwise.state.media import MEDIA_FORMATS, Blobs, Guess
+from shardwise.state.rules import Label, RecordRule, Rows, RuleKey
+from shardwise.state.sampling import Sample
+from shardwise.state.shard import ShardProfile
 from shardwise.tfdv.loading import load_quietly
 
 _BLOB_NAMES = (b"encoded", b"_raw", b"/raw", b"_bytes", b"image", b"img", b"jpeg", b"png", b"audio", b"wav")

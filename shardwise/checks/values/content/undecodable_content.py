@@ -7,11 +7,11 @@ from shardwise.checks.rule_check import Subject
 from shardwise.checks.values.content.damage import Fault, holds_media
 from shardwise.checks.values.content.rule import ContentCheck, ContentRule
 from shardwise.checks.verdicts import Verdict
-from shardwise.profiles.content import IMAGE_FORMATS
-from shardwise.profiles.decoded import FAILS, SKIPPED, UNDECODABLE
-from shardwise.profiles.media import MEDIA_FORMATS
-from shardwise.profiles.rules import Label
 from shardwise.records.tally import Tally
+from shardwise.state.content import IMAGE_FORMATS
+from shardwise.state.decoded import FAILS, SKIPPED, UNDECODABLE
+from shardwise.state.media import MEDIA_FORMATS
+from shardwise.state.rules import Label
 from shardwise.wording import listed, share, size
 
 _SAID = {

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from shardwise.profiles.content import IMAGE_FORMATS
-from shardwise.profiles.decoded import MANY_VALUES, MAX_MASK_VALUES, PIXEL
-from shardwise.profiles.media import MEDIA_FORMATS, Blobs, Guess, Mask, Numbers
-from shardwise.profiles.rules import Label
 from shardwise.records.columns import Column
+from shardwise.state.content import IMAGE_FORMATS
+from shardwise.state.decoded import MANY_VALUES, MAX_MASK_VALUES, PIXEL
+from shardwise.state.media import MEDIA_FORMATS, Blobs, Guess, Mask, Numbers
+from shardwise.state.rules import Label
 
 # The topics. A size's label goes on with "image", "tensor" or "raw" and the dims, or with OTHER.
 SIZE, CHANNELS, RATE = "size", "channels", "sample rate"

@@ -1,1 +1,0 @@
-"""How distributions and records compare: between nights, splits and shards."""

@@ -1,0 +1,1 @@
+"""How data differs from a reference: earlier nights, a baseline, another split or the other shards."""

@@ -1,0 +1,115 @@
+"""One feature over the learnt nights and tonight, and how its changes are put into words."""
+
+import datetime
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from shardwise.drift.history.night import FeatureNight, Floats, Value
+from shardwise.outputs.stored.finding import Figure
+from shardwise.wording import counted, label, number, percent
+
+MIN_NIGHTS = 10  # With fewer, only gross faults are found.
+MIN_RECORDS = 20
+SHOWN_NIGHTS = 21
+
+Unit: TypeAlias = Literal["share", "size", "value"]  # A `value` is from the data, and so is not always shown.
+
+
+class Change(NamedTuple):
+    words: str  # Whole sentences.
+    figure: Figure | None = None
+
+
+class Wording(NamedTuple):
+    name: str  # Of the figure, in report.json.
+    sentence: str  # Up to the figure.
+    unit: Unit
+    ending: str = ""
+
+
+@dataclass(frozen=True)
+class Trail:
+    """Tonight is last in each sequence. A split's volume has a trail without features."""
+
+    name: str
+    dates: Sequence[datetime.date]
+    records: Sequence[int]
+    nights: Sequence[FeatureNight] = ()
+    shows_values: bool = True
+
+    @property
+    def tonight(self) -> FeatureNight:
+        return self.nights[-1]
+
+    @property
+    def earlier(self) -> Sequence[FeatureNight]:
+        return self.nights[:-1]
+
+    @property
+    def is_learning(self) -> bool:
+        return len(self.dates) <= MIN_NIGHTS
+
+    @property
+    def noun(self) -> str:
+        """What the feature's shares are shares of."""
+        return "records" if all(night.total + night.nans == night.present for night in self.nights) else "values"
+
+    def where(self, holds: Callable[[FeatureNight], object]) -> "Trail | None":
+        """The nights of which this holds. None unless they include tonight and one before."""
+        kept = [place for place, night in enumerate(self.nights) if holds(night)]
+        if len(kept) < 2 or kept[-1] != len(self.nights) - 1:
+            return None
+        dates, records = [self.dates[place] for place in kept], [self.records[place] for place in kept]
+        return replace(self, dates=dates, records=records, nights=[self.nights[place] for place in kept])
+
+    def each(self, figure: Callable[[FeatureNight], float]) -> Floats:
+        return np.array([figure(night) for night in self.nights], float)
+
+    def label(self, value: Value | None) -> str:
+        return label(value) if self.shows_values and value is not None else "one value"
+
+    def share_of(self, value: Value | None, remark: str = "") -> Wording:
+        name = self.label(value)
+        return Wording(f"share of {name}", f"{self.name} is {name}{remark} in", "share", f" of {self.noun}")
+
+    def change(
+        self,
+        wording: Wording,
+        figures: Floats,
+        *,
+        recent: int = 1,
+        is_weekly: bool = False,
+        is_rising: bool | None = None,
+    ) -> Change:
+        """Tonight's figure against its range before the `recent` nights. `is_rising` says which way it was off."""
+        places, nights = self._like_tonight(len(self.dates) - recent, is_weekly)
+        since = self.dates[-recent]
+        period = f"on the last {nights}" if recent == 1 else f"on the {nights} before {since}"
+        period = "on the night before" if len(self.dates) == 2 else period
+        ending = "" if recent == 1 else " It has been moving that way since about then."
+        if wording.unit == "value" and not self.shows_values:
+            return Change(f"{wording.sentence} not what it was {period}.{ending}")
+        value, low, high = float(figures[-1]), float(figures[places].min()), float(figures[places].max())
+        tonight, *ends = _written([value, low, high], wording.unit)
+        if low <= value <= high and not ending and is_rising is not None:
+            ending = f" That is too {'high' if is_rising else 'low'} for the day of the week and the trend."
+        words = f"{wording.sentence} {tonight}{wording.ending}; {period}, {' to '.join(dict.fromkeys(ends))}.{ending}"
+        figure = Figure(name=wording.name, value=value, usual_low=low, usual_high=high, nights=len(places), since=since)
+        return Change(words, figure)
+
+    def _like_tonight(self, count: int, is_weekly: bool) -> tuple[list[int], str]:
+        places = list(range(count))
+        same = [place for place in places if self.dates[place].weekday() == self.dates[-1].weekday()]
+        if is_weekly and len(same) > 1:
+            return same[-4:], counted(len(same[-4:]), f"{self.dates[-1]:%A}")
+        return places[-SHOWN_NIGHTS:], counted(min(count, SHOWN_NIGHTS), "night")
+
+
+def _written(figures: list[float], unit: Unit) -> list[str]:
+    written = list(map(percent if unit == "share" else number, figures))
+    if unit != "share" and written[0] in written[1:] and figures[0] not in figures[1:]:
+        return [number(figure, 8) for figure in figures]
+    return written

@@ -1,0 +1,1 @@
+"""Records that are the same: within a split, between splits and between two datasets."""

@@ -1,0 +1,220 @@
+"""One feature's distribution in several series, in bins or rows that the series share."""
+
+import bisect
+import itertools
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple, TypedDict
+
+from tensorflow_metadata.proto.v0 import statistics_pb2
+
+from shardwise.outputs.report.html.distribution import NOT_FINITE, Distribution
+from shardwise.outputs.report.html.text import exactly, shown
+from shardwise.summary.statistics.figures import PLACEHOLDERS
+from shardwise.summary.statistics.quantiles import PERCENTILES
+
+WHOLE = 10_000  # A bin's share is a whole number out of this, which keeps the page small.
+BINS = 24
+MAX_SINGLE_BINS = 128  # Integers that span no more get a bin each.
+MAX_FEW = 12  # Values that are listed in place of a histogram.
+MAX_LISTED = 40  # Values that are listed beside one.
+MAX_TOP_VALUES = 10
+
+_MAX_VALUE = 80
+
+
+class Histogram(TypedDict):
+    """Equal bins from `low` to `high`, which are text because a double may not hold them.
+
+    For integers `high` is in the last bin, and the bins' widths may differ by one. An open end may hold values beyond.
+    """
+
+    low: str
+    high: str
+    integers: bool
+    open: tuple[bool, bool]
+    shares: list[list[int] | None]
+
+
+class Rows(TypedDict):
+    """Each series' count for each label, out of its total. None is a value too rare there to have been counted."""
+
+    labels: list[str]
+    counts: list[list[int | None] | None]
+    totals: list[int]
+
+
+class Chart(TypedDict, total=False):
+    every: Rows  # Every value, if they are few enough.
+    histogram: Histogram
+    apart: Rows  # What the histogram leaves out: outliers, and values that are not finite.
+
+
+class _Bins(NamedTuple):
+    low: float
+    high: float
+    size: int
+    are_integers: bool
+
+    @staticmethod
+    def over(low: float, high: float, are_integers: bool) -> "_Bins":
+        if are_integers:
+            span = int(high) - int(low) + 1
+            return _Bins(int(low), int(high), span if span <= MAX_SINGLE_BINS else BINS, True)
+        if low == high:
+            return _Bins(low, high, 1, False)
+        least = (high - low) / (BINS - 1)
+        power = 10.0 ** math.floor(math.log10(least))
+        width = next(step * power for step in (1, 2, 5, 10, 20) if step * power >= least)
+        # A float that lies on the last edge, as 1.0 often does, gets no bin of its own.
+        first, last = math.floor(low / width + 1e-6), math.ceil(high / width - 1e-6)
+        return _Bins(first * width, last * width, max(last - first, 1), False)
+
+    @property
+    def inner_edges(self) -> list[float]:
+        span = self.high - self.low
+        if self.are_integers:
+            return [self.low + place * (span + 1) // self.size for place in range(1, self.size)]
+        # The margin keeps float32's 0.7, which is a little less than that, in the bin that starts at 0.7.
+        return [self.low + (place - 1e-5) * span / self.size for place in range(1, self.size)]
+
+
+def chart(series: Sequence[Distribution | None]) -> Chart | None:
+    known = [side for side in series if side]
+    if not known:
+        return None
+    values = sorted({value for side in known for value in side.values})
+    are_exact = all(side.is_exact for side in known)
+    are_integers = all(
+        isinstance(value, int) or (are_exact and value.is_integer() and abs(value) < 2**24) for value in values
+    )
+    found = Chart()
+    if not values or (are_exact and len(values) <= MAX_LISTED):
+        found["every"] = _rows(
+            series,
+            lambda side: dict(zip(map(exactly, side.values), side.counts, strict=True)),
+            list(map(exactly, values)),
+        )
+        if len(values) <= MAX_FEW:
+            return found
+
+    low, high = _bulk(known, values)
+    bins = _Bins.over(low, high, are_integers)
+    below, above = [value for value in values if value < low], [value for value in values if value > high]
+    # Of a percentile's count, all that is known is that it lies above the percentile before.
+    is_vague = any(not side.is_exact and len(side.values) > 1 and side.values[-2] > high for side in known)
+    labels = [_range(below), f"over {exactly(high)}, up to {exactly(values[-1])}" if is_vague else _range(above)]
+
+    def outside(side: Distribution) -> dict[str, float]:
+        start, end = bisect.bisect_left(side.values, low), bisect.bisect_right(side.values, high)
+        tail = side.tail * (end < len(side.values) - 1)
+        return {labels[0]: sum(side.counts[:start]), labels[1]: sum(side.counts[end:]) + tail}
+
+    estimated = [side for side in known if side.values and not side.is_exact]
+    found["histogram"] = Histogram(
+        low=repr(bins.low),
+        high=repr(bins.high),
+        integers=are_integers,
+        open=(
+            any(side.values[0] < low for side in estimated),
+            any(side.values[-1] > high for side in estimated) and not is_vague,
+        ),
+        shares=[side and _shares(side, low, high, bins) for side in series],
+    )
+    if (apart := _rows(series, outside, list(filter(None, labels))))["labels"]:
+        found["apart"] = apart
+    return found
+
+
+def top_values(series: Sequence[statistics_pb2.StringStatistics | None]) -> Rows | None:
+    """The commonest values of any series, in the order of the first."""
+    sides = [strings and _ranked(strings) for strings in series]
+    totals = [strings.common_stats.tot_num_values if strings else 0 for strings in series]
+    peaks: dict[str, float] = {}
+    for side, total in zip(sides, totals, strict=True):
+        for label, count in itertools.islice((side or {}).items(), MAX_TOP_VALUES):
+            peaks[label] = max(peaks.get(label, 0), count / total)
+    if not peaks:
+        return None
+    first = next(filter(None, sides))
+    labels = sorted(peaks, key=lambda label: (-peaks[label], label))[:MAX_TOP_VALUES]
+    labels.sort(key=lambda label: -first.get(label, 0))
+    return Rows(
+        labels=[shown(label, _MAX_VALUE) for label in labels],
+        counts=[
+            [side.get(label, 0 if strings.unique <= len(side) else None) for label in labels]
+            if strings and side
+            else None
+            for strings, side in zip(series, sides, strict=True)
+        ],
+        totals=totals,
+    )
+
+
+def _ranked(strings: statistics_pb2.StringStatistics) -> dict[str, int]:
+    return {top.value: round(top.frequency) for top in strings.top_values if top.value not in PLACEHOLDERS}
+
+
+def _rows(
+    series: Sequence[Distribution | None], count: Callable[[Distribution], Mapping[str, float]], labels: list[str]
+) -> Rows:
+    """The rows of these labels, and then those of any values that are not finite."""
+    sides = [side and {**count(side), **dict(zip(NOT_FINITE, side.not_finite, strict=True))} for side in series]
+    labels = labels + [label for label in NOT_FINITE if any(side and side[label] for side in sides)]
+    return Rows(
+        labels=labels,
+        counts=[[round(side.get(label, 0)) for label in labels] if side else None for side in sides],
+        totals=[side.total if side else 0 for side in series],
+    )
+
+
+def _range(values: Sequence[float]) -> str:
+    return " to ".join(dict.fromkeys(map(exactly, [*values[:1], *values[-1:]])))
+
+
+def _bulk(sides: Sequence[Distribution], values: Sequence[float]) -> tuple[float, float]:
+    """The range without outliers. An outlier lies outside the core by more than the core's width."""
+    lows, highs = zip(*(side.core for side in sides if side.values), strict=True)
+    low, high = min(lows), max(highs)
+    if low == high:
+        return values[0], values[-1]
+    near = [value for value in values if low - (high - low) <= value <= high + (high - low)]
+    return near[0], near[-1]
+
+
+def _shares(side: Distribution, low: float, high: float, bins: _Bins) -> list[int]:
+    start, end = bisect.bisect_left(side.values, low), bisect.bisect_right(side.values, high)
+    if side.is_exact:
+        cuts = [start, *(bisect.bisect_left(side.values, edge, start, end) for edge in bins.inner_edges), end]
+        counts: list[float] = [sum(side.counts[first:last]) for first, last in itertools.pairwise(cuts)]
+    else:
+        counts = _estimates(side, range(start, end), bins)
+    total = side.total
+    # A share is drawn as 0% or 100% only when that is exact.
+    return [min(round(count * WHOLE / total) or 1, WHOLE - (count < total)) if count else 0 for count in counts]
+
+
+def _estimates(side: Distribution, places: range, bins: _Bins) -> list[float]:
+    """Values are taken to be spread evenly between two percentiles, unless a large step shows one repeated value."""
+    values, large = side.values, 2 * side.total / PERCENTILES
+    ranges = [
+        (values[at - 1] + bins.are_integers, values[at] + bins.are_integers, side.counts[at])
+        if 0 < at < len(values) - 1 and side.counts[at] < large
+        else (values[at], values[at], side.counts[at])
+        for at in places
+    ]
+    if side.tail and places.stop >= len(values) - 1:
+        ranges.append((values[-2], values[-1], side.tail))
+    counts, edges = [0.0] * bins.size, bins.inner_edges
+    for start, end, count in ranges:
+        for at, part in _overlaps(start, end, edges):
+            counts[at] += part * count
+    return counts
+
+
+def _overlaps(start: float, end: float, edges: Sequence[float]) -> Iterator[tuple[int, float]]:
+    """The bins that a range lies in, and the part of it in each."""
+    first = bisect.bisect_right(edges, start)
+    cuts = [start, *edges[first : bisect.bisect_left(edges, end)], end]
+    for at, (low, high) in enumerate(itertools.pairwise(cuts), first):
+        yield at, (high - low) / (end - start) if end > start else 1

@@ -1,0 +1,73 @@
+"""From profiles to an audit's report: `CheckShards` without Beam."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from shardwise.checks.context import Context
+from shardwise.checks.distributions import with_statistics
+from shardwise.checks.evidence import Evidence
+from shardwise.checks.inspection import Inspection, merge_evidence
+from shardwise.checks.verdicts import Problem
+from shardwise.config import CheckSettings
+from shardwise.drift.history.tonight import Tonight
+from shardwise.outputs.report.findings import as_finding
+from shardwise.outputs.report.html.map_plan import MapPlan
+from shardwise.outputs.report.summaries import build_report
+from shardwise.outputs.stored.report import Report
+from shardwise.state.dataset import DatasetProfile
+from shardwise.state.shard import ShardProfile
+from shardwise.summary.schemas.conformance import CODE
+from shardwise.summary.schemas.domains import Statistics
+from shardwise.summary.schemas.proto import to_text
+from shardwise.summary.schemas.updating import update_schema
+from shardwise.withholding import Withheld
+
+
+@dataclass(frozen=True)
+class AuditResult:
+    """The report, and what it was concluded from."""
+
+    report: Report
+    context: Context
+    problems: Sequence[Problem]
+    updated_schema: str | None = None  # The given schema made to fit the data, as text.
+
+    def map_plan(self) -> MapPlan:
+        return MapPlan.of(self.report, self.context.dataset.whole)
+
+
+def check_shards(
+    shards: Iterable[ShardProfile], context: Context, dataset: DatasetProfile, statistics: Statistics
+) -> AuditResult:
+    """`dataset` is the shards' merged profile."""
+    context = replace(context, dataset=dataset)
+    return conclude(merge_evidence(map(Inspection(context).observe, shards)), context, statistics)
+
+
+def conclude(evidence: Evidence, context: Context, statistics: Statistics) -> AuditResult:
+    """The last step, given the merged evidence and a context with the merged profile."""
+    if (profiled := sum(context.dataset.files.values())) != context.shard_count:
+        raise RuntimeError(f"{context.shard_count} shards were listed, but {profiled} were profiled")
+    context = with_statistics(context, statistics)
+    if context.history:
+        tonight = Tonight.of(context.history, context.dataset, statistics, context.config, context.pooled_statistics)
+        context = replace(context, tonight=tonight)
+    problems, skips = Inspection(context).conclude(evidence)
+    findings = list(map(as_finding, problems))
+    if context.tonight:
+        tonight, findings = context.tonight.concluded(findings, context.config)
+        context = replace(context, tonight=tonight)
+    result = AuditResult(build_report(context, findings, skips), context, problems)
+    return _with_updated_schema(result) if context.schema and CODE not in result.report.skipped_checks else result
+
+
+def _with_updated_schema(result: AuditResult) -> AuditResult:
+    report, context = result.report, result.context
+    if context.dataset.whole.is_capped:
+        note = "The given schema was not updated, because there are more names than limits.feature_names."
+        return replace(result, report=report.model_copy(update={"notes": [note, *report.notes]}))
+    ignore = context.config.checks.get(CODE, CheckSettings()).ignore
+    withheld = Withheld.of(context.config)
+    updated = update_schema(context.schema, context.dataset, context.statistics, ignore, withheld)
+    report = report.model_copy(update={"schema_updates": updated.changes})
+    return replace(result, report=report, updated_schema=to_text(updated.schema, {}))

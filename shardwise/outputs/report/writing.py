@@ -1,0 +1,101 @@
+"""Writes an audit's files. shards.jsonl is put together from pages, so that no step holds all of it."""
+
+import zlib
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple, TypeAlias
+
+from tensorflow_metadata.proto.v0 import schema_pb2
+
+from shardwise import storage
+from shardwise.errors import ShardwiseError
+from shardwise.outputs.report.fix_config import FixConfig
+from shardwise.outputs.report.folder import AuditFolder
+from shardwise.outputs.report.html.map_plan import MapPlan, MapRow
+from shardwise.outputs.report.html.page import html_report
+from shardwise.outputs.report.result import AuditResult
+from shardwise.outputs.report.summaries import shard_line
+from shardwise.outputs.specs.python import python_spec
+from shardwise.state.dataset import DatasetProfile
+from shardwise.state.inventory import Entry
+from shardwise.state.profiling import ProfiledDataset
+from shardwise.state.shard import ShardProfile
+from shardwise.summary.schemas.domains import infer_domains
+from shardwise.summary.schemas.inference import infer_schema
+from shardwise.summary.schemas.proto import to_text
+from shardwise.summary.schemas.resolution import normalized_schema
+from shardwise.summary.schemas.withholding import withheld_anomalies, withheld_schema
+from shardwise.summary.statistics.withholding import withheld_statistics
+from shardwise.withholding import Withheld
+
+_FEATURES_A_PAGE = 100_000
+
+
+class Page(NamedTuple):
+    path: str
+    inventory: list[Entry]
+    map_rows: list[MapRow]
+
+
+Line: TypeAlias = tuple[Entry, bytes, MapRow | None]
+
+
+def page_line(shard: ShardProfile, dataset: DatasetProfile, plan: MapPlan) -> tuple[int, Line]:
+    """The page of shards.jsonl that the shard belongs on, and its entry in the inventory, its line and its map row."""
+    shards_a_page = 1 + _FEATURES_A_PAGE // (len(dataset.whole.features) + 10)
+    return shard.shard.number // shards_a_page, (
+        Entry.of(shard),
+        zlib.compress(shard_line(shard, dataset.whole).encode(), 1),
+        plan.row(shard),
+    )
+
+
+def write_page(folder: AuditFolder, number: int, lines: Iterable[Line]) -> Page:
+    path, in_order = f"{folder.scratch}/shards-{number:09d}", sorted(lines)
+    storage.write(path, b"".join(zlib.decompress(line) for _, line, _ in in_order))
+    return Page(path, [entry for entry, _, _ in in_order], [row for _, _, row in in_order if row])
+
+
+def write_outputs(folder: AuditFolder, result: AuditResult, schema: schema_pb2.Schema, pages: Iterable[Page]) -> None:
+    """Safe to run twice, even at once: the pages are removed only once the report is there."""
+    files, in_order = storage.at(folder.path), sorted(pages)
+    with folder.committing():
+        if all(files.stat(page.path) for page in in_order):
+            _write_outputs(folder, result, schema, in_order)
+        elif not files.stat(folder.report):
+            raise ShardwiseError(f"The scratch files in {folder.scratch} were removed while the audit ran.")
+        folder.finish()
+
+
+def _write_outputs(folder: AuditFolder, result: AuditResult, schema: schema_pb2.Schema, in_order: list[Page]) -> None:
+    context, fixes = result.context, FixConfig(result.problems, result.context)
+    result = replace(result, report=result.report.model_copy(update={"fix_command": fixes.command(folder.fix)}))
+    report = result.report.model_dump_json(indent=1)
+    dataset, as_ragged, withheld = context.dataset, context.config.as_ragged, Withheld.of(context.config)
+    coming = {*map(folder.statistics, context.statistics), *map(folder.anomalies, context.anomalies)}
+    folder.make_way(report, coming | {folder.updated_schema} if result.updated_schema else coming)
+    with storage.at(folder.path).create(folder.shards) as joined:
+        for page in in_order:
+            joined.write(storage.read(page.path))
+    for split, statistics in context.statistics.items():
+        shown = withheld_statistics(statistics, withheld, context.config.statistics)
+        storage.write(folder.statistics(split), shown.SerializeToString())
+    for split, anomalies in context.anomalies.items():
+        storage.write(
+            folder.anomalies(split), withheld_anomalies(anomalies, withheld).SerializeToString(deterministic=True)
+        )
+    profiled = ProfiledDataset(dataset, [entry for page in in_order for entry in page.inventory], context.root)
+    spec = python_spec(profiled, as_ragged)
+    if not context.plan.any_message:
+        storage.write(folder.schema, to_text(withheld_schema(schema, withheld), infer_schema(dataset.whole).left_out))
+        if result.updated_schema:
+            storage.write(folder.updated_schema, result.updated_schema)
+        domains = infer_domains(dataset.whole, context.statistics, withheld)
+        storage.write(folder.normalized_schema, normalized_schema(dataset, domains, as_ragged))
+        storage.write(folder.feature_spec, spec)
+    storage.write(folder.fix, fixes.text(folder.fix))
+    map_rows = [row for page in in_order for row in page.map_rows]
+    storage.write(folder.html, html_report(result.report, context, profiled, result.map_plan(), map_rows, spec))
+    if context.tonight:
+        context.tonight.history.record(context.tonight.night)
+    storage.write(folder.report, report)

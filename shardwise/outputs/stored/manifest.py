@@ -1,0 +1,77 @@
+"""manifest.json. docs/rewriting.md describes it for users."""
+
+import os
+from typing import Literal
+
+from pydantic import ValidationError
+
+from shardwise import storage
+from shardwise.config.rewriting import Format
+from shardwise.errors import ShardwiseError
+from shardwise.outputs.stored.finding import Example
+from shardwise.outputs.stored.model import Stored
+from shardwise.records.compression import Compression
+
+
+class OutputShard(Stored):
+    path: str
+    split: str
+    compression: Compression
+    records: int
+    bytes: int
+    crc32c: int
+
+
+class ChangeCount(Stored):
+    feature: str | None
+    is_list: bool
+    action: str
+    records: int
+
+
+class SkippedDamage(Stored):
+    shard: str
+    fault: str
+    count: int
+    skipped_bytes: int
+    examples: list[Example]
+
+
+class Manifest(Stored):
+    """The result of a rewrite. A dry run's has no shards, and counts as written the records that would be."""
+
+    format_version: Literal[1] = 1
+    shardwise_version: str
+    command: Literal["normalize", "reshard", "convert"]
+    format: Format = "tfrecord"
+    layout: Literal["plain", "tfx", "tfds"]
+    seed: int | None
+    records_read: int
+    records_written: int
+    records_rejected: int
+    records_duplicate: int
+    records_filtered: int = 0
+    shards: list[OutputShard]
+    other_files: list[str]
+    changes: list[ChangeCount]
+    rejections: dict[str, int]
+    damage: list[SkippedDamage]
+    notes: list[str]
+
+    @property
+    def is_clean(self) -> bool:
+        """Whether no record was rejected and no damage skipped."""
+        return not self.records_rejected and not self.damage
+
+    @property
+    def paths(self) -> list[str]:
+        return [*(shard.path for shard in self.shards), *self.other_files]
+
+
+def load_manifest(folder: str | os.PathLike[str]) -> Manifest:
+    """The manifest of the finished rewrite in this folder."""
+    path = f"{storage.absolute(folder)}/manifest.json"
+    try:
+        return Manifest.model_validate_json(storage.read_given(path, "manifest"))
+    except ValidationError:
+        raise ShardwiseError(f"{path} is not a manifest that this version of Shardwise reads.") from None

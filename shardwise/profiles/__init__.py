@@ -1,1 +1,0 @@
-"""Counts of what records hold. Every merge is associative and commutative, and never raises."""

@@ -1,0 +1,26 @@
+"""The little that is kept of every shard, for outputs that list them all."""
+
+from typing import NamedTuple
+
+from shardwise.records.compression import Compression
+from shardwise.records.faults import Fault
+from shardwise.state.shard import ShardProfile
+
+
+class Entry(NamedTuple):
+    path: str
+    split: str
+    compression: Compression
+    size: int
+    examples: int
+    is_readable: bool  # To its end, as Examples, by a reader that knows its compression.
+
+    @staticmethod
+    def of(profile: ShardProfile) -> "Entry":
+        shard, examples = profile.shard, profile.profile.records.total
+        is_readable = examples == profile.sound.total and profile.faults.keys() <= {
+            Fault.TOO_MANY_NAMES,
+            Fault.UNLIKE_MANIFEST,
+            Fault.BAD_READ,
+        }
+        return Entry(shard.path, shard.split, profile.compression, shard.size, examples, is_readable)

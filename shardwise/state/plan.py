@@ -1,0 +1,26 @@
+"""What is counted in each shard. A shard's profile depends on its bytes and on this, and on nothing else."""
+
+import hashlib
+from dataclasses import dataclass, field
+from importlib.metadata import version
+
+from shardwise.config import Limits
+from shardwise.state.pairs import Pair
+from shardwise.state.rules import RecordRule
+
+
+@dataclass(frozen=True)
+class ProfilePlan:
+    """A job makes one before it reads, with `checks.planning.plan_profiles`. `ProfilePlan()` has only plain counts."""
+
+    limits: Limits = field(default_factory=Limits)
+    pairs: tuple[Pair, ...] = ()
+    rules: tuple[RecordRule, ...] = ()
+    any_message: bool = False  # Whether payloads are only counted and measured, and not decoded.
+    samples_hashes: bool = False  # Of the records, for the history.
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal for plans that give equal profiles of the same bytes."""
+        described = (version("shardwise"), self.limits.model_dump(), sorted(self.pairs), self.rules, self.any_message)
+        return hashlib.sha256(ascii((*described, self.samples_hashes)).encode()).hexdigest()[:32]

@@ -1,0 +1,1 @@
+"""The mergeable state of the statistics. `collector` turns batches into a `state`, which can be stored."""
