@@ -26,6 +26,8 @@ def junit_xml(report: Report, fail_on: Literal["error", "warning", "never"]) -> 
             ).text = text
         elif text:
             ElementTree.SubElement(case, "system-out").text = text
+    if report.fix_command:
+        ElementTree.SubElement(suite, "system-out").text = f"To apply every safe fix:\n  {report.fix_command}"
     suite.set("failures", str(len(suite.findall("*/failure"))))
     suite.set("skipped", str(len(suite.findall("*/skipped"))))
     suites = ElementTree.Element("testsuites")
