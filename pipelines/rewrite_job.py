@@ -10,7 +10,7 @@ import apache_beam as beam
 
 from shardwise import storage
 from shardwise.config import Config
-from shardwise.config.rewriting import Format, NormalizeSettings
+from shardwise.config.rewriting import NormalizeSettings, OutputFormat
 from shardwise.errors import ShardwiseError
 from shardwise.inputs import Inputs, find_shards
 from shardwise.inputs.splits import pooling_warning
@@ -51,7 +51,7 @@ def convert(
     out: str | os.PathLike[str],
     config: Config | None = None,
     *,
-    to: Format | None = None,
+    to: OutputFormat | None = None,
     on_progress: OnProgress | None = None,
 ) -> Manifest | None:
     """Write the inputs' records in the format `to`, or the config's `rewrite.to`, and return the manifest.
@@ -70,7 +70,7 @@ def convert(
     return _rewrite(inputs, storage.absolute(out), config, on_progress, normalizes=needs_plan)
 
 
-def _writing(config: Config | None, to: Format | None) -> Config:
+def _writing(config: Config | None, to: OutputFormat | None) -> Config:
     """One config can serve every command, so each sets the format for itself."""
     config = config or Config()
     settings = config.rewrite.model_dump(exclude_unset=True) | {"to": to}

@@ -21,9 +21,9 @@ from shardwise.records.columns import KIND_CODES, FeatureId, first_names
 from shardwise.records.faults import merge_faults
 from shardwise.records.fingerprints import fingerprints
 from shardwise.records.source import read_chunks
-from shardwise.rewriting.counts import Change, RewriteCounts, damage_of
+from shardwise.rewriting.counts import AppliedChange, RewriteCounts, damage_of
 from shardwise.rewriting.normalizing.shard_facts import ShardFacts
-from shardwise.rewriting.staging import Totals
+from shardwise.rewriting.staging import StagedTotals
 from shardwise.state.dataset import DatasetProfile
 from shardwise.state.histograms import PackedHistograms
 from shardwise.state.plan import ProfilePlan
@@ -63,7 +63,7 @@ def repeats_by_bucket(shards):
 
 
 def rewrite_counts(shard):
-    changes = {Change(feature, "cast"): counts.present for feature, counts in shard.profile.features.items()}
+    changes = {AppliedChange(feature, "cast"): counts.present for feature, counts in shard.profile.features.items()}
     damage = damage_of(shard.shard.path, shard.faults)
     shards, names = {(shard.shard.split, "none"): 1}, tuple(first_names(shard.profile.features, 1000))
     return RewriteCounts(
@@ -134,7 +134,9 @@ MERGEABLES = {
     "repeats": Mergeable(repeats_by_bucket, repeats.merge_repeats),
     "rewrite counts": Mergeable(each(rewrite_counts), RewriteCounts.merge),
     "shard facts": Mergeable(each(lambda shard: ShardFacts.of(shard, True)), ShardFacts.merge),
-    "totals": Mergeable(each(lambda shard: Totals(shard.records, shard.shard.size, shard.records, 1)), Totals.merge),
+    "totals": Mergeable(
+        each(lambda shard: StagedTotals(shard.records, shard.shard.size, shard.records, 1)), StagedTotals.merge
+    ),
 }
 
 

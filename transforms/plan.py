@@ -12,7 +12,7 @@ from shardwise.config import Config
 from shardwise.errors import ShardwiseError
 from shardwise.inputs import Listing
 from shardwise.rewriting.choosing import RecordChoice, profile_chosen
-from shardwise.rewriting.normalizing.plan import Plan
+from shardwise.rewriting.normalizing.plan import NormalizePlan
 from shardwise.rewriting.normalizing.planning import plan_normalization, with_findings
 from shardwise.rewriting.normalizing.shard_facts import ShardFacts
 from shardwise.state.dataset import DatasetProfile
@@ -38,7 +38,7 @@ class _Planning(beam.PTransform):
         dataset: beam.PCollection[DatasetProfile],
         chosen: AsSingleton | None,
         choice: AsSingleton | RecordChoice,
-    ) -> beam.PCollection[Plan]:
+    ) -> beam.PCollection[NormalizePlan]:
         facts = (
             shards
             | "CheckDamage" >> beam.Map(_facts, self._config.rewrite.skip_damaged)
@@ -62,7 +62,7 @@ class PlanNormalization(_Planning):
                 "PlanNormalization cannot apply normalize.reject or respell. Use shardwise.pipelines.normalize."
             )
 
-    def expand(self, shards: beam.PCollection[AnyProfile]) -> beam.PCollection[Plan]:
+    def expand(self, shards: beam.PCollection[AnyProfile]) -> beam.PCollection[NormalizePlan]:
         return self._plan(shards, shards | MergeProfiles(config=self._config), None, self._choice)
 
 
@@ -75,7 +75,7 @@ class ReadToPlan(_Planning):
         self._context = context_for_selecting(listing, settings.reject, config) if settings.needs_checks else None
         self._listing = listing
 
-    def expand(self, begin: beam.pvalue.PBegin) -> beam.PCollection[Plan]:
+    def expand(self, begin: beam.pvalue.PBegin) -> beam.PCollection[NormalizePlan]:
         config, context = self._config, self._context
         batches = begin | ReadShards(self._listing, config=config)
         shards = batches | ProfileShards(config=config, plan=context.plan if context else ProfilePlan(config.limits))

@@ -15,7 +15,7 @@ from shardwise.rewriting.commit import check_rewrite, commit, describe
 from shardwise.rewriting.counts import RewriteCounts
 from shardwise.rewriting.deduping import Copies, count_copies
 from shardwise.rewriting.job import RewriteJob, profile_block
-from shardwise.rewriting.normalizing.plan import Plan
+from shardwise.rewriting.normalizing.plan import NormalizePlan
 from shardwise.rewriting.rejects import Rejects
 from shardwise.rewriting.routing import Routed, route
 from shardwise.state.dataset import DatasetProfile
@@ -41,7 +41,7 @@ class RewriteShards(beam.PTransform):
         self,
         listing: Listing,
         out: str | os.PathLike[str],
-        plan: beam.PCollection[Plan] | None = None,
+        plan: beam.PCollection[NormalizePlan] | None = None,
         *,
         config: Config | None = None,
     ) -> None:

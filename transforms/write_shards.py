@@ -12,7 +12,7 @@ from shardwise.rewriting.commit import CheckedRewrite
 from shardwise.rewriting.job import RewriteJob
 from shardwise.rewriting.sharding import Boundaries, PlacedBlock, Sharding, ShardKey, assign_run, total_run
 from shardwise.rewriting.sinks import WrittenShard, write_shard
-from shardwise.rewriting.staging import Totals
+from shardwise.rewriting.staging import StagedTotals
 from shardwise.storage.spill import Spool
 from shardwise.transforms import counters
 from shardwise.transforms.progress import Progress
@@ -41,7 +41,7 @@ class WriteShards(beam.PTransform):
         )
 
 
-def _cut(checked: CheckedRewrite, runs: list[tuple[RunKey, Totals]]) -> Sharding:
+def _cut(checked: CheckedRewrite, runs: list[tuple[RunKey, StagedTotals]]) -> Sharding:
     return Sharding.of(runs, checked.counts, checked.job.config.rewrite, checked.columns)
 
 
@@ -89,5 +89,5 @@ class WriteRejects(beam.PTransform):
         )
 
 
-def _cut_rejects(_: CheckedRewrite, runs: list[tuple[int, Totals]]) -> Boundaries:
+def _cut_rejects(_: CheckedRewrite, runs: list[tuple[int, StagedTotals]]) -> Boundaries:
     return rejects.reject_boundaries(runs)

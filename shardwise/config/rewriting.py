@@ -7,20 +7,20 @@ from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, field_
 
 from shardwise.config.section import OneOrMore, Place, Section, Size
 
-Value = str | int | float  # YAML gives text, which is read as the feature's kind.
-Format = Literal["tfrecord", "array-record", "parquet", "jsonl"]
+FillValue = str | int | float  # YAML gives text, which is read as the feature's kind.
+OutputFormat = Literal["tfrecord", "array-record", "parquet", "jsonl"]
 Rejection = Literal["absent", "empty", "non_finite"]
 
 _ANY_CASE = BeforeValidator(lambda value: str(value).lower())  # TensorFlow spells it GZIP.
 _FORMATS_OF_LAYOUT = {"tfx": [None, "tfrecord"], "tfds": [None, "tfrecord", "array-record"]}
-_COMPRESSIONS_OF_FORMAT: dict[Format | None, list[str | None]] = {
+_COMPRESSIONS_OF_FORMAT: dict[OutputFormat | None, list[str | None]] = {
     "parquet": [None, "none", "gzip"],
     "jsonl": [None, "none", "gzip"],
     "array-record": [None, "none"],
 }
 
 
-class Rule(Section):
+class FeatureRule(Section):
     """What to do with one feature. With `rename`, the other keys apply to the feature of the new name."""
 
     rename: str | None = None
@@ -28,10 +28,10 @@ class Rule(Section):
     cast: Literal["int64", "float", "bytes"] | None = None
     lossy: bool = False
     respell: bool = False
-    fill: OneOrMore[Value] | None = None
-    fill_nulls: Value | None = None  # For the nulls inside a table's lists.
+    fill: OneOrMore[FillValue] | None = None
+    fill_nulls: FillValue | None = None  # For the nulls inside a table's lists.
     length: PositiveInt | None = None
-    pad: Value | None = None
+    pad: FillValue | None = None
     truncate: bool = False
     keep_length_as: str | None = None
     reject: OneOrMore[Rejection] = ()
@@ -46,8 +46,8 @@ class Rule(Section):
 
 
 class NormalizeSettings(Section):
-    rules: dict[str, Rule] = Field(default_factory=dict)
-    list_rules: dict[str, Rule] = Field(default_factory=dict)
+    rules: dict[str, FeatureRule] = Field(default_factory=dict)
+    list_rules: dict[str, FeatureRule] = Field(default_factory=dict)
     reject: OneOrMore[str] = ()  # Finding codes, alone or as CODE:FEATURE, and names of the config's `rules`.
     where: str | None = None
     keep: OneOrMore[str] = ()
@@ -67,7 +67,7 @@ class NormalizeSettings(Section):
 
 
 class RewriteSettings(Section):
-    to: Format | None = None  # Only `convert` reads it.
+    to: OutputFormat | None = None  # Only `convert` reads it.
     shards: PositiveInt | None = None
     shard_size: Annotated[Size, Field(gt=0)] | None = None
     compression: Annotated[Literal["none", "gzip", "zlib"], _ANY_CASE] | None = None

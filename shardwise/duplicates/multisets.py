@@ -20,7 +20,7 @@ class Excess(NamedTuple):
     """The records that one side has more of than the other."""
 
     records: int = 0
-    first: tuple[repeats.Place, ...] = ()
+    first: tuple[repeats.RecordPlace, ...] = ()
 
     @staticmethod
     def merge(parts: Sequence["Excess"]) -> "Excess":

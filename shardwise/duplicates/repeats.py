@@ -29,7 +29,7 @@ OCCURRENCE = np.dtype(
     ]
 )
 
-Place = tuple[int, int, int]  # A source, a record's index and its offset.
+RecordPlace = tuple[int, int, int]  # A source, a record's index and its offset.
 Occurrences = NDArray[np.void]
 
 
@@ -38,7 +38,7 @@ class Repeats(NamedTuple):
 
     records: int = 0
     sources: tuple[int, ...] = ()  # The first of those that hold them.
-    pairs: tuple[tuple[Place, Place], ...] = ()  # One of them, and its original.
+    pairs: tuple[tuple[RecordPlace, RecordPlace], ...] = ()  # One of them, and its original.
 
     @staticmethod
     def merge(parts: Sequence["Repeats"]) -> "Repeats":
@@ -141,7 +141,7 @@ def find_duplicates(batches: Iterable[Batch], splits: Sequence[str], keys: Seque
     return name_splits(find_repeats(packed) if packed else {}, splits)
 
 
-def _place(source: np.generic, index_and_offset: NDArray[np.generic]) -> Place:
+def _place(source: np.generic, index_and_offset: NDArray[np.generic]) -> RecordPlace:
     index, offset = index_and_offset.tolist()
     return source.item(), index, offset
 

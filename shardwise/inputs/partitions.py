@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Mapping
 from itertools import takewhile
 from urllib.parse import unquote, unquote_to_bytes
 
-from shardwise.inputs.table_file import Partition
+from shardwise.inputs.table_file import PartitionValues
 
 PARTITION_FOLDER = re.compile(r"([^=]+)=(.*)", re.DOTALL)
 
@@ -18,7 +18,7 @@ _INTEGER = re.compile(rb"0|-?[1-9]\d{0,18}")  # A leading zero is a part of the 
 _DATE = re.compile(rb"\d{4}-\d\d-\d\d")
 
 
-def partitions(folders: Mapping[str, str]) -> dict[str, Partition]:
+def partitions(folders: Mapping[str, str]) -> dict[str, PartitionValues]:
     """For each file, given with the folder of its input. A column has one type, which suits all its values."""
     texts = {path: _texts(path, folder) for path, folder in folders.items()}
     values = defaultdict(set)

@@ -6,11 +6,11 @@ from typing import Literal, NamedTuple, TypeAlias
 from shardwise.config.rewriting import NormalizeSettings
 
 TableFormat = Literal["parquet"]
-Partition: TypeAlias = tuple[tuple[str, int | datetime.date | bytes | None], ...]
+PartitionValues: TypeAlias = tuple[tuple[str, int | datetime.date | bytes | None], ...]
 
 
 class TableFile(NamedTuple):
     format: TableFormat
     rules: NormalizeSettings  # What may be lost in making records of it.
-    partition: Partition = ()  # The columns whose values are in its folders' names.
+    partition: PartitionValues = ()  # The columns whose values are in its folders' names.
     is_compared: bool = False  # Whether its records are only to be compared, and not written.

@@ -18,9 +18,9 @@ from shardwise import storage
 from shardwise.config import Limits
 from shardwise.inputs import Shard
 from shardwise.records.chunks import Chunk
-from shardwise.records.containers import Damage, chunks_of
+from shardwise.records.containers import ContainerDamage, chunks_of
 from shardwise.records.faults import Fault
-from shardwise.records.riegeli import BLOCK_SIZE, Group, Groups
+from shardwise.records.riegeli import BLOCK_SIZE, Groups, RecordGroup
 from shardwise.records.shard_file import Checkpoint, ShardFile
 from shardwise.scanner.unpacking import Unpacker
 
@@ -33,10 +33,10 @@ _PIECE = 1 << 20
 
 def read_chunks(shard: Shard, file: ShardFile, limits: Limits, chunk_size: int) -> Iterator[Chunk]:
     with ExitStack() as stack:
-        yield from chunks_of(shard, "array-record", _Records(shard, file, limits, stack), chunk_size)
+        yield from chunks_of(shard, "array-record", _GroupReader(shard, file, limits, stack), chunk_size)
 
 
-class _Records:
+class _GroupReader:
     def __init__(self, shard: Shard, file: ShardFile, limits: Limits, stack: ExitStack) -> None:
         self._shard = shard
         self._max_size = limits.record_size
@@ -53,10 +53,10 @@ class _Records:
     def file(self) -> ShardFile:
         return self._groups.file
 
-    def __iter__(self) -> Iterator[bytes | Damage]:
+    def __iter__(self) -> Iterator[bytes | ContainerDamage]:
         explained = 0  # Damage up to here has been reported.
         for group in self._groups:
-            if isinstance(group, Damage):
+            if isinstance(group, ContainerDamage):
                 self._is_damaged = True
                 if group.fault is not Fault.BAD_READ:
                     explained = max(explained, group.position + group.skipped)
@@ -64,16 +64,16 @@ class _Records:
                 yield group._replace(fault=Fault.BAD_INDEX) if is_after_records else group
             elif group.kind == "s" and group.position:
                 self._seen_groups, self._seen_records, self._has_index, self._has_postscript = 0, 0, False, False
-                yield Damage(Fault.BAD_INDEX, group.position, detail="another file was joined on")
+                yield ContainerDamage(Fault.BAD_INDEX, group.position, detail="another file was joined on")
             elif group.records:
                 yield from self._read(group)
         size = self._shard.size
         if self._has_postscript and not self._has_index and not explained:
-            yield Damage(Fault.BAD_INDEX, size)
+            yield ContainerDamage(Fault.BAD_INDEX, size)
         elif (size % BLOCK_SIZE or not self._has_postscript) and explained <= max(size - BLOCK_SIZE, 0):
-            yield Damage(Fault.NO_INDEX, size)
+            yield ContainerDamage(Fault.NO_INDEX, size)
 
-    def _read(self, group: Group) -> Iterator[bytes | Damage]:
+    def _read(self, group: RecordGroup) -> Iterator[bytes | ContainerDamage]:
         left = group.records
         try:
             for item in self._transposed(group) if group.kind == "t" else self._simple(group):
@@ -83,11 +83,11 @@ class _Records:
                 yield item
         except ValueError:
             self._is_damaged = True
-            yield Damage(Fault.BAD_GROUP, group.position, group.size, left)
+            yield ContainerDamage(Fault.BAD_GROUP, group.position, group.size, left)
         self._seen_groups += 1
         self._seen_records += group.records
 
-    def _is_structure(self, group: Group, first: bytes) -> bool:
+    def _is_structure(self, group: RecordGroup, first: bytes) -> bool:
         """Whether this is the index or the postscript.
 
         They are recognised by content, since the file's end may be lost.
@@ -103,7 +103,7 @@ class _Records:
                 return True
         return False
 
-    def _simple(self, group: Group) -> Iterator[bytes | Damage]:
+    def _simple(self, group: RecordGroup) -> Iterator[bytes | ContainerDamage]:
         """The data is a codec, the records' sizes and then the records. Raises ValueError if it is not."""
         head = io.BytesIO(group.data[:11])
         codec, stored = head.read(1), _varint(head)
@@ -118,7 +118,7 @@ class _Records:
                     continue
                 for start in range(0, size, _PIECE):
                     _exactly(values, min(size - start, _PIECE))
-                yield Damage(Fault.TOO_LONG, group.position, size, records=1)
+                yield ContainerDamage(Fault.TOO_LONG, group.position, size, records=1)
         except (OSError, zstandard.ZstdError) as error:
             raise ValueError(error) from None
 
@@ -138,9 +138,9 @@ class _Records:
             return io.BufferedReader(_Snappy(data, size))
         raise ValueError("an unknown codec")
 
-    def _transposed(self, group: Group) -> Iterator[bytes | Damage]:
+    def _transposed(self, group: RecordGroup) -> Iterator[bytes | ContainerDamage]:
         if group.decoded_size > self._max_size:
-            yield Damage(Fault.TOO_LONG, group.position, group.size, group.records)
+            yield ContainerDamage(Fault.TOO_LONG, group.position, group.size, group.records)
             return
         try:
             self._library_reader = self._library_reader or self._open_with_library()

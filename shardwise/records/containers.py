@@ -20,23 +20,23 @@ from shardwise.records.shard_file import ShardFile
 from shardwise.records.tally import Location, Tally
 from shardwise.scanner.rewriting import frame
 
-Source: TypeAlias = Callable[[Shard, ShardFile, Limits, int], Iterator[Chunk]]
+ChunkReader: TypeAlias = Callable[[Shard, ShardFile, Limits, int], Iterator[Chunk]]
 
 _SOURCES = {
     b"\x83\xaf\x70\xd1\x0d\x88\x4a\x3f": "shardwise.records.array_record",
 }
 
 
-def source_for(head: bytes) -> Source | None:
+def source_for(head: bytes) -> ChunkReader | None:
     """The source of a file that starts with these bytes, or None if it should be read as a TFRecord."""
     for signature, module in _SOURCES.items():
         if head.startswith(signature):
-            source: Source = importlib.import_module(module).read_chunks
+            source: ChunkReader = importlib.import_module(module).read_chunks
             return source
     return None
 
 
-class Damage(NamedTuple):
+class ContainerDamage(NamedTuple):
     """A fault at a byte of the file. Lost records still use up their indexes, so that later records keep theirs."""
 
     fault: Fault
@@ -53,7 +53,7 @@ class Payloads(Protocol):
     def file(self) -> ShardFile:
         """What is being read. It is at its end once the records are."""
 
-    def __iter__(self) -> Iterator[bytes | Damage]: ...
+    def __iter__(self) -> Iterator[bytes | ContainerDamage]: ...
 
 
 def chunks_of(shard: Shard, compression: Compression, payloads: Payloads, chunk_size: int) -> Iterator[Chunk]:
@@ -75,7 +75,7 @@ def chunks_of(shard: Shard, compression: Compression, payloads: Payloads, chunk_
         )
 
     for item in _until_failure(payloads):
-        if isinstance(item, Damage):
+        if isinstance(item, ContainerDamage):
             found = Incidents.at(Location(shard.path, index, item.position), item.detail, item.skipped)
             faults = {item.fault: found} if item.fault is Fault.CHANGED else merge_faults([faults, {item.fault: found}])
             index += item.records
@@ -101,10 +101,12 @@ def unlike_manifest(shard: Shard, records: int, crc32c: int) -> Faults:
     return {Fault.UNLIKE_MANIFEST: Incidents(Tally(1), detail=f"another {first}")}
 
 
-def _until_failure(payloads: Payloads) -> Iterable[bytes | Damage]:
+def _until_failure(payloads: Payloads) -> Iterable[bytes | ContainerDamage]:
     try:
         yield from payloads
         if payloads.file.has_changed():
-            yield Damage(Fault.CHANGED, payloads.file.position, detail="changed or vanished after it was listed")
+            yield ContainerDamage(
+                Fault.CHANGED, payloads.file.position, detail="changed or vanished after it was listed"
+            )
     except OSError as error:
-        yield Damage(Fault.UNREADABLE, payloads.file.position, detail=error.strerror or str(error))
+        yield ContainerDamage(Fault.UNREADABLE, payloads.file.position, detail=error.strerror or str(error))

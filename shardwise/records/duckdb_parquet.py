@@ -15,7 +15,7 @@ from shardwise.wording import printable
 _MAX_DIGITS = 38
 
 
-class _Field(NamedTuple):
+class _ParquetField(NamedTuple):
     name: str
     children: int
     logical_type: str
@@ -34,7 +34,7 @@ class DuckDBParquet:
         self._shard = shard
         self._connection = connection
         described = "name, coalesce(num_children, 0), coalesce(logical_type, ''), coalesce(precision, 0)"
-        fields = map(_Field._make, self._ask(described, "parquet_schema"))
+        fields = map(_ParquetField._make, self._ask(described, "parquet_schema"))
         self._columns = [_with_descendants(fields) for _ in range(next(fields).children)]
         self.names = [column[0].name for column in self._columns]  # DuckDB renames those that differ only in case.
         self.metadata: dict[bytes, bytes] = dict(self._ask("key, value", "parquet_kv_metadata"))
@@ -72,7 +72,7 @@ def inexact(shard: Shard, column: str) -> ShardwiseError:
     )
 
 
-def _with_descendants(fields: Iterator[_Field]) -> list[_Field]:
+def _with_descendants(fields: Iterator[_ParquetField]) -> list[_ParquetField]:
     """Parquet lists a schema's tree depth first."""
     first = next(fields)
     return [first, *(field for _ in range(first.children) for field in _with_descendants(fields))]

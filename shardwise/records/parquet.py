@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from shardwise.inputs import Shard
-from shardwise.records.table_columns import NamedArray, Rows, leaves
+from shardwise.records.table_columns import NamedArray, TableRows, leaves
 
 # What `convert` notes in a field's metadata, and in the schema's, so that the way back gives the same records.
 FEATURE_NAME = b"shardwise.feature"  # If its column could not take the feature's name.
@@ -31,7 +31,7 @@ _BUFFER_SIZE = 1 << 20
 _UNNAMED_INDEX = re.compile(r"__index_level_(\d+)__|__null_dask_index__")
 
 
-def read_parquet(shard: Shard, opened: IO[bytes], chunk_size: int) -> Iterator[Rows]:
+def read_parquet(shard: Shard, opened: IO[bytes], chunk_size: int) -> Iterator[TableRows]:
     """In batches that make about `chunk_size` bytes of records."""
     try:
         file = pq.ParquetFile(opened, buffer_size=_BUFFER_SIZE)
@@ -50,7 +50,7 @@ def read_parquet(shard: Shard, opened: IO[bytes], chunk_size: int) -> Iterator[R
 
 def _rows(
     schema: pa.Schema, size: int, arrays: Mapping[int, pa.Array], nanoseconds: Mapping[int, pa.Array], progress: float
-) -> Rows:
+) -> TableRows:
     metadata, columns = schema.metadata or {}, []
     for place, field in enumerate(schema):
         notes = field.metadata or {}
@@ -62,7 +62,7 @@ def _rows(
             names = ["index"] * is_alone + [f"level_{index[1] or 0}", name]  # As pandas' reset_index names it.
             name = next(each for each in names if each == name or each not in schema.names)
         columns.append(NamedArray(name, arrays[place], notes.get(NULL_MEANS) == NO_KIND, nanoseconds.get(place)))
-    return Rows(size, columns, progress, metadata.get(RECORD_TYPE) == RANKING_LIST)
+    return TableRows(size, columns, progress, metadata.get(RECORD_TYPE) == RANKING_LIST)
 
 
 def _batches(
@@ -126,7 +126,7 @@ def _new_columns(file: pq.ParquetFile) -> set[int]:
     return found
 
 
-def _all_by_duckdb(shard: Shard, chunk_size: int) -> Iterator[Rows]:
+def _all_by_duckdb(shard: Shard, chunk_size: int) -> Iterator[TableRows]:
     from shardwise.records.duckdb_parquet import open_parquet
 
     with open_parquet(shard) as file:

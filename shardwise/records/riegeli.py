@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from shardwise.inputs import Shard
-from shardwise.records.containers import Damage
+from shardwise.records.containers import ContainerDamage
 from shardwise.records.faults import Fault
 from shardwise.records.shard_file import ShardFile, TwiceReadFile
 from shardwise.scanner.unpacking import highway_hash
@@ -21,7 +21,7 @@ _CHUNK_HEADER = struct.Struct("<5Q")  # Its hash; the data's size and hash; type
 _USABLE = BLOCK_SIZE - _BLOCK_HEADER.size
 
 
-class Group(NamedTuple):
+class RecordGroup(NamedTuple):
     position: int
     size: int  # In the file.
     kind: str  # r for records, t for transposed records; s, m and p for the signature, metadata and padding.
@@ -42,49 +42,49 @@ class Groups:
         self._starts = [file.checkpoint]  # Of the blocks from the current chunk's first on, and of the next one.
         self._bad_blocks: list[int] = []
 
-    def __iter__(self) -> Iterator[Group | Damage]:
+    def __iter__(self) -> Iterator[RecordGroup | ContainerDamage]:
         first_damage = None
         while self._position < self._shard.size:
             start = self._position
             self._starts = [at for at in self._starts[-2:] if at.position >= start - start % BLOCK_SIZE]
             found = self._next()
-            is_suspect = isinstance(found, Damage) and found.fault is not Fault.TOO_LONG
+            is_suspect = isinstance(found, ContainerDamage) and found.fault is not Fault.TOO_LONG
             if (is_suspect or self._bad_blocks) and first_damage is None:
                 first_damage = start
                 self._read_twice_from(start)
                 continue
-            yield from (Damage(Fault.BAD_INDEX, position) for position in self._bad_blocks)
+            yield from (ContainerDamage(Fault.BAD_INDEX, position) for position in self._bad_blocks)
             self._bad_blocks.clear()
             yield found
-            if isinstance(found, Damage) and found.fault is Fault.NO_INDEX:
+            if isinstance(found, ContainerDamage) and found.fault is Fault.NO_INDEX:
                 break
         if isinstance(self.file, TwiceReadFile) and self.file.bad_reads:
-            yield Damage(Fault.BAD_READ, first_damage or 0)
+            yield ContainerDamage(Fault.BAD_READ, first_damage or 0)
 
     def _read_twice_from(self, position: int) -> None:
         self.file.close()
         self.file = TwiceReadFile(self._shard, self._starts[0], self._starts)
         self._position, self._block, self._starts, self._bad_blocks = position, b"", self._starts[:1], []
 
-    def _next(self) -> Group | Damage:
+    def _next(self) -> RecordGroup | ContainerDamage:
         start = self._position
         try:
             header = self._take(_CHUNK_HEADER.size)
             header_hash, size, data_hash, kind_and_records, decoded_size = _CHUNK_HEADER.unpack(header)
             if highway_hash(header[8:]) != header_hash:
                 self._resume()
-                return Damage(Fault.BAD_GROUP, start, self._position - start, records=1)
+                return ContainerDamage(Fault.BAD_GROUP, start, self._position - start, records=1)
             kind, records = chr(kind_and_records & 0xFF), kind_and_records >> 8
             data = self._take(size) if size <= self._max_size else None
             self._skip_to(_chunk_end(start, size, records))
         except EOFError:
-            return Damage(Fault.NO_INDEX, start, self._shard.size - start)
+            return ContainerDamage(Fault.NO_INDEX, start, self._shard.size - start)
         size = self._position - start
         if data is None:
-            return Damage(Fault.TOO_LONG, start, size, records)
+            return ContainerDamage(Fault.TOO_LONG, start, size, records)
         if highway_hash(data) != data_hash:
-            return Damage(Fault.BAD_GROUP if records else Fault.BAD_INDEX, start, size, records)
-        return Group(start, size, kind, records, decoded_size, data)
+            return ContainerDamage(Fault.BAD_GROUP if records else Fault.BAD_INDEX, start, size, records)
+        return RecordGroup(start, size, kind, records, decoded_size, data)
 
     def _take(self, size: int) -> bytes:
         """The next bytes that are not block headers."""

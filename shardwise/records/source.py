@@ -18,7 +18,7 @@ from shardwise.inputs import Shard
 from shardwise.records import file_types
 from shardwise.records.chunks import WHOLE, Chunk, Span, locate
 from shardwise.records.compression import Compression, Inflated, detect_compression
-from shardwise.records.containers import Source, source_for, unlike_manifest
+from shardwise.records.containers import ChunkReader, source_for, unlike_manifest
 from shardwise.records.faults import READ_TWICE, Fault, Faults, Incidents
 from shardwise.records.frames import FRAME, FRAMING_SIZE, ends_of
 from shardwise.records.shard_file import Checkpoint, ShardFile, TwiceReadFile
@@ -182,7 +182,7 @@ class _ShardReader:
         found = self._bad_reads(reread)
         return {Fault.BAD_READ: Incidents(found)} if found.total else {}
 
-    def _open(self) -> Source | None:
+    def _open(self) -> ChunkReader | None:
         """Returns the file's own source, if it is in another container."""
         try:
             head = self._file.peek(_HEAD_SIZE)

@@ -32,7 +32,7 @@ class NamedArray(NamedTuple):
     nanoseconds: pa.Array | None = None  # Times that need more than 64 bits, read again in a unit that wraps around.
 
 
-class Rows(NamedTuple):
+class TableRows(NamedTuple):
     """Consecutive rows of a table, as a reader gives them."""
 
     size: int

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from shardwise.config.rewriting import NormalizeSettings, Rule
+from shardwise.config.rewriting import FeatureRule, NormalizeSettings
 from shardwise.config.section import matches
 from shardwise.records.columns import FeatureId, Kind
 from shardwise.records.refusals import Refusals
@@ -39,7 +39,7 @@ class Loss(Enum):
 class ColumnRules:
     """The rule for one feature, and what the rows read so far have shown of it."""
 
-    rule: Rule
+    rule: FeatureRule
     kind: Kind = "bytes"
     traits: set[Trait] = field(default_factory=set)
     losses: set[Loss] = field(default_factory=set)  # Those that the rule does not allow.
@@ -104,7 +104,7 @@ class TableRules:
                 refusals.add(feature, f"it {losses}. {sentence}", given | keys)
         refusals.check(way_out="To go on", outcome=outcome)
 
-    def _rule(self, feature: FeatureId) -> Rule:
+    def _rule(self, feature: FeatureId) -> FeatureRule:
         """As the plan of a rewrite will match it. Its own name's rule wins over patterns, of which a `drop` wins."""
         settings, name = self._settings, storable(feature.name)
         section = settings.list_rules if feature.is_list else settings.rules
@@ -116,11 +116,13 @@ class TableRules:
         names = [name, *(rule.rename for rule in rules if rule.rename)]
         is_kept = not settings.keep or any(_matches(each, settings.keep) for each in names)
         if not is_kept or any(rule.drop for rule in rules):
-            return Rule(drop=True)
-        return Rule.model_construct(**{key: getattr(rule, key) for rule in rules for key in rule.model_fields_set})
+            return FeatureRule(drop=True)
+        return FeatureRule.model_construct(
+            **{key: getattr(rule, key) for rule in rules for key in rule.model_fields_set}
+        )
 
 
-def _is_pattern(key: str, rule: Rule) -> bool:
+def _is_pattern(key: str, rule: FeatureRule) -> bool:
     return ("*" in key or "?" in key) and rule.rename is None and rule.keep_length_as is None
 
 

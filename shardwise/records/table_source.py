@@ -23,7 +23,7 @@ from shardwise.records.faults import Fault, Faults, Incidents
 from shardwise.records.frames import FRAME, FRAMING_SIZE, FramedRecords
 from shardwise.records.parquet import read_parquet
 from shardwise.records.shard_file import Checkpoint, ShardFile
-from shardwise.records.table_columns import NamedArray, Rows, TableFeature, features_of
+from shardwise.records.table_columns import NamedArray, TableFeature, TableRows, features_of
 from shardwise.records.table_rules import Loss, TableRules
 from shardwise.records.tally import Location
 from shardwise.scanner.rewriting import Splicer, frame
@@ -36,7 +36,7 @@ class _Reader(NamedTuple):
     """`read` takes a shard, its open file and a chunk's size. It raises OSError or ArrowException on a bad file."""
 
     name: str
-    read: Callable[[Shard, IO[bytes], int], Iterator[Rows]]
+    read: Callable[[Shard, IO[bytes], int], Iterator[TableRows]]
 
 
 _READERS: Mapping[TableFormat, _Reader] = {"parquet": _Reader("Parquet", read_parquet)}
@@ -78,7 +78,7 @@ def _checksum(shard: Shard) -> int:
         return file.crc32c
 
 
-def _features(rows: Rows, table: TableFile, rules: TableRules) -> list[TableFeature]:
+def _features(rows: TableRows, table: TableFile, rules: TableRules) -> list[TableFeature]:
     names = {column.name for column in rows.columns}
     partition = [NamedArray(name, pa.repeat(value, rows.size)) for name, value in table.partition if name not in names]
     features: dict[FeatureId, TableFeature] = {}
@@ -115,7 +115,9 @@ def _sources(features: list[TableFeature]) -> dict[FeatureId, SourceValues]:
     return {each.feature: each.source for each in features if each.source}
 
 
-def _as_records(features: list[TableFeature], rows: Rows, limits: Limits, first: int, offset: int) -> FramedRecords:
+def _as_records(
+    features: list[TableFeature], rows: TableRows, limits: Limits, first: int, offset: int
+) -> FramedRecords:
     count, splicer = rows.size, Splicer(rows.size, False, rows.are_lists)
     for feature, kind, places, steps, lengths, values, _ in features:
         *_, byte_offsets, data = pa.concat_arrays([values]).buffers()  # From its first value on.

@@ -13,7 +13,7 @@ from shardwise.records.refusals import Refusals
 from shardwise.rewriting import keys, layouts
 from shardwise.rewriting.counts import RewriteCounts
 from shardwise.rewriting.job import TABLES, RewriteJob
-from shardwise.rewriting.normalizing.plan import Plan
+from shardwise.rewriting.normalizing.plan import NormalizePlan
 from shardwise.rewriting.notes import result_notes
 from shardwise.rewriting.rejects import WrittenRejects
 from shardwise.rewriting.routing import no_split_key
@@ -33,7 +33,7 @@ class CheckedRewrite:
 
     job: RewriteJob
     counts: RewriteCounts
-    plan: Plan | None
+    plan: NormalizePlan | None
     output: DatasetProfile  # Empty, unless the job has an `output_profile`.
 
     @property
@@ -42,7 +42,7 @@ class CheckedRewrite:
 
 
 def check_rewrite(
-    counts: RewriteCounts, job: RewriteJob, plan: Plan | None, output: DatasetProfile | None
+    counts: RewriteCounts, job: RewriteJob, plan: NormalizePlan | None, output: DatasetProfile | None
 ) -> CheckedRewrite:
     """Raises ShardwiseError if the output should not be written."""
     settings, output = job.config.rewrite, output or DatasetProfile()
@@ -159,7 +159,11 @@ def describe(rewrite: CheckedRewrite, shards: Sequence[WrittenShard] = ()) -> Ma
         changes=sorted(changes, key=lambda change: (change.is_list, change.feature or "", change.action)),
         rejections=dict(sorted(counts.rejections.items())),
         damage=[*damage, *job.missing],
-        notes=[*job.notes, *result_notes(settings, counts, rewrite.plan or Plan(), empty_splits), *about_columns],
+        notes=[
+            *job.notes,
+            *result_notes(settings, counts, rewrite.plan or NormalizePlan(), empty_splits),
+            *about_columns,
+        ],
     )
 
 

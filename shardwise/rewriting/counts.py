@@ -14,7 +14,7 @@ MAX_DAMAGE_LISTED = 1000
 MAX_NAMES = 1000
 
 
-class Change(NamedTuple):
+class AppliedChange(NamedTuple):
     feature: FeatureId | None  # None for a change to the record's encoding.
     action: str
 
@@ -25,7 +25,7 @@ class RewriteCounts:
 
     read: int = 0
     passed: int = 0
-    changes: Mapping[Change, int] = field(default_factory=dict)
+    changes: Mapping[AppliedChange, int] = field(default_factory=dict)
     rejections: Mapping[str, int] = field(default_factory=dict)  # By reason.
     undecodable: int = 0  # Rejected records that are damage, which does not count towards the share of rejects.
     damage: Mapping[tuple[str, str], Incidents] = field(default_factory=dict)  # By shard and the fault's name.

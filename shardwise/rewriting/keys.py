@@ -12,8 +12,8 @@ from shardwise.records.columns import FeatureId, offsets_of
 from shardwise.records.decoder import DecodedRecords
 from shardwise.records.fingerprints import fingerprints
 from shardwise.records.frames import FramedRecords
-from shardwise.rewriting.normalizing.cells import Cells, Ints, cast_column
-from shardwise.rewriting.normalizing.plan import FeaturePlan, Plan
+from shardwise.rewriting.normalizing.cells import FeatureCells, Ints, cast_column
+from shardwise.rewriting.normalizing.plan import FeaturePlan, NormalizePlan
 from shardwise.wording import nearest, storable
 
 Fingerprints = NDArray[np.uint64]  # Two words a record. Both are zero for a record that has no value.
@@ -24,7 +24,7 @@ class DedupeKeys(NamedTuple):
     counts: dict[str, int]  # How many records have a value for each key.
 
 
-def dedupe_keys(read: DecodedRecords, keys: Sequence[str], plan: Plan) -> DedupeKeys:
+def dedupe_keys(read: DecodedRecords, keys: Sequence[str], plan: NormalizePlan) -> DedupeKeys:
     """For each of the records, a fingerprint of its keys if it has a value for all of them.
 
     Renames and exact casts count, since they keep distinct values distinct. No other change does.
@@ -48,7 +48,7 @@ def dedupe_keys(read: DecodedRecords, keys: Sequence[str], plan: Plan) -> Dedupe
     return DedupeKeys(words, counts)
 
 
-def split_keys(read: DecodedRecords, kept: Ints, written: FramedRecords, key: str, plan: Plan) -> Fingerprints:
+def split_keys(read: DecodedRecords, kept: Ints, written: FramedRecords, key: str, plan: NormalizePlan) -> Fingerprints:
     """For each record that is kept, a fingerprint of the key as it is written, or if it is dropped, as it was read."""
     name, feature, nesting = FeatureId(key), plan.of(FeatureId(key)), read.limits.nesting
     if name not in plan.dropped:
@@ -95,14 +95,16 @@ def _after_casting(read: DecodedRecords, feature: FeaturePlan) -> Fingerprints:
     return words
 
 
-def _filled(feature: FeaturePlan) -> Cells:
+def _filled(feature: FeaturePlan) -> FeatureCells:
     """The fill value as it is written."""
     values, (low, high) = feature.fill or (), feature.lengths
-    cells = Cells.constant(feature.kind, np.zeros(1, np.int64), values[: int(high)] if feature.truncates else values)
+    cells = FeatureCells.constant(
+        feature.kind, np.zeros(1, np.int64), values[: int(high)] if feature.truncates else values
+    )
     return cells if feature.pad is None else cells.padded(low, feature.pad)
 
 
-def _of_cells(cells: Cells, feature: FeatureId) -> Fingerprints:
+def _of_cells(cells: FeatureCells, feature: FeatureId) -> Fingerprints:
     """The name is hashed too, so that two keys whose values are swapped add up to another fingerprint."""
     values, starts, seed = cells.values(), offsets_of(cells.lengths), xxhash.xxh3_64_intdigest(feature.wire_name)
     if cells.kind != "bytes":

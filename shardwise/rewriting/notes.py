@@ -7,8 +7,8 @@ from shardwise.config.rewriting import NormalizeSettings, RewriteSettings
 from shardwise.inputs import Listing
 from shardwise.inputs.splits import DEFAULT_SPLIT, pooling_warning
 from shardwise.records.columns import FeatureId
-from shardwise.rewriting.counts import Change, RewriteCounts
-from shardwise.rewriting.normalizing.plan import Plan
+from shardwise.rewriting.counts import AppliedChange, RewriteCounts
+from shardwise.rewriting.normalizing.plan import NormalizePlan
 from shardwise.wording import counted, listed, printable, share
 
 
@@ -50,7 +50,7 @@ def _may_round(settings: NormalizeSettings) -> bool:
 
 
 def result_notes(
-    settings: RewriteSettings, counts: RewriteCounts, plan: Plan, empty_splits: list[str]
+    settings: RewriteSettings, counts: RewriteCounts, plan: NormalizePlan, empty_splits: list[str]
 ) -> Iterator[str]:
     yield from plan.notes
     if empty_splits:
@@ -60,7 +60,7 @@ def result_notes(
     if settings.dataset_name and settings.layout != "tfds":
         yield "rewrite.dataset_name was not used, since only the tfds layout has a name."
     feature = None if settings.split_key is None else plan.of(FeatureId(settings.split_key))
-    if feature and (filled := counts.changes.get(Change(feature.feature, "filled"))):
+    if feature and (filled := counts.changes.get(AppliedChange(feature.feature, "filled"))):
         yield f"The split key {feature.feature} was filled in {counted(filled, 'record')}, which all share a split."
     if counts.rejected and settings.rejects:
         yield f"The rejects are in {printable(settings.rejects)}."
@@ -73,7 +73,7 @@ def result_notes(
         )
 
 
-def _dedupe_notes(settings: RewriteSettings, counts: RewriteCounts, plan: Plan) -> Iterator[str]:
+def _dedupe_notes(settings: RewriteSettings, counts: RewriteCounts, plan: NormalizePlan) -> Iterator[str]:
     features = {key: plan.of(FeatureId(key)) for key in sorted(counts.keyed)}
     if counts.keyless:
         lacking = [key for key, each in features.items() if counts.keyed[key] < counts.read or (each and each.fill)]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from shardwise.rewriting.counts import Change
+from shardwise.rewriting.counts import AppliedChange
 
 
 class RecordOutcomes:
@@ -16,7 +16,7 @@ class RecordOutcomes:
         self.is_kept = np.ones(records, bool)
         self.reasons: dict[int, str] = {}
         self.filtered = 0
-        self._changed: dict[Change, list[NDArray[Any]]] = defaultdict(list)
+        self._changed: dict[AppliedChange, list[NDArray[Any]]] = defaultdict(list)
 
     def reject(self, rows: NDArray[Any], reason: str) -> None:
         self.reasons.update(dict.fromkeys(rows[self.is_kept[rows]].tolist(), reason))
@@ -27,11 +27,11 @@ class RecordOutcomes:
         self.filtered += int(self.is_kept[rows].sum())
         self.is_kept[rows] = False
 
-    def note(self, rows: NDArray[Any], change: Change) -> None:
+    def note(self, rows: NDArray[Any], change: AppliedChange) -> None:
         if len(rows):
             self._changed[change].append(rows)
 
-    def changes(self) -> dict[Change, int]:
+    def changes(self) -> dict[AppliedChange, int]:
         """How many of the records that are kept had each change."""
         counts = {
             change: int(self.is_kept[np.unique(np.concatenate(rows))].sum()) for change, rows in self._changed.items()

@@ -15,8 +15,8 @@ from shardwise.rewriting.drafts import Draft, WrittenFile, write_draft
 from shardwise.rewriting.redacting import Redacted
 from shardwise.rewriting.sharding import Boundaries, PlacedBlock
 from shardwise.rewriting.sinks import TFRecordSink
-from shardwise.rewriting.staging import StagedBlock, Totals, stage_block
-from shardwise.storage.spill import Extent, SpillFile, read_extents
+from shardwise.rewriting.staging import StagedBlock, StagedTotals, stage_block
+from shardwise.storage.spill import SpilledRange, SpillFile, read_extents
 from shardwise.wording import storable
 
 RECORDS_A_FILE = 100_000
@@ -42,12 +42,12 @@ class Rejects:
 
 class StagedRejects(NamedTuple):
     block: StagedBlock
-    reasons: Extent
+    reasons: SpilledRange
 
 
 class PlacedRejects(NamedTuple):
     placed: PlacedBlock
-    reasons: Extent
+    reasons: SpilledRange
 
 
 class WrittenRejects(NamedTuple):
@@ -62,13 +62,13 @@ def stage_rejects(rejects: Rejects, file: SpillFile) -> Iterator[tuple[int, Stag
         yield run, StagedRejects(block, file.append(b"".join(itertools.islice(lines, block.records))))
 
 
-def total_rejects(run: tuple[int, Iterable[StagedRejects]]) -> tuple[int, Totals]:
-    return run[0], Totals.of(each.block for each in run[1])
+def total_rejects(run: tuple[int, Iterable[StagedRejects]]) -> tuple[int, StagedTotals]:
+    return run[0], StagedTotals.of(each.block for each in run[1])
 
 
-def reject_boundaries(runs: Iterable[tuple[int, Totals]]) -> Boundaries:
+def reject_boundaries(runs: Iterable[tuple[int, StagedTotals]]) -> Boundaries:
     totals = dict(runs)
-    return Boundaries.of(totals, math.ceil(Totals.merge(totals.values()).records / RECORDS_A_FILE))
+    return Boundaries.of(totals, math.ceil(StagedTotals.merge(totals.values()).records / RECORDS_A_FILE))
 
 
 def assign_rejects(

@@ -18,7 +18,7 @@ from shardwise.rewriting.block import Block
 from shardwise.rewriting.counts import MAX_NAMES, RewriteCounts, damage_of
 from shardwise.rewriting.damage import check_damage
 from shardwise.rewriting.normalizing.editing import DAMAGE_REASONS, normalize_batch
-from shardwise.rewriting.normalizing.plan import Plan
+from shardwise.rewriting.normalizing.plan import NormalizePlan
 from shardwise.rewriting.outcomes import RecordOutcomes
 from shardwise.rewriting.redacting import redact
 from shardwise.rewriting.rejects import Rejects
@@ -34,7 +34,7 @@ class Routed:
     counts: RewriteCounts
 
 
-def route(batch: Batch, config: Config, plan: Plan | None) -> Routed:
+def route(batch: Batch, config: Config, plan: NormalizePlan | None) -> Routed:
     """Without a plan, payloads are never changed. Each step takes only the records that `outcomes` still keeps."""
     settings, chunk, shard = config.rewrite, batch.chunk, batch.shard
     damage = check_damage(shard.path, batch.faults() if plan else chunk.faults, settings.skip_damaged)
@@ -43,9 +43,11 @@ def route(batch: Batch, config: Config, plan: Plan | None) -> Routed:
 
     keyed: dict[str, int] = {}
     if settings.dedupe and config.duplicates.keys:
-        words, keyed = keys.dedupe_keys(batch, config.duplicates.keys, plan or Plan())
+        words, keyed = keys.dedupe_keys(batch, config.duplicates.keys, plan or NormalizePlan())
         block = replace(block, keys=words[outcomes.is_kept])
-    blocks = list(filter(len, _split(batch, block, outcomes, config, plan or Plan()) if settings.split else [block]))
+    blocks = list(
+        filter(len, _split(batch, block, outcomes, config, plan or NormalizePlan()) if settings.split else [block])
+    )
 
     lacks_key = not all(keyed.values()) or (settings.split_key is not None and not blocks)
     rejections = Counter(outcomes.reasons.values())
@@ -79,7 +81,9 @@ def _names(batch: Batch) -> tuple[FeatureId, ...]:
     return tuple(first_names(itertools.starmap(FeatureId.from_wire, batch.table.keys()), MAX_NAMES))
 
 
-def _split(batch: Batch, block: Block, outcomes: RecordOutcomes, config: Config, plan: Plan) -> Iterator[Block]:
+def _split(
+    batch: Batch, block: Block, outcomes: RecordOutcomes, config: Config, plan: NormalizePlan
+) -> Iterator[Block]:
     """A record's split depends on nothing but the record and the shares, so it is the same in every run."""
     shares, key, nesting = config.rewrite.split, config.rewrite.split_key, config.limits.nesting
     if key is None:

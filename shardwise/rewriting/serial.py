@@ -17,7 +17,7 @@ from shardwise.rewriting.counts import RewriteCounts
 from shardwise.rewriting.deduping import Copies, CopyFinder, count_copies, without_copies
 from shardwise.rewriting.job import RewriteJob, profile_block
 from shardwise.rewriting.normalizing import planning
-from shardwise.rewriting.normalizing.plan import Plan
+from shardwise.rewriting.normalizing.plan import NormalizePlan
 from shardwise.rewriting.normalizing.shard_facts import ShardFacts
 from shardwise.rewriting.routing import route
 from shardwise.rewriting.sharding import Sharding, assign_run, total_run
@@ -32,13 +32,13 @@ K = TypeVar("K")
 V = TypeVar("V")
 
 
-def plan_normalization(shards: Sequence[ShardProfile], config: Config) -> Plan:
+def plan_normalization(shards: Sequence[ShardProfile], config: Config) -> NormalizePlan:
     facts = ShardFacts.merge([ShardFacts.of(shard, config.rewrite.skip_damaged) for shard in shards])
     dataset = DatasetProfile.merge([DatasetProfile.of(shard, config.limits.feature_names) for shard in shards])
     return planning.plan_normalization(dataset, None, facts, RecordChoice.of(config), config, given_schema(config))
 
 
-def rewrite_shards(listing: Listing, out: str, plan: Plan | None, config: Config) -> Manifest:
+def rewrite_shards(listing: Listing, out: str, plan: NormalizePlan | None, config: Config) -> Manifest:
     job = RewriteJob.prepare(listing, out, config, normalizes=plan is not None)
     routed = [
         route(batch, job.config, plan) for shard in listing.shards for batch in read_batches(shard, config.limits)

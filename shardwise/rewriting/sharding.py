@@ -14,7 +14,7 @@ from shardwise.records.frames import FramedRecords, ends_of
 from shardwise.rewriting import layouts
 from shardwise.rewriting.block import RunKey
 from shardwise.rewriting.counts import RewriteCounts
-from shardwise.rewriting.staging import StagedBlock, Totals, read_staged
+from shardwise.rewriting.staging import StagedBlock, StagedTotals, read_staged
 from shardwise.rewriting.tables import TableColumn
 
 ShardKey = tuple[str, int]  # A split, and the number of an output shard in it.
@@ -35,7 +35,7 @@ class Boundaries:
     starts: Mapping[int, int]  # The position of each run.
 
     @staticmethod
-    def of(runs: Mapping[int, Totals], files: int, is_by_size: bool = False) -> "Boundaries":
+    def of(runs: Mapping[int, StagedTotals], files: int, is_by_size: bool = False) -> "Boundaries":
         starts, length = {}, 0
         for run, totals in sorted(runs.items()):
             starts[run] = length
@@ -76,18 +76,18 @@ class Sharding:
 
     @staticmethod
     def of(
-        runs: Iterable[tuple[RunKey, Totals]],
+        runs: Iterable[tuple[RunKey, StagedTotals]],
         counts: RewriteCounts,
         settings: RewriteSettings,
         columns: tuple[TableColumn, ...],
     ) -> "Sharding":
         compression = layouts.compression_for(settings, counts.commonest_compression)
-        by_split: dict[str, dict[int, Totals]] = defaultdict(dict)
+        by_split: dict[str, dict[int, StagedTotals]] = defaultdict(dict)
         for (split, run), totals in sorted(runs):
             by_split[split][run] = totals
         splits = {}
         for split, its_runs in by_split.items():
-            shards = _shard_count(split, Totals.merge(its_runs.values()), compression, counts, settings)
+            shards = _shard_count(split, StagedTotals.merge(its_runs.values()), compression, counts, settings)
             splits[split] = Boundaries.of(its_runs, shards, bool(settings.shard_size))
         return Sharding(splits, compression, columns)
 
@@ -96,8 +96,8 @@ class Sharding:
         return ((split, shard) for split, boundaries in self.splits.items() for shard in range(boundaries.files))
 
 
-def total_run(run: tuple[RunKey, Iterable[StagedBlock]]) -> tuple[RunKey, Totals]:
-    return run[0], Totals.of(run[1])
+def total_run(run: tuple[RunKey, Iterable[StagedBlock]]) -> tuple[RunKey, StagedTotals]:
+    return run[0], StagedTotals.of(run[1])
 
 
 def assign_run(run: tuple[RunKey, Iterable[StagedBlock]], sharding: Sharding) -> Iterator[tuple[ShardKey, PlacedBlock]]:
@@ -106,7 +106,7 @@ def assign_run(run: tuple[RunKey, Iterable[StagedBlock]], sharding: Sharding) ->
 
 
 def _shard_count(
-    split: str, totals: Totals, compression: Compression, counts: RewriteCounts, settings: RewriteSettings
+    split: str, totals: StagedTotals, compression: Compression, counts: RewriteCounts, settings: RewriteSettings
 ) -> int:
     if settings.shard_size:
         stored = totals.size if compression == "none" else totals.compressed

@@ -9,7 +9,7 @@ from zlib_ng import zlib_ng
 from shardwise.records.frames import FRAME, FramedRecords
 from shardwise.rewriting.block import Block, RunKey
 from shardwise.scanner import native
-from shardwise.storage.spill import Extent, SpillFile, read_extents
+from shardwise.storage.spill import SpilledRange, SpillFile, read_extents
 
 STAGED_SIZE = 1 << 20  # Bounds how many bytes the writer of a shard reads and discards at each end of its range.
 
@@ -21,25 +21,27 @@ class StagedBlock(NamedTuple):
 
     place: tuple[int, int]  # That of the block that they came from, and their offset in it.
     records: int
-    extent: Extent
+    extent: SpilledRange
     largest: int  # Record.
     compressed: int  # An estimate of its size once deflated, if the shards are to have a size.
 
 
-class Totals(NamedTuple):
+class StagedTotals(NamedTuple):
     records: int = 0
     size: int = 0
     largest: int = 0
     compressed: int = 0
 
     @staticmethod
-    def of(blocks: Iterable[StagedBlock]) -> "Totals":
-        return Totals.merge(Totals(each.records, each.extent.size, each.largest, each.compressed) for each in blocks)
+    def of(blocks: Iterable[StagedBlock]) -> "StagedTotals":
+        return StagedTotals.merge(
+            StagedTotals(each.records, each.extent.size, each.largest, each.compressed) for each in blocks
+        )
 
     @staticmethod
-    def merge(parts: Iterable["Totals"]) -> "Totals":
-        records, sizes, largest, compressed = zip(Totals(), *parts, strict=True)
-        return Totals(sum(records), sum(sizes), max(largest), sum(compressed))
+    def merge(parts: Iterable["StagedTotals"]) -> "StagedTotals":
+        records, sizes, largest, compressed = zip(StagedTotals(), *parts, strict=True)
+        return StagedTotals(sum(records), sum(sizes), max(largest), sum(compressed))
 
 
 def stage_block(block: Block, file: SpillFile, estimates_size: bool = False) -> Iterator[tuple[RunKey, StagedBlock]]:
@@ -49,7 +51,7 @@ def stage_block(block: Block, file: SpillFile, estimates_size: bool = False) -> 
     ratio = len(zlib_ng.compress(sample)) / len(sample) if estimates_size else 1
     largest = int(block.sizes.max())
     for offset, size, records in block.slices(STAGED_SIZE):
-        extent = Extent(path, start + offset, size)
+        extent = SpilledRange(path, start + offset, size)
         yield (
             (block.split, block.run),
             StagedBlock((block.place, offset), records, extent, largest, round(size * ratio)),

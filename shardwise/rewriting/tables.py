@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from shardwise.config import Limits
-from shardwise.config.rewriting import Format, NormalizeSettings
+from shardwise.config.rewriting import NormalizeSettings, OutputFormat
 from shardwise.errors import ShardwiseError
 from shardwise.records.columns import FeatureId, Kind, offsets_of
 from shardwise.records.decoder import DecodedRecords
@@ -89,7 +89,7 @@ def check_columns(profile: Profile, settings: NormalizeSettings) -> None:
     refusals.check("A column has one type, but a feature has several kinds", "To give it one")
 
 
-def column_notes(profile: Profile, to: Format) -> Iterator[str]:
+def column_notes(profile: Profile, to: OutputFormat) -> Iterator[str]:
     """What a reader of the table could not tell from the table itself."""
     columns = table_columns(profile)
     if renamed := [f"{each.feature} is {each.name}" for each in columns if each.name != storable(each.feature.name)]:

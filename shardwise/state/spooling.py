@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from shardwise.inputs import Shard
 from shardwise.records.compression import Compression
 from shardwise.state.shard import ShardProfile
-from shardwise.storage.spill import Extent, SpillFile, Spool, read_extents
+from shardwise.storage.spill import SpilledRange, SpillFile, Spool, read_extents
 
 MAX_HELD = 8 << 20
 
@@ -18,7 +18,7 @@ class SpooledProfile:
     shard: Shard
     compression: Compression
     records: int
-    extent: Extent
+    extent: SpilledRange
 
 
 AnyProfile = ShardProfile | SpooledProfile

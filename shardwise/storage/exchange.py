@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from typing import Generic, NamedTuple, TypeVar
 
-from shardwise.storage.spill import Extent, SpillFile, read_extents
+from shardwise.storage.spill import SpilledRange, SpillFile, read_extents
 
 K = TypeVar("K", bound=Hashable)
 
@@ -14,7 +14,7 @@ BUFFER_SIZE = 128 << 20
 class SpilledValues(NamedTuple):
     """Some of one key's values, end to end."""
 
-    extent: Extent
+    extent: SpilledRange
     sizes: list[int]
 
 

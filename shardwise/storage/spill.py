@@ -14,7 +14,7 @@ R = TypeVar("R")
 FILE_SIZE = 256 << 20
 
 
-class Extent(NamedTuple):
+class SpilledRange(NamedTuple):
     path: str
     offset: int
     size: int
@@ -29,14 +29,14 @@ class SpillFile:
         self._stack = ExitStack()
         self._file: IO[bytes] = self._stack.enter_context(storage.at(folder).create(self._path, durable=False))
 
-    def append(self, data: bytes | memoryview) -> Extent:
+    def append(self, data: bytes | memoryview) -> SpilledRange:
         try:
             self._file.write(data)
         except BaseException:
             with self._stack:  # Lets the file system discard the file, and name it in the error.
                 raise
         self.size += len(data)
-        return Extent(self._path, self.size - len(data), len(data))
+        return SpilledRange(self._path, self.size - len(data), len(data))
 
     def close(self) -> None:
         self._stack.close()
@@ -75,7 +75,7 @@ def spill_all(spiller: Spiller[T_contra, R], items: Iterable[T_contra]) -> list[
     return [*(reference for item in items for reference in spiller.add(item)), *spiller.close()]
 
 
-def read_extents(extents: Iterable[Extent]) -> Iterator[bytes]:
+def read_extents(extents: Iterable[SpilledRange]) -> Iterator[bytes]:
     """The bytes of each extent. Neighbours in one file are read in one pass."""
     for path, neighbours in groupby(extents, lambda extent: extent.path):
         with storage.at(path).open(path) as file:

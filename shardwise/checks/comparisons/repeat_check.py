@@ -5,7 +5,7 @@ from shardwise.checks.check import Check
 from shardwise.checks.evidence import Group
 from shardwise.checks.fixes import Fix
 from shardwise.checks.verdicts import Problem, Verdict
-from shardwise.duplicates.repeats import Place, Repeats
+from shardwise.duplicates.repeats import RecordPlace, Repeats
 from shardwise.records.columns import FeatureId
 from shardwise.records.tally import Location
 from shardwise.wording import listed, nearest, printable
@@ -56,7 +56,7 @@ class RepeatCheck(Check[None, None]):
     def report(self, what: str, repeats: Repeats, splits: Iterable[str], fix: Fix | None = None) -> Problem:
         """The examples come in pairs: a record, and then its original."""
 
-        def locate(place: Place) -> Location:
+        def locate(place: RecordPlace) -> Location:
             return Location(self.context.paths[place[0]], *place[1:])
 
         located = tuple(locate(place) for pair in repeats.pairs for place in pair)

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import ValidationError
 
 from shardwise import storage
-from shardwise.config.rewriting import Format
+from shardwise.config.rewriting import OutputFormat
 from shardwise.errors import ShardwiseError
 from shardwise.outputs.stored.finding import Example
 from shardwise.outputs.stored.model import Stored
@@ -43,7 +43,7 @@ class Manifest(Stored):
     format_version: Literal[1] = 1
     shardwise_version: str
     command: Literal["normalize", "reshard", "convert"]
-    format: Format = "tfrecord"
+    format: OutputFormat = "tfrecord"
     layout: Literal["plain", "tfx", "tfds"]
     seed: int | None
     records_read: int

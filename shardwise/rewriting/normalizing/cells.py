@@ -25,7 +25,7 @@ def ranges(starts: Ints, lengths: Ints) -> Ints:
 
 
 @dataclass(frozen=True)
-class Cells:
+class FeatureCells:
     """Each of `rows` has `steps` cells, which for a feature is one. A cell is a range of `pool`, or is UNTYPED."""
 
     kind: Kind
@@ -36,9 +36,9 @@ class Cells:
     pool: pa.Array
 
     @staticmethod
-    def constant(kind: Kind, rows: Ints, values: Sequence[Scalar]) -> "Cells":
+    def constant(kind: Kind, rows: Ints, values: Sequence[Scalar]) -> "FeatureCells":
         ones = np.ones(len(rows), np.int64)
-        return Cells(kind, rows, ones, ones * 0, ones * len(values), pa.array(values, ARROW_TYPES[kind]))
+        return FeatureCells(kind, rows, ones, ones * 0, ones * len(values), pa.array(values, ARROW_TYPES[kind]))
 
     @property
     def owners(self) -> Ints:
@@ -53,14 +53,16 @@ class Cells:
         before = offsets_of(values)
         return np.compress(before[self.starts + np.maximum(self.lengths, 0)] > before[self.starts], self.owners)
 
-    def select(self, which: NDArray[Any]) -> "Cells":
+    def select(self, which: NDArray[Any]) -> "FeatureCells":
         """Some of the rows, by a mask over them or by their places."""
         cells = ranges(offsets_of(self.steps)[:-1][which], self.steps[which])
-        return Cells(self.kind, self.rows[which], self.steps[which], self.starts[cells], self.lengths[cells], self.pool)
+        return FeatureCells(
+            self.kind, self.rows[which], self.steps[which], self.starts[cells], self.lengths[cells], self.pool
+        )
 
-    def plus(self, other: "Cells") -> "Cells":
+    def plus(self, other: "FeatureCells") -> "FeatureCells":
         """The rows of both, which must have none in common."""
-        joined = Cells(
+        joined = FeatureCells(
             self.kind,
             np.concatenate([self.rows, other.rows]),
             np.concatenate([self.steps, other.steps]),
@@ -70,7 +72,7 @@ class Cells:
         )
         return joined.select(np.argsort(joined.rows))
 
-    def filled(self, values: Sequence[Scalar]) -> "Cells":
+    def filled(self, values: Sequence[Scalar]) -> "FeatureCells":
         """With these values in every cell that has no kind."""
         is_untyped = self.lengths == UNTYPED
         return replace(
@@ -80,7 +82,7 @@ class Cells:
             pool=self._pool_with(values),
         )
 
-    def padded(self, length: int, value: Scalar) -> "Cells":
+    def padded(self, length: int, value: Scalar) -> "FeatureCells":
         had = np.maximum(self.lengths, 0)
         lengths = np.where(self.lengths == UNTYPED, 0, np.maximum(had, length))
         places = ranges(self.starts, lengths)
@@ -102,7 +104,7 @@ class Cells:
 
 
 class CastColumn(NamedTuple):
-    cells: Cells
+    cells: FeatureCells
     inexact: Ints  # The rows with a value that was rounded.
     impossible: Ints  # The rows with a value that has no counterpart in the kind.
 
@@ -119,5 +121,5 @@ def cast_column(column: Column, kind: Kind) -> CastColumn:
         base += len(casts[source].values)
     pool, inexact, impossible = zip(*casts.values(), strict=True)
     lengths = np.where(column.kinds == 0, UNTYPED, column.lengths.astype(np.int64))
-    cells = Cells(kind, rows, steps, starts, lengths, pa.concat_arrays(pool))
+    cells = FeatureCells(kind, rows, steps, starts, lengths, pa.concat_arrays(pool))
     return CastColumn(cells, cells.rows_with(np.concatenate(inexact)), cells.rows_with(np.concatenate(impossible)))

@@ -13,11 +13,11 @@ from shardwise.records.batch import Batch
 from shardwise.records.columns import KIND_CODES, Column, FeatureId
 from shardwise.records.faults import QUIRKS, Fault
 from shardwise.rewriting.block import Block
-from shardwise.rewriting.counts import Change
-from shardwise.rewriting.normalizing.cells import UNTYPED, Cells, Ints, cast_column
+from shardwise.rewriting.counts import AppliedChange
+from shardwise.rewriting.normalizing.cells import UNTYPED, FeatureCells, Ints, cast_column
 from shardwise.rewriting.normalizing.items import completed_by, lists_with_gaps, with_every_item
 from shardwise.rewriting.normalizing.lengths import rows_with_lengths, unrelated_rows
-from shardwise.rewriting.normalizing.plan import FeaturePlan, Plan
+from shardwise.rewriting.normalizing.plan import FeaturePlan, NormalizePlan
 from shardwise.rewriting.outcomes import RecordOutcomes
 from shardwise.scanner.rewriting import Splicer
 from shardwise.summary.schemas.curated import Bounds, describe_bounds
@@ -31,7 +31,7 @@ DAMAGE_REASONS = _NOT_PROTO, _NOT_EXAMPLE, _OTHER_MESSAGE, _TOO_SPARSE = (
 )
 
 
-def normalize_batch(batch: Batch, plan: Plan, outcomes: RecordOutcomes) -> Block:
+def normalize_batch(batch: Batch, plan: NormalizePlan, outcomes: RecordOutcomes) -> Block:
     """The records that are kept. One that needs no change is copied as it is."""
     if batch.shard.path in plan.other_shards:
         outcomes.reject(np.arange(len(outcomes.is_kept)), _NOT_EXAMPLE)
@@ -82,7 +82,7 @@ class _Editor:
                 self.note(rows, None, "encoded anew for TensorFlow's parser")
 
     def note(self, rows: Ints, feature: FeatureId | None, action: str) -> None:
-        self._outcomes.note(self._records[rows], Change(feature, action))
+        self._outcomes.note(self._records[rows], AppliedChange(feature, action))
 
     def reject(self, rows: Ints, reason: str) -> None:
         self._outcomes.reject(self._records[rows], reason)
@@ -111,7 +111,7 @@ class _FeatureEditor:
 
     def edit(self) -> None:
         plan, batch = self._plan, self._editor.batch
-        cells = Cells.constant(plan.kind, np.empty(0, np.int64), [])
+        cells = FeatureCells.constant(plan.kind, np.empty(0, np.int64), [])
         for column in filter(None, map(batch.column, plan.sources)):
             cells = self._merge(cells, self._read(column), column.feature)
         cells = self._respell(cells)
@@ -128,7 +128,7 @@ class _FeatureEditor:
         self._is_changed[rows] = True
         self._editor.note(rows, feature or self._feature, action)
 
-    def _read(self, column: Column) -> Cells:
+    def _read(self, column: Column) -> FeatureCells:
         """The column in the plan's kind, less the records in which a feature has no kind."""
         plan = self._plan
         cells, inexact, impossible = cast_column(column, plan.kind)
@@ -146,7 +146,7 @@ class _FeatureEditor:
             self._editor.remove(column.feature, cells.rows[column.kinds == 0], "a key with no kind, removed")
         return cells.select(column.kinds != 0)
 
-    def _merge(self, cells: Cells, more: Cells, source: FeatureId) -> Cells:
+    def _merge(self, cells: FeatureCells, more: FeatureCells, source: FeatureId) -> FeatureCells:
         if source != self._feature and not self._keeps_names:
             self._editor.splicer.remove(source.wire_name, source.is_list, more.rows)
             self._change(more.rows, f"renamed to {self._feature}", source)
@@ -161,7 +161,7 @@ class _FeatureEditor:
         self._editor.reject(shared[differ], f"{source} is to become {self._feature}, which has other values")
         return cells.plus(more.select(~np.isin(more.rows, shared)))
 
-    def _respell(self, cells: Cells) -> Cells:
+    def _respell(self, cells: FeatureCells) -> FeatureCells:
         if not self._plan.spellings:
             return cells
         rare, common = (pa.array(side, cells.pool.type) for side in zip(*self._plan.spellings, strict=True))
@@ -169,12 +169,14 @@ class _FeatureEditor:
         self._change(cells.rows_with(places.is_valid().to_numpy(zero_copy_only=False)), "given the common spelling")
         return replace(cells, pool=pc.coalesce(common.take(places), cells.pool))
 
-    def _fill(self, cells: Cells) -> Cells:
+    def _fill(self, cells: FeatureCells) -> FeatureCells:
         """Also keeps the true lengths, which for a filled value is 0."""
         plan = self._plan
         if plan.fill is not None and not self._feature.is_list:
             absent = self._absent_from(cells)
-            cells = cells.plus(replace(Cells.constant(plan.kind, absent, []), lengths=np.full(len(absent), UNTYPED)))
+            cells = cells.plus(
+                replace(FeatureCells.constant(plan.kind, absent, []), lengths=np.full(len(absent), UNTYPED))
+            )
         if plan.fill is not None and self._has_items:
             cells = with_every_item(cells, self._editor.item_counts)
         if plan.length_feature:
@@ -186,7 +188,7 @@ class _FeatureEditor:
         )
         return cells.filled(plan.fill)
 
-    def _keep_lengths(self, cells: Cells, name: FeatureId) -> None:
+    def _keep_lengths(self, cells: FeatureCells, name: FeatureId) -> None:
         """A length that is already there is the true one, from an earlier run. Anything else there stops the run."""
         if column := self._editor.batch.column(name):
             if len(unrelated := unrelated_rows(column, cells, self._plan)):
@@ -198,13 +200,13 @@ class _FeatureEditor:
                 )
             cells = cells.select(~np.isin(cells.rows, column.rows[rows_with_lengths(column)]))
         ones = np.ones(len(cells.lengths), np.int64)
-        lengths = Cells(
+        lengths = FeatureCells(
             "int64", cells.rows, cells.steps, np.cumsum(ones) - 1, ones, pa.array(np.maximum(cells.lengths, 0))
         )
         lengths.put(self._editor.splicer, name)
         self._editor.note(cells.rows, name, f"added, as the length of {self._feature}")
 
-    def _fit(self, cells: Cells) -> Cells:
+    def _fit(self, cells: FeatureCells) -> FeatureCells:
         low, high = self._plan.lengths
         if self._plan.truncates:
             self._change(cells.owners[cells.lengths > high], f"truncated to {high:,}")
@@ -216,7 +218,7 @@ class _FeatureEditor:
             cells = cells.padded(low, self._plan.pad)
         return cells
 
-    def _reject_misfits(self, cells: Cells) -> None:
+    def _reject_misfits(self, cells: FeatureCells) -> None:
         plan, reject = self._plan, self._editor.reject
         if "absent" in plan.rejects or self._editor.batch.shard.split in plan.required_in:
             reject(self._absent_from(cells), f"{self._feature} is absent")
@@ -232,15 +234,15 @@ class _FeatureEditor:
             f"{self._feature} does not have {describe_bounds(plan.steps)} steps",
         )
 
-    def _reject_empty(self, cells: Cells) -> None:
+    def _reject_empty(self, cells: FeatureCells) -> None:
         if "empty" in self._plan.rejects:
             self._editor.reject(cells.owners[cells.lengths == 0], f"{self._feature} is empty")
 
-    def _absent_from(self, cells: Cells) -> Ints:
+    def _absent_from(self, cells: FeatureCells) -> Ints:
         return np.setdiff1d(np.arange(len(self._is_changed)), cells.rows, assume_unique=True)
 
 
-def _by_row(cells: Cells) -> list[str]:
+def _by_row(cells: FeatureCells) -> list[str]:
     """Each row's cells as text, in which NaN equals itself."""
     values, lengths = iter(cells.values().to_pylist()), iter(cells.lengths.tolist())
     rows = [[next(lengths) for _ in range(steps)] for steps in cells.steps.tolist()]

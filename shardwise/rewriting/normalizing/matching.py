@@ -2,13 +2,13 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from shardwise.config.rewriting import NormalizeSettings, Rule
+from shardwise.config.rewriting import FeatureRule, NormalizeSettings
 from shardwise.config.section import matches
 from shardwise.errors import ShardwiseError
 from shardwise.records.columns import FeatureId
 from shardwise.wording import listed, nearest, storable
 
-Rules = Mapping[FeatureId, Rule]
+Rules = Mapping[FeatureId, FeatureRule]
 
 
 def given_rules(settings: NormalizeSettings, present: Collection[FeatureId]) -> Rules:
@@ -33,7 +33,7 @@ def rules_by_feature(given: Rules, features: Collection[FeatureId]) -> Rules:
     for feature in sorted({*features, *targets} - settled) if patterns else ():
         found = [rule for key, rule in patterns.items() if _covers(key, feature)]
         if any(rule.drop for rule in found) and feature not in targets:
-            rules[feature] = Rule(drop=True)
+            rules[feature] = FeatureRule(drop=True)
         elif others := [rule for rule in found if not rule.drop]:
             rules[feature] = joined_rule(others, f"The patterns that match {feature}")
     return rules
@@ -53,7 +53,7 @@ def with_only(keep: Sequence[str], rules: Rules, present: Collection[FeatureId])
             hint = f" Did you mean {near!r}?" if near else " Give --keep once for each name." if "," in pattern else ""
             raise ShardwiseError(f"--keep {pattern!r} matches no feature, so nothing was written.{hint}")
         kept |= found
-    return {**rules, **{feature: Rule(drop=True) for feature in present if feature not in kept}}
+    return {**rules, **{feature: FeatureRule(drop=True) for feature in present if feature not in kept}}
 
 
 def drops_any(settings: NormalizeSettings) -> bool:
@@ -64,7 +64,9 @@ def to_drop(settings: NormalizeSettings, present: Collection[FeatureId]) -> list
     """Those of these features that a rule or `--keep` drops."""
     rules = rules_by_feature(given_rules(settings, present), present)
     kept = {each for pattern in settings.keep for each in _kept_by(pattern, rules, present)}
-    return sorted(each for each in present if rules.get(each, Rule()).drop or (settings.keep and each not in kept))
+    return sorted(
+        each for each in present if rules.get(each, FeatureRule()).drop or (settings.keep and each not in kept)
+    )
 
 
 def _kept_by(pattern: str, rules: Rules, present: Collection[FeatureId]) -> set[FeatureId]:
@@ -72,19 +74,19 @@ def _kept_by(pattern: str, rules: Rules, present: Collection[FeatureId]) -> set[
     return {
         each
         for each in present
-        for name in (each.name, rules.get(each, Rule()).rename)
+        for name in (each.name, rules.get(each, FeatureRule()).rename)
         if name and matches(name, texts)
     }
 
 
-def joined_rule(rules: Sequence[Rule], which: str) -> Rule:
+def joined_rule(rules: Sequence[FeatureRule], which: str) -> FeatureRule:
     """One rule with the keys of all of them but `rename`. `which` names them, if they disagree."""
     joined: dict[str, object] = {}
     for rule in rules:
         for key, value in rule.model_dump(exclude_unset=True, exclude={"rename"}).items():
             if joined.setdefault(key, value) != value and repr(joined[key]) != repr(value):  # NaN is not itself.
                 raise ShardwiseError(f"{which} disagree about `{key}`.")
-    return Rule.model_construct(**joined)  # type: ignore[arg-type]
+    return FeatureRule.model_construct(**joined)  # type: ignore[arg-type]
 
 
 def unmatched_rules(given: Rules, rules: Rules, present: Collection[FeatureId], is_rewritten: bool) -> Iterator[str]:
@@ -129,7 +131,7 @@ def _has_wildcard(key: FeatureId) -> bool:
     return "*" in key.name or "?" in key.name
 
 
-def _is_pattern(key: FeatureId, rule: Rule) -> bool:
+def _is_pattern(key: FeatureId, rule: FeatureRule) -> bool:
     """Brackets alone do not make a pattern: `x[0]` must not match `x0` on a day when the data lacks `x[0]`."""
     return _has_wildcard(key) and rule.rename is None and rule.keep_length_as is None
 

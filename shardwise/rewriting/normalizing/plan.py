@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from tensorflow_metadata.proto.v0 import schema_pb2
 
-from shardwise.config.rewriting import NormalizeSettings, Rejection, Rule, Value
+from shardwise.config.rewriting import FeatureRule, FillValue, NormalizeSettings, Rejection
 from shardwise.errors import ShardwiseError
 from shardwise.records.columns import FeatureId, Kind
 from shardwise.records.refusals import Refusals
@@ -51,7 +51,7 @@ class FeaturePlan:
 
 
 @dataclass(frozen=True)
-class Plan:
+class NormalizePlan:
     """Features that it does not name are left as they are."""
 
     features: tuple[FeaturePlan, ...] = ()
@@ -76,7 +76,7 @@ def make_plan(
     spellings: Spellings,
     only_by_rule: bool = False,
     may_refuse: bool = True,
-) -> Plan:
+) -> NormalizePlan:
     """Raises ShardwiseError for a rule that cannot work, and for a loss that no rule allows.
 
     With `only_by_rule`, a feature that has no rule is left as it is, whatever its conflicts. Without
@@ -136,16 +136,16 @@ def make_plan(
     _check_length_features(lengths, sources, rules, expected if schema else None)
     plans = [plan for plan in plans if plan.feature not in lengths]  # What an earlier run kept there is written anew.
     dropped = tuple(sorted(feature for feature, rule in rules.items() if rule.drop and feature in present))
-    return Plan(
+    return NormalizePlan(
         tuple(plans), dropped, settings.drop_stray_fields, shards.other_messages, schema, notes, writes_lists=of_lists
     )
 
 
-def _sources(features: list[FeatureId], rules: Mapping[FeatureId, Rule]) -> dict[FeatureId, list[FeatureId]]:
+def _sources(features: list[FeatureId], rules: Mapping[FeatureId, FeatureRule]) -> dict[FeatureId, list[FeatureId]]:
     """The features that each output feature is made of, with the one that already has its name first."""
     sources = defaultdict(list)
     for feature in sorted(set(features)):
-        rule = rules.get(feature, Rule())
+        rule = rules.get(feature, FeatureRule())
         if not rule.drop:
             sources[feature if rule.rename is None else feature._replace(name=rule.rename)].append(feature)
     for target, names in sources.items():
@@ -159,7 +159,7 @@ def _plan_feature(
     feature: FeatureId,
     sources: tuple[FeatureId, ...],
     counts: FeatureProfile,
-    rule: Rule,
+    rule: FeatureRule,
     wanted: Expectation,
     required_in: frozenset[str],
     hint: str,
@@ -175,7 +175,7 @@ def _plan_feature(
     if (rule.pad is not None and not low) or (rule.truncate and high == math.inf):
         raise ShardwiseError(f"To pad or truncate {feature}, its rule needs a `length`.")
 
-    def scalar(value: Value) -> Scalar:
+    def scalar(value: FillValue) -> Scalar:
         text = str(value)
         if kind == "float" and (non_finite := _YAML_NON_FINITE.fullmatch(text)):
             text = "".join(non_finite.groups())

@@ -10,7 +10,7 @@ from shardwise.checks.selection import select_records
 from shardwise.checks.values.rare_spelling import RareSpelling
 from shardwise.config import Config
 from shardwise.rewriting.choosing import RecordChoice
-from shardwise.rewriting.normalizing.plan import Plan, make_plan
+from shardwise.rewriting.normalizing.plan import NormalizePlan, make_plan
 from shardwise.rewriting.normalizing.repairs import AfterRepairs
 from shardwise.rewriting.normalizing.shard_facts import ShardFacts
 from shardwise.state.dataset import DatasetProfile
@@ -33,7 +33,7 @@ def plan_normalization(
     choice: RecordChoice,
     config: Config,
     schema: schema_pb2.Schema | None,
-) -> Plan:
+) -> NormalizePlan:
     """`dataset` is the profile of the input, and `chosen` that of the records that `choice` keeps, if known."""
     if choice.where and not dataset.whole.is_capped:
         choice.where.check_names(dataset.whole.features)
