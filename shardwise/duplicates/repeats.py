@@ -135,12 +135,6 @@ def name_splits(found: Mapping[tuple[int, int], Repeats], splits: Sequence[str])
     return {(splits[split], splits[other]): each for (split, other), each in found.items()}
 
 
-def find_duplicates(batches: Iterable[Batch], splits: Sequence[str], keys: Sequence[str] = ()) -> NamedRepeats:
-    """`FindDuplicates` without Beam. It holds all the fingerprints in memory."""
-    packed = [part for batch in batches for _, part in fingerprint_batch(batch, splits, keys, 1)]
-    return name_splits(find_repeats(packed) if packed else {}, splits)
-
-
 def _place(source: np.generic, index_and_offset: NDArray[np.generic]) -> RecordPlace:
     index, offset = index_and_offset.tolist()
     return source.item(), index, offset

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from shardwise import Config, find_shards, load_report, transforms
 from shardwise.config import Limits
-from shardwise.duplicates.repeats import find_duplicates
+from shardwise.duplicates import repeats
 from shardwise.pipelines import audit, normalize, reshard
 from shardwise.records import chunks, source
 from shardwise.records.batch import read_batches
@@ -117,7 +117,9 @@ def test_repeats_are_located_in_a_shard_whose_name_is_not_utf8(tmp_path):
 def test_the_plain_function_finds_what_the_transform_finds(tmp_path):
     records = [example(id=row % 7) for row in range(20)]
     listing = find_shards({"a": write_shard(tmp_path / "a", records), "b": write_shard(tmp_path / "b", records[:3])})
-    found = find_duplicates((batch for shard in listing.shards for batch in read_batches(shard, Limits())), "ab")
+    batches = (batch for shard in listing.shards for batch in read_batches(shard, Limits()))
+    packed = [part for batch in batches for _, part in repeats.fingerprint_batch(batch, "ab", (), 1)]
+    found = repeats.name_splits(repeats.find_repeats(packed), "ab")
     assert {splits: each.records for splits, each in found.items()} == {("a", "a"): 13, ("a", "b"): 9, ("b", "a"): 3}
     with beam.Pipeline(FnApiRunner()) as pipeline:
         assert_that(pipeline | transforms.ReadShards(listing) | transforms.FindDuplicates(listing), equal_to([found]))

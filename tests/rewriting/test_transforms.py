@@ -9,10 +9,10 @@ from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 
 from shardwise import Config, find_shards, load_manifest, pipelines, transforms
 from shardwise.rewriting import rejects as reject_sink
-from shardwise.rewriting import serial, staging
+from shardwise.rewriting import staging
+from tests.support import serial
 from tests.support.records import example, write_shards
 from tests.support.rewrites import files, rejects
-from tests.support.running import profiles
 
 # Every fifth record lacks `id`, and the last twenty repeat the first.
 RECORDS = [example(x=row % 80, **({"id": row % 80} if row % 5 else {})) for row in range(100)]
@@ -48,9 +48,10 @@ def test_counters_agree_with_the_manifest(tmp_path, data):
     [{"shards": 40}, {"dedupe": True, "shuffle": True, "seed": 3, "split": {"p": 0.5, "q": 0.5}, "shard_size": 300}],
 )
 def test_the_plain_functions_write_what_the_pipeline_writes(tmp_path, data, settings):
-    config = Config(workers=2, normalize=RULES, rewrite=settings)
-    plan = serial.plan_normalization(profiles(data, config), config)
+    config = Config(workers=2, rules={"small": "x < 75"}, normalize=RULES | {"reject": "small"}, rewrite=settings)
+    plan = serial.plan_normalization(find_shards(data), config)
     manifest = serial.rewrite_shards(find_shards(data), str(tmp_path / "plain"), plan, config)
+    assert manifest.records_rejected == 24
     assert manifest == pipelines.normalize(data, tmp_path / "beam", config)
     assert files(tmp_path / "plain") == files(tmp_path / "beam")
 
@@ -60,7 +61,7 @@ def test_each_file_of_rejects_has_its_own_reasons_in_the_order_of_the_input(tmp_
     monkeypatch.setattr(reject_sink, "RECORDS_A_FILE", 7)
     monkeypatch.setattr(staging, "STAGED_SIZE", staged_size)
     config, out = Config(normalize=RULES), tmp_path / "out"
-    serial.rewrite_shards(find_shards(data), str(out), serial.plan_normalization(profiles(data), config), config)
+    serial.rewrite_shards(find_shards(data), str(out), serial.plan_normalization(find_shards(data), config), config)
     assert [len(path.read_text().splitlines()) for path in sorted(out.glob("rejects/reasons-*"))] == [7, 7, 6]
     places = [*range(0, 30, 5), *range(0, 30, 5), *range(0, 40, 5)]
     assert [(record, note["record"]) for record, note in rejects(out)] == list(zip(RECORDS[::5], places, strict=True))

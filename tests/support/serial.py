@@ -1,17 +1,20 @@
 """The rewriting transforms without Beam: the same steps on one thread, with their collections in memory."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
+from shardwise.checks.inspection import Inspection, merge_evidence
+from shardwise.checks.selection import context_for_selecting
 from shardwise.config import Config
 from shardwise.inputs import Listing
 from shardwise.outputs.stored.manifest import Manifest
 from shardwise.records.batch import read_batches
 from shardwise.rewriting import rejects, shuffling
 from shardwise.rewriting.block import Block, RunKey
-from shardwise.rewriting.choosing import RecordChoice
+from shardwise.rewriting.choosing import RecordChoice, profile_chosen
 from shardwise.rewriting.commit import CheckedRewrite, check_rewrite, commit, describe
 from shardwise.rewriting.counts import RewriteCounts
 from shardwise.rewriting.deduping import Copies, CopyFinder, count_copies, without_copies
@@ -24,7 +27,7 @@ from shardwise.rewriting.sharding import Sharding, assign_run, total_run
 from shardwise.rewriting.sinks import WrittenShard, write_shard
 from shardwise.rewriting.staging import stage_block
 from shardwise.state.dataset import DatasetProfile
-from shardwise.state.shard import ShardProfile
+from shardwise.state.profiling import merge_profiles, profile_shards
 from shardwise.storage.spill import Spool, spill_all
 from shardwise.summary.schemas.curated import given_schema
 
@@ -32,10 +35,17 @@ K = TypeVar("K")
 V = TypeVar("V")
 
 
-def plan_normalization(shards: Sequence[ShardProfile], config: Config) -> NormalizePlan:
+def plan_normalization(listing: Listing, config: Config) -> NormalizePlan:
+    context = context_for_selecting(listing, config.normalize.reject, config)
+    shards = list(profile_shards(listing, context.plan, workers=1))
+    context = replace(context, dataset=merge_profiles(shards, config.limits.feature_names)[0])
+    choice = RecordChoice.of(config)
+    if config.normalize.needs_checks:
+        choice = planning.with_findings(choice, merge_evidence(map(Inspection(context).observe, shards)), context)
+    batches = (batch for shard in listing.shards for batch in read_batches(shard, config.limits))
+    chosen = DatasetProfile.merge([profile_chosen(batch, choice) for batch in batches])
     facts = ShardFacts.merge([ShardFacts.of(shard, config.rewrite.skip_damaged) for shard in shards])
-    dataset = DatasetProfile.merge([DatasetProfile.of(shard, config.limits.feature_names) for shard in shards])
-    return planning.plan_normalization(dataset, None, facts, RecordChoice.of(config), config, given_schema(config))
+    return planning.plan_normalization(context.dataset, chosen, facts, choice, config, given_schema(config))
 
 
 def rewrite_shards(listing: Listing, out: str, plan: NormalizePlan | None, config: Config) -> Manifest:
