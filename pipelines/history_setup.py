@@ -1,8 +1,8 @@
 """Validates `--history` before an audit reads or removes anything."""
 
 from shardwise.config import Config
+from shardwise.drift.history.deletion import refuse_if_deleted
 from shardwise.drift.history.store import open_history
-from shardwise.drift.history.vanishing import refuse_if_vanished
 from shardwise.errors import ShardwiseError
 from shardwise.inputs import Inputs, Listing, find_shards
 from shardwise.outputs.stored.baseline import find_baseline
@@ -36,7 +36,7 @@ def with_checked_history(listing: Listing, out: str, runner: Runner) -> Config:
         raise ShardwiseError(
             f"--history {config.history} is inside the input, so it would be read as data. Choose another."
         )
-    refuse_if_vanished(history, out, config.baseline)
+    refuse_if_deleted(history, out, config.baseline)
     runner.preflight([history.folder])
     check_writable(history.folder)
     return config.model_copy(update={"as_of": history.date})

@@ -38,3 +38,15 @@ COMMON_IN_SHARD = 0.1  # Of a shard's records. Rarer features can land in differ
 MIN_NAMES_WITH_IDS = 1000  # Wide tables have hundreds of numbered columns.
 MAX_RECORDS_A_NAME = 2  # A name that holds an id is in one record, or two if that was repeated.
 SHARE_OF_NAMES_WITH_IDS = 0.9  # Of a family of names, which must be that rare.
+
+# A shard whose values are unlike its peers'
+
+MIN_PEERS = 4  # Two shards against a third are too few to say what is normal.
+SOUND_PEERS = 0.6  # The share of the peers that sets the norm. The others may be bad themselves.
+ODD_SHARD_FALSE_ALARMS = 0.001  # For all the shards and features of a split together.
+ODD_SHARD_DISTANCE = 0.4  # The share of a shard's values that would have to move. Days of real data differ by less.
+ODD_SHARD_SCATTER = 3  # Times the distance of the sound peers, for data whose shards all differ somewhat.
+CONSTANT_SHARD_DISTANCE = 0.02  # A shard with one value is odd much sooner, as when it lacks a rare label.
+CONSTANT_SHARD_SCATTER = 4  # As ODD_SHARD_SCATTER, and higher because rare values come in bursts.
+CONSTANT_SHARD_EVIDENCE = 2  # Times the number of other values whose absence chance could just explain.
+MUCH_LARGER = 2  # Times the usual bound, from which a message says "much larger" and not "different".

@@ -9,8 +9,8 @@ from shardwise.checks.commands import Commands
 from shardwise.checks.values.roles import is_label
 from shardwise.config import Config
 from shardwise.drift.differences import Comparison
+from shardwise.drift.history.judged_night import JudgedNight
 from shardwise.drift.history.store import History
-from shardwise.drift.history.tonight import Tonight
 from shardwise.duplicates.repeats import Repeats
 from shardwise.inputs import Hole, Skipped
 from shardwise.inputs.manifests import Mismatches
@@ -44,7 +44,7 @@ class Context:
     statistics: Statistics = field(default_factory=dict)
     pooled_statistics: Statistics = field(default_factory=dict)  # If `needs_pooling`.
     anomalies: Mapping[str, anomalies_pb2.Anomalies] = field(default_factory=dict)  # By split.
-    tonight: Tonight | None = None  # If there is a history.
+    tonight: JudgedNight | None = None  # If there is a history.
     drift: Mapping[str, Comparison] = field(default_factory=dict)  # By split.
     skew: Mapping[str, Comparison] = field(default_factory=dict)  # By split, for all but the largest.
     repeats: Mapping[tuple[str, str], Repeats] = field(default_factory=dict)  # By their split and their originals'.

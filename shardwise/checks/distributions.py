@@ -9,8 +9,8 @@ from tensorflow_metadata.proto.v0 import anomalies_pb2, statistics_pb2
 from shardwise.checks.context import Context
 from shardwise.config import CheckSettings
 from shardwise.config.section import matches
-from shardwise.drift.curated import add_reasons, apply_comparators, describe_breaches, why_idle
 from shardwise.drift.differences import Comparison, Remark, compare
+from shardwise.drift.schema_comparators import add_reasons, apply_comparators, describe_breaches, why_idle
 from shardwise.records.columns import FeatureId
 from shardwise.state.profile import Profile
 from shardwise.summary.schemas.curated import ComparatorKind, comparators, expectations

@@ -9,7 +9,7 @@ import pytest
 from benchmarks.history import alarms, audited, nights_to_find_slide, recorded
 from benchmarks.nightly_tables import Night
 from shardwise import accept
-from shardwise.drift.history.forecast import forecast
+from shardwise.drift.methods.forecast import forecast
 from shardwise.state.hashes import HashSample
 from tests.support.histories import PAYMENTS, payments, record
 

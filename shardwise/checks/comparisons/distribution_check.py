@@ -6,8 +6,8 @@ from shardwise.checks.comparisons.history_check import HistoryCheck
 from shardwise.checks.evidence import Group
 from shardwise.checks.verdicts import Problem
 from shardwise.drift.binning import is_blob
-from shardwise.drift.curated import why_idle
 from shardwise.drift.differences import Comparison
+from shardwise.drift.schema_comparators import why_idle
 from shardwise.records.columns import FeatureId
 from shardwise.summary.schemas.curated import ComparatorKind, comparators
 from shardwise.summary.schemas.domains import by_feature

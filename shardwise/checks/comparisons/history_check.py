@@ -6,7 +6,7 @@ from shardwise.checks.evidence import Group
 from shardwise.checks.fixes import Fix
 from shardwise.checks.verdicts import Problem
 from shardwise.config import Severity
-from shardwise.drift.history.night import Subject
+from shardwise.drift.history.night import Monitored
 
 
 def or_accept(advice: str, context: Context) -> Fix:
@@ -17,11 +17,11 @@ def or_accept(advice: str, context: Context) -> Fix:
 class HistoryCheck(Check[None, None]):
     """A check that reports part of the comparison of tonight with the history."""
 
-    def changed(self, aspect: str) -> list[Subject]:
+    def changed(self, aspect: str) -> list[Monitored]:
         tonight = self.context.tonight
         return [subject for subject in tonight.judgement.changes if subject.aspect == aspect] if tonight else []
 
-    def against_history(self, subject: Subject, advice: str, severity: Severity | None = None) -> Iterator[Problem]:
+    def against_history(self, subject: Monitored, advice: str, severity: Severity | None = None) -> Iterator[Problem]:
         assert self.context.tonight
         changes = self.context.tonight.judgement.changes[subject]
         opening = f"In {subject.split}: " if subject.feature and len(self.context.tonight.night.splits) > 1 else ""

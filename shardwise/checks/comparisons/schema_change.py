@@ -9,8 +9,8 @@ from shardwise.checks.evidence import Group
 from shardwise.checks.features import lengths
 from shardwise.checks.verdicts import Skip, Topic, Verdict
 from shardwise.config import Severity
-from shardwise.drift.history.judging import Past
-from shardwise.drift.history.night import Subject
+from shardwise.drift.history.judging import EarlierNights
+from shardwise.drift.history.night import Monitored
 from shardwise.drift.history.shapes import comes_and_goes, usual_shapes
 from shardwise.outputs.stored.report import FeatureListSummary, FeatureSummary, SplitSummary
 from shardwise.records.columns import FeatureId
@@ -56,9 +56,9 @@ class SchemaChange(Check[_Subject, None]):
         return self._usual[split]
 
     @cached_property
-    def _past(self) -> Past:
+    def _past(self) -> EarlierNights:
         assert self.context.history
-        return Past(self.context.history.earlier.nights)
+        return EarlierNights(self.context.history.earlier.nights)
 
     @cached_property
     def _usual(self) -> dict[str, SplitSummary]:
@@ -139,7 +139,7 @@ class SchemaChange(Check[_Subject, None]):
         """A weekday-only feature must not fail the first weekend, or weekends would never be learnt."""
         if self.context.baseline or not self.context.history:
             return False
-        days = [night.date.weekday() for night in self._past.learnt_for(Subject.of(split, feature))]
+        days = [night.date.weekday() for night in self._past.learnt_for(Monitored.of(split, feature))]
         return len(days) < 7 and self.context.history.date.weekday() not in days
 
 

@@ -8,11 +8,12 @@ from shardwise.checks.evidence import Group
 from shardwise.checks.fixes import Fix
 from shardwise.checks.selectors import HasKey
 from shardwise.checks.verdicts import Skip, Verdict, in_shards
-from shardwise.drift.outliers import MIN_PEERS, Norm, Oddity
+from shardwise.drift.shard_outliers import Oddity, PeerNorm
 from shardwise.records.columns import FeatureId
 from shardwise.state.dataset import MIN_PEER_RECORDS
 from shardwise.state.histograms import MAX_FEATURES
 from shardwise.state.shard import ShardProfile
+from shardwise.thresholds import MIN_PEERS
 
 _Label = Oddity | Literal["too small"]  # The subject of the last is a split.
 
@@ -43,10 +44,10 @@ class ShardOutlier(Check[FeatureId | str, _Label]):
     merges_alike = True
 
     @cached_property
-    def _norms(self) -> dict[str, Norm]:
+    def _norms(self) -> dict[str, PeerNorm]:
         dataset = self.context.dataset
         return {
-            split: Norm([histograms.unpack() for histograms in peers], dataset.shards[split])
+            split: PeerNorm([histograms.unpack() for histograms in peers], dataset.shards[split])
             for split, peers in dataset.peers.items()
             if len(peers) >= MIN_PEERS
         }

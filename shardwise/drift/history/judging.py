@@ -5,13 +5,14 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from shardwise.drift.history import distributions, gross, roles, shares, spikes
-from shardwise.drift.history.night import FeatureNight, Night, Subject
+from shardwise.drift.history.night import FeatureNight, Monitored, Night
 from shardwise.drift.history.repeats import repeated
-from shardwise.drift.history.series import Series, changes
-from shardwise.drift.history.trail import MIN_NIGHTS, MIN_RECORDS, Change, Trail
-from shardwise.drift.history.volume import volume_changes
+from shardwise.drift.methods import calendars, distributions, invariants, shares, spikes
+from shardwise.drift.methods.series import FigureSeries, changes
+from shardwise.drift.methods.volume import volume_changes
+from shardwise.drift.timeline import MIN_NIGHTS, MIN_RECORDS, Deviation, Timeline
 from shardwise.records.columns import FeatureId
+from shardwise.withholding import Withheld
 from shardwise.wording import printable
 
 # The allowed false alarm rates of a healthy night: for its volume, and for all its features together.
@@ -29,11 +30,11 @@ _ROLES = {
 
 @dataclass(frozen=True)
 class Judgement:
-    changes: dict[Subject, list[Change]] = field(default_factory=dict)
-    omitted: dict[Subject, str] = field(default_factory=dict)  # What was not compared, wholly or in part, and why.
+    changes: dict[Monitored, list[Deviation]] = field(default_factory=dict)
+    omitted: dict[Monitored, str] = field(default_factory=dict)  # What was not compared, wholly or in part, and why.
 
 
-class Past:
+class EarlierNights:
     """The nights before tonight, in order, with those that failed."""
 
     def __init__(self, nights: Sequence[Night]) -> None:
@@ -41,29 +42,29 @@ class Past:
         self.learnt = [night for night in nights if night.is_learnt]
         self.restarts = {subject: night.date for night in self.learnt if night.accepted for subject in night.changed}
 
-    def learnt_for(self, subject: Subject) -> list[Night]:
+    def learnt_for(self, subject: Monitored) -> list[Night]:
         """Those since a change to the subject was last accepted."""
         start = self.restarts.get(subject, datetime.date.min)
         return [night for night in self.learnt if night.date >= start]
 
-    def relearning(self) -> list[Subject]:
+    def relearning(self) -> list[Monitored]:
         return sorted(subject for subject in self.restarts if len(self.learnt_for(subject)) < MIN_NIGHTS)
 
-    def failing_since(self, subject: Subject) -> datetime.date | None:
+    def failing_since(self, subject: Monitored) -> datetime.date | None:
         """The first of the unbroken run of failed nights, up to the last, on which the subject had changed."""
         run = itertools.takewhile(lambda night: not night.is_learnt and subject in night.changed, reversed(self.nights))
         return min((night.date for night in run), default=None)
 
 
 def judge(
-    tonight: Night, past: Past, shows_values: bool = True, is_wanted: Callable[[Subject], bool] = lambda _: True
+    tonight: Night, past: EarlierNights, withheld: Withheld, is_wanted: Callable[[Monitored], bool] = lambda _: True
 ) -> Judgement:
     """Features that have come, gone or changed their kind are left to schema-change."""
     judgement = Judgement()
     names = sorted({name for night in [tonight, *past.learnt] for name in night.splits})
     count = sum(len(split.features) for split in tonight.splits.values())
     for name in names:
-        repeats, volume = Subject(name, "repeats"), Subject(name, "volume")
+        repeats, volume = Monitored(name, "repeats"), Monitored(name, "volume")
         repeat = is_wanted(repeats) and repeated(repeats, tonight, past.nights, past.learnt_for(repeats))
         if repeat:
             judgement.changes[repeats] = [repeat]
@@ -71,14 +72,14 @@ def judge(
             judgement.changes[volume] = _volume(volume, tonight, past.learnt_for(volume), len(names))
         features = {feature for night in [tonight, *past.learnt[-7:]] for feature in night.split(name).features}
         for feature in sorted(features) if tonight.split(name).features and past.learnt else ():
-            subject = Subject.of(name, feature)
+            subject = Monitored.of(name, feature)
             if repeat:
                 judgement.omitted[subject] = "the records are largely an earlier night's"
             elif not is_wanted(subject):
                 judgement.omitted[subject] = "the config ignores it"
             else:
-                whole = _trail(name, feature, [*past.learnt, tonight], shows_values)
-                own = _trail(name, feature, [*past.learnt_for(subject), tonight], shows_values)
+                whole = _timeline(name, feature, [*past.learnt, tonight], not withheld.hides(feature))
+                own = _timeline(name, feature, [*past.learnt_for(subject), tonight], not withheld.hides(feature))
                 found, reason = _feature(feature, own, whole, _FEATURE_FALSE_ALARMS / max(count, 1))
                 judgement.changes[subject] = found[:_MAX_CHANGES]
                 judgement.omitted.update({subject: reason} if reason else {})
@@ -88,32 +89,32 @@ def judge(
     return replace(judgement, changes=dated)
 
 
-def _dated(found: list[Change], since: datetime.date | None) -> list[Change]:
+def _dated(found: list[Deviation], since: datetime.date | None) -> list[Deviation]:
     if since is None:
         return found
     dated = [
-        Change(words, figure and figure.model_copy(update={"since": min(since, figure.since)}))
+        Deviation(words, figure and figure.model_copy(update={"since": min(since, figure.since)}))
         for words, figure in found
     ]
-    return [*dated, Change(f"It has failed each night since {since}.")]
+    return [*dated, Deviation(f"It has failed each night since {since}.")]
 
 
-def _volume(subject: Subject, tonight: Night, learnt: Sequence[Night], splits: int) -> list[Change]:
+def _volume(subject: Monitored, tonight: Night, learnt: Sequence[Night], splits: int) -> list[Deviation]:
     split, name = subject.split, subject.place[0].upper() + subject.place[1:]
     had = [night for night in learnt if night.split(split).records]
     if learnt and not had and tonight.split(split).records:
-        return [Change(f"{name} is new, with {tonight.split(split).records:,} records.")]
+        return [Deviation(f"{name} is new, with {tonight.split(split).records:,} records.")]
     empty_days = {night.date.weekday() for night in learnt if not night.split(split).records}
     if not tonight.split(split).records and (not had or tonight.date.weekday() in empty_days):
         return []
     nights = [*had, tonight]
-    trail = Trail(name, [night.date for night in nights], [night.split(split).records for night in nights])
-    return volume_changes(trail, _VOLUME_FALSE_ALARMS / splits)
+    timeline = Timeline(name, [night.date for night in nights], [night.split(split).records for night in nights])
+    return volume_changes(timeline, _VOLUME_FALSE_ALARMS / splits)
 
 
-def _trail(split: str, feature: FeatureId, nights: Sequence[Night], shows_values: bool) -> Trail:
+def _timeline(split: str, feature: FeatureId, nights: Sequence[Night], shows_values: bool) -> Timeline:
     dated = [(night.date, own) for night in nights if (own := night.splits.get(split)) and own.features]
-    return Trail(
+    return Timeline(
         printable(feature.name[:200]),
         [date for date, _ in dated],
         [own.records for _, own in dated],
@@ -122,62 +123,68 @@ def _trail(split: str, feature: FeatureId, nights: Sequence[Night], shows_values
     )
 
 
-def _feature(feature: FeatureId, trail: Trail, whole: Trail, false_alarms: float) -> tuple[list[Change], str | None]:
+def _feature(
+    feature: FeatureId, timeline: Timeline, whole: Timeline, false_alarms: float
+) -> tuple[list[Deviation], str | None]:
     """Its changes, and the reason if its values were not compared. `whole` reaches back before any acceptance."""
-    tonight = trail.tonight
-    if not any(night.present for night in trail.earlier):
+    tonight = timeline.tonight
+    if not any(night.present for night in timeline.earlier):
         return [], "no earlier night has it" if tonight.present else None
     was_always_there = all(
-        night.present == records for night, records in zip(trail.earlier, trail.records, strict=False)
+        night.present == records for night, records in zip(timeline.earlier, timeline.records, strict=False)
     )
-    has_gone = not tonight.present and all(night.present >= MIN_RECORDS for night in trail.earlier)
+    has_gone = not tonight.present and all(night.present >= MIN_RECORDS for night in timeline.earlier)
     with_missing = not was_always_there and not has_gone
 
     def has_values(night: FeatureNight) -> bool:
         return night.present >= MIN_RECORDS and night.total > 0 and night.kinds[:1] == tonight.kinds[:1]
 
-    found: list[Change] = []
+    found: list[Deviation] = []
     reason = None
-    if values := trail.where(has_values):
-        role = roles.role_of(feature.name, whole.where(has_values) or values)
+    if values := timeline.where(has_values):
+        role = calendars.role_of(feature.name, whole.where(has_values) or values)
         found, reason = _values(values, role, false_alarms), _ROLES.get(role)
         if values.is_learning and not whole.is_learning:
-            reason = f"its values are known for under {MIN_NIGHTS} nights, so they are only checked for gross faults"
+            reason = (
+                f"its values are known for under {MIN_NIGHTS} nights, so they are only checked for very large changes"
+            )
     elif tonight.present >= MIN_RECORDS and tonight.total:
         reason = "no earlier night has enough values of its kind"
     elif tonight.present:
         reason = f"it is in fewer than {MIN_RECORDS} records" if tonight.total else "it has no statistics of values"
 
-    if trail.is_learning:
-        return [*found, *gross.blank_jumps(trail, with_missing)], reason
-    others = [*([shares.missing_series(trail)] if with_missing else []), *shares.blank_series(trail)]
+    if timeline.is_learning:
+        return [*found, *invariants.blank_jumps(timeline, with_missing)], reason
+    others = [*([shares.missing_series(timeline)] if with_missing else []), *shares.blank_series(timeline)]
     blanks = [change for series in others for change in changes(series, false_alarms)]
-    if not blanks and (sized := trail.where(lambda night: night.present >= MIN_RECORDS)):
+    if not blanks and (sized := timeline.where(lambda night: night.present >= MIN_RECORDS)):
         blanks = _first_changes(distributions.size_series(sized), false_alarms)
     return [*found, *blanks], reason
 
 
-def _values(trail: Trail, role: roles.Role, false_alarms: float) -> list[Change]:
+def _values(timeline: Timeline, role: calendars.Role, false_alarms: float) -> list[Deviation]:
     """The changes that the first test to fire finds. The other tests would mostly repeat them."""
     if role == "calendar":
-        return list(roles.calendar_changes(trail))
-    if constant := list(gross.became_constant(trail)) or list(gross.constant_positions(trail)):
+        return list(calendars.calendar_changes(timeline))
+    if constant := list(invariants.became_constant(timeline)) or list(invariants.constant_positions(timeline)):
         return constant
     if role != "quantity":
-        found = list(roles.clock_changes(trail)) or (list(gross.scale_jump(trail)) if role == "clock" else [])
-        return found or _first_changes(spikes.spike_series(trail, is_moving=True), false_alarms)
-    if (jump := list(gross.scale_jump(trail))) or trail.is_learning:
+        found = list(calendars.clock_changes(timeline)) or (
+            list(invariants.scale_jump(timeline)) if role == "clock" else []
+        )
+        return found or _first_changes(spikes.spike_series(timeline, is_moving=True), false_alarms)
+    if (jump := list(invariants.scale_jump(timeline))) or timeline.is_learning:
         return jump
-    is_quantity = bool(trail.tonight.numbers) and len(trail.earlier[-1].counts) > 12
-    kinds = [shares.category_series(trail), distributions.number_series(trail)]
+    is_quantity = bool(timeline.tonight.numbers) and len(timeline.earlier[-1].counts) > 12
+    kinds = [shares.category_series(timeline), distributions.number_series(timeline)]
     series = itertools.chain(
-        spikes.spike_series(trail, is_moving=False),
+        spikes.spike_series(timeline, is_moving=False),
         *(reversed(kinds) if is_quantity else kinds),
-        distributions.position_series(trail),
-        distributions.string_size_series(trail),
+        distributions.position_series(timeline),
+        distributions.string_size_series(timeline),
     )
     return _first_changes(series, false_alarms)
 
 
-def _first_changes(series: Iterator[Series], false_alarms: float) -> list[Change]:
+def _first_changes(series: Iterator[FigureSeries], false_alarms: float) -> list[Deviation]:
     return next(filter(None, (changes(each, false_alarms) for each in series)), [])

@@ -72,7 +72,7 @@ class SplitNight:
     hashes: HashSample = field(default_factory=HashSample.empty)
 
 
-class Subject(NamedTuple):
+class Monitored(NamedTuple):
     """What the history learns, and relearns after `accept`: a feature, or a split's `volume` or `repeats`."""
 
     split: str
@@ -80,8 +80,8 @@ class Subject(NamedTuple):
     feature: FeatureId | None = None
 
     @staticmethod
-    def of(split: str, feature: FeatureId) -> "Subject":
-        return Subject(split, "feature", feature)
+    def of(split: str, feature: FeatureId) -> "Monitored":
+        return Monitored(split, "feature", feature)
 
     @property
     def name(self) -> str:
@@ -98,7 +98,7 @@ class Night:
     date: datetime.date
     splits: Mapping[str, SplitNight]
     failed: bool = False
-    changed: frozenset[Subject] = frozenset()  # What its findings were about.
+    changed: frozenset[Monitored] = frozenset()  # What its findings were about.
     accepted: bool = False  # It is stored apart, so that accepting a night never rewrites it.
     origin: str = ""  # The path or pattern that was audited, if that is known.
     parts: Mapping[str, SplitNight] = field(default_factory=dict)  # The data by split, if `splits` pools it.
@@ -140,7 +140,7 @@ class Night:
         content, buffers = _PACKING.unpack(packed)
         buffers.reverse()
         splits, parts = _unpack_splits(content["splits"], buffers), _unpack_splits(content.get("parts", {}), buffers)
-        changed = (Subject(split, aspect, key and FeatureId(*key)) for split, aspect, key in content["changed"])
+        changed = (Monitored(split, aspect, key and FeatureId(*key)) for split, aspect, key in content["changed"])
         date = datetime.date.fromisoformat(content["date"])
         return Night(date, splits, content["failed"], frozenset(changed), origin=content.get("origin", ""), parts=parts)
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from shardwise.drift.history.night import Night, SplitNight, Subject
-from shardwise.drift.history.trail import MIN_RECORDS, Change
+from shardwise.drift.history.night import Monitored, Night, SplitNight
+from shardwise.drift.timeline import MIN_RECORDS, Deviation
 from shardwise.outputs.stored.finding import Figure
 from shardwise.wording import counted, percent
 
@@ -11,7 +11,7 @@ _LARGELY = 0.3  # A quiet night that is delivered along with a busy one is less 
 _USUAL_NIGHTS = 7
 
 
-def repeated(subject: Subject, tonight: Night, earlier: Sequence[Night], learnt: Sequence[Night]) -> Change | None:
+def repeated(subject: Monitored, tonight: Night, earlier: Sequence[Night], learnt: Sequence[Night]) -> Deviation | None:
     """Some tables always share records between nights: snapshots, and those with few possible records.
 
     So the share must be well above that of the `learnt` nights. Until that is known, the records must be the same.
@@ -40,7 +40,7 @@ def repeated(subject: Subject, tonight: Night, earlier: Sequence[Night], learnt:
     figure = Figure(
         name="repeated", value=share, usual_low=low, usual_high=high, nights=len(shares), since=tonight.date
     )
-    return Change(f"{words}.", figure)
+    return Deviation(f"{words}.", figure)
 
 
 def _closest(split: str, night: Night, nights: Sequence[Night]) -> tuple[float, bool, Night] | None:

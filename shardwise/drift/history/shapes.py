@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from shardwise.drift.history.judging import Past
-from shardwise.drift.history.night import FeatureNight, Percentiles, SplitNight, Subject
-from shardwise.drift.history.trail import MIN_RECORDS
+from shardwise.drift.history.judging import EarlierNights
+from shardwise.drift.history.night import FeatureNight, Monitored, Percentiles, SplitNight
+from shardwise.drift.timeline import MIN_RECORDS
 from shardwise.outputs.stored.report import FeatureListSummary, Missing, SplitSummary
 from shardwise.records.columns import FeatureId
 
 
-def usual_shapes(past: Past, split: str) -> SplitSummary:
+def usual_shapes(past: EarlierNights, split: str) -> SplitSummary:
     """Of all the nights together. A feature's presence is its share since a change to it was last accepted."""
     nights = [night.split(split) for night in past.learnt if night.split(split).features]
     records = sum(night.records for night in nights)
@@ -27,7 +27,7 @@ def usual_shapes(past: Past, split: str) -> SplitSummary:
     )
 
 
-def comes_and_goes(past: Past, split: str, feature: FeatureId) -> bool:
+def comes_and_goes(past: EarlierNights, split: str, feature: FeatureId) -> bool:
     """Whether some night had few or none of it. If so, drift judges its absence by the day of the week and chance."""
     return any(
         night.features.get(feature, FeatureNight()).present < min(MIN_RECORDS, night.records)
@@ -35,8 +35,8 @@ def comes_and_goes(past: Past, split: str, feature: FeatureId) -> bool:
     )
 
 
-def _nights_of(past: Past, split: str, feature: FeatureId) -> list[SplitNight]:
-    return [own for night in past.learnt_for(Subject.of(split, feature)) if (own := night.split(split)).features]
+def _nights_of(past: EarlierNights, split: str, feature: FeatureId) -> list[SplitNight]:
+    return [own for night in past.learnt_for(Monitored.of(split, feature)) if (own := night.split(split)).features]
 
 
 def _pooled(nights: Sequence[FeatureNight], own_records: int, records: int) -> FeatureListSummary:

@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from shardwise.checks.comparisons.acceptance import settle_night
 from shardwise.checks.context import Context
 from shardwise.checks.distributions import with_statistics
 from shardwise.checks.evidence import Evidence
 from shardwise.checks.inspection import Inspection, merge_evidence
 from shardwise.checks.verdicts import Problem
 from shardwise.config import CheckSettings
-from shardwise.drift.history.tonight import Tonight
+from shardwise.drift.history.judged_night import JudgedNight
 from shardwise.outputs.report.findings import as_finding
 from shardwise.outputs.report.html.map_plan import MapPlan
 from shardwise.outputs.report.summaries import build_report
@@ -50,14 +51,15 @@ def conclude(evidence: Evidence, context: Context, statistics: Statistics) -> Au
         raise RuntimeError(f"{context.shard_count} shards were listed, but {profiled} were profiled")
     context = with_statistics(context, statistics)
     if context.history:
-        tonight = Tonight.of(context.history, context.dataset, statistics, context.config, context.pooled_statistics)
+        tonight = JudgedNight.of(
+            context.history, context.dataset, statistics, context.config, context.pooled_statistics
+        )
         context = replace(context, tonight=tonight)
     problems, skips = Inspection(context).conclude(evidence)
-    findings = list(map(as_finding, problems))
     if context.tonight:
-        tonight, findings = context.tonight.concluded(findings, context.config)
+        tonight, problems = settle_night(context.tonight, problems, context.config)
         context = replace(context, tonight=tonight)
-    result = AuditResult(build_report(context, findings, skips), context, problems)
+    result = AuditResult(build_report(context, list(map(as_finding, problems)), skips), context, problems)
     return _with_updated_schema(result) if context.schema and CODE not in result.report.skipped_checks else result
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from shardwise.drift.history.night import Night, Subject
-from shardwise.drift.history.tonight import Tonight
-from shardwise.drift.history.tracks import Track, tracks
+from shardwise.drift.history.chart_lines import ChartLine, chart_lines
+from shardwise.drift.history.judged_night import JudgedNight
+from shardwise.drift.history.night import Monitored, Night
 from shardwise.outputs.report.html.text import shown
 from shardwise.wording import number, percent
 
@@ -15,14 +15,14 @@ MAX_NIGHTS = 60
 WIDTH, HEIGHT, _MARGIN = 300, 72, 6  # As in the template.
 
 
-class Mark(NamedTuple):
+class NightMark(NamedTuple):
     x: float
     y: float
     style: str  # Empty for a night that passed.
     words: str
 
 
-class Chart(NamedTuple):
+class NightChart(NamedTuple):
     title: str
     figure: str
     tonight: str
@@ -30,41 +30,41 @@ class Chart(NamedTuple):
     has_changed: bool
     band: tuple[float, float, float] | None  # The usual range's left, top and height.
     line: str
-    marks: list[Mark]
+    marks: list[NightMark]
 
 
 class NightCharts(NamedTuple):
-    charts: list[Chart]
+    charts: list[NightChart]
     first: str
     last: str
     left_out: int  # Features.
     unfolded: int = 12  # Charts.
 
 
-def night_charts(tonight: Tonight | None, shows_values: bool) -> NightCharts | None:
+def night_charts(tonight: JudgedNight | None, shows_values: bool) -> NightCharts | None:
     """None until there are two nights. Volume comes first, and then the features that changed most lately."""
     if not tonight or not tonight.history.earlier.nights:
         return None
     nights = [*tonight.history.earlier.nights, tonight.night]
     changed = {subject: place for place, night in enumerate(nights) for subject in night.changed}
-    features = {Subject.of(name, each) for name, split in tonight.night.splits.items() for each in split.features}
+    features = {Monitored.of(name, each) for name, split in tonight.night.splits.items() for each in split.features}
     features.update(subject for subject in changed if subject.feature)
-    volumes = [Subject(name, "volume") for name in sorted({name for night in nights for name in night.splits})]
+    volumes = [Monitored(name, "volume") for name in sorted({name for night in nights for name in night.splits})]
     subjects = [*volumes, *sorted(features, key=lambda each: (-changed.get(each, -1), each))[:MAX_FEATURES]]
     charts = [
-        _chart(subject, track, nights, names_split=len(volumes) > 1)
+        _chart(subject, line, nights, names_split=len(volumes) > 1)
         for subject in subjects
-        for track in tracks(subject, nights, shows_values)
+        for line in chart_lines(subject, nights, shows_values)
     ]
     first = nights[-MAX_NIGHTS:][0].date
     return NightCharts(charts, str(first), str(tonight.night.date), max(len(features) - MAX_FEATURES, 0))
 
 
-def _chart(subject: Subject, track: Track, nights: Sequence[Night], names_split: bool) -> Chart:
-    written = percent if track.unit == "share" else number
+def _chart(subject: Monitored, line: ChartLine, nights: Sequence[Night], names_split: bool) -> NightChart:
+    written = percent if line.unit == "share" else number
     first = max(len(nights) - MAX_NIGHTS, 0)
-    known = [(place, value) for place, value in enumerate(track.values) if value is not None and place >= first]
-    heights = [*(value for _, value in known), *(track.range or ())]
+    known = [(place, value) for place, value in enumerate(line.values) if value is not None and place >= first]
+    heights = [*(value for _, value in known), *(line.range or ())]
     low, high = min(heights, default=0), max(heights, default=0)
 
     def x(place: int) -> float:
@@ -77,17 +77,19 @@ def _chart(subject: Subject, track: Track, nights: Sequence[Night], names_split:
     marks = []
     for place, value in known:
         style, remark = _verdict(nights[place], subject)
-        marks.append(Mark(x(place), y(value), style, f"{nights[place].date:%a %Y-%m-%d}: {written(value)}{remark}"))
+        marks.append(
+            NightMark(x(place), y(value), style, f"{nights[place].date:%a %Y-%m-%d}: {written(value)}{remark}")
+        )
     band, usually = None, ""
-    if track.range:
-        least, greatest = track.range
-        band = (x(track.usual[0]), y(greatest) - 1, round(y(least) - y(greatest) + 2, 1))
-        usually = " to ".join(dict.fromkeys(map(written, track.range)))
+    if line.range:
+        least, greatest = line.range
+        band = (x(line.usual[0]), y(greatest) - 1, round(y(least) - y(greatest) + 2, 1))
+        usually = " to ".join(dict.fromkeys(map(written, line.range)))
     name = shown(subject.feature.name, 80) if subject.feature else "Volume"
-    return Chart(
+    return NightChart(
         f"{name} in {subject.split}" if names_split else name,
-        shown(track.name, 60),
-        "none" if track.values[-1] is None else written(track.values[-1]),
+        shown(line.name, 60),
+        "none" if line.values[-1] is None else written(line.values[-1]),
         usually,
         subject in nights[-1].changed and not nights[-1].accepted,
         band,
@@ -96,7 +98,7 @@ def _chart(subject: Subject, track: Track, nights: Sequence[Night], names_split:
     )
 
 
-def _verdict(night: Night, subject: Subject) -> tuple[str, str]:
+def _verdict(night: Night, subject: Monitored) -> tuple[str, str]:
     if night.accepted:
         return "accepted", ", accepted"
     if subject in night.changed:

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from shardwise.drift.history.night import FeatureNight, Floats, Value
-from shardwise.drift.history.series import Series
-from shardwise.drift.history.trail import MIN_RECORDS, Trail, Wording
+from shardwise.drift.methods.series import FigureSeries
+from shardwise.drift.timeline import MIN_RECORDS, Timeline, Wording
 
 NEW_CATEGORY = 0.01  # A value that is new, or was rare, matters from this share on.
 
@@ -19,14 +19,14 @@ _MINOR = 0.15  # The weight of a figure that seldom varies at all.
 
 
 def share_series(
-    trail: Trail,
+    timeline: Timeline,
     wording: Callable[[int], Wording],
     shares: Floats,
     sizes: Floats,
     least_fall: ArrayLike = _LEAST_SHARE,
     least_rise: ArrayLike = _LEAST_SHARE,
     weight: float = 1.0,
-) -> Series:
+) -> FigureSeries:
     """`sizes` are the nights' numbers of records, since the values of one record are not independent."""
     shares = np.clip(np.atleast_2d(shares), 0, 1)
     usual, factor = np.median(shares[:, :-1], 1), np.exp(_LEAST_CHANGE)
@@ -35,8 +35,8 @@ def share_series(
     # A figure that is usually 0 or 1 may be something else on one day of the week, and can change from there.
     fall = np.where(lower >= 0, _angle(usual) - _angle(lower), _angle(np.asarray(least_fall)))
     rise = np.where(higher <= 1, _angle(higher) - _angle(usual), _angle(np.asarray(least_rise)))
-    return Series(
-        trail,
+    return FigureSeries(
+        timeline,
         wording,
         shares,
         _angle((shares * sizes + 3 / 8) / (sizes + 3 / 4)),
@@ -54,17 +54,17 @@ def _angle(shares: Floats) -> Floats:
     return angles
 
 
-def missing(trail: Trail) -> tuple[Wording, Floats]:
-    wording = Wording("missing", f"{trail.name} is missing from", "share", " of records")
-    return wording, 1 - trail.each(lambda night: night.present) / np.array(trail.records)
+def missing(timeline: Timeline) -> tuple[Wording, Floats]:
+    wording = Wording("missing", f"{timeline.name} is missing from", "share", " of records")
+    return wording, 1 - timeline.each(lambda night: night.present) / np.array(timeline.records)
 
 
-def missing_series(trail: Trail) -> Series:
-    wording, shares = missing(trail)
-    return share_series(trail, lambda _: wording, shares, np.array(trail.records, float), 0.002, 0.002, 0.4)
+def missing_series(timeline: Timeline) -> FigureSeries:
+    wording, shares = missing(timeline)
+    return share_series(timeline, lambda _: wording, shares, np.array(timeline.records, float), 0.002, 0.002, 0.4)
 
 
-def blanks(trail: Trail) -> Iterator[tuple[Trail, Wording, Floats]]:
+def blanks(timeline: Timeline) -> Iterator[tuple[Timeline, Wording, Floats]]:
     """The shares of the other ways to write no value, where any night has some."""
     kinds: list[tuple[str, str, str, Callable[[FeatureNight], tuple[int, int]]]] = [
         ("empty lists", "has no values in", "its lists", lambda night: (night.empty, night.lists)),
@@ -72,31 +72,31 @@ def blanks(trail: Trail) -> Iterator[tuple[Trail, Wording, Floats]]:
         ("empty strings", "is an empty string in", "its values", lambda night: (night.empty_strings, night.total)),
     ]
     for name, verb, noun, counts in kinds:
-        if any(counts(night)[0] for night in trail.nights):
-            known = trail.where(lambda night, counts=counts: counts(night)[1] and night.present >= MIN_RECORDS)  # type: ignore[misc]
+        if any(counts(night)[0] for night in timeline.nights):
+            known = timeline.where(lambda night, counts=counts: counts(night)[1] and night.present >= MIN_RECORDS)  # type: ignore[misc]
             if known:
                 parts, wholes = np.array([counts(night) for night in known.nights], float).T
-                yield known, Wording(name, f"{trail.name} {verb}", "share", f" of {noun}"), parts / wholes
+                yield known, Wording(name, f"{timeline.name} {verb}", "share", f" of {noun}"), parts / wholes
 
 
-def blank_series(trail: Trail) -> Iterator[Series]:
-    for known, wording, shares in blanks(trail):
+def blank_series(timeline: Timeline) -> Iterator[FigureSeries]:
+    for known, wording, shares in blanks(timeline):
         sizes = known.each(lambda night: night.present)
         yield share_series(known, lambda _, said=wording: said, shares, sizes, 0.002, 0.002, _MINOR)  # type: ignore[misc]
 
 
-def category_series(whole: Trail) -> Iterator[Series]:
+def category_series(whole: Timeline) -> Iterator[FigureSeries]:
     """The share of each value that is common on most nights, or tonight."""
-    if not (trail := whole.where(lambda night: night.counts)):
+    if not (timeline := whole.where(lambda night: night.counts)):
         return
-    values = list(dict.fromkeys(value for night in reversed(trail.nights) for value in night.counts if value != ""))
+    values = list(dict.fromkeys(value for night in reversed(timeline.nights) for value in night.counts if value != ""))
     if not values:
         return
-    listed, shares = _shares(trail, values)
-    sizes = trail.each(lambda night: night.present)
+    listed, shares = _shares(timeline, values)
+    sizes = timeline.each(lambda night: night.present)
     usual = np.median(listed[:, :-1], 1)
     is_established = usual * np.median(sizes[:-1]) >= 10
-    is_flag = len(values) == 2 and not any(night.unlisted for night in trail.nights)
+    is_flag = len(values) == 2 and not any(night.unlisted for night in timeline.nights)
     rows = np.flatnonzero(is_established | (listed[:, -1] >= NEW_CATEGORY))
     if is_flag:  # With two values, each share determines the other.
         rows = np.array([usual.argmin()])
@@ -110,21 +110,21 @@ def category_series(whole: Trail) -> Iterator[Series]:
 
     def wording(place: int) -> Wording:
         row = rows[place]
-        is_new = not shares[row, :-1].any() and not any(night.unlisted for night in trail.earlier)
-        return trail.share_of(values[row], ", which is new," if is_new else "")
+        is_new = not shares[row, :-1].any() and not any(night.unlisted for night in timeline.earlier)
+        return timeline.share_of(values[row], ", which is new," if is_new else "")
 
-    series = share_series(trail, wording, shares[rows], sizes, fall[rows], rise[rows], 2.0 if is_flag else 0.7)
+    series = share_series(timeline, wording, shares[rows], sizes, fall[rows], rise[rows], 2.0 if is_flag else 0.7)
     yield series._replace(most=3)
 
 
-def _shares(trail: Trail, values: list[Value]) -> tuple[Floats, Floats]:
+def _shares(timeline: Timeline, values: list[Value]) -> tuple[Floats, Floats]:
     """As the nights list them, and with a value that a night had no room for taken to be as usual as it can be."""
     places = {value: place for place, value in enumerate(values)}
-    listed = np.zeros((len(values) + 1, len(trail.nights)))
-    for column, night in enumerate(trail.nights):
+    listed = np.zeros((len(values) + 1, len(timeline.nights)))
+    for column, night in enumerate(timeline.nights):
         listed[[places.get(value, -1) for value in night.counts], column] = list(night.counts.values())
-    listed = listed[:-1] / trail.each(lambda night: night.total)
-    bounds = trail.each(lambda night: night.unlisted / night.total)
+    listed = listed[:-1] / timeline.each(lambda night: night.total)
+    bounds = timeline.each(lambda night: night.unlisted / night.total)
     return listed, np.where(listed > 0, listed, np.minimum(bounds, np.median(listed[:, :-1], 1)[:, None]))
 
 

@@ -11,14 +11,14 @@ from shardwise.drift.history.night import FeatureNight, Floats, Value
 from shardwise.outputs.stored.finding import Figure
 from shardwise.wording import counted, label, number, percent
 
-MIN_NIGHTS = 10  # With fewer, only gross faults are found.
+MIN_NIGHTS = 10  # With fewer, only very large changes are found.
 MIN_RECORDS = 20
 SHOWN_NIGHTS = 21
 
 Unit: TypeAlias = Literal["share", "size", "value"]  # A `value` is from the data, and so is not always shown.
 
 
-class Change(NamedTuple):
+class Deviation(NamedTuple):
     words: str  # Whole sentences.
     figure: Figure | None = None
 
@@ -31,8 +31,8 @@ class Wording(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Trail:
-    """Tonight is last in each sequence. A split's volume has a trail without features."""
+class Timeline:
+    """Tonight is last in each sequence. A split's volume has a timeline without features."""
 
     name: str
     dates: Sequence[datetime.date]
@@ -57,7 +57,7 @@ class Trail:
         """What the feature's shares are shares of."""
         return "records" if all(night.total + night.nans == night.present for night in self.nights) else "values"
 
-    def where(self, holds: Callable[[FeatureNight], object]) -> "Trail | None":
+    def where(self, holds: Callable[[FeatureNight], object]) -> "Timeline | None":
         """The nights of which this holds. None unless they include tonight and one before."""
         kept = [place for place, night in enumerate(self.nights) if holds(night)]
         if len(kept) < 2 or kept[-1] != len(self.nights) - 1:
@@ -83,7 +83,7 @@ class Trail:
         recent: int = 1,
         is_weekly: bool = False,
         is_rising: bool | None = None,
-    ) -> Change:
+    ) -> Deviation:
         """Tonight's figure against its range before the `recent` nights. `is_rising` says which way it was off."""
         places, nights = self._like_tonight(len(self.dates) - recent, is_weekly)
         since = self.dates[-recent]
@@ -91,14 +91,14 @@ class Trail:
         period = "on the night before" if len(self.dates) == 2 else period
         ending = "" if recent == 1 else " It has been moving that way since about then."
         if wording.unit == "value" and not self.shows_values:
-            return Change(f"{wording.sentence} not what it was {period}.{ending}")
+            return Deviation(f"{wording.sentence} not what it was {period}.{ending}")
         value, low, high = float(figures[-1]), float(figures[places].min()), float(figures[places].max())
         tonight, *ends = _written([value, low, high], wording.unit)
         if low <= value <= high and not ending and is_rising is not None:
             ending = f" That is too {'high' if is_rising else 'low'} for the day of the week and the trend."
         words = f"{wording.sentence} {tonight}{wording.ending}; {period}, {' to '.join(dict.fromkeys(ends))}.{ending}"
         figure = Figure(name=wording.name, value=value, usual_low=low, usual_high=high, nights=len(places), since=since)
-        return Change(words, figure)
+        return Deviation(words, figure)
 
     def _like_tonight(self, count: int, is_weekly: bool) -> tuple[list[int], str]:
         places = list(range(count))

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from shardwise.drift.history.night import Floats, Percentiles
-from shardwise.drift.history.series import Series
-from shardwise.drift.history.trail import Trail, Wording
+from shardwise.drift.methods.series import FigureSeries
+from shardwise.drift.timeline import Timeline, Wording
 
 # Means between two percentiles. Unlike a percentile they move smoothly through ties and gaps, and unlike the plain mean
 # they are safe from a long tail.
@@ -20,23 +20,25 @@ _LEAST_SHIFT = np.array([0.06, 0.15, 0.1, 0.08, 0.1, 0.15])
 _LEAST_POSITION_SHIFT = 0.25
 
 
-def number_series(whole: Trail) -> Iterator[Series]:
-    if trail := whole.where(lambda night: night.numbers):
-        nights = [night.numbers for night in trail.nights if night.numbers]
+def number_series(whole: Timeline) -> Iterator[FigureSeries]:
+    if timeline := whole.where(lambda night: night.numbers):
+        nights = [night.numbers for night in timeline.nights if night.numbers]
         if max(len(night.values) for night in nights) > 2:  # Otherwise the shares say it all.
-            yield from _band_series(trail, nights, trail.name, is_size=False)
+            yield from _band_series(timeline, nights, timeline.name, is_size=False)
 
 
-def size_series(whole: Trail) -> Iterator[Series]:
+def size_series(whole: Timeline) -> Iterator[FigureSeries]:
     """A size that was fixed is left to schema-change."""
     for axis, noun in (("lengths", "length"), ("steps", "number of steps")):
-        if trail := whole.where(lambda night, axis=axis: getattr(night, axis)):  # type: ignore[misc]
-            nights = [getattr(night, axis) for night in trail.nights]
+        if timeline := whole.where(lambda night, axis=axis: getattr(night, axis)):  # type: ignore[misc]
+            nights = [getattr(night, axis) for night in timeline.nights]
             if any(np.count_nonzero(night.values) > 1 for night in nights[:-1]):
-                yield from _band_series(trail, nights, f"the {noun} of {trail.name}", is_size=True)
+                yield from _band_series(timeline, nights, f"the {noun} of {timeline.name}", is_size=True)
 
 
-def _band_series(trail: Trail, nights: Sequence[Percentiles], subject: str, is_size: bool) -> Iterator[Series]:
+def _band_series(
+    timeline: Timeline, nights: Sequence[Percentiles], subject: str, is_size: bool
+) -> Iterator[FigureSeries]:
     width = max(len(night.values) for night in nights)
     raw, shares = np.empty((len(nights), width)), np.ones((len(nights), width))
     for row, (values, up_to) in enumerate(nights):
@@ -56,7 +58,7 @@ def _band_series(trail: Trail, nights: Sequence[Percentiles], subject: str, is_s
     deviation = float(np.sqrt(np.median(variance(0.01, 0.99)[:-1])))
     if not deviation:
         return
-    sizes = trail.each(lambda night: night.present)
+    sizes = timeline.each(lambda night: night.present)
     # The band is widened by the sampling error of the percentiles, in case a gap or a tie lies just outside.
     margin = min(1 / np.sqrt(sizes[-1]), 0.1)
     spreads = [variance(max(low - margin, 0.005), min(high + margin, 0.99)) for low, high in _BANDS]
@@ -73,7 +75,9 @@ def _band_series(trail: Trail, nights: Sequence[Percentiles], subject: str, is_s
 
     shown = (inside * raw).sum(2) if has_ties else np.array(middles)
     least, noise = deviation * _LEAST_SHIFT, np.full(len(_BANDS), _NOISE * deviation)
-    yield Series(trail, wording, shown, (inside * scaled).sum(2), sampling, noise, least, least, 0.4 if is_size else 1)
+    yield FigureSeries(
+        timeline, wording, shown, (inside * scaled).sum(2), sampling, noise, least, least, 0.4 if is_size else 1
+    )
 
 
 def _knee(values: Floats) -> float:
@@ -83,40 +87,42 @@ def _knee(values: Floats) -> float:
     return float(np.quantile(sizes, 0.9 if is_signed else 0.05)) if len(sizes) else 1.0
 
 
-def string_size_series(whole: Trail) -> Iterator[Series]:
+def string_size_series(whole: Timeline) -> Iterator[FigureSeries]:
     """For text and blobs, whose values are too many to count."""
-    trail = whole.where(lambda night: night.mean_size)
-    if trail and all(sum(night.counts.values()) < night.total / 2 for night in trail.earlier):
-        sizes = trail.each(lambda night: night.mean_size)[None]
-        wording = Wording("mean size", f"The mean size of {trail.name} is", "size", " bytes")
-        sampling, least = 1 / trail.each(lambda night: night.present)[None], np.array([0.2])
-        yield Series(trail, lambda _: wording, sizes, np.log(sizes), sampling, np.array([0.02]), least, least, 0.3)
+    timeline = whole.where(lambda night: night.mean_size)
+    if timeline and all(sum(night.counts.values()) < night.total / 2 for night in timeline.earlier):
+        sizes = timeline.each(lambda night: night.mean_size)[None]
+        wording = Wording("mean size", f"The mean size of {timeline.name} is", "size", " bytes")
+        sampling, least = 1 / timeline.each(lambda night: night.present)[None], np.array([0.2])
+        yield FigureSeries(
+            timeline, lambda _: wording, sizes, np.log(sizes), sampling, np.array([0.02]), least, least, 0.3
+        )
 
 
-def positions(whole: Trail) -> tuple[Trail, Floats, Floats] | None:
+def positions(whole: Timeline) -> tuple[Timeline, Floats, Floats] | None:
     """The nights whose lists are as long as tonight's, with a row of means and of deviations for each position."""
     if whole.tonight.means is None:
         return None
     width = len(whole.tonight.means)
-    if not (trail := whole.where(lambda night: night.means is not None and len(night.means) == width)):
+    if not (timeline := whole.where(lambda night: night.means is not None and len(night.means) == width)):
         return None
     return (
-        trail,
-        np.array([each.means for each in trail.nights]).T,
-        np.array([each.deviations for each in trail.nights]).T,
+        timeline,
+        np.array([each.means for each in timeline.nights]).T,
+        np.array([each.deviations for each in timeline.nights]).T,
     )
 
 
-def deviation_wording(trail: Trail, row: int) -> Wording:
+def deviation_wording(timeline: Timeline, row: int) -> Wording:
     name = f"standard deviation at position {row}"
-    return Wording(name, f"The {name} of {trail.name} is", "value")
+    return Wording(name, f"The {name} of {timeline.name} is", "value")
 
 
-def position_series(whole: Trail) -> Iterator[Series]:
+def position_series(whole: Timeline) -> Iterator[FigureSeries]:
     if not (found := positions(whole)):
         return
-    trail, means, deviations = found
-    earlier, sizes = deviations[:, :-1], trail.each(lambda night: night.present)
+    timeline, means, deviations = found
+    earlier, sizes = deviations[:, :-1], timeline.each(lambda night: night.present)
     # A position that is sometimes constant, as in a one-hot vector, is measured against the widest.
     scale = np.where(earlier.min(1) > 0, np.median(earlier, 1), earlier.max())[:, None]
     if not scale.all():
@@ -124,13 +130,13 @@ def position_series(whole: Trail) -> Iterator[Series]:
     ones, relative = np.ones(len(means)), deviations / scale
 
     def wording(row: int) -> Wording:
-        return Wording(f"mean at position {row}", f"The mean at position {row} of {trail.name} is", "value")
+        return Wording(f"mean at position {row}", f"The mean at position {row} of {timeline.name} is", "value")
 
     # One far outlier can raise a deviation by any amount, so only a fall counts.
     sampling = np.broadcast_to(1 / sizes, means.shape)
-    yield Series(
-        trail, lambda row: deviation_wording(trail, row), deviations, relative, sampling, _NOISE * ones,
+    yield FigureSeries(
+        timeline, lambda row: deviation_wording(timeline, row), deviations, relative, sampling, _NOISE * ones,
         0.4 * ones, np.inf * ones, 0.3, 3,
     )  # fmt: skip
     least, sampling = _LEAST_POSITION_SHIFT * ones, np.maximum(relative, 1) ** 2 / sizes
-    yield Series(trail, wording, means, means / scale, sampling, _NOISE * ones, least, least, 0.3, 2)
+    yield FigureSeries(timeline, wording, means, means / scale, sampling, _NOISE * ones, least, least, 0.3, 2)

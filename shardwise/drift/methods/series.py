@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shardwise.drift.history.forecast import forecast
 from shardwise.drift.history.night import Floats
-from shardwise.drift.history.trail import MIN_NIGHTS, Change, Trail, Wording
+from shardwise.drift.methods.forecast import forecast
+from shardwise.drift.timeline import MIN_NIGHTS, Deviation, Timeline, Wording
 
 # How many of the latest nights are compared with the nights before them, and that test's share of the false alarms.
 _RECENT = {1: 0.7, 4: 0.12, 7: 0.12, 14: 0.06}
@@ -20,10 +20,10 @@ _LARGE_SLIDE_NIGHTS = 12  # Before it.
 _LARGE_SLIDE_ALARMS = 4  # Few series can move so far by chance, so each may have more of the false alarms.
 
 
-class Series(NamedTuple):
-    """Figures of one kind, with a row for each figure and a column for each night of the trail."""
+class FigureSeries(NamedTuple):
+    """Figures of one kind, with a row for each figure and a column for each night of the timeline."""
 
-    trail: Trail
+    timeline: Timeline
     wording: Callable[[int], Wording]
     shown: Floats  # As users know them.
     values: Floats  # On a scale on which their noise is about normal.
@@ -35,16 +35,16 @@ class Series(NamedTuple):
     most: int = 1  # How many of its changes are worth telling.
 
 
-def changes(series: Series, false_alarms: float) -> list[Change]:
+def changes(series: FigureSeries, false_alarms: float) -> list[Deviation]:
     """The changes, largest first. `false_alarms` is the rate allowed on healthy nights, before the series' weight."""
-    trail, values = series.trail, series.values
+    timeline, values = series.timeline, series.values
     steps = values[:, -1:] - values[:, :-1]
     rows = np.flatnonzero((steps.max(1) > series.least_rise) | (-steps.min(1) > series.least_fall))
-    if trail.is_learning or not len(rows):
+    if timeline.is_learning or not len(rows):
         return []
-    days = tuple(date.toordinal() for date in trail.dates)
-    records = np.maximum(trail.records, 1)
-    weights = np.maximum(1, (1 + np.median(records[:-1]) / records) / 2) if trail.nights else np.ones(len(days))
+    days = tuple(date.toordinal() for date in timeline.dates)
+    records = np.maximum(timeline.records, 1)
+    weights = np.maximum(1, (1 + np.median(records[:-1]) / records) / 2) if timeline.nights else np.ones(len(days))
     for recent, part in _RECENT.items():
         if len(days) - recent < MIN_NIGHTS:
             break
@@ -60,7 +60,7 @@ def changes(series: Series, false_alarms: float) -> list[Change]:
         flagged = np.flatnonzero(is_unlikely & (found.chance_tonight < _STILL_OFF) & (size > 1))
         if len(flagged):
             return [
-                trail.change(
+                timeline.change(
                     series.wording(rows[place]),
                     series.shown[rows[place]],
                     recent=recent,

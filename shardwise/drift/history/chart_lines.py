@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shardwise.drift.history.judging import Past
-from shardwise.drift.history.night import FeatureNight, Night, Subject, Value
-from shardwise.drift.history.trail import SHOWN_NIGHTS, Unit
+from shardwise.drift.history.judging import EarlierNights
+from shardwise.drift.history.night import FeatureNight, Monitored, Night, Value
+from shardwise.drift.timeline import SHOWN_NIGHTS, Unit
 from shardwise.wording import label
 
 _MAX_CATEGORIES = 12  # With more, numbers are drawn by their median.
@@ -15,7 +15,7 @@ _MAX_CATEGORIES = 12  # With more, numbers are drawn by their median.
 _Figure = Callable[[FeatureNight], float | None]
 
 
-class Track(NamedTuple):
+class ChartLine(NamedTuple):
     name: str
     unit: Unit
     values: list[float | None]  # For each night, with tonight last.
@@ -36,26 +36,26 @@ class Track(NamedTuple):
         )
 
 
-def tracks(subject: Subject, nights: Sequence[Night], shows_values: bool) -> list[Track]:
+def chart_lines(subject: Monitored, nights: Sequence[Night], shows_values: bool) -> list[ChartLine]:
     """A feature's main figure, and the one that is oddest on the last night on which the feature changed."""
-    learnt = {night.date for night in Past(nights[:-1]).learnt_for(subject)[-SHOWN_NIGHTS:]}
+    learnt = {night.date for night in EarlierNights(nights[:-1]).learnt_for(subject)[-SHOWN_NIGHTS:]}
     usual = [place for place, night in enumerate(nights) if night.date in learnt]
     splits = [night.split(subject.split) for night in nights]
     if not subject.feature:
-        return [Track("records", "size", [split.records for split in splits], usual)]
+        return [ChartLine("records", "size", [split.records for split in splits], usual)]
     own = [split.features.get(subject.feature, FeatureNight()) for split in splits]
     changed = max((place for place, night in enumerate(nights) if subject in night.changed), default=None)
     reference = own[usual[-1]] if usual else own[-1]
     found = [
-        Track(name, unit, list(map(figure, own)), usual)
+        ChartLine(name, unit, list(map(figure, own)), usual)
         for name, unit, figure in _figures(reference, reference if changed is None else own[changed], shows_values)
         if shows_values or unit != "value"
     ]
     missing = [
         1 - each.present / split.records if split.features else None for each, split in zip(own, splits, strict=True)
     ]
-    found = [track for track in found if any(track.values)] + [Track("missing", "share", missing, usual)]
-    oddest = found[0] if changed is None else max(found, key=lambda track: track.oddity(changed))
+    found = [line for line in found if any(line.values)] + [ChartLine("missing", "share", missing, usual)]
+    oddest = found[0] if changed is None else max(found, key=lambda line: line.oddity(changed))
     return [found[0]] if oddest is found[0] else [oddest, found[0]]
 
 

@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from shardwise import thresholds
 from shardwise.records.columns import FeatureId
 from shardwise.state.dataset import MIN_PEER_RECORDS
 from shardwise.state.histograms import FINE_BUCKETS, Histograms, aligned
@@ -16,26 +17,21 @@ from shardwise.state.histograms import FINE_BUCKETS, Histograms, aligned
 # "unjudged" is for a shard that has other values where all the peers have the same single value.
 Oddity = Literal["zeros", "constant", "larger", "smaller", "different", "unjudged"]
 
-MIN_PEERS = 4  # Two shards against a third are too few to say what is normal.
-MIN_DISTANCE = 0.4  # The share of a shard's values that would have to move for it to be like the others.
-
-_FALSE_ALARMS = 0.001
 _NAMES_AT_ONCE = 600  # Each takes 86 kB while it is worked on.
-_CORE = 0.6  # Up to the other 40% of the peers may be bad themselves.
 
 
-class Norm:
+class PeerNorm:
     """What is usual for each feature: the pooled histogram of those peers that are most like the median one."""
 
     def __init__(self, peers: Sequence[Histograms], shards: int) -> None:
         well_held = Counter(name for peer in peers for name in compress(peer.names, peer.records >= MIN_PEER_RECORDS))
-        self._names = sorted(name for name, holders in well_held.items() if holders >= MIN_PEERS)
+        self._names = sorted(name for name, holders in well_held.items() if holders >= thresholds.MIN_PEERS)
         starts = range(0, len(self._names) + 1, _NAMES_AT_ONCE)
         blocks = [_usual(aligned(peers, self._names[start : start + _NAMES_AT_ONCE])) for start in starts]
         self._usual, self._scatter, self._low, self._high, self._is_comparable, self._is_uniform = map(
             np.concatenate, zip(*blocks, strict=True)
         )
-        self._surprise = math.log(max(shards * len(self._names), 1) / _FALSE_ALARMS)
+        self._surprise = math.log(max(shards * len(self._names), 1) / thresholds.ODD_SHARD_FALSE_ALARMS)
         # The mean and the tail of the distance that a sample of one record gives. Its values may all move together.
         self._chance = _half_sum(np.sqrt(self._usual * (1 - self._usual))) + math.sqrt(self._surprise / 2)
 
@@ -52,10 +48,15 @@ class Norm:
         sample = np.maximum(records, 1)
         distance = _distance(_shares(counts), self._usual)
         chance = self._chance / np.sqrt(sample)
-        is_far = distance > np.maximum(np.maximum(MIN_DISTANCE, chance), 3 * self._scatter)
+        is_far = distance > np.maximum(
+            np.maximum(thresholds.ODD_SHARD_DISTANCE, chance), thresholds.ODD_SHARD_SCATTER * self._scatter
+        )
         is_constant = bounds[:, 0] == bounds[:, 1]
+        least_stuck = np.maximum(thresholds.CONSTANT_SHARD_DISTANCE, thresholds.CONSTANT_SHARD_SCATTER * self._scatter)
         is_stuck = (
-            is_constant & (distance > np.maximum(0.02, 4 * self._scatter)) & (sample * distance > 2 * self._surprise)
+            is_constant
+            & (distance > least_stuck)
+            & (sample * distance > thresholds.CONSTANT_SHARD_EVIDENCE * self._surprise)
         )
         is_judged = self._is_comparable & (records >= MIN_PEER_RECORDS) & (counts.sum(-1) > 0)
         for row in np.flatnonzero(is_judged & (is_far | is_stuck)):
@@ -68,7 +69,8 @@ class Norm:
         if low == high:
             return "zeros" if low == 0 else "constant"
         size, usual = max(abs(low), abs(high)), max(abs(self._low[row]), abs(self._high[row]))
-        return "larger" if size > 2 * usual else "smaller" if 2 * size < usual else "different"
+        factor = thresholds.MUCH_LARGER
+        return "larger" if size > factor * usual else "smaller" if factor * size < usual else "different"
 
 
 def _usual(peers: Histograms) -> tuple[NDArray[Any], ...]:
@@ -79,15 +81,15 @@ def _usual(peers: Histograms) -> tuple[NDArray[Any], ...]:
     counted = (records >= MIN_PEER_RECORDS) & (counts.sum(-1) > 0)
     shares = np.where(counted[..., None], _shares(counts), np.nan).astype(np.float32)
     to_median = _distance(shares, _median(shares))
-    is_core = to_median <= _quantile(to_median, _CORE)
+    is_core = to_median <= _quantile(to_median, thresholds.SOUND_PEERS)
     usual = _shares((counts * is_core[..., None]).sum(0))
     lows, highs = np.moveaxis(np.where(counted[..., None], bounds, np.nan), -1, 0)
     low, high = _median(lows), _median(highs)
     # Shards of data that is sorted or partitioned by a feature each have a range of their own, or one value.
     overlapping = ((lows < high) & (highs > low) & (lows < highs)).sum(0)
-    is_comparable = (counted.sum(0) >= MIN_PEERS) & (2 * overlapping > counted.sum(0))
+    is_comparable = (counted.sum(0) >= thresholds.MIN_PEERS) & (overlapping > thresholds.MAJORITY * counted.sum(0))
     is_uniform = (~counted | ((lows == low) & (highs == low))).all(0)
-    return usual, _quantile(_distance(shares, usual), _CORE), low, high, is_comparable, is_uniform
+    return usual, _quantile(_distance(shares, usual), thresholds.SOUND_PEERS), low, high, is_comparable, is_uniform
 
 
 def _shares(counts: NDArray[np.int64]) -> NDArray[np.float64]:

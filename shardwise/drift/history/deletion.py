@@ -13,7 +13,7 @@ from shardwise.wording import storable
 _NEIGHBOURS = 5
 
 
-def refuse_if_vanished(history: History, out: str, baseline: str | None) -> None:
+def refuse_if_deleted(history: History, out: str, baseline: str | None) -> None:
     """Raises ShardwiseError if the history is empty, although an audit in or beside `out` recorded a night in it."""
     for folder in filter(None, [out, baseline, *_beside(out)] if history.is_empty else []):
         try:

@@ -1,0 +1,36 @@
+"""Decides from the verdicts whether a night failed, and turns the changes of an accepted night into notes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from shardwise.checks.fixes import Fix
+from shardwise.checks.verdicts import Problem
+from shardwise.config import Config
+from shardwise.drift.history.judged_night import JudgedNight
+from shardwise.drift.history.night import Monitored
+from shardwise.outputs.stored.finding import SEVERITIES
+from shardwise.wording import storable
+
+_CHANGES = ("drift", "volume-change", "repeated-delivery", "schema-change")
+_ACCEPTED = Fix("None is needed, because this night was accepted.")
+
+
+def settle_night(night: JudgedNight, problems: Sequence[Problem], config: Config) -> tuple[JudgedNight, list[Problem]]:
+    """A change or an error keeps the night from being learnt, even if `fail_on` lets the audit pass."""
+    changes = list(filter(_is_change, problems))
+    reshaped = {
+        Monitored.of(split, feature._replace(name=storable(feature.name)))
+        for problem in changes
+        if problem.code == "schema-change"
+        for split in problem.where.splits
+        for feature in problem.features
+    }
+    least = config.fail_on if config.fail_on == "warning" else "error"
+    night = night.with_outcome(bool(changes) or any(problem.is_at_least(least) for problem in problems), reshaped)
+    if night.night.accepted:
+        problems = [replace(each, severity="info", fix=_ACCEPTED) if _is_change(each) else each for each in problems]
+    return night, sorted(problems, key=lambda problem: SEVERITIES.index(problem.severity))
+
+
+def _is_change(problem: Problem) -> bool:
+    return problem.code in _CHANGES and problem.is_at_least("warning")
