@@ -30,6 +30,23 @@ MAX_VECTOR_LENGTHS = 3  # A vector that went wrong has one or two other lengths.
 MIN_VECTOR_LENGTH = 4  # Shorter ones that often differ are more likely to be lists of tags or boxes.
 CUT_VECTORS = 0.05  # Of the records. Up to this, floats of any other length are cut vectors. Clips of sound vary more.
 
+# Rules guessed from the data: parallel lists, ragged tensors, boxes and class names
+
+MAX_GUESS_FAULTS = 0.25  # Of the records. Lists that are merely related, as words and word pieces are, differ in more.
+SURE_GUESS_FAULTS = 0.05  # Of the records. With 19 for each that breaks it, a rule is sure enough to drop records by.
+MIN_DISTINCT_SUMS = 3  # Integers that add up to a list's length at fewer lengths than this may do so by chance.
+PARALLEL_IN_SAMPLE = 0.7  # Lists that agree so often in the sample are compared. It allows for the sample's error.
+RELATED_IN_SAMPLE = 0.25  # Of the way from chance agreement to full. Lists this close are named as not compared.
+MIN_UNUSUAL_LENGTHS = 8  # Records in which lists must agree at other than their usual length, where chance cannot.
+OPTIONAL_LIST = 0.02  # A list that is empty beside the others in more of the records than this is optional.
+OPTIONAL_LIST_BY_CONVENTION = 0.1  # The same, where a convention expects the list.
+BOX_TOLERANCE = 0.01  # Annotations often pass the edge by a pixel, which readers allow.
+SURELY_PIXELS = 2  # A scaled coordinate may pass the edge, but not by a whole image.
+BOX_PADDING = 0.1  # Of the records. A writer that pads boxes does so in many, so rarer blank boxes are faults.
+RARE_CLASS_PAIR = 0.1  # Of the records with an id's usual name. A commoner second name may be a finer class.
+CLEAR_CLASS_PAIR = 1.5  # Times as many records as its rival. A smaller lead does not show which of the two is right.
+MAX_CLASS_FAULTS = 1 / 3  # Of the classes in dispute. Beyond this, the wrong name leads in some of them by chance.
+
 # Names
 
 MIN_LETTERS_FOR_TYPO = 5  # Shorter names that differ by a letter, such as xmin and ymin, are different words.

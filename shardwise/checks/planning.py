@@ -1,11 +1,12 @@
 """Decides, before the full read, what the checks need to have counted."""
 
+from shardwise.checks.features.ragged_mismatch import RaggedMismatch
 from shardwise.checks.registry import CHECKS
-from shardwise.checks.rule_check import RuleCheck
+from shardwise.checks.rule_check import LeftOut, RuleCheck
 from shardwise.config import CheckSettings, Config
 from shardwise.errors import ShardwiseError
 from shardwise.inputs import Listing
-from shardwise.state.candidates import propose_pairs
+from shardwise.state.candidates import PAIR_LIMITS, propose_pairs
 from shardwise.state.plan import ProfilePlan
 from shardwise.state.sampling import Sample
 
@@ -21,6 +22,6 @@ def plan_profiles(listing: Listing, config: Config) -> ProfilePlan:
         if issubclass(check, RuleCheck) and config.checks.get(check.code, CheckSettings()).severity != "off"
         for rule in check.rules(config, sample)
     }
-    return ProfilePlan(
-        config.limits, propose_pairs(sample, config), tuple(rules.values()), samples_hashes=bool(config.history)
-    )
+    pairs, beyond = propose_pairs(sample, config)
+    omitted = [LeftOut(RaggedMismatch.code, beyond, PAIR_LIMITS)] if beyond else []
+    return ProfilePlan(config.limits, pairs, (*rules.values(), *omitted), samples_hashes=bool(config.history))

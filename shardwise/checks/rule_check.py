@@ -14,6 +14,7 @@ from shardwise.config import Config
 from shardwise.records.batch import Batch
 from shardwise.records.columns import FeatureId
 from shardwise.records.tally import Tally
+from shardwise.state.plan import ProfilePlan
 from shardwise.state.rules import TOO_MANY_LABELS, Label, RecordRule, Rows, RuleKey
 from shardwise.state.sampling import Sample
 from shardwise.state.shard import ShardProfile
@@ -36,6 +37,13 @@ class LeftOut:
 
     def __call__(self, batch: Batch) -> Iterable[tuple[RuleKey, Rows]]:
         return ()
+
+
+def left_out(plan: ProfilePlan, code: str) -> Iterator[tuple[FeatureId, str]]:
+    """The features that the plan left out of a check, each with the reason."""
+    for rule in plan.rules:
+        if isinstance(rule, LeftOut) and rule.code == code:
+            yield from ((feature, rule.reason) for feature in rule.features)
 
 
 class RuleCheck(Check[Subject, Label | None]):
@@ -98,6 +106,4 @@ class RuleCheck(Check[Subject, Label | None]):
         """The features that were not judged, each with the reason. Add those about which the check gives up a guess."""
         for features, totals in self.totals.items():
             yield from ((feature, TOO_MANY_VALUES) for feature in features if TOO_MANY_LABELS in totals)
-        for rule in self.context.plan.rules:
-            if isinstance(rule, LeftOut) and rule.code == self.code:
-                yield from ((feature, rule.reason) for feature in rule.features)
+        yield from left_out(self.context.plan, self.code)

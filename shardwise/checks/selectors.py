@@ -14,7 +14,6 @@ from shardwise.records.faults import QUIRKS
 from shardwise.records.positions import cell_rows
 from shardwise.records.tally import Tally
 from shardwise.state.feature import Axis
-from shardwise.state.pairs import Pair, implied_lengths, lengths_by_row
 from shardwise.state.rules import RecordRule, Rows, RuleKey, apply_rules
 from shardwise.state.shard import ShardProfile
 
@@ -146,15 +145,6 @@ class NotFinite:
 
     def tally(self, shard: ShardProfile) -> Tally:
         return shard.profile.feature(self.feature).marked("non_finite")
-
-
-@dataclass(frozen=True)
-class BreaksPair:
-    pair: Pair
-
-    def __call__(self, batch: Batch) -> Rows:
-        pair = self.pair
-        return np.flatnonzero(implied_lengths(batch, pair.guide, pair.role) != lengths_by_row(batch, pair.values))
 
 
 def unparsable(batch: Batch) -> Rows:

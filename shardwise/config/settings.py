@@ -63,7 +63,7 @@ class DeclaredPair(Section):
     indices: str | None = None
 
     @property
-    def guide(self) -> tuple[str, Literal["row_lengths", "row_splits", "indices"]]:
+    def positions(self) -> tuple[str, Literal["row_lengths", "row_splits", "indices"]]:
         roles: tuple[Literal["row_lengths", "row_splits", "indices"], ...] = ("row_lengths", "row_splits", "indices")
         given = [(name, role) for role in roles if (name := getattr(self, role)) is not None]
         if len(given) != 1:
@@ -71,8 +71,8 @@ class DeclaredPair(Section):
         return given[0]
 
     @model_validator(mode="after")
-    def _has_one_guide(self) -> Self:
-        if self.guide[0] == self.values:
+    def _has_two_features(self) -> Self:
+        if self.positions[0] == self.values:
             raise ValueError("a feature cannot be paired with itself")
         return self
 

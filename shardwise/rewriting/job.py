@@ -62,7 +62,7 @@ class RewriteJob:
         if settings.to in TABLES:
             profile = ProfilePlan(config.limits)
         elif settings.layout == "tfds" or infers_schema:
-            profile = ProfilePlan(config.limits, propose_pairs(Sample(listing.shards, config.limits), config))
+            profile = ProfilePlan(config.limits, propose_pairs(Sample(listing.shards, config.limits), config).pairs)
         config = config.model_copy(update={"rewrite": settings, "beam_args": ()})  # Those may hold secrets.
         return RewriteJob(
             config,

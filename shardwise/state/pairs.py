@@ -6,48 +6,81 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from shardwise import thresholds
 from shardwise.records.chunks import locate
 from shardwise.records.columns import KIND_CODES, Columns, FeatureId, offsets_of
 from shardwise.records.decoder import DecodedRecords
 from shardwise.records.tally import Tally
 
-Role = Literal["row_lengths", "row_splits", "indices"]
-Grounds = Literal["config", "names", "arithmetic"]
+PairKind = Literal["row_lengths", "row_splits", "indices"]
+PairSource = Literal["config", "names", "arithmetic"]
 
 _IMPOSSIBLE = -1
 
 
 class Pair(NamedTuple):
-    """`guide` holds the row lengths, row splits or indices of `values`. Both are features, not feature lists."""
+    """`positions` holds the row lengths, row splits or indices of `values`. Both are features, not feature lists."""
 
     values: str
-    guide: str
-    role: Role
-    grounds: Grounds
+    positions: str
+    kind: PairKind
+    source: PairSource
+    dimensions: tuple[str, ...] = ()  # Of a sparse tensor, all its features of indices. Only the first pair has them.
+
+
+class PairMasks(NamedTuple):
+    """How each record of a batch stands to a pair. At most one mask is true of a record, and none if it is empty."""
+
+    agreeing: NDArray[np.bool_]
+    broken: NDArray[np.bool_]
+    repeated: NDArray[np.bool_]  # The lengths agree, but two values have the same index in every dimension.
+    padded: NDArray[np.bool_]  # The lengths agree, but an index is -1, or 0 repeats. The config's pairs have none.
+
+    @staticmethod
+    def of(pair: Pair, batch: Columns) -> "PairMasks":
+        lengths = lengths_by_row(batch, pair.values)
+        is_guess = pair.source != "config"
+        broken = implied_lengths(batch, pair.positions, pair.kind) != lengths
+        repeated, padded = np.zeros((2, len(batch)), bool)
+        if pair.kind == "indices":
+            rows, indices = _integers(batch, pair.positions)
+            broken[rows[indices < (-1 if is_guess else 0)]] = True
+            padded[rows[indices == -1]] = True
+            rows, indices = _repeats(batch, pair.dimensions, lengths)
+            repeated[rows] = True
+            padded[rows[(indices == 0) & is_guess]] = True
+        has_values = (lengths > 0) | (lengths_by_row(batch, pair.positions) > 0)
+        agreeing = has_values & ~(broken | repeated | padded)
+        return PairMasks(agreeing, broken, repeated & ~broken & ~padded, padded & ~broken)
 
 
 class PairCounts(NamedTuple):
-    """Records in which neither feature has a value count neither for nor against the pair."""
+    """The records of each of `PairMasks`."""
 
     agreeing: int = 0
     broken: Tally = Tally()
+    repeated: Tally = Tally()
+    padded: int = 0
 
     @staticmethod
     def of(pair: Pair, batch: DecodedRecords) -> "PairCounts":
-        lengths = lengths_by_row(batch, pair.values)
-        is_broken = implied_lengths(batch, pair.guide, pair.role) != lengths
-        has_values = (lengths > 0) | (lengths_by_row(batch, pair.guide) > 0)
-        return PairCounts(int((has_values & ~is_broken).sum()), locate(batch.origin, batch.frames[is_broken]))
+        masks = PairMasks.of(pair, batch)
+        broken, repeated = (locate(batch.origin, batch.frames[mask]) for mask in (masks.broken, masks.repeated))
+        return PairCounts(int(masks.agreeing.sum()), broken, repeated, int(masks.padded.sum()))
 
     @staticmethod
     def merge(parts: Sequence["PairCounts"]) -> "PairCounts":
-        return PairCounts(sum(part.agreeing for part in parts), Tally.merge(part.broken for part in parts))
+        agreeing, broken, repeated, padded = zip(PairCounts(), *parts, strict=True)
+        return PairCounts(sum(agreeing), Tally.merge(broken), Tally.merge(repeated), sum(padded))
 
-    def is_clear(self, grounds: Grounds) -> bool:
-        """Whether the pair is clearly intended, so that a record that breaks it is at fault."""
-        if grounds == "arithmetic":
-            return self.agreeing >= 20 * self.broken.total and self.agreeing > 0
-        return grounds == "config" or self.agreeing >= max(self.broken.total, 1)
+    @property
+    def total(self) -> int:
+        return self.agreeing + self.broken.total + self.repeated.total + self.padded
+
+    def is_intended(self, source: PairSource) -> bool:
+        """Whether the two belong together, so that a record in which their lengths disagree is at fault."""
+        most = thresholds.SURE_GUESS_FAULTS if source == "arithmetic" else thresholds.MAJORITY
+        return source == "config" or (self.total > 0 and self.broken.total <= most * self.total)
 
 
 def lengths_by_row(batch: Columns, name: str) -> NDArray[np.int64]:
@@ -58,10 +91,10 @@ def lengths_by_row(batch: Columns, name: str) -> NDArray[np.int64]:
     return lengths
 
 
-def implied_lengths(batch: Columns, guide: str, role: Role) -> NDArray[np.int64]:
-    """How many values the guide calls for in each record, or -1 where it cannot play its role."""
+def implied_lengths(batch: Columns, positions: str, kind: PairKind) -> NDArray[np.int64]:
+    """How many values the feature calls for in each record, or -1 where it cannot be of that kind."""
     implied = np.zeros(len(batch), np.int64)
-    column = batch.column(FeatureId(guide))
+    column = batch.column(FeatureId(positions))
     if column is None:
         return implied
     is_int = column.kinds == KIND_CODES["int64"]
@@ -71,12 +104,37 @@ def implied_lengths(batch: Columns, guide: str, role: Role) -> NDArray[np.int64]
     def sums(terms: NDArray[np.generic]) -> NDArray[np.int64]:
         return np.diff(offsets_of(terms)[offsets])
 
-    if role == "row_splits":
+    if kind == "row_splits":
         steps = np.diff(numbers, prepend=0)
         starts = offsets[:-1][counts > 0]
         steps[starts] = np.where(numbers[starts] == 0, 0, -1)
         numbers = steps
-    is_wrong = (numbers < 0) if role == "indices" else (numbers < 0) | (numbers >= 2**31)
-    lengths = counts.astype(np.int64) if role == "indices" else sums(numbers)
-    implied[column.rows] = np.where((sums(is_wrong) > 0) | (~is_int & (column.lengths > 0)), _IMPOSSIBLE, lengths)
+    lengths = counts.astype(np.int64)
+    if kind != "indices":
+        lengths = np.where(sums((numbers < 0) | (numbers >= 2**31)) > 0, _IMPOSSIBLE, sums(numbers))
+    implied[column.rows] = np.where(~is_int & (column.lengths > 0), _IMPOSSIBLE, lengths)
     return implied
+
+
+def _integers(batch: Columns, name: str) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """The row of each of the feature's integers, and the integers."""
+    if not (column := batch.column(FeatureId(name))):
+        return np.empty(0, np.int64), np.empty(0, np.int64)
+    return np.repeat(column.rows, column.lengths * (column.kinds == KIND_CODES["int64"])).astype(np.int64), column.ints
+
+
+def _repeats(
+    batch: Columns, dimensions: Sequence[str], lengths: NDArray[np.int64]
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """The row and the largest coordinate of each repeated index, in the records whose lengths all agree."""
+    if not dimensions:
+        return np.empty(0, np.int64), np.empty(0, np.int64)
+    found = [_integers(batch, name) for name in dimensions]
+    is_whole = np.all([np.bincount(rows, minlength=len(batch)) == lengths for rows, _ in found], axis=0)
+    rows = np.repeat(np.arange(len(batch)), lengths * is_whole)
+    table = np.stack([*(indices[is_whole[owners]] for owners, indices in found), rows])
+    # Most writers put indices in order, which saves the sort.
+    if not ((np.diff(table[0]) > 0) | (np.diff(rows) > 0)).all():
+        table = table[:, np.lexsort(table)]
+    repeats = table[:, 1:][:, (table[:, 1:] == table[:, :-1]).all(axis=0)]
+    return repeats[-1], repeats[:-1].max(axis=0)

@@ -201,9 +201,9 @@ class ListMismatch(RuleCheck):
     def _indexes_another(self, feature: FeatureId, subject: Subject) -> bool:
         """Whether it is part of a sparse tensor, which is ragged-mismatch's to check."""
         return not feature.is_list and any(
-            pair.role == "indices" and pair.guide == feature.name and FeatureId(pair.values) in subject
+            pair.kind == "indices" and pair.positions == feature.name and FeatureId(pair.values) in subject
             for pair, counts in self.whole.pairs.items()
-            if counts.is_clear(pair.grounds)
+            if counts.is_intended(pair.source)
         )
 
 

@@ -24,7 +24,7 @@ def json_spec(profiled: ProfiledDataset) -> str:
         "structures": {
             structure.name: {
                 "values": structure.values,
-                "guides": [{"feature": pair.guide, "role": pair.role} for pair in structure.pairs],
+                "guides": [{"feature": pair.positions, "role": pair.kind} for pair in structure.pairs],
                 "dense_shape": structure.dense_shape or None,
             }
             for structure in schema.structures

@@ -133,9 +133,9 @@ def _feature_list(inferred: FeatureSchema, as_ragged: bool) -> _Entry:
 def _structure(structure: Structure, schema: Schema) -> _Entry:
     inferred = schema.features[FeatureId(structure.values)]
     values, dtype = string(structure.values), DTYPES[inferred.kind]
-    guides = listed([pair.guide for pair in structure.pairs], most=10)
+    parts = listed([pair.positions for pair in structure.pairs], most=10)
     if structure.dense_shape:
-        indices = ", ".join(string(pair.guide) for pair in structure.pairs)
+        indices = ", ".join(string(pair.positions) for pair in structure.pairs)
         arguments = [
             f"index_key=[{indices}]",
             f"value_key={values}",
@@ -143,15 +143,15 @@ def _structure(structure: Structure, schema: Schema) -> _Entry:
             f"size={list(structure.dense_shape)}",
         ]
         why = [
-            f"Sparse: indices from {guides}. The size is the smallest that fits them; set the true one if you know it."
+            f"Sparse: indices from {parts}. The size is the smallest that fits them; set the true one if you know it."
         ]
     else:
         classes = {"row_lengths": "RowLengths", "row_splits": "RowSplits"}
         partitions = ", ".join(
-            f"tf.io.RaggedFeature.{classes[pair.role]}({string(pair.guide)})" for pair in structure.pairs
+            f"tf.io.RaggedFeature.{classes[pair.kind]}({string(pair.positions)})" for pair in structure.pairs
         )
         arguments = [dtype, f"value_key={values}", f"partitions=[{partitions}]"]
-        why = [f"Ragged: cut into rows by {guides}, which holds in every record."]
+        why = [f"Ragged: cut into rows by {parts}, which holds in every record."]
     call = "SparseFeature" if structure.dense_shape else "RaggedFeature"
     code = f"tf.io.{call}(\n" + "".join(f"        {argument},\n" for argument in arguments) + "    )"
     return _entry(inferred, code, why)._replace(name=structure.name)

@@ -17,7 +17,7 @@ from shardwise.state.shard import ShardProfile
 from shardwise.state.sizes import PayloadSizes
 from shardwise.storage.packing import Packing
 
-_PACKING = Packing("shard profile", 1)
+_PACKING = Packing("shard profile", 2)
 
 
 def pack_shard(shard: ShardProfile) -> bytes:
@@ -28,7 +28,10 @@ def pack_shard(shard: ShardProfile) -> bytes:
         "sound": _without_path(shard.sound),
         "records": _without_path(profile.records),
         "is_capped": profile.is_capped,
-        "pairs": [[pair, counts.agreeing, _without_path(counts.broken)] for pair, counts in profile.pairs.items()],
+        "pairs": [
+            [pair, counts.agreeing, _without_path(counts.broken), _without_path(counts.repeated), counts.padded]
+            for pair, counts in profile.pairs.items()
+        ],
         "rules": [[*key, _without_path(tally)] for key, tally in profile.rules.items()],
         "types": {name: _without_path(tally) for name, tally in profile.types.items()},
         "items": profile.items,
@@ -51,7 +54,10 @@ def unpack_shard(packed: bytes, shard: Shard) -> ShardProfile:
         tally(fields["records"]),
         FeatureMap(bytes(features), [shard.path]),
         fields["is_capped"],
-        {Pair(*pair): PairCounts(agreeing, tally(broken)) for pair, agreeing, broken in fields["pairs"]},
+        {
+            Pair._make([*pair, tuple(dimensions)]): PairCounts(agreeing, tally(broken), tally(repeated), padded)
+            for (*pair, dimensions), agreeing, broken, repeated, padded in fields["pairs"]
+        },
         {
             RuleKey(code, tuple(map(FeatureId._make, names)), tuple(label)): tally(stored)
             for code, names, label, stored in fields["rules"]

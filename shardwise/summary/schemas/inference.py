@@ -45,7 +45,9 @@ class Schema:
 
     def outside(self, structures: Sequence[Structure]) -> list[FeatureSchema]:
         """The features that are no part of these tensors, with the feature lists last."""
-        parts = {FeatureId(name) for each in structures for pair in each.pairs for name in (pair.values, pair.guide)}
+        parts = {
+            FeatureId(name) for each in structures for pair in each.pairs for name in (pair.values, pair.positions)
+        }
         rest = [inferred for feature, inferred in self.features.items() if feature not in parts]
         return sorted(rest, key=lambda inferred: inferred.feature.is_list)
 

@@ -9,7 +9,7 @@ from shardwise.summary.schemas.structure import Structure
 def add_representations(proto: schema_pb2.Schema, schema: Schema, as_ragged: bool) -> None:
     """Plain features need none. Once any tensor does, all get one, since Transform then infers no others."""
     # TF Metadata has partitions by row lengths, but none by row splits.
-    structures = [each for each in schema.structures if all(pair.role != "row_splits" for pair in each.pairs)]
+    structures = [each for each in schema.structures if all(pair.kind != "row_splits" for pair in each.pairs)]
     if not structures and not schema.has_lists:
         return
     tensors = proto.tensor_representation_group[""].tensor_representation
@@ -40,24 +40,24 @@ def represent(tensor: schema_pb2.TensorRepresentation, inferred: FeatureSchema, 
 def _represent_structure(
     proto: schema_pb2.Schema, tensor: schema_pb2.TensorRepresentation, structure: Structure
 ) -> None:
-    guides = [pair.guide for pair in structure.pairs]
+    positions = [pair.positions for pair in structure.pairs]
     if not structure.dense_shape:
         tensor.ragged_tensor.feature_path.step.append(structure.values)
-        for guide in guides:
-            tensor.ragged_tensor.partition.add(row_length=guide)
+        for part in positions:
+            tensor.ragged_tensor.partition.add(row_length=part)
         return
     tensor.sparse_tensor.value_column_name = structure.values
-    tensor.sparse_tensor.index_column_names.extend(guides)
+    tensor.sparse_tensor.index_column_names.extend(positions)
     tensor.sparse_tensor.already_sorted = False
     described = {feature.name: feature for feature in proto.feature}
-    for guide, size in zip(guides, structure.dense_shape, strict=True):
+    for part, size in zip(positions, structure.dense_shape, strict=True):
         tensor.sparse_tensor.dense_shape.dim.add(size=size)
-        described[guide].int_domain.min, described[guide].int_domain.max = 0, size - 1
+        described[part].int_domain.min, described[part].int_domain.max = 0, size - 1
     # A sparse feature needs a name of its own, and parts that have no shape.
     if structure.name not in described and not any(
-        described[part].HasField("shape") for part in [structure.values, *guides]
+        described[part].HasField("shape") for part in [structure.values, *positions]
     ):
         sparse = proto.sparse_feature.add(name=structure.name)
         sparse.value_feature.name = structure.values
-        for guide in guides:
-            sparse.index_feature.add(name=guide)
+        for part in positions:
+            sparse.index_feature.add(name=part)
