@@ -67,3 +67,26 @@ CONSTANT_SHARD_DISTANCE = 0.02  # A shard with one value is odd much sooner, as 
 CONSTANT_SHARD_SCATTER = 4  # As ODD_SHARD_SCATTER, and higher because rare values come in bursts.
 CONSTANT_SHARD_EVIDENCE = 2  # Times the number of other values whose absence chance could just explain.
 MUCH_LARGER = 2  # Times the usual bound, from which a message says "much larger" and not "different".
+
+# Roles
+
+ROLE_EXTREMES = 0.1  # Of the numbers at each end. Placeholders such as 0 and -1 must not change a role.
+FIXED_LENGTH_SHARE = 0.8  # Of the records. A vector is still one when some of it has been cut.
+ID_VARIETY = 0.95  # Distinct values as a share of all. Ids stay above this with a few repeated records.
+CATEGORY_VARIETY = 0.5  # At or under this, a value occurs twice on average.
+FEW_CATEGORIES = 20  # So few values are categories, however often each occurs.
+MAX_CATEGORY_BYTES = 64  # Anything longer is content, whatever its name.
+MAX_BINARY_KEY_BYTES = 32  # The size of a SHA-256 digest.
+MIN_TOKENS = 16  # Shorter lists are more often tags, shapes or boxes.
+LOWEST_TOKEN = -100  # What PyTorch's losses ignore, and so a common padding.
+MIN_VOCABULARY = 256  # Smaller numbers may as well be pixels.
+MAX_VOCABULARY = 2**20  # The largest tokenizers have a quarter of this.
+MASK_SWITCHES = 2  # In a record: off where the padding starts, and on again for the next record.
+UNIX_TIMES = (1.2e9, 2e9)  # 2008 to 2033. Other quantities rarely keep within so narrow a range.
+NAMED_UNIX_TIMES = (6e8, 2.6e9)  # 1989 to 2052, for a feature that is also named as a time.
+COMPACT_DATES = (19000101, 21001231)
+COUNTER_STEPS = 0.9  # Of the steps between sorted values, which are 1 in a counter, except between shards.
+HASH_SPAN = 2**56  # No measurement varies by so much.
+DENSE_CODES = 0.8  # Of the numbers in their range, which class ids fill, except for the rarest.
+FLAT_CODES = 3  # Times the mean count. The commonest value of a count or a measurement stands out by more.
+LONG_CODE_SPAN = 0.001  # Of their size. Codes such as census tracts share their first digits.

@@ -69,6 +69,10 @@ check_options = stacked(
     click.option("--decode", is_flag=True, default=None, help="Decode every image and sound in full."),
     click.option("--rule", "rules", multiple=True, metavar="NAME=SQL", help="A condition that each record must meet."),
     click.option("--label-map", metavar="FILE", help="Check class ids and names against this .pbtxt or list of names."),
+    click.option("--label", multiple=True, metavar="FEATURE", help="The label. Default: a guess. Repeatable."),
+    click.option(
+        "--group", multiple=True, metavar="FEATURE", help="What names a patient, user or speaker. Repeatable."
+    ),
 )
 
 runner_options = stacked(

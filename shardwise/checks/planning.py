@@ -9,6 +9,7 @@ from shardwise.inputs import Listing
 from shardwise.state.candidates import PAIR_LIMITS, propose_pairs
 from shardwise.state.plan import ProfilePlan
 from shardwise.state.sampling import Sample
+from shardwise.summary.roles import sampled_roles
 
 
 def plan_profiles(listing: Listing, config: Config) -> ProfilePlan:
@@ -24,4 +25,10 @@ def plan_profiles(listing: Listing, config: Config) -> ProfilePlan:
     }
     pairs, beyond = propose_pairs(sample, config)
     omitted = [LeftOut(RaggedMismatch.code, beyond, PAIR_LIMITS)] if beyond else []
-    return ProfilePlan(config.limits, pairs, (*rules.values(), *omitted), samples_hashes=bool(config.history))
+    return ProfilePlan(
+        config.limits,
+        pairs,
+        (*rules.values(), *omitted),
+        samples_hashes=bool(config.history),
+        roles=sampled_roles(sample, config),
+    )

@@ -12,6 +12,9 @@ from shardwise.config.section import Day, OneOrMore, Place, Section, Size, match
 from shardwise.errors import ShardwiseError
 
 Severity = Literal["error", "warning", "info"]
+Role = Literal[
+    "label", "id", "group", "time", "calendar", "category", "quantity", "text", "tokens", "mask", "vector", "media"
+]
 _SliceValue = Annotated[str, Field(coerce_numbers_to_str=True)]
 
 
@@ -115,6 +118,9 @@ class Config(Section):
     spec: Place | None = None  # FILE.py, or FILE.py:NAME.
     label_map: Place | None = None
     decode: bool = False  # Whether to decode every image and sound in full.
+    label: OneOrMore[str] = ()
+    group: OneOrMore[str] = ()  # What names a patient, user or speaker.
+    roles: dict[str, Role] = Field(default_factory=dict)  # By name or pattern. `label` and `group` come first.
     structure: StructureSettings = StructureSettings()
     variable_length: Literal["ragged", "varlen"] = "ragged"
 
@@ -158,6 +164,12 @@ class Config(Section):
                     raise ValueError(f"schema: give a path or a Schema proto, not a {proto.DESCRIPTOR.name}")
                 given = {**given, key: None, "schema_text": text_format.MessageToString(proto)}
         return given
+
+    @model_validator(mode="after")
+    def _gives_one_role_each(self) -> Self:
+        for name in sorted({*self.label} & {*self.group}):
+            raise ValueError(f"{name!r} cannot be both the label and the group")
+        return self
 
     @model_validator(mode="after")
     def _has_one_schema(self) -> Self:

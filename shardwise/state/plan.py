@@ -1,10 +1,13 @@
 """What is counted in each shard. A shard's profile depends on its bytes and on this, and on nothing else."""
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from importlib.metadata import version
 
 from shardwise.config import Limits
+from shardwise.config.settings import Role
+from shardwise.records.columns import FeatureId
 from shardwise.state.pairs import Pair
 from shardwise.state.rules import RecordRule
 
@@ -18,6 +21,7 @@ class ProfilePlan:
     rules: tuple[RecordRule, ...] = ()
     any_message: bool = False  # Whether payloads are only counted and measured, and not decoded.
     samples_hashes: bool = False  # Of the records, for the history.
+    roles: Mapping[FeatureId, Role] = field(default_factory=dict, hash=False)  # They change no count.
 
     @property
     def fingerprint(self) -> str:
