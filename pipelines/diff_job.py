@@ -9,7 +9,7 @@ import apache_beam as beam
 from shardwise import storage
 from shardwise.config import Config
 from shardwise.config.execution import Execution
-from shardwise.duplicates.multisets import SIDES, Balance, Excess
+from shardwise.duplicates.multisets import MAX_PAIRED, SIDES, DiffCounts
 from shardwise.errors import ShardwiseError
 from shardwise.inputs import Inputs, Listing, Shard
 from shardwise.inputs.tables import find_shards_or_tables
@@ -18,8 +18,9 @@ from shardwise.outputs.stored.difference import Difference, Side
 from shardwise.outputs.stored.finding import Example
 from shardwise.pipelines.job import running
 from shardwise.pipelines.runners import runner_for
+from shardwise.records.columns import FeatureId
 from shardwise.transforms import ReadShards
-from shardwise.transforms.diff import WeighSides
+from shardwise.transforms.diff import CompareSides
 from shardwise.wording import listed, storable
 
 
@@ -28,7 +29,7 @@ def diff(
 ) -> Difference:
     """Whether both hold the same records, in any order, sharding and encoding. Splits are not compared.
 
-    Raises ShardwiseError if either is damaged, or both are empty.
+    Raises ShardwiseError if both are empty, or on damage unless the config has `rewrite.skip_damaged`.
     """
     runner = runner_for(config or Config())
     config = runner.config
@@ -46,7 +47,7 @@ def diff(
             _ = (
                 pipeline
                 | ReadShards(listing, config=config)
-                | WeighSides(listing.size, Execution.of(config, scratch))
+                | CompareSides(listing.size, config, Execution.of(config, scratch))
                 | "HandToLauncher" >> beam.Map(_save, f"{scratch}/result")
             )
             runner.run(pipeline)
@@ -66,19 +67,22 @@ def _shards(inputs: Inputs, config: Config) -> tuple[Shard, ...]:
     return listing.shards
 
 
-def _save(balance: Balance, path: str) -> None:
+def _save(result: tuple[DiffCounts, list[FeatureId]], path: str) -> None:
     """Save the result with numbers in place of shard paths, which keeps the paths out of the graph."""
+    counts, edited = result
 
     def side(name: str) -> Side:
-        only, first = balance.excess.get(name, Excess())
+        only, first, _ = counts.only_in(name)
         examples = [Example(shard=str(number), record=record, offset=offset) for number, record, offset in first]
-        return Side(records=balance.records.get(name, 0), only=only, examples=examples)
+        return Side(
+            records=counts.records.get(name, 0), only=only, examples=examples, damage=counts.damage.get(name, 0)
+        )
 
-    features, lists = (
-        [storable(each.name) for each in balance.features if each.is_list == is_list] for is_list in (False, True)
-    )
+    features, lists = ([storable(each.name) for each in edited if each.is_list == is_list] for is_list in (False, True))
     old, new = map(side, SIDES)
-    storage.write(path, Difference(old=old, new=new, features=features, feature_lists=lists).model_dump_json())
+    sampled = MAX_PAIRED if counts.side_to_pair and min(old.only, new.only) > MAX_PAIRED else None
+    found = Difference(old=old, new=new, features=features, feature_lists=lists, sampled=sampled)
+    storage.write(path, found.model_dump_json())
 
 
 def _with_paths(found: Difference, listing: Listing) -> Difference:

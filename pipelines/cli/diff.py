@@ -19,6 +19,7 @@ _MAX_EXAMPLES = 5
 @click.argument("new")
 @setting_options
 @runner_options
+@click.option("--skip-damaged", "rewrite__skip_damaged", is_flag=True, default=None, help="Compare the sound records.")
 @click.option("--scratch", metavar="DIR", help="A folder that the workers share. Default: a temporary folder.")
 def diff(old: str, new: str, **flags: Any) -> int:
     """Say whether OLD and NEW hold the same records, in any order and encoding. Exit 0 if so, and 1 if not.
@@ -36,13 +37,23 @@ def diff(old: str, new: str, **flags: Any) -> int:
 
 
 def _lines(found: "Difference") -> Iterator[str]:
+    sides = {"OLD": found.old, "NEW": found.new}
+    yield from (
+        f"Skipped {counted(side.damage, 'damaged place')} in {name}." for name, side in sides.items() if side.damage
+    )
     if found.is_same:
         yield f"Both hold the same {counted(found.old.records, 'record')}."
         return
-    for name, side in {"OLD": found.old, "NEW": found.new}.items():
+    for name, side in sides.items():
         yield f"Only in {name}: {side.only:,} of {counted(side.records, 'record')}"
         yield from (f"  {each.shard}, record {each.record}" for each in side.examples[:_MAX_EXAMPLES])
+    edited, surplus = min(found.old.only, found.new.only), found.old.only - found.new.only
+    if surplus:
+        rest = f"the other {edited:,} taken to be edited" if edited else "none was edited"
+        were = "was" if abs(surplus) == 1 else "were"
+        yield f"{counted(abs(surplus), 'record')} {were} {'removed' if surplus > 0 else 'added'}, and {rest}."
     if names := [*found.features, *(f"{name} (feature list)" for name in found.feature_lists)]:
-        yield f"Features that differ: {listed(names, most=30)}"
-    else:
+        sample = f", in a sample of {found.sampled:,} edited records" if found.sampled else ""
+        yield f"Features that differ{sample}: {listed(names, most=30)}"
+    elif edited:
         yield "No single feature differs. Values have moved between records, or the records are not Examples."

@@ -1,6 +1,8 @@
 """Reads a YAML config, and lays flags over it."""
 
+import json
 import os
+import posixpath
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
@@ -9,6 +11,7 @@ import yaml
 from shardwise import storage
 from shardwise.config.settings import Config
 from shardwise.errors import ShardwiseError
+from shardwise.wording import listed
 
 
 class _TextLoader(yaml.SafeLoader):
@@ -29,7 +32,7 @@ class _TextLoader(yaml.SafeLoader):
 
 
 def load_config(path: str | os.PathLike[str]) -> Config:
-    """The config in a local or remote YAML file."""
+    """The config in a local or remote YAML file, or the one that a rewrite recorded in its manifest.json."""
     return overridden(os.fspath(path), {})
 
 
@@ -49,7 +52,27 @@ def overridden(path: str | None, overrides: Mapping[str, Any]) -> Config:
         raise ShardwiseError(f"{path}: {error}" if path else str(error)) from None
 
 
+def _recorded(path: str) -> dict[str, Any]:
+    """The config and the inputs that repeat a rewrite."""
+    try:
+        manifest = json.loads(storage.read_given(path, "manifest"))
+        settings, inputs = {**manifest["config"], "inputs": [], "splits": {}}, manifest["inputs"]
+        for given in inputs:
+            paths = settings["splits"].setdefault(given["split"], []) if given["split"] else settings["inputs"]
+            paths.append(given["path"])
+    except (ValueError, LookupError, TypeError):
+        raise ShardwiseError(f"{path} records no config. A rewrite's manifest does from Shardwise 0.3.0 on.") from None
+    if withheld := manifest.get("config_withheld"):
+        raise ShardwiseError(
+            f"{path} withholds {listed(withheld)}, so it cannot repeat the run by itself."
+            " Copy its `config` into a file, add what is withheld, and give that file and the inputs."
+        )
+    return settings
+
+
 def _read(path: str) -> dict[str, Any]:
+    if posixpath.basename(path) == "manifest.json":
+        return _recorded(path)
     try:
         settings = yaml.load(storage.read_given(path, "config"), _TextLoader)
     except yaml.MarkedYAMLError as error:

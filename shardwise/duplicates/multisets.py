@@ -1,9 +1,10 @@
-"""Whether two datasets hold the same records, each the same number of times: `diff` without Beam."""
+"""Whether two datasets hold the same records, each the same number of times."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from shardwise.duplicates import repeats
 from shardwise.records.batch import Batch
@@ -13,74 +14,99 @@ from shardwise.scanner.checksums import column_checksum
 
 SIDES = ("old", "new")  # The splits that the two datasets' shards are put in.
 MAX_PLACES = 10
+MAX_PAIRED = 1000
 MAX_FEATURES = 100_000
 
 
-class Excess(NamedTuple):
+class Unmatched(NamedTuple):
     """The records that one side has more of than the other."""
 
     records: int = 0
     first: tuple[repeats.RecordPlace, ...] = ()
+    sample: tuple[tuple[int, int, int], ...] = ()  # Those with the lowest hashes: the hash, the shard and the index.
 
     @staticmethod
-    def merge(parts: Sequence["Excess"]) -> "Excess":
+    def merge(parts: Sequence["Unmatched"]) -> "Unmatched":
         first = sorted(place for part in parts for place in part.first)[:MAX_PLACES]
-        return Excess(sum(part.records for part in parts), tuple(first))
+        sample = sorted(each for part in parts for each in part.sample)[:MAX_PAIRED]
+        return Unmatched(sum(part.records for part in parts), tuple(first), tuple(sample))
 
 
-class Balance(NamedTuple):
-    """`Balance()` is the balance of no records. A feature's checksum is the old side's minus the new side's."""
+class DiffCounts(NamedTuple):
+    """What is known of both sides after one read. A feature's checksum is the old side's minus the new side's."""
 
-    records: Mapping[str, int] = {}  # By side, as is `excess`.
-    excess: Mapping[str, Excess] = {}
+    records: Mapping[str, int] = {}  # By side, as are `unmatched` and `damage`.
+    unmatched: Mapping[str, Unmatched] = {}
     checksums: Mapping[FeatureId, int] = {}
+    damage: Mapping[str, int] = {}  # The damaged places that were skipped.
 
     @staticmethod
-    def merge(parts: Sequence["Balance"]) -> "Balance":
+    def merge(parts: Sequence["DiffCounts"]) -> "DiffCounts":
         checksums = merge_by_key((part.checksums for part in parts), lambda words: sum(words) % 2**64)
         if len(checksums) > MAX_FEATURES:
             checksums = {feature: checksums[feature] for feature in first_names(checksums, MAX_FEATURES)}
-        return Balance(
+        return DiffCounts(
             merge_by_key((part.records for part in parts), sum),
-            merge_by_key((part.excess for part in parts), Excess.merge),
+            merge_by_key((part.unmatched for part in parts), Unmatched.merge),
             checksums,
+            merge_by_key((part.damage for part in parts), sum),
         )
 
+    def only_in(self, side: str) -> Unmatched:
+        return self.unmatched.get(side, Unmatched())
+
     @property
-    def features(self) -> list[FeatureId]:
-        """Those whose values, taken by themselves and in any order, are not the same on both sides."""
-        return sorted(feature for feature, checksum in self.checksums.items() if checksum)
+    def side_to_pair(self) -> str | None:
+        """The side with fewer unmatched records, if records were both edited and removed or added.
+
+        Removing a record changes every feature's checksum, so only pairs of records can then show what was edited.
+        """
+        old, new = (self.only_in(side).records for side in SIDES)
+        return SIDES[new < old] if old and new and old != new else None
+
+    @property
+    def edited_features(self) -> list[FeatureId]:
+        """The features whose values differ, in any order, given that there is no `side_to_pair`."""
+        has_edits = all(self.only_in(side).records for side in SIDES)
+        return sorted(feature for feature, checksum in self.checksums.items() if checksum and has_edits)
 
 
-def weigh_batch(batch: Batch) -> Balance:
+class MatchedBucket(NamedTuple):
+    counts: DiffCounts
+    indexes: list[tuple[str, int, NDArray[np.int64]]]  # Of all the unmatched records, with their side and shard.
+
+
+def count_batch(batch: Batch, damage: int = 0) -> DiffCounts:
     """The batch's record counts and checksums. Other messages that merely parse as features are left out."""
-    sign = 1 if batch.shard.split == SIDES[0] else -1
+    side = batch.shard.split
+    sign = 1 if side == SIDES[0] else -1
     checksums = {}
     for column in batch.columns() if batch.has_kinds() else ():
         steps = column.steps if column.feature.is_list else np.ones(len(column.rows), np.uint32)
         values = (column.ints, column.floats.view(np.uint32), column.data, column.data_offsets)
         checksums[column.feature] = sign * column_checksum(steps, column.kinds, column.lengths, *values) % 2**64
-    return Balance({batch.shard.split: len(batch.chunk.frames)}, {}, checksums)
+    return DiffCounts({side: len(batch.chunk.frames)}, {}, checksums, {side: damage})
 
 
 def fingerprint_batch(batch: Batch, buckets: int) -> Iterator[tuple[int, bytes]]:
     return repeats.fingerprint_batch(batch, SIDES, (), buckets)
 
 
-def weigh_bucket(packed: Iterable[bytes]) -> Balance:
-    """The excess among the fingerprints of one bucket. A record is located at its first copy."""
+def match_bucket(packed: Iterable[bytes]) -> MatchedBucket:
+    """The unmatched records among the fingerprints of one bucket. A record is located at its first copy."""
     seen = np.frombuffer(b"".join(packed), repeats.OCCURRENCE)
     seen = seen[np.lexsort((seen["first"][:, 0], seen["source"], seen["low"], seen["high"]))]
     is_first = repeats.is_first(seen["high"], seen["low"])
     groups, signs = np.cumsum(is_first) - 1, 1 - 2 * seen["split"].astype(np.int64)
     surplus = np.add.reduceat(signs * seen["count"].astype(np.int64), np.flatnonzero(is_first))
-    excess = {}
+    unmatched, indexes = {}, []
     for side, sign in zip(SIDES, (1, -1), strict=True):
         rows = np.flatnonzero((signs == sign) & (sign * surplus[groups] > 0))
         odd = seen[rows[repeats.is_first(groups[rows])]]
-        odd = odd[np.lexsort((odd["first"][:, 0], odd["source"]))[:MAX_PLACES]]
-        places = tuple(
-            (source, *first) for source, first in zip(odd["source"].tolist(), odd["first"].tolist(), strict=True)
-        )
-        excess[side] = Excess(int(np.maximum(sign * surplus, 0).sum()), places)
-    return Balance({}, excess)
+        sample = tuple((int(each["high"]), int(each["source"]), int(each["first"][0])) for each in odd[:MAX_PAIRED])
+        odd = odd[np.lexsort((odd["first"][:, 0], odd["source"]))]
+        first = tuple((int(each["source"]), int(each["first"][0]), int(each["first"][1])) for each in odd[:MAX_PLACES])
+        unmatched[side] = Unmatched(int(np.maximum(sign * surplus, 0).sum()), first, sample)
+        for part in np.split(odd, np.flatnonzero(repeats.is_first(odd["source"])))[1:]:
+            indexes.append((side, int(part["source"][0]), part["first"][:, 0].astype(np.int64)))
+    return MatchedBucket(DiffCounts({}, unmatched), indexes)

@@ -15,6 +15,7 @@ from shardwise.rewriting.counts import RewriteCounts
 from shardwise.rewriting.job import TABLES, RewriteJob
 from shardwise.rewriting.normalizing.plan import NormalizePlan
 from shardwise.rewriting.notes import result_notes
+from shardwise.rewriting.provenance import provenance
 from shardwise.rewriting.rejects import WrittenRejects
 from shardwise.rewriting.routing import no_split_key
 from shardwise.rewriting.sinks import WrittenShard
@@ -133,12 +134,18 @@ def describe(rewrite: CheckedRewrite, shards: Sequence[WrittenShard] = ()) -> Ma
     ]
     empty_splits = sorted(set(job.splits) - {shard.split for shard in shards}) if shards else []
     about_columns = column_notes(rewrite.output.whole, settings.to) if settings.to and settings.to in TABLES else ()
+    recorded = provenance(job.inputs, job.config, rewrite.plan.dropped if rewrite.plan else ())
     return Manifest(
         shardwise_version=version("shardwise"),
         command="convert" if settings.to else "normalize" if job.normalizes else "reshard",
         format=settings.to or "tfrecord",
         layout=settings.layout,
         seed=settings.seed,
+        inputs=recorded.inputs,
+        input_shards=job.input_shards,
+        input_bytes=job.input_size,
+        config=recorded.config,
+        config_withheld=recorded.withheld,
         records_read=counts.read,
         records_written=counts.passed,
         records_rejected=counts.rejected,

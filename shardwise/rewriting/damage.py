@@ -1,10 +1,10 @@
 """Damage stops a rewrite, unless the user has asked for it to be skipped."""
 
 from shardwise.errors import ShardwiseError
-from shardwise.inputs.manifests import Mismatches
+from shardwise.inputs import Listing
 from shardwise.outputs.stored.manifest import SkippedDamage
 from shardwise.records.faults import JOINS, QUIRKS, READ_TWICE, Fault, Faults
-from shardwise.wording import listed, storable
+from shardwise.wording import counted, listed, storable
 
 _NOT_DAMAGE = (*QUIRKS, *JOINS, Fault.TOO_MANY_NAMES, Fault.BAD_READ)
 _NEVER_SKIPPED = (Fault.UNREADABLE, Fault.CHANGED)  # The records may all be sound, and a second run may get them.
@@ -26,28 +26,42 @@ def check_damage(path: str, faults: Faults, may_skip: bool) -> Faults:
     return damage
 
 
-def check_sound(path: str, faults: Faults) -> None:
-    """Raises ShardwiseError on damage, which would make a comparison inconclusive. A manifest mismatch is allowed."""
+def damage_in_diff(path: str, faults: Faults, may_skip: bool) -> int:
+    """The number of damaged places. Raises like `check_damage`, but a manifest mismatch is allowed."""
+    faults = {fault: faults[fault] for fault in faults.keys() - {Fault.UNLIKE_MANIFEST}}
     try:
-        check_damage(path, {fault: faults[fault] for fault in faults.keys() - {Fault.UNLIKE_MANIFEST}}, may_skip=False)
+        return sum(incidents.tally.total for incidents in check_damage(path, faults, may_skip).values())
     except ShardwiseError as error:
         problem = str(error).partition(". Nothing was written")[0]
-        raise ShardwiseError(f"{problem}, so nothing was compared. `shardwise audit` lists all the damage.") from None
+        way_out = ", and --skip-damaged compares the sound records" * faults.keys().isdisjoint(_NEVER_SKIPPED)
+        raise ShardwiseError(
+            f"{problem}, so nothing was compared. `shardwise audit` lists all the damage{way_out}."
+        ) from None
 
 
-def check_manifests(mismatches: Mismatches, may_skip: bool) -> tuple[SkippedDamage, ...]:
-    """Shards that the input's manifests list but that are missing, and damaged manifests. Raises like `check_damage`.
+def check_listing(listing: Listing, may_skip: bool) -> tuple[SkippedDamage, ...]:
+    """Shards that a manifest or a numbered set lacks, and damaged manifests. Raises like `check_damage`.
 
     A shard that was added to a folder loses no record, and so is not damage.
     """
-    damage = mismatches._replace(unlisted=()).described()
+    damage = listing.mismatches._replace(unlisted=()).described()
     if damage and not may_skip:
         raise refusal(damage[0][0].format(listed(damage[0][1])))
+    if listing.holes and not may_skip:
+        raise refusal(missing_shards(listing))
+    faults = {path: Fault.MISSING for hole in listing.holes for path in hole.paths}
+    faults |= {path: Fault.UNLIKE_MANIFEST for _, paths in damage for path in paths}
     return tuple(
-        SkippedDamage(shard=storable(path), fault="unlike_manifest", count=1, skipped_bytes=0, examples=[])
-        for _, paths in damage
-        for path in paths
+        SkippedDamage(shard=storable(path), fault=fault.name.lower(), count=1, skipped_bytes=0, examples=[])
+        for path, fault in faults.items()
     )
+
+
+def missing_shards(listing: Listing) -> str:
+    """A sentence, without its full stop, on the gaps in the input's numbered sets."""
+    missing = [path.removeprefix(listing.root) for hole in listing.holes for path in hole.paths]
+    total = sum(hole.missing for hole in listing.holes)
+    return f"The input lacks {counted(total, 'numbered shard')}: {listed(missing, total)}"
 
 
 def refusal(problem: str) -> ShardwiseError:

@@ -13,10 +13,11 @@ from shardwise.outputs.stored.manifest import SkippedDamage
 from shardwise.records.decoder import DecodedRecords
 from shardwise.rewriting import layouts
 from shardwise.rewriting.block import Block
-from shardwise.rewriting.damage import check_manifests
+from shardwise.rewriting.damage import check_listing
 from shardwise.rewriting.deduping import CopyFinder
 from shardwise.rewriting.folder import RejectsFolder, RewriteFolder
 from shardwise.rewriting.notes import listing_notes, unused_checks
+from shardwise.rewriting.provenance import inputs_of
 from shardwise.state.candidates import propose_pairs
 from shardwise.state.dataset import DatasetProfile
 from shardwise.state.plan import ProfilePlan
@@ -34,9 +35,11 @@ class RewriteJob:
     normalizes: bool
     folder: RewriteFolder
     splits: tuple[str, ...]  # Those that are meant to be written.
+    inputs: tuple[tuple[str | None, str], ...]  # As they were given, each with its split if it was named.
+    input_shards: int
     input_size: int
     notes: tuple[str, ...]
-    missing: tuple[SkippedDamage, ...]  # What the input's manifests show.
+    missing: tuple[SkippedDamage, ...]  # Shards that the input lacks, and damaged manifests.
     output_profile: ProfilePlan | None  # If the output's schema, or TFDS's features, are to be inferred.
     rejects_folder: RejectsFolder | None  # If they are not to go into `folder`.
 
@@ -56,7 +59,7 @@ class RewriteJob:
             rejects_folder = RejectsFolder(storage.absolute(settings.rejects), may_overwrite=folder.may_overwrite)
             rejects_folder.check_apart(folder)
             rejects_folder.check(listing, ())
-        missing = check_manifests(listing.mismatches, settings.skip_damaged)
+        missing = check_listing(listing, settings.skip_damaged)
         profile = None
         infers_schema = normalizes and not config.has_schema and not is_dry_run and settings.to is None
         if settings.to in TABLES:
@@ -64,11 +67,15 @@ class RewriteJob:
         elif settings.layout == "tfds" or infers_schema:
             profile = ProfilePlan(config.limits, propose_pairs(Sample(listing.shards, config.limits), config).pairs)
         config = config.model_copy(update={"rewrite": settings, "beam_args": ()})  # Those may hold secrets.
+        if listing.split_hints.setting is not None:  # A user's own pipeline gives it to `find_shards` alone.
+            config = config.model_copy(update={"find_splits": listing.split_hints.setting})
         return RewriteJob(
             config,
             normalizes,
             folder,
             splits,
+            inputs_of(listing),
+            len(listing.shards),
             listing.size,
             (*listing_notes(listing), *(unused_checks(config) if normalizes else ())),
             missing,

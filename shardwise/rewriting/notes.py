@@ -8,15 +8,14 @@ from shardwise.inputs import Listing
 from shardwise.inputs.splits import DEFAULT_SPLIT, pooling_warning
 from shardwise.records.columns import FeatureId
 from shardwise.rewriting.counts import AppliedChange, RewriteCounts
+from shardwise.rewriting.damage import missing_shards
 from shardwise.rewriting.normalizing.plan import NormalizePlan
 from shardwise.wording import counted, listed, printable, share
 
 
 def listing_notes(listing: Listing) -> tuple[str, ...]:
-    """Missing shards do not stop a rewrite, but get a note, since the output would not show that they were missing."""
-    missing = [path.removeprefix(listing.root) for hole in listing.holes for path in hole.paths]
-    total = sum(hole.missing for hole in listing.holes)
-    notes = [f"The input lacks {counted(total, 'numbered shard')}: {listed(missing, total)}."] if total else []
+    """What the user should know of the files that were, and were not, read."""
+    notes = [f"{missing_shards(listing)}."] if listing.holes else []
     notes += [f"{sentence.format(listed(paths))}." for sentence, paths in listing.mismatches.described()]
     if any(shard.table and _may_round(shard.table.rules) for shard in listing.shards):
         notes.append("Columns with a `lossy` or `fill_nulls` rule were changed as they were read, and not counted.")

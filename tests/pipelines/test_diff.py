@@ -3,6 +3,8 @@
 import random
 from collections import Counter
 
+import pytest
+
 from shardwise import Config
 from shardwise.pipelines import diff
 from tests.support.records import example, framed, write_shards
@@ -49,3 +51,34 @@ def test_damage_leaves_the_question_open(tmp_path):
     (tmp_path / "cut").write_bytes(framed([example(x=1)] * 4)[:-2])
     ran = shardwise("diff", data, tmp_path / "cut")
     assert (ran.status, "nothing was compared" in ran.err) == (2, True)
+
+
+def test_skipping_damage_compares_the_sound_records(tmp_path):
+    data = write_shards(tmp_path / "data", [example(x=1)] * 3)
+    (tmp_path / "cut").write_bytes(framed([example(x=1)] * 4)[:-2])
+    ran = shardwise("diff", data, tmp_path / "cut", "--skip-damaged")
+    assert (ran.status, ran.out) == (0, "Skipped 1 damaged place in NEW.\nBoth hold the same 3 records.\n")
+
+
+def person(row, **edits):
+    features = {"id": row, "name": f"n{row}", "score": row / 4, "label": row % 2} | edits
+    return example(features, {"steps": [[row], [1, 2]]})
+
+
+def test_records_that_were_only_removed_blame_no_feature(tmp_path):
+    records = list(map(person, range(50)))
+    ran = shardwise("diff", write_shards(tmp_path / "old", records), write_shards(tmp_path / "new", records[:41]))
+    assert (ran.status, ran.out.splitlines()[-1]) == (1, "9 records were removed, and none was edited.")
+
+
+@pytest.mark.parametrize(("rows", "every", "sampled"), [(60, 59, None), (2000, 1, 1000)])
+def test_edits_are_told_from_removals_in_any_order(tmp_path, rows, every, sampled):
+    kept = [row for row in range(rows) if row % 5 != 2]
+    records = [person(row) if row % every else person(row, label=1 - row % 2) for row in kept]
+    random.Random(0).shuffle(records)
+    sides = [
+        write_shards(tmp_path / "old", list(map(person, range(rows)))),
+        write_shards(tmp_path / "new", records[:20], records[20:]),
+    ]
+    found = diff(*(sides[::-1] if sampled else sides), Config(workers=2))
+    assert (found.features, found.feature_lists, found.sampled) == (["label"], [], sampled)

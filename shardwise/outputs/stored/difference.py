@@ -12,16 +12,18 @@ class Side(Stored):
     records: int
     only: int
     examples: list[Example]
+    damage: int = 0  # The damaged places that were skipped.
 
 
 class Difference(Stored):
-    """`features` and `feature_lists` are those whose values, in any order, differ between the sides."""
+    """`features` and `feature_lists` are those that were edited. A removed or added record names none."""
 
     format_version: Literal[1] = 1
     old: Side
     new: Side
     features: list[str]
     feature_lists: list[str]
+    sampled: int | None = None  # The number of edited records that those were found from, if it was only a sample.
 
     @property
     def is_same(self) -> bool:

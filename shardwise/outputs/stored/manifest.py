@@ -1,9 +1,9 @@
 """manifest.json. docs/rewriting.md describes it for users."""
 
 import os
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from shardwise import storage
 from shardwise.config.rewriting import OutputFormat
@@ -37,6 +37,11 @@ class SkippedDamage(Stored):
     examples: list[Example]
 
 
+class RecordedInput(Stored):
+    path: str
+    split: str | None  # If the user named one.
+
+
 class Manifest(Stored):
     """The result of a rewrite. A dry run's has no shards, and counts as written the records that would be."""
 
@@ -46,6 +51,11 @@ class Manifest(Stored):
     format: OutputFormat = "tfrecord"
     layout: Literal["plain", "tfx", "tfds"]
     seed: int | None
+    inputs: list[RecordedInput] = Field(default_factory=list)
+    input_shards: int | None = None
+    input_bytes: int | None = None
+    config: dict[str, Any] | None = None  # Manifests from before 0.3.0 have neither this nor the inputs.
+    config_withheld: list[str] = Field(default_factory=list)
     records_read: int
     records_written: int
     records_rejected: int
