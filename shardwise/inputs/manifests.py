@@ -5,7 +5,7 @@ import posixpath
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from shardwise import storage
 from shardwise.errors import ShardwiseError
@@ -25,6 +25,7 @@ class ManifestEntry(NamedTuple):
     records: int
     size: int
     crc32c: int
+    had_drops: bool = False  # Whether the rewrite dropped any feature.
 
 
 class Mismatches(NamedTuple):
@@ -73,11 +74,12 @@ def read_manifests(sources: Sequence[Source], shards: Collection[str]) -> tuple[
     return entries, Mismatches(tuple(sorted(missing)), tuple(sorted(unlisted)), tuple(unreadable))
 
 
-def _entries(folder: str, manifest: Mapping[str, list[dict[str, int]]]) -> dict[str, ManifestEntry]:
+def _entries(folder: str, manifest: Mapping[str, list[dict[str, Any]]]) -> dict[str, ManifestEntry]:
     if not {"format_version", "records_written"} <= set(manifest):
         raise ValueError("another tool wrote it")
+    had_drops = any(change["action"] == "dropped" for change in manifest.get("changes", ()))
     return {
-        f"{folder}/{shard['path']}": ManifestEntry(shard["records"], shard["bytes"], shard["crc32c"])
+        f"{folder}/{shard['path']}": ManifestEntry(shard["records"], shard["bytes"], shard["crc32c"], had_drops)
         for shard in manifest["shards"]
     }
 

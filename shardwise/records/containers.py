@@ -94,10 +94,10 @@ def chunks_of(shard: Shard, compression: Compression, payloads: Payloads, chunk_
 def unlike_manifest(shard: Shard, records: int, crc32c: int) -> Faults:
     """A fault if a file that was read to its end is not what its manifest says."""
     entry, found = shard.manifest_entry, (records, shard.size, crc32c)
-    if entry is None or entry == found:
+    if entry is None or entry[:3] == found:
         return {}
     what = ("number of records", "size", "checksum")
-    first = next(name for name, listed, real in zip(what, entry, found, strict=True) if listed != real)
+    first = next(name for name, listed, real in zip(what, entry[:3], found, strict=True) if listed != real)
     return {Fault.UNLIKE_MANIFEST: Incidents(Tally(1), detail=f"another {first}")}
 
 

@@ -32,6 +32,7 @@ class RecordChoice:
     sample: float | None = None
     seed: int = 0
     where: "Filter | None" = None
+    rule_names: frozenset[str] = frozenset()  # Of the user's rules that `--reject` may name.
     # The rest is known once the data has been checked.
     rejected: Callable[[Batch], Iterable[tuple[str, Rows]]] | None = None  # The rows of each finding or rule.
     idle: tuple[str, ...] = ()  # The names of `--reject` that found nothing.
@@ -45,7 +46,8 @@ class RecordChoice:
             from shardwise.sql.filters import Filter
 
             where = Filter.parse(config.normalize.where)
-        return RecordChoice(config.normalize.sample, config.rewrite.seed or 0, where)
+        rule_names = frozenset(config.rules if config.normalize.reject else ())
+        return RecordChoice(config.normalize.sample, config.rewrite.seed or 0, where, rule_names)
 
     def apply(self, batch: Batch, outcomes: RecordOutcomes) -> None:
         if self == RecordChoice():
@@ -58,7 +60,14 @@ class RecordChoice:
         if self.where:
             outcomes.filter(records[~self.where.passes(batch)])
         for name, rows in self.rejected(batch) if self.rejected else ():
-            outcomes.reject(records[rows], f"is named by {name}")
+            outcomes.reject(records[rows], self._reason(name))
+
+    def _reason(self, name: str) -> str:
+        """`name` is a rule's, a finding's code, or CODE:FEATURE."""
+        if name in self.rule_names:
+            return f"breaks the rule {name}"
+        code, has_feature, feature = name.partition(":")
+        return f"fails the {code} check" + f" on {feature}" * bool(has_feature)
 
 
 def profile_chosen(batch: Batch, choice: RecordChoice) -> DatasetProfile:

@@ -12,17 +12,22 @@ from shardwise.config import Config
 from shardwise.config.rewriting import NormalizeSettings
 from shardwise.records.batch import Batch
 from shardwise.records.columns import FeatureId, first_names
+from shardwise.records.decoder import DecodedRecords
 from shardwise.records.fingerprints import fingerprints
+from shardwise.records.unknown_fields import has_unknown_fields
 from shardwise.rewriting import keys
 from shardwise.rewriting.block import Block
-from shardwise.rewriting.counts import MAX_NAMES, RewriteCounts, damage_of
+from shardwise.rewriting.counts import MAX_NAMES, AppliedChange, RewriteCounts, damage_of
 from shardwise.rewriting.damage import check_damage
+from shardwise.rewriting.job import TABLES
 from shardwise.rewriting.normalizing.editing import DAMAGE_REASONS, normalize_batch
 from shardwise.rewriting.normalizing.plan import NormalizePlan
 from shardwise.rewriting.outcomes import RecordOutcomes
 from shardwise.rewriting.redacting import redact
 from shardwise.rewriting.rejects import Rejects
 from shardwise.wording import storable
+
+_UNKNOWN_FIELDS = AppliedChange(None, "had fields that tf.train does not define, which a table has no column for")
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,10 @@ def route(batch: Batch, config: Config, plan: NormalizePlan | None) -> Routed:
     damage = check_damage(shard.path, batch.faults() if plan else chunk.faults, settings.skip_damaged)
     outcomes = RecordOutcomes(len(chunk.frames))
     block = normalize_batch(batch, plan, outcomes) if plan else Block.of(chunk, outcomes.is_kept)
+
+    if settings.to in TABLES and len(block):
+        is_cut = has_unknown_fields(DecodedRecords(block.records, config.limits))
+        outcomes.note(np.flatnonzero(outcomes.is_kept)[is_cut], _UNKNOWN_FIELDS)
 
     keyed: dict[str, int] = {}
     if settings.dedupe and config.duplicates.keys:

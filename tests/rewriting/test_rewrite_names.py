@@ -109,11 +109,8 @@ def test_a_split_key_that_no_record_has_stops_the_rewrite(run, share, key, hint)
 @pytest.mark.parametrize(
     ("settings", "note"),
     [
-        ({"rules": "emial: {drop: true}"}, "It dropped nothing. Did you mean 'email'?"),
-        (
-            {"rules": "'emial*': {drop: true}"},
-            "matches nothing in the data. It dropped nothing. Did you mean 'email*'?",
-        ),
+        ({"rules": "phone: {drop: true}"}, "It dropped nothing."),
+        ({"rules": "emial: {drop: true}, email: {drop: false}"}, "It dropped nothing. Did you mean 'email'?"),
         ({"rules": "emial: {rename: id}"}, "A rule names emial, which the data does not have. Did you mean 'email'?"),
         ({"rules": "emial: {fill: x, cast: bytes}"}, "Every record gets its `fill` value. Did you mean 'email'?"),
         ({"rules": "'z*': {fill: 0}"}, "the pattern z*, which matches nothing"),
@@ -121,7 +118,7 @@ def test_a_split_key_that_no_record_has_stops_the_rewrite(run, share, key, hint)
         ({"rules": "z: {length: 2, pad: 0, keep_length_as: n}"}, "A rule names z,"),
         ({"rules": "z: {reject: empty}"}, "A rule names z,"),
         ({"rules": "clicks: {cast: float}"}, "Did you mean 'clicks', under `list_rules`?"),
-        ({"lists": "clikcs: {drop: true}"}, "clikcs (feature list), which the data does not have"),
+        ({"lists": "views: {drop: true}"}, "views (feature list), which the data does not have"),
         ({"lists": "z: {fill: 0, cast: int64}"}, "z (feature list), which the data does not have"),
         ({"split": {"a": 1 - 1e-9, "b": 1e-9}}, "No record went to b"),
         ({"dataset_name": "mine"}, "dataset_name was not used"),

@@ -89,13 +89,21 @@ def joined_rule(rules: Sequence[FeatureRule], which: str) -> FeatureRule:
     return FeatureRule.model_construct(**joined)  # type: ignore[arg-type]
 
 
-def unmatched_rules(given: Rules, rules: Rules, present: Collection[FeatureId], is_rewritten: bool) -> Iterator[str]:
+def unmatched_rules(given: Rules, rules: Rules, present: Collection[FeatureId], had_drops: bool) -> Iterator[str]:
     """A note on each rule that matches nothing.
 
     That alone is not an error, since the same rules must be able to run on their own output. Raises ShardwiseError if a
-    `drop` was clearly meant for a feature that would stay, unless the data `is_rewritten` and may be such output.
+    `drop` seems to be meant for a feature that would stay, unless the data `had_drops` and so may be such output.
     """
     staying = [feature for feature in sorted(present) if feature not in rules or not rules[feature].drop]
+    renamed = {key._replace(name=rule.rename) for key, rule in given.items() if rule.rename}
+    unruled = [
+        feature
+        for feature in staying
+        if feature not in given
+        and feature not in renamed
+        and "drop" not in rules.get(feature, FeatureRule()).model_fields_set
+    ]
     for key, rule in given.items():
         is_pattern = _is_pattern(key, rule)
         if key in present or (is_pattern and any(_covers(key, feature) for feature in present)):
@@ -111,7 +119,7 @@ def unmatched_rules(given: Rules, rules: Rules, present: Collection[FeatureId], 
             note = f"A rule names {key}, which the data does not have."
         folded = [storable(key.name).casefold()]
         meant = [feature for feature in staying if matches(feature.name.casefold(), folded)]
-        if rule.drop and not is_rewritten and (kept := [feature for feature in meant if feature not in rules]):
+        if rule.drop and not had_drops and (kept := _missed_by(key, meant, unruled)):
             raise ShardwiseError(
                 f"{note} {listed(list(map(str, kept)))} would not be dropped, so nothing was written."
                 f"{_how_to_name(key, kept[0])} To keep a feature, give it the rule {{drop: false}}."
@@ -125,6 +133,14 @@ def unmatched_rules(given: Rules, rules: Rules, present: Collection[FeatureId], 
         elif near := _near(key, [feature for feature in staying if feature != new_name]):
             note += f" Did you mean {near!r}?"
         yield note
+
+
+def _missed_by(key: FeatureId, meant: Sequence[FeatureId], unruled: Sequence[FeatureId]) -> list[FeatureId]:
+    """The features with no rule of their own that `key` misses only by case or section, or else by a typo."""
+    if kept := [feature for feature in meant if feature in unruled]:
+        return kept
+    near = _near(key, unruled)
+    return [feature for feature in unruled if near and matches(feature.name, [near])]
 
 
 def _has_wildcard(key: FeatureId) -> bool:

@@ -91,7 +91,7 @@ def make_plan(
     given = given_rules(settings, present)
     rules = rules_by_feature(given, {*present, *expected})
     rules = with_only(settings.keep, rules, present)
-    notes = tuple(unmatched_rules(given, rules, present, shards.are_rewritten))
+    notes = tuple(unmatched_rules(given, rules, present, shards.had_drops))
 
     of_lists = whole.record_type == "example_list"
     refusals, plans = Refusals(), []

@@ -31,7 +31,7 @@ class AfterRepairs:
         selection: Selection, dataset: DatasetProfile, settings: NormalizeSettings, spellings: Spellings
     ) -> "AfterRepairs":
         # A feature that is dropped is not repaired, and what would round a value is left to the real plan to refuse.
-        plan = make_plan(dataset, ShardFacts(are_rewritten=True), settings, None, spellings, True, may_refuse=False)
+        plan = make_plan(dataset, ShardFacts(had_drops=True), settings, None, spellings, True, may_refuse=False)
         repairs = tuple(replace(feature, length_feature=None, rejects=frozenset()) for feature in plan.features)
         return AfterRepairs(selection, repairs, plan.writes_lists)
 

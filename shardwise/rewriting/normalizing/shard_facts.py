@@ -12,7 +12,7 @@ class ShardFacts:
     """`ShardFacts()` are those of no shards."""
 
     other_messages: frozenset[str] = frozenset()  # The paths of shards whose records are not Examples.
-    are_rewritten: bool = False  # Whether any is the output of a rewrite, which may have had the same rules.
+    had_drops: bool = False  # Whether any is from a rewrite that dropped features, perhaps by the same rules.
 
     @staticmethod
     def of(shard: ShardProfile, may_skip_damage: bool) -> "ShardFacts":
@@ -22,9 +22,10 @@ class ShardFacts:
         is_other = shard.sound.total and not shard.profile.records.total
         if is_other and not may_skip_damage:
             raise refusal(f"{path} holds records that are not Examples")
-        return ShardFacts(frozenset([path] if is_other else []), shard.shard.manifest_entry is not None)
+        entry = shard.shard.manifest_entry
+        return ShardFacts(frozenset([path] if is_other else []), bool(entry and entry.had_drops))
 
     @staticmethod
     def merge(parts: Sequence["ShardFacts"]) -> "ShardFacts":
         others = frozenset[str]().union(*(part.other_messages for part in parts))
-        return ShardFacts(others, any(part.are_rewritten for part in parts))
+        return ShardFacts(others, any(part.had_drops for part in parts))
