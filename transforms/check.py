@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import apache_beam as beam
 
+from shardwise.checks.applied_rules import check_applied, rule_ids
 from shardwise.checks.context import Context
 from shardwise.checks.evidence import Evidence
 from shardwise.checks.inspection import Inspection, context_for, merge_evidence
@@ -29,6 +30,8 @@ class CheckShards(beam.PTransform):
     `duplicates` are those of `ComputeStatistics` and `FindDuplicates`, if any. The config's schema is read now.
     `plan` is the one that `ProfileShards` was given, if any. `pooled` is the output of `PoolStatistics`, which is
     needed only if the baseline or the history holds the listing's splits as one.
+
+    The pipeline fails with a ShardwiseError if the config has rules or a schema that `ProfileShards` did not apply.
     """
 
     def __init__(
@@ -88,12 +91,15 @@ class ObserveShards(beam.PTransform):
 class _Observe(beam.DoFn):
     def __init__(self, context: Context) -> None:
         self._context = context
+        self._rule_ids = rule_ids(context.plan)
         self._inspection: Inspection | None = None
 
     def process(self, shard: AnyProfile, dataset: DatasetProfile) -> Iterator[Evidence]:
         if self._inspection is None:
             self._inspection = Inspection(replace(self._context, dataset=dataset))
-        if evidence := self._inspection.observe(load_profile(shard)):
+        profile = load_profile(shard)
+        check_applied(self._rule_ids, profile)
+        if evidence := self._inspection.observe(profile):
             yield evidence
 
 

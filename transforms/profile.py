@@ -1,11 +1,13 @@
 """Profiles shards, and merges their profiles."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import apache_beam as beam
 
+from shardwise.checks.applied_rules import rule_ids
 from shardwise.checks.planning import plan_profiles
 from shardwise.config import Config
 from shardwise.config.execution import Execution
@@ -46,7 +48,7 @@ class ProfileShards(beam.PTransform):
 
     def expand(self, batches: beam.PCollection[Batch]) -> beam.PCollection[AnyProfile]:
         # A step that is given arguments through Beam keeps its last element until the job ends.
-        profile = beam.FlatMap(partial(_profile, self._plan))
+        profile = beam.FlatMap(partial(_profile, self._plan, rule_ids(self._plan)))
         profiled = batches | "Profile" >> profile.with_outputs("parts", main="whole")
         joined = (
             profiled.parts
@@ -60,8 +62,8 @@ class ProfileShards(beam.PTransform):
         return (whole, joined) | beam.Flatten()
 
 
-def _profile(plan: ProfilePlan, batch: Batch) -> Iterator[Any]:
-    profile = ShardProfile.of(batch, plan)
+def _profile(plan: ProfilePlan, applied: frozenset[int], batch: Batch) -> Iterator[Any]:
+    profile = replace(ShardProfile.of(batch, plan), rule_ids=applied)
     # A small shard is one batch, and needs no shuffle.
     yield (
         profile.settled()

@@ -1,6 +1,11 @@
 """A chunk's records, decoded into columns."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
 
 from shardwise.config import Limits
 from shardwise.inputs import Shard
@@ -43,6 +48,23 @@ class Batch(DecodedRecords):
         if (row := self.table.first_row_over_limit) is not None:
             found[Fault.TOO_MANY_NAMES] = Incidents.at(self.location(row))
         return merge_faults([self.chunk.faults, found])
+
+    def split_by_kinds(self) -> Iterator[tuple[NDArray[np.int64], "Batch"]]:
+        """Parts in which the records agree on each feature's kind, each with its rows. Usually that is the batch."""
+        groups = self.rows_by_kinds()
+        return ((rows, _BatchPart(self, rows) if len(groups) > 1 else self) for rows in groups)
+
+
+class _BatchPart(Batch):
+    """Some rows of a batch, whose Arrow form keeps a column for every feature of the whole."""
+
+    def __init__(self, whole: Batch, rows: NDArray[np.int64]) -> None:
+        super().__init__(replace(whole.chunk, frames=whole.frames[rows]), whole.limits)
+        self._whole = whole
+        self._rows = rows
+
+    def to_arrow(self) -> pa.RecordBatch:
+        return self._whole.rows_to_arrow(self._rows)
 
 
 def read_batches(shard: Shard, limits: Limits, span: Span = WHOLE) -> Iterator[Batch]:

@@ -84,7 +84,7 @@ class Column:
 
     def rows_by_kind(self) -> dict[Kind, int]:
         """The number of records that hold each kind that occurs."""
-        counts = {kind: int(np.count_nonzero(self._holds(kind))) for kind in KIND_CODES}
+        counts = {kind: int(np.count_nonzero(self.holds(kind))) for kind in KIND_CODES}
         return {kind: count for kind, count in counts.items() if count}
 
     def untyped_rows(self) -> NDArray[np.bool_]:
@@ -106,10 +106,11 @@ class Column:
         if not self.feature.is_list:
             return cells
         # A record with no typed step has every kind alike. One that holds only other kinds is left out.
-        is_valid = self._holds(kind) | self.untyped_rows()
+        is_valid = self.holds(kind) | self.untyped_rows()
         return _lists(self.steps * is_valid, is_valid, cells.filter(pa.array(np.repeat(is_valid, self.steps))))
 
-    def _holds(self, kind: Kind) -> NDArray[np.bool_]:
+    def holds(self, kind: Kind) -> NDArray[np.bool_]:
+        """For each of `rows`, whether any cell has this kind."""
         is_kind: NDArray[np.bool_] = self.kinds == KIND_CODES[kind]
         return self._any_step(is_kind) if self.feature.is_list else is_kind
 

@@ -100,17 +100,34 @@ class DecodedRecords:
     def to_arrow(self) -> pa.RecordBatch:
         """The rows as tfx-bsl lays them out: a list column a feature, and feature lists in the struct ##SEQUENCE##.
 
-        A feature with several kinds in this batch has its commonest, and is null in the other records.
+        A feature with several kinds in this batch has its commonest under its name, and the others as NAME##KIND.
         """
+        return self.rows_to_arrow(np.arange(len(self)))
+
+    def rows_by_kinds(self) -> list[NDArray[np.int64]]:
+        """The rows, in groups within which no two records give a feature different kinds."""
+        groups = np.zeros(len(self), np.int64)
+        for column in self.columns():
+            if len(kinds := column.rows_by_kind()) > 1:
+                groups <<= len(kinds)
+                commonest = max(kinds, key=kinds.__getitem__)
+                for bit, kind in enumerate(kinds):
+                    groups[column.rows[column.holds(kind)]] |= (kind != commonest) << bit
+                groups = np.unique(groups, return_inverse=True)[1]
+        return [np.flatnonzero(groups == group) for group in np.unique(groups)]
+
+    def rows_to_arrow(self, rows: NDArray[np.int64]) -> pa.RecordBatch:
+        """As `to_arrow`, for some rows. A feature that only other rows have still gets a column."""
         arrays: tuple[dict[str, pa.Array], dict[str, pa.Array]] = ({}, {})
         for column in sorted(self.columns(), key=lambda column: column.feature):
-            kinds = column.rows_by_kind()
             places = np.full(len(self), -1)
             places[column.rows] = np.arange(len(column.rows))
-            compact = column.to_arrow(max(kinds, key=kinds.__getitem__, default="bytes"))
-            arrays[column.feature.is_list][storable(column.feature.name)] = compact.take(
-                pa.array(places, mask=places < 0)
-            )
+            places, overall = places[rows], column.rows_by_kind()
+            counts = {kind: int(column.holds(kind)[places[places >= 0]].sum()) for kind in overall}
+            kinds = sorted(overall, key=lambda kind: (-counts[kind], -overall[kind])) or ["bytes"]
+            for kind in [kinds[0], *filter(counts.get, kinds[1:])]:
+                name = storable(column.feature.name) + f"##{kind}" * (kind != kinds[0])
+                arrays[column.feature.is_list][name] = column.to_arrow(kind).take(pa.array(places, mask=places < 0))
         features, lists = arrays
         if lists:
             features[SEQUENCE] = pa.StructArray.from_arrays(list(lists.values()), list(lists))

@@ -1,7 +1,7 @@
 """All that is known of one shard once it has been read."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from shardwise.inputs import Shard
 from shardwise.records.batch import Batch
@@ -28,6 +28,7 @@ class ShardProfile:
     faults: Faults
     histograms: PackedHistograms
     unaccounted: int = 0  # Records that the reader counted, minus those profiled or set aside. It must end at zero.
+    rule_ids: frozenset[int] | None = field(default=None, compare=False)  # Of its plan, if `ProfileShards` made it.
 
     @staticmethod
     def of(batch: Batch, plan: ProfilePlan) -> "ShardProfile":
@@ -69,6 +70,7 @@ class ShardProfile:
             merge_faults(part.faults for part in parts),
             PackedHistograms.merge([part.histograms for part in parts], max_names),
             sum(part.unaccounted for part in parts),
+            parts[0].rule_ids,
         )
 
     def settled(self) -> "ShardProfile":

@@ -119,7 +119,7 @@ def test_transforms_work_in_a_callers_pipeline_on_the_stock_direct_runner(tmp_pa
     options = PipelineOptions(["--runner=DirectRunner", f"--prism_location={tmp_path}/absent"])
     with beam.Pipeline(options=options) as pipeline:
         batches = pipeline | transforms.ReadShards(listing)
-        shards = batches | transforms.ProfileShards()
+        shards = batches | transforms.ProfileShards(listing)
         dataset = shards | transforms.MergeProfiles()
         statistics = batches | transforms.ComputeStatistics(dataset)
         schema = dataset | transforms.InferSchema(statistics)

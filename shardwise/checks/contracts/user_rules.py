@@ -1,12 +1,14 @@
 """The user's SQL conditions and Python functions, as record rules."""
 
 import shlex
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from shardwise.checks.selectors import union
 from shardwise.config.rules import UserFunction
 from shardwise.errors import ShardwiseError
 from shardwise.records.batch import Batch
@@ -61,6 +63,14 @@ class PythonRule:
     shows_values: bool
 
     def __call__(self, batch: Batch) -> Iterator[tuple[RuleKey, Rows]]:
+        """The function gets records of different kinds apart, so that it sees each value under its feature's name."""
+        found = defaultdict(list)
+        for rows, part in batch.split_by_kinds():
+            for key, failing in self._apply(part):
+                found[key].append(rows[failing])
+        return ((key, union(parts)) for key, parts in found.items())
+
+    def _apply(self, batch: Batch) -> Iterator[tuple[RuleKey, Rows]]:
         every_row = np.arange(len(batch))
         try:
             failing = np.asarray(self.given.function(batch))
