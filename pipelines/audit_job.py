@@ -16,6 +16,7 @@ from shardwise.inputs import Inputs, Listing
 from shardwise.meter import OnProgress
 from shardwise.outputs.report.folder import AuditFolder
 from shardwise.outputs.report.junit import is_junit, junit_xml
+from shardwise.outputs.report.result import AuditResult
 from shardwise.outputs.stored.report import Report, load_report
 from shardwise.pipelines.history_setup import find_shards_as_before, with_checked_history
 from shardwise.pipelines.job import check_writable, claimed, running
@@ -70,9 +71,12 @@ def audit(
             reuse.folder.prune([*reuse.stored, *reuse.unread])
         if junit:
             storage.at(junit).delete([junit])
-        folder.clear()
+        # A second table on one date is refused only once it has been read, and must not cost the first its audit.
+        may_be_refused = bool(context.history and not config.replace_night and context.history.recorded())
+        if not may_be_refused:
+            folder.clear()
         pipeline = runner.pipeline()
-        _build(pipeline, listing, plan, reuse, folder, config, context.needs_pooling)
+        _build(pipeline, listing, plan, reuse, folder, config, context.needs_pooling, may_be_refused)
         runner.run(pipeline)
         if not config.wait:
             return None
@@ -151,6 +155,7 @@ def _build(
     folder: AuditFolder,
     config: Config,
     needs_pooling: bool,
+    clears_folder: bool,
 ) -> None:
     state = IncrementalSteps(pipeline, reuse, config, folder.scratch) if reuse else None
     batches = state.read() if state else pipeline | ReadShards(listing, config=config)
@@ -175,4 +180,11 @@ def _build(
     if state:
         state.save(profiled, pieces)
         result = state.report(result)
+    if clears_folder:
+        result |= "ClearEarlierAudit" >> beam.Map(_after_clearing, folder)
     _ = result | WriteAudit(folder, shards, dataset, schema)
+
+
+def _after_clearing(result: AuditResult, folder: AuditFolder) -> AuditResult:
+    folder.clear()
+    return result
