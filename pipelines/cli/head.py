@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from shardwise.errors import ShardwiseError
-from shardwise.pipelines.cli.options import check_options, configure, input_options
+from shardwise.pipelines.cli.options import check_options, configure, input_options, reference_options
 from shardwise.pipelines.cli.repeats import all_of
 from shardwise.wording import counted, printable
 
@@ -49,6 +49,7 @@ _CHUNK_SIZE = 1 << 20
     "--message", metavar="NAME", help="The message type in the descriptor set. Default: the only one that fits."
 )
 @check_options
+@reference_options
 def head(
     count: int | None, record: int | None, full: bool, conditions: Sequence[str], codes: Sequence[str], **flags: Any
 ) -> int:

@@ -4,7 +4,14 @@ from typing import Any
 
 import click
 
-from shardwise.pipelines.cli.options import check_options, configure, pipeline_options, stacked, variable_length_option
+from shardwise.pipelines.cli.options import (
+    check_options,
+    configure,
+    pipeline_options,
+    reference_options,
+    stacked,
+    variable_length_option,
+)
 
 
 def _option(flag: str, text: str, **settings: Any) -> Any:
@@ -51,6 +58,7 @@ _filter_options = stacked(
 @_rewrite_options
 @click.option("--schema", metavar="FILE", help="The text or binary schema to conform to. Default: the inferred one.")
 @check_options
+@reference_options
 @click.option(
     "--reject", "normalize__reject", multiple=True, metavar="CODE", help="Reject the records of this finding or rule."
 )
