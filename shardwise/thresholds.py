@@ -90,3 +90,23 @@ HASH_SPAN = 2**56  # No measurement varies by so much.
 DENSE_CODES = 0.8  # Of the numbers in their range, which class ids fill, except for the rarest.
 FLAT_CODES = 3  # Times the mean count. The commonest value of a count or a measurement stands out by more.
 LONG_CODE_SPAN = 0.001  # Of their size. Codes such as census tracts share their first digits.
+
+# Order
+
+MIN_SAMPLE_FOR_ORDER = 50  # Records. Fewer cannot show that the data is mixed.
+GROUPED_NEIGHBOURS = 1.5  # Times as often as by chance that neighbours share a class, before the classes are counted.
+OUT_OF_ORDER = 0.1  # Of the records. With a few strays, data still trains as if it were sorted.
+FEW_CLASSES_IN_SHARD = 0.6  # Of those that the shard would have if its split were shuffled.
+SORTED_SHARE = 0.75  # Of a split's records, which must be in shards that show the order.
+SORTED_EVIDENCE = 14  # The negative logarithm of a probability: one in a million.
+SORTED_EVIDENCE_A_SHARD = 2  # About what a shuffled shard shows, if it shows any.
+
+# Spellings
+
+MIN_SAMPLE_FOR_CATEGORIES = 100  # Fewer records or values cannot show whether strings are categories.
+ALL_DISTINCT = 64  # So many draws from 500 categories almost always repeat one.
+COMMON_VALUE = 5  # Times in the sample.
+LIST_OF_WORDS = 2  # Strings a record, above which they may be a sentence.
+WORDS_SEEN_ONCE = 0.1  # Of those strings. Prose keeps bringing new words, and tags do not.
+RARE_SPELLING = 0.1  # Of the usual spelling's records. Above this, a person should say which is right.
+SYMBOL_LETTERS = 2  # In so short a value, such as mW or Co, case often has a meaning.
