@@ -5,7 +5,7 @@ import math
 import pytest
 
 from tests.support.datasets import BOX, detections, places, tfds_detections, written
-from tests.support.running import findings
+from tests.support.running import findings, report_of
 
 CODE = "invalid-box"
 
@@ -83,3 +83,25 @@ def test_a_bare_bbox_is_checked_only_if_it_has_tfdss_layout(tmp_path):
     assert findings(written(tmp_path / "coco", as_coco), CODE) == []
     as_tfds = [{"bbox": [0.9 if row == 3 else 0.1, 0.1, 0.5, 0.5]} for row in range(40)]
     assert places(*findings(written(tmp_path / "tfds", as_tfds), CODE)) == [3]
+
+
+def test_a_bare_bbox_that_is_given_up_on_is_named(tmp_path):
+    report = report_of(written(tmp_path, [{"bbox": [0.9 if row % 2 else 0.1, 0.1, 0.5, 0.5]} for row in range(40)]))
+    assert [entry.features for entry in report.not_compared if entry.code == CODE] == [("bbox",)]
+
+
+def test_integer_corners_in_every_record_are_an_error(tmp_path):
+    records = [
+        {name: [int(24 * each) for each in values] if BOX in name else values for name, values in record.items()}
+        for record in detections()
+    ]
+    [found] = findings(written(tmp_path, records))
+    assert (found.code, found.severity, found.count, "int64" in found.message) == (CODE, "error", 120, True)
+
+
+@pytest.mark.parametrize(("value", "rows"), [(math.nan, []), (1.2, []), (math.inf, [7]), (140.0, [7])])
+def test_keypoints_are_scaled_as_boxes_are_and_may_be_unlabelled(tmp_path, value, rows):
+    records = detections(objects=[1, 2])
+    for axis in "xy":
+        records[7][f"image/object/keypoint/{axis}"] = [value, *records[7]["image/object/keypoint/x"][1:]]
+    assert [(found.code, places(found)) for found in findings(written(tmp_path, records))] == [(CODE, rows)] * len(rows)

@@ -4,6 +4,7 @@ from shardwise.checks.evidence import Group
 from shardwise.checks.feature_check import FeatureCheck
 from shardwise.checks.fixes import or_reject
 from shardwise.checks.selectors import CountedSelector, NotFinite
+from shardwise.checks.values.invalid_box import KEYPOINT
 from shardwise.checks.verdicts import Verdict
 from shardwise.records.columns import FeatureId
 from shardwise.state.feature import FeatureProfile
@@ -14,7 +15,8 @@ class NonFinite(FeatureCheck[None]):
     """A float feature holds NaN or infinity.
 
     One such value can turn a loss, and then every weight, into NaN. NaN is often a missing value that was written as
-    a number. Statistics count NaNs apart, and leave them out of the mean.
+    a number. Statistics count NaNs apart, and leave them out of the mean. In the Object Detection API's keypoints NaN
+    means unlabelled, so `invalid-box` checks those.
     """
 
     code = "non-finite"
@@ -23,7 +25,7 @@ class NonFinite(FeatureCheck[None]):
     topic = "values"
 
     def suspect_records(self, feature: FeatureId, counts: FeatureProfile) -> Iterator[CountedSelector]:
-        if "non_finite" in counts.marks:
+        if "non_finite" in counts.marks and not KEYPOINT.fullmatch(feature.name):
             yield NotFinite(feature)
 
     def judge(self, subject: FeatureId, groups: Mapping[CountedSelector | None, Group]) -> Iterator[Verdict]:

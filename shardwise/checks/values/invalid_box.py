@@ -1,16 +1,18 @@
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from shardwise import thresholds
 from shardwise.checks.evidence import Group
-from shardwise.checks.fixes import Fix, or_reject
+from shardwise.checks.fixes import or_reject
+from shardwise.checks.guesses import is_believed, risk_of_guess
 from shardwise.checks.rule_check import RuleCheck, Subject
 from shardwise.checks.values.by_row import features_containing, owners, rows_by_values, value_counts
 from shardwise.checks.verdicts import Verdict
-from shardwise.config import Config
+from shardwise.config import Config, Severity
 from shardwise.records.batch import Batch
 from shardwise.records.columns import FeatureId
 from shardwise.records.tally import Tally
@@ -22,10 +24,7 @@ CORNERS = ("ymin", "xmin", "ymax", "xmax")  # In the order of a TFDS box.
 _ONE_CORNER = re.compile(r"((?:.*/)?(?:image/object|region)/bbox/)[xy]m(?:in|ax)")
 _ALL_CORNERS = re.compile(r"(.*[/_])?bbox(es)?")
 _OF_TFDS = re.compile(r"(.*/)?(b?objects|faces)/bbox")
-
-_TOLERANCE = 0.01  # Annotations often pass the edge by a pixel, which readers allow.
-_SURELY_PIXELS = 2
-_RARE = 0.1
+KEYPOINT = re.compile(r"((?:.*/)?image/object/keypoint/)[xy]")
 
 # A record gets the first that is true of any of its boxes.
 _STATES = {
@@ -37,6 +36,12 @@ _STATES = {
     "empty": "a box has no width or no height",
     "padding": "a box is all 0 or all -1",
     "valid": "",
+}
+_FAULTS = {
+    "integers": "the corners are int64 and not float",
+    **_STATES,
+    "infinite keypoint": "a keypoint is infinite",
+    "keypoints in pixels": "the keypoints are in pixels",
 }
 
 
@@ -59,6 +64,26 @@ class Boxes:
                 states[rows] = np.minimum.reduceat(_states(corners), (np.cumsum(counts) - counts)[rows])
             for (state,), alike in rows_by_values(rows, [states[rows]]):
                 yield RuleKey(InvalidBox.code, features, (list(_STATES)[state],)), alike
+            integers = sum(value_counts(batch.column(feature), len(batch), "int64") for feature in features)
+            yield RuleKey(InvalidBox.code, features, ("integers",)), np.flatnonzero(integers * (counts == 0))
+
+
+@dataclass(frozen=True)
+class Keypoints:
+    """Labels the records whose keypoints are at fault. One may be NaN, if unlabelled, or outside the image."""
+
+    def __call__(self, batch: Batch) -> Iterator[tuple[RuleKey, Rows]]:
+        found = ((each, KEYPOINT.fullmatch(each.name)) for each in features_containing(batch, b"keypoint/"))
+        for features in {tuple(each._replace(name=stem[1] + axis) for axis in "xy") for each, stem in found if stem}:
+            is_infinite, largest = np.zeros(len(batch), bool), np.zeros((2, len(batch)), np.float32)
+            for column, axis in zip(map(batch.column, features), largest, strict=True):
+                if column:
+                    rows = owners(value_counts(column, len(batch), "float"))
+                    is_infinite[rows[np.isinf(column.floats)]] = True
+                    np.fmax.at(axis, rows, column.floats)
+            in_pixels = (largest.max(axis=0) > thresholds.SURELY_PIXELS) & (largest.min(axis=0) > 1) & ~is_infinite
+            yield RuleKey(InvalidBox.code, features, ("infinite keypoint",)), np.flatnonzero(is_infinite)
+            yield RuleKey(InvalidBox.code, features, ("keypoints in pixels",)), np.flatnonzero(in_pixels)
 
 
 def _boxes(batch: Batch, features: Subject) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
@@ -80,10 +105,10 @@ def _states(corners: NDArray[np.float32]) -> NDArray[np.int64]:
     is_padding = (low == high) & ((low == 0) | (low == -1))
     holds = [
         ~np.isfinite(corners).all(axis=0),
-        (high > _SURELY_PIXELS) & (np.maximum(ymin, ymax) > 1) & (np.maximum(xmin, xmax) > 1),
+        (high > thresholds.SURELY_PIXELS) & (np.maximum(ymin, ymax) > 1) & (np.maximum(xmin, xmax) > 1),
         ymin > ymax,
         xmin > xmax,
-        ((low < -_TOLERANCE) | (high > 1 + _TOLERANCE)) & ~is_padding,
+        ((low < -thresholds.BOX_TOLERANCE) | (high > 1 + thresholds.BOX_TOLERANCE)) & ~is_padding,
         ((ymin == ymax) | (xmin == xmax)) & ~is_padding,
         is_padding,
     ]
@@ -96,26 +121,34 @@ def box_states(corners: NDArray[np.float32]) -> list[str]:
     return [names[place] for place in _states(corners).tolist()]
 
 
-def _faults(totals: Mapping[Label, Tally]) -> set[Label]:
-    sound: set[Label] = {("valid",)}
-    if totals.get(("padding",), Tally()).total > _RARE * sum(tally.total for tally in totals.values()):
-        sound.add(("padding",))
-    return totals.keys() - sound
+def _records(totals: Mapping[Label, Tally], labels: Iterable[Label]) -> int:
+    return sum(totals[label].total for label in labels if label in totals)
+
+
+def _is_padded(totals: Mapping[Label, Tally]) -> bool:
+    return _records(totals, [("padding",)]) > thresholds.BOX_PADDING * _records(totals, totals)
+
+
+def _is_guess(features: Subject) -> bool:
+    return len(features) == 1 and not _OF_TFDS.fullmatch(features[0].name)
 
 
 class InvalidBox(RuleCheck):
-    """A bounding box is inverted, empty, out of range, not finite or in pixels.
+    """A bounding box is inverted, empty, out of range or not finite, or boxes or keypoints are in pixels.
 
     Detection readers want corners from 0 to 1, with each minimum below its maximum. One box without an area can make
     the loss NaN, often thousands of steps into training. A coordinate may be out of range by 0.01.
 
     It checks the Object Detection API's `image/object/bbox/*`, MediaSequence's `region/bbox/*`, and
-    TFDS's `objects/bbox`, which holds ymin, xmin, ymax and xmax. Other features called `bbox` are checked if nine in
-    ten records fit TFDS's layout. Boxes that are all 0 or all -1 are treated as padding, unless they are rare.
+    TFDS's `objects/bbox`, which holds ymin, xmin, ymax and xmax. Their corners must be floats. Other features called
+    `bbox` are checked if three in four records fit TFDS's layout. Boxes that are all 0 or all -1 are treated as
+    padding, unless they are rare. `image/object/keypoint/x` and `y` are scaled as boxes are, and NaN there marks an
+    unlabelled keypoint.
     """
 
     code = "invalid-box"
     severity = "warning"
+    grading = "error for int64 corners, on which readers fail; otherwise warning"
     fix = "Make the writer order, scale and clip the corners, or drop those records with `--reject invalid-box`."
     topic = "values"
     explains = ("non-finite",)
@@ -123,37 +156,65 @@ class InvalidBox(RuleCheck):
     @classmethod
     def rules(cls, config: Config, sample: Sample) -> Iterator[RecordRule]:
         yield Boxes()
+        yield Keypoints()
 
     def are_boxes(self, features: Subject, totals: Mapping[Label, Tally]) -> bool:
-        """Whether the features hold corners, by their convention or because nearly all records fit."""
-        faults = sum(totals[label].total for label in _faults(totals))
-        is_convention = len(features) > 1 or _OF_TFDS.fullmatch(features[0].name)
-        return bool(is_convention) or faults <= _RARE * sum(tally.total for tally in totals.values())
+        """Whether the features hold corners, by their convention or because most records fit."""
+        return not KEYPOINT.fullmatch(features[0].name) and self._is_judged(features, totals)
+
+    def _is_judged(self, features: Subject, totals: Mapping[Label, Tally]) -> bool:
+        faults = _records(totals, self._faults(features, totals))
+        return not _is_guess(features) or is_believed(faults, _records(totals, totals))
+
+    def _faults(self, features: Subject, totals: Mapping[Label, Tally]) -> set[Label]:
+        # Integers in only some records are type-conflict's to report.
+        is_mixed = any(len(self.whole.feature(feature).kinds) > 1 for feature in features)
+        return totals.keys() - {("valid",), *[("padding",)] * _is_padded(totals), *[("integers",)] * is_mixed}
 
     def labels_at_fault(self, features: Subject, totals: Mapping[Label, Tally]) -> Collection[Label]:
-        return _faults(totals) if self.are_boxes(features, totals) else ()
+        return self._faults(features, totals) if self._is_judged(features, totals) else ()
+
+    def omitted(self) -> Iterator[tuple[FeatureId, str]]:
+        yield from super().omitted()
+        for features, totals in self.totals.items():
+            if not self._is_judged(features, totals):
+                yield (
+                    features[0],
+                    "too few records hold ymin, xmin, ymax and xmax from 0 to 1 for that to be its layout",
+                )
+            elif _is_padded(totals):
+                yield from ((each, "boxes that are all 0 or all -1 are taken for padding") for each in features)
 
     def judge(self, subject: Subject, groups: Mapping[Label | None, Group]) -> Iterator[Verdict]:
         broken = groups[None]
-        found = {state: groups[(state,)].hits for state in _STATES if (state,) in groups}
+        found = {state: groups[(state,)].hits for state in _FAULTS if (state,) in groups}
         where = f"in {share(broken.hits, self.whole.records.total)}, in {self.name(broken)}"
         if len(found) == 1:
-            said = _STATES[next(iter(found))]
+            said = _FAULTS[next(iter(found))]
             message = f"{said if said[1:4] == 'min' else said[0].upper() + said[1:]} {where}."
         else:
-            parts = [f"{_STATES[state]} in {counted(records, 'record')}" for state, records in found.items()]
-            message = f"A box is invalid {where}: {listed(parts, most=len(parts))}."
-        if "pixels" in found:
+            noun = "keypoint" if KEYPOINT.fullmatch(subject[0].name) else "box"
+            parts = [f"{_FAULTS[state]} in {counted(records, 'record')}" for state, records in found.items()]
+            message = f"A {noun} is invalid {where}: {listed(parts, most=len(parts))}."
+        if found.keys() & {"integers", "pixels", "keypoints in pixels"}:
             message += " Detection readers want 0 to 1."
-        yield self.problem(message, self.records(subject, broken), subject, fix=self._fix(subject, found.keys()))
+        judged = _records(self.totals[subject], self.totals[subject])
+        risk = risk_of_guess(broken.hits, judged, "it holds ymin, xmin, ymax and xmax") if _is_guess(subject) else ""
+        fix = or_reject(self._advice(subject, found.keys()), risk)
+        severity: Severity | None = "error" if "integers" in found and not _is_guess(subject) else None
+        yield self.problem(message, self.records(subject, broken), subject, fix=fix, severity=severity)
 
-    def _fix(self, features: tuple[FeatureId, ...], states: Collection[str]) -> Fix:
+    def _advice(self, features: Subject, states: Collection[str]) -> str:
+        scale = "divide x by the image's width and y by its height"
         order = "write ymin, xmin, ymax and xmax in that order" if len(features) == 1 else "put each minimum first"
         steps = {
-            "pixels": "divide x by the image's width and y by its height",
+            "integers": scale,
+            "pixels": scale,
+            "keypoints in pixels": scale,
+            "infinite keypoint": "use NaN for a keypoint that has no label",
             "y inverted": order,
             "x inverted": order,
             "out of range": "clip the corners to the image",
         }
         wanted = dict.fromkeys(steps.get(state, "leave out boxes that have no area") for state in states)
-        return or_reject(f"Make the writer {listed(list(wanted), most=len(wanted))}.")
+        return f"Make the writer {listed(list(wanted), most=len(wanted))}."
