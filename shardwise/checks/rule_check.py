@@ -13,7 +13,7 @@ from shardwise.checks.verdicts import Records, Verdict
 from shardwise.config import Config
 from shardwise.records.batch import Batch
 from shardwise.records.columns import FeatureId
-from shardwise.records.tally import Tally
+from shardwise.records.tally import MAX_LOCATIONS, Tally
 from shardwise.state.plan import ProfilePlan
 from shardwise.state.rules import TOO_MANY_LABELS, Label, RecordRule, Rows, RuleKey
 from shardwise.state.sampling import Sample
@@ -96,7 +96,11 @@ class RuleCheck(Check[Subject, Label | None]):
         for features, tallies in together.items():
             first = sorted({location for tally in tallies for location in tally.first})
             unlocated = sum(tally.total - len(tally.first) for tally in tallies)
-            yield features, None, Group.of(shard, Tally(min(len(first) + unlocated, shard.records), tuple(first)))
+            yield (
+                features,
+                None,
+                Group.of(shard, Tally(min(len(first) + unlocated, shard.records), tuple(first[:MAX_LOCATIONS]))),
+            )
 
     def conclude(self, evidence: Mapping[Subject, Mapping[Label | None, Group]]) -> Iterator[Verdict]:
         yield from super().conclude(evidence)

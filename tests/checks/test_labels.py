@@ -133,3 +133,22 @@ def test_a_map_beside_the_shards_is_pointed_out_unless_it_is_given(tmp_path):
     [note] = [note for note in report_of(tmp_path).notes if "label map" in note]
     assert note.endswith(f"label_map.pbtxt looks like a label map. To use it, add --label-map {label_map}")
     assert not [note for note in report_of(tmp_path, label_map=label_map).notes if "label map" in note]
+
+
+@pytest.mark.parametrize(("name", "is_refused"), [("owl", True), ("background", False)])
+def test_id_0_of_a_detection_map_is_for_the_background(tmp_path, name, is_refused):
+    label_map = saved(tmp_path / "m.pbtxt", f"item {{ id: 0 name: '{name}' }}\n{PBTXT}")
+    found = findings(written(tmp_path / "data", detections()), label_map=label_map)
+    assert [(each.severity, each.count, "id 0" in each.message) for each in found] == [("error", 0, True)] * is_refused
+
+
+def test_no_record_is_blamed_where_the_wrong_names_are_about_as_many(tmp_path):
+    records = [{"label": row % 5, "label_name": ANIMALS[row % 5 - (row % 11 < 5)]} for row in range(300)]
+    [found] = findings(written(tmp_path, records), CODE)
+    assert (found.severity, found.count, "--label-map" in found.fix) == ("warning", 0, True)
+
+
+def test_the_last_sound_records_of_a_misnamed_class_are_not_blamed(tmp_path):
+    pairs = [(0, "cat")] * 200 + [(1, "cat")] * 95 + [(1, "dog")] * 5
+    [found] = findings(written(tmp_path, [{"label": number, "label_name": name} for number, name in pairs]), CODE)
+    assert (found.count, places(found)[0], found.fix.startswith("fix.yaml will")) == (95, 200, False)

@@ -28,10 +28,10 @@ _IDS = (
 )
 _WORDS = (b"label", b"class", b"category")
 
-_DETECTION = "image/object/class/"
+DETECTION = "image/object/class/"
 # What a label map is for: the first of these, as (ids, names), that the data has.
 MAPPED = (
-    (_DETECTION + "label", _DETECTION + "text"),
+    (DETECTION + "label", DETECTION + "text"),
     ("objects/label", ""),
     ("region/label/index", "region/label/string"),
     ("clip/label/index", "clip/label/string"),
@@ -150,7 +150,7 @@ class MappedClasses:
             for (place,), rows in rows_by_values(owners(written.counts)[is_odd], [written.places[is_odd]]):
                 found[Departure(shift, "name", 0, written.distinct[place])].append(rows)
         if ids:
-            allowed = known_ids if ids.feature.name.startswith(_DETECTION) else [*known_ids, _UNLABELLED]
+            allowed = known_ids if ids.feature.name.startswith(DETECTION) else [*known_ids, _UNLABELLED]
             is_odd = ~np.isin(ids.ints, allowed)
             holders = owners(value_counts(ids, len(names.counts), "int64"))
             for (number,), rows in rows_by_values(holders[is_odd], [ids.ints[is_odd]]):

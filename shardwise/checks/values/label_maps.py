@@ -38,6 +38,7 @@ class LabelMap:
     classes: tuple[tuple[int, str], ...]
     has_ids: bool = True  # Otherwise they are line numbers, from 0.
     feature: str = ""  # TFDS names the file after its feature, with a hyphen for each slash.
+    refusal: str = ""  # Why the Object Detection API would not load it.
 
 
 def may_be_label_map(path: str) -> bool:
@@ -52,7 +53,8 @@ def load_label_map(path: str) -> LabelMap:
     except UnicodeDecodeError:
         raise ShardwiseError(f"{stated} is not UTF-8 text.") from None
     if _TEXT_PROTO.search(text) or name.endswith((".pbtxt", ".textproto")):
-        found = LabelMap(tuple(_items(text, stated)))
+        classes = tuple(_items(text, stated))
+        found = LabelMap(classes, refusal=_refusal(classes))
     elif name.endswith((".json", ".yaml", ".yml", ".csv", ".xml")):
         raise ShardwiseError(f"{stated} must be the Object Detection API's .pbtxt, or have one name on each line.")
     else:
@@ -60,6 +62,13 @@ def load_label_map(path: str) -> LabelMap:
     if not found.classes:
         raise ShardwiseError(f"{stated} has no classes.")
     return found
+
+
+def _refusal(classes: tuple[tuple[int, str], ...]) -> str:
+    if any(number < 0 for number, _ in classes):
+        return "has a negative id"
+    at_zero = [name for number, name in classes if number == 0]
+    return "gives id 0 to a class that is not called background" if at_zero and "background" not in at_zero else ""
 
 
 def _listed(text: str, feature: str) -> LabelMap:

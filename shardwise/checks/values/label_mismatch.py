@@ -1,22 +1,25 @@
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 
+from shardwise import thresholds
 from shardwise.checks.evidence import Group
 from shardwise.checks.fixes import Fix, or_reject
+from shardwise.checks.guesses import risk_of_guess
 from shardwise.checks.rule_check import RuleCheck, Subject
-from shardwise.checks.values.classes import CODE, MAPPED, ClassPairs, Departure, MappedClasses
+from shardwise.checks.values.class_pairs import OddPairs, usual_pairs
+from shardwise.checks.values.classes import CODE, DETECTION, MAPPED, ClassPairs, Departure, MappedClasses
 from shardwise.checks.values.label_maps import load_label_map
 from shardwise.checks.verdicts import Verdict
 from shardwise.config import Config
 from shardwise.records.columns import FeatureId
 from shardwise.records.tally import Tally
-from shardwise.state.rules import TOO_MANY_LABELS, Label, RecordRule
+from shardwise.state.rules import TOO_MANY_LABELS, Label, RecordRule, RuleKey
 from shardwise.state.sampling import Sample
+from shardwise.state.shard import ShardProfile
 from shardwise.withholding import Withheld
-from shardwise.wording import counted, listed, nearest, printable, share, spelling_of
+from shardwise.wording import counted, listed, nearest, printable, share
 
-_RARE = 0.1  # Of the records that have the usual name of an id, or the usual id of a name.
 _MAX_SHOWN = 3
 
 
@@ -25,10 +28,12 @@ class LabelMismatch(RuleCheck):
 
     Without a map, an id should have the name that it has in other records, and a name the same id. The pairs are found
     by their names, such as `image/object/class/label` and `image/object/class/text`, or `label` and `label_name`. Ids
-    that each stand for several names, as coarse classes do, are not reported.
+    that each stand for several names, as coarse classes do, are not reported. Where so many records disagree that
+    they do not show which is right, none is blamed.
 
     With `--label-map`, every id and name must be in the map, and belong together there. Readers skip a class that the
-    map lacks, or fail on it. A map that fits no feature is reported here too.
+    map lacks, or fail on it. A map that fits no feature is reported here too, and so is one that the Object Detection
+    API refuses because id 0 is not the background.
     """
 
     code = CODE
@@ -58,9 +63,33 @@ class LabelMismatch(RuleCheck):
         typed = (pair for pair in subjects if any(self.whole.feature(each).kinds.keys() - {"float"} for each in pair))
         return next(typed, ())
 
+    @cached_property
+    def _odd(self) -> dict[Subject, OddPairs]:
+        """For each pair of features that is judged without a map."""
+        return {
+            features: OddPairs.of(totals)
+            for features, totals in self.totals.items()
+            if len(features) == 2 and features != self._mapped and TOO_MANY_LABELS not in totals
+        }
+
+    def omitted(self) -> Iterator[tuple[FeatureId, str]]:
+        yield from super().omitted()
+        for features, odd in self._odd.items():
+            reasons = {
+                "where an id's names are about equally common, only --label-map can say which is right": odd.undecided,
+                "some ids have several names, or share one, too often for that to be taken for a fault": odd.excused,
+            }
+            yield from ((feature, reason) for reason, pairs in reasons.items() if pairs for feature in features)
+
+    def observe(self, shard: ShardProfile) -> Iterator[tuple[Subject, Label | None, Group]]:
+        yield from super().observe(shard)
+        for features, odd in self._odd.items():
+            if not odd.blamed and any(RuleKey(CODE, features, pair) in shard.profile.rules for pair in odd.undecided):
+                yield features, None, Group.of(shard, Tally())
+
     def labels_at_fault(self, features: Subject, totals: Mapping[Label, Tally]) -> Collection[Label]:
         if len(features) == 2:
-            return () if features == self._mapped else _odd_pairs(totals)
+            return self._odd[features].blamed if features in self._odd else ()
         if (
             not self._rule
             or features != MappedClasses.key_features(self._mapped)
@@ -75,6 +104,10 @@ class LabelMismatch(RuleCheck):
 
     def conclude(self, evidence: Mapping[Subject, Mapping[Label | None, Group]]) -> Iterator[Verdict]:
         yield from super().conclude(evidence)
+        if self._rule and self._rule.label_map.refusal and self._mapped and self._mapped[0].name.startswith(DETECTION):
+            message = f"The label map {self._rule.label_map.refusal}, so the Object Detection API refuses it."
+            fix = "Number the classes from 1, in the map and in the records. Id 0 is for the background."
+            yield self.problem(message, Group(), self._held(self._mapped), fix=fix, severity="error")
         if self._rule and not self._mapped and self.whole.records.total:
             names = listed([name for pair in MAPPED for name in pair if name], most=20)
             fix = "If the map is for another feature, call the file FEATURE.labels.txt, with a hyphen for each slash."
@@ -86,13 +119,21 @@ class LabelMismatch(RuleCheck):
     def judge(self, subject: Subject, groups: Mapping[Label | None, Group]) -> Iterator[Verdict]:
         broken, is_mapped = groups[None], len(subject) != 2
         labels = sorted(filter(None, groups), key=lambda label: (-groups[label].hits, label))
+        if not labels:
+            message = f"Class ids and names disagree in {self.name(broken)}. The counts do not show which are right."
+            yield self.problem(message, broken, subject, fix="Give `--label-map` to find the records at fault.")
+            return
         said = "A class does not match the label map" if is_mapped else "A class's id and name do not go together"
-        message = f"{said} in {share(broken.hits, self.whole.records.total)}, in {self.name(broken)}."
+        # A record with several wrong classes is tallied under each, which only the first few locations can undo.
+        has_several = not is_mapped and len(labels) > 1 and self.whole.feature(subject[0]).length_range[1] > 1
+        bound = "up to " * (has_several and any(groups[label].hits > len(groups[label].first) for label in labels))
+        message = f"{said} in {bound}{share(broken.hits, self.whole.records.total)}, in {self.name(broken)}."
         for label in labels[:_MAX_SHOWN] if not Withheld.of(self.context.config).hides(*self._mapped, *subject) else ():
             detail = self._against_map(Departure.of(label)) if is_mapped else self._against_others(subject, label)
             message += f" In {counted(groups[label].hits, 'record')}, {detail}." if labels[1:] else f" There, {detail}."
-        fix = or_reject(f"Correct the annotations{' or the map' * is_mapped}.")
-        if is_mapped and 2 * broken.hits > self.whole.records.total:
+        risk = "" if is_mapped else risk_of_guess(*self._odd[subject].evidence, "the commoner id and name are right")
+        fix = or_reject(f"Correct the annotations{' or the map' * is_mapped}.", risk)
+        if is_mapped and broken.hits > thresholds.MAJORITY * self.whole.records.total:
             fix = Fix(_OTHER_MAP)
         features = self._held(self._mapped if is_mapped else subject)
         yield self.problem(
@@ -103,7 +144,7 @@ class LabelMismatch(RuleCheck):
         return {feature for feature in features if feature in self.whole.features}
 
     def _against_others(self, subject: Subject, label: Label) -> str:
-        (number, name), (names, numbers) = label, _usual(self.totals[subject])
+        (number, name), (names, numbers) = label, usual_pairs(self.totals[subject])
         if names[number] != name:
             return f"id {number} is called {_quoted(name)}, and elsewhere {_quoted(names[number])}"
         return f"{_quoted(name)} has id {number}, and elsewhere {numbers[name]}"
@@ -127,32 +168,3 @@ _OTHER_MAP = "Check that this is the map that the records were written with, and
 
 def _quoted(name: str | int) -> str:
     return f"'{printable(str(name))}'"
-
-
-def _usual(totals: Mapping[Label, Tally]) -> tuple[dict[str | int, str | int], dict[str | int, str | int]]:
-    """The commonest name of each id, and the commonest id of each name."""
-    rarest_first = sorted(totals, key=lambda label: (totals[label].total, label))
-    return {label[0]: label[1] for label in rarest_first}, {label[1]: label[0] for label in rarest_first}
-
-
-def _odd_pairs(totals: Mapping[Label, Tally]) -> list[Label]:
-    names, numbers = _usual(totals)
-    counts: dict[Label, int] = defaultdict(int, {label: tally.total for label, tally in totals.items()})
-    # A name that usually has another id. It counts only if rare, or if ids and names are crossed, since two classes may
-    # share a name.
-    moved = [(number, name) for number, name in totals if numbers[name] != number]
-    names_by_id = Counter(number for number, _ in totals)
-    if not any(names_by_id[number] > 1 for number, _ in moved):
-        moved = [
-            (number, name) for number, name in moved if counts[number, name] <= _RARE * counts[numbers[name], name]
-        ]
-    # A second name for an id. It counts only if rare or merely another spelling, since an id may be a coarse class.
-    second = [(number, name) for number, name in totals if numbers[name] == number and names[number] != name]
-    are_rare = sum(counts[pair] for pair in second) <= _RARE / 2 * sum(counts.values())
-    misnamed = [
-        (number, name)
-        for number, name in second
-        if spelling_of(str(name)) == spelling_of(str(names[number]))
-        or (are_rare and counts[number, name] <= _RARE * counts[number, names[number]])
-    ]
-    return [*moved, *misnamed]
