@@ -156,3 +156,56 @@ def test_lists_beyond_the_cap_are_named(tmp_path, monkeypatch):
     records = [{name: [1] * (1 + row % 3) for name in "abc"} for row in range(30)]
     left_out = report_of(written(tmp_path, records)).not_compared
     assert [entry.features for entry in left_out if entry.code == CODE] == [("c",)]
+
+
+def skipped(data):
+    return {name for entry in report_of(data).not_compared if entry.code == CODE for name in entry.features}
+
+
+@pytest.mark.parametrize("steps", [range(3, 12), [5]])
+@pytest.mark.parametrize(("name", "cut"), [("steps/reward", 1), ("steps/action", 7)])
+def test_a_list_that_is_one_step_short_in_every_episode_is_an_error(tmp_path, steps, name, cut):
+    records = [each | {name: each[name][:-cut]} for each in episodes(60, steps=[n for n in steps if n != 7])]
+    [found] = [each for each in findings(written(tmp_path, records)) if each.severity != "info"]
+    assert (found.code, found.severity, found.features, found.count) == (CODE, "error", (name,), 60)
+
+
+def test_one_is_crowd_for_many_boxes_is_an_error(tmp_path):
+    records = [record | {"image/object/is_crowd": 0} for record in detections(objects=[2, 3])]
+    [found] = findings(written(tmp_path, records), CODE)
+    assert (found.severity, found.features, found.count) == ("error", ("image/object/is_crowd",), 120)
+
+
+@pytest.mark.parametrize(("short", "is_reported", "is_dropped"), [(4, 1, 1), (6, 1, 0), (20, 1, 0), (60, 0, 0)])
+def test_a_guess_drops_records_only_if_it_is_sure_and_is_never_given_up_in_silence(
+    tmp_path, short, is_reported, is_dropped
+):
+    sizes = random.Random(0).choices(range(2, 20), k=200)
+    records = [{"words": ["a"] * n, "tags": [1] * (n - (row % 100 < short))} for row, n in enumerate(sizes)]
+    found = findings(written(tmp_path, records), CODE)
+    assert [(each.severity, each.count) for each in found] == [("warning", 2 * short)] * is_reported
+    assert sum(each.fix.startswith("fix.yaml will") for each in found) == is_dropped
+    assert is_reported or "tags" in skipped(tmp_path)
+
+
+def test_lists_that_vary_only_beyond_the_sample_are_named(tmp_path):
+    records = [{name: [1] * (4 if row < 3300 else 1 + row % 9) for name in "ab"} for row in range(3400)]
+    assert skipped(written(tmp_path, records)) == {"a", "b"}
+
+
+@pytest.mark.parametrize("size", [2, 3, 5, 8, 19, 40, 300])
+@pytest.mark.parametrize("counts", [[1, 2, 3], [4, 6], [5] * 150 + [4], range(1, 30)])
+def test_healthy_boxes_and_episodes_of_any_size_have_no_finding_about_lengths(tmp_path, size, counts):
+    made = [detections(size, objects=counts), tfds_detections(size, objects=counts), episodes(size, steps=counts)]
+    for place, records in enumerate(made):
+        found = findings(written(tmp_path / str(place), records, shards=min(size, 4)))
+        assert [each.code for each in found if "length" in each.code or each.code == CODE] == []
+
+
+@pytest.mark.parametrize("size", [2, 3, 5, 8, 19, 40, 300])
+def test_healthy_tokens_of_any_size_have_no_warning(tmp_path, size):
+    for seed in range(8):
+        sizes = random.Random(seed).choices(range(3, 12), k=size)
+        records = [{"words": [f"w{n}"] * n, "tags": list(range(n))} for n in sizes]
+        found = findings(written(tmp_path / str(seed), records, shards=min(size, 1 + seed % 4)))
+        assert [each.code for each in found if each.severity != "info"] == []

@@ -64,6 +64,8 @@ class LengthConflict(LengthCheck[_Label]):
             reason = "its length varies in most shards, so it is taken for a list"
             yield from self.skipping([(feature, reason)])
             return
+        if lengths.has_partner and not lengths.is_meant_to_be_fixed and grade.caveat:
+            grade = grade._replace(severity="info")  # Lists that vary together are not read as fixed ones.
         at_fault: Records | Group = odd
         if lengths.has_usual and (grade.severity != "info" or lengths.is_meant_to_be_fixed):
             usual = phrase(lengths.usual, feature, lengths.axis)

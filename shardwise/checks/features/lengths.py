@@ -10,6 +10,7 @@ from shardwise import thresholds
 from shardwise.checks.feature_check import FeatureCheck, Label
 from shardwise.checks.fixes import Edit, Fix, or_reject
 from shardwise.checks.selectors import OtherLength
+from shardwise.checks.values.parallel_lists import counted_axis
 from shardwise.inputs.splits import may_be_unlabelled
 from shardwise.records.columns import FeatureId, Kind
 from shardwise.records.tally import Tally
@@ -82,12 +83,17 @@ class Lengths:
 
 def varying_lengths(dataset: DatasetProfile) -> dict[FeatureId, list[Lengths]]:
     found = [each for feature, counts in dataset.whole.features.items() for each in _of(dataset, feature, counts)]
-    alike = defaultdict(set)
+    # The number of boxes or steps is meant to vary, and list-mismatch holds their lists to it.
+    found = [each for each in found if each.axis != counted_axis(each.feature, dataset.whole.features)]
+    alike = defaultdict(list)
     for each in found:
-        alike[_shape(each)].add(each.usual)
+        alike[_shape(each)].append(each.usual)
     by_feature = defaultdict(list)
     for each in found:
-        is_shared = min(alike[_shape(each)]) < min(each.usual, thresholds.MIN_VECTOR_LENGTH)
+        usuals = alike[_shape(each)]
+        # Two vectors can be cut in the same records, but a few records do not show that either is a vector.
+        is_list = each.total < thresholds.MIN_RECORDS or len(each.sizes.keys() - {0}) > thresholds.MAX_VECTOR_LENGTHS
+        is_shared = min(usuals) < min(each.usual, thresholds.MIN_VECTOR_LENGTH) or (len(usuals) > 1 and is_list)
         by_feature[each.feature].append(replace(each, has_partner=is_shared))
     return dict(by_feature)
 

@@ -1,18 +1,21 @@
 """Groups of lists that run in parallel, and the rule that says how their lengths compare in each record."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from shardwise import thresholds
+from shardwise.checks.rule_check import LeftOut
 from shardwise.checks.values.by_row import features_containing, rows_by_values, value_counts
 from shardwise.config.section import matches
 from shardwise.records.batch import Batch
 from shardwise.records.columns import Column, FeatureId
-from shardwise.state.rules import Label, Rows, RuleKey
+from shardwise.state.feature import Axis
+from shardwise.state.rules import Label, RecordRule, Rows, RuleKey
 from shardwise.state.sampling import Sample
 
 CODE = "list-mismatch"
@@ -23,8 +26,6 @@ EMPTY, FEWER, UNEVEN = 0, -1, -2
 MAX_CANDIDATES = 500
 _MODULUS = 7
 _SAMPLE_ROWS = 400
-_ENOUGH_TO_LOOK_FIXED = 20
-_AGREEMENT_IN_SAMPLE = 0.7
 
 
 class Convention(NamedTuple):
@@ -36,15 +37,37 @@ class Convention(NamedTuple):
     classes: tuple[str, ...] = ()  # One value per item. Any one of these lists is enough.
     optional: tuple[str, ...] = ()  # One value per item, or none at all.
     is_whole: bool = False  # Whether its reader needs every other list under the prefix to run in parallel too.
+    scalars: tuple[str, ...] = ()  # One value per item, unless the records show another steady number.
+    tensors: tuple[str, ...] = ()  # The same number of values for each item, in these lists and in those under them.
+
+    def requires(self, name: str) -> bool:
+        """Whether the list must run in parallel, even if it does so in no record."""
+        named = (*self.counters, *self.classes, *self.optional, *self.scalars)
+        return name in named or name.partition("/")[0] in self.tensors
 
 
 _CORNERS = dict.fromkeys(["bbox/xmin", "bbox/xmax", "bbox/ymin", "bbox/ymax"], 1)
 _ATTRIBUTES = ("area", "difficult", "group_of", "is_crowd", "mask", "truncated", "view", "weight")
+_TFDS_ATTRIBUTES = ("area", "id", "is_crowd", "is_difficult", "is_truncated", "pose")
 _CONVENTIONS = (
     Convention(re.compile(r"(.*/)?image/object/"), "box", _CORNERS, ("class/label", "class/text"), _ATTRIBUTES),
     Convention(re.compile(r"(.*/)?region/(?=bbox/)"), "box", _CORNERS),
-    Convention(re.compile(r"(.*/)?(b?objects|faces)/"), "object", {"bbox": 4}, ("label",), is_whole=True),
-    Convention(re.compile(r"(.*/)?steps/"), "step", {"is_first": 1, "is_last": 1, "is_terminal": 1}, is_whole=True),
+    Convention(
+        re.compile(r"(.*/)?(b?objects|faces)/"),
+        "object",
+        {"bbox": 4},
+        ("label",),
+        is_whole=True,
+        scalars=_TFDS_ATTRIBUTES,
+    ),
+    Convention(
+        re.compile(r"(.*/)?steps/"),
+        "step",
+        {"is_first": 1, "is_last": 1, "is_terminal": 1},
+        is_whole=True,
+        scalars=("reward", "discount"),
+        tensors=("action", "observation"),
+    ),
 )
 _PREFIX_WORDS = (b"object", b"region/", b"faces/", b"steps/")
 _OWN_LENGTHS = re.compile(r"ragged_(flat_values|row_lengths_[1-9])|densepose/(?!num)")
@@ -53,6 +76,16 @@ _OWN_LENGTHS = re.compile(r"ragged_(flat_values|row_lengths_[1-9])|densepose/(?!
 def convention_of(feature: FeatureId) -> tuple[Convention, str] | None:
     """With the prefix that the feature has."""
     return next(((each, found[0]) for each in _CONVENTIONS if (found := each.prefix.match(feature.name))), None)
+
+
+def counted_axis(feature: FeatureId, features: Container[FeatureId]) -> Axis | None:
+    """The axis that by convention varies with the number of boxes or steps, if one of these features gives it."""
+    if not (found := convention_of(feature)):
+        return None
+    convention, prefix = found
+    if not any(feature._replace(name=prefix + name) in features for name in convention.counters):
+        return None
+    return "steps" if feature.is_list and convention.item == "step" else "values"
 
 
 class Ratios(NamedTuple):
@@ -101,6 +134,16 @@ class InferredLists:
             yield RuleKey(CODE, self.members, label), rows
 
 
+@dataclass(frozen=True)
+class SampledLists:
+    """A placeholder rule that labels nothing. It records in the plan which lists the sample could put in groups."""
+
+    features: frozenset[FeatureId] = field(repr=False)
+
+    def __call__(self, batch: Batch) -> Iterable[tuple[RuleKey, Rows]]:
+        return ()
+
+
 def _lengths(column: Column | None, records: int, by_step: bool) -> NDArray[np.int64]:
     if column and column.feature.name.endswith("image/object/mask"):
         return value_counts(column, records, "bytes")  # Masks of numbers grow with the image as well.
@@ -129,8 +172,8 @@ def _labelled(
         yield (remainder, has_items, *named), alike
 
 
-def propose_groups(sample: Sample, ignored: Sequence[str]) -> tuple[list[InferredLists], list[FeatureId]]:
-    """The groups that the sample suggests, and the lists that there was no room to compare."""
+def propose_groups(sample: Sample, ignored: Sequence[str]) -> Iterator[RecordRule]:
+    """The groups that the sample suggests, and a record of the lists that it leaves out."""
     lists = {
         column.feature: _lengths(column, len(sample), by_step=True)
         for column in sample.columns()
@@ -143,13 +186,18 @@ def propose_groups(sample: Sample, ignored: Sequence[str]) -> tuple[list[Inferre
     ]
     spread = slice(None, None, -(-len(sample) // _SAMPLE_ROWS) or 1)
     chosen = {feature: lists[feature][spread] for feature in candidates[:MAX_CANDIDATES]}
-    groups = _groups({name: each for name, each in chosen.items() if each.any()})
-    return sorted(groups, key=lambda group: group.members), candidates[MAX_CANDIDATES:]
+    groups, related = _groups({name: each for name, each in chosen.items() if each.any()})
+    yield from sorted(groups, key=lambda group: group.members)
+    yield SampledLists(frozenset(candidates))
+    yield LeftOut(CODE, tuple(sorted(related)), "in the sample, its length matches another list's in only some records")
+    yield LeftOut(
+        CODE, tuple(candidates[MAX_CANDIDATES:]), f"only {MAX_CANDIDATES} lists of varying length are compared"
+    )
 
 
 def _may_vary(lengths: NDArray[np.int64]) -> bool:
     held = lengths[lengths > 0]
-    return len(held) < _ENOUGH_TO_LOOK_FIXED or bool(held.min() < held.max())
+    return len(held) < thresholds.MIN_RECORDS or bool(held.min() < held.max())
 
 
 def _has_convention(feature: FeatureId, sample: Sample) -> bool:
@@ -158,9 +206,12 @@ def _has_convention(feature: FeatureId, sample: Sample) -> bool:
     return any(sample.column(feature._replace(name=found[1] + name)) for name in found[0].counters)
 
 
-def _groups(lists: Mapping[FeatureId, NDArray[np.int64]]) -> Iterable[InferredLists]:
+def _groups(lists: Mapping[FeatureId, NDArray[np.int64]]) -> tuple[list[InferredLists], set[FeatureId]]:
+    """Also the lists whose lengths agree with another's more often than by chance, but too seldom for a group."""
+    groups: list[InferredLists] = []
+    related: set[FeatureId] = set()
     if len(lists) < 2:
-        return
+        return groups, related
     features, widths = list(lists), np.array([_width(lengths) for lengths in lists.values()])
     items = (np.stack(list(lists.values())) // widths[:, None]).astype(np.int32)
     free = np.argsort(-np.count_nonzero(items, axis=1), kind="stable")
@@ -169,14 +220,30 @@ def _groups(lists: Mapping[FeatureId, NDArray[np.int64]]) -> Iterable[InferredLi
         commonest, both = _commonest(first), (first > 0) & (others > 0)
         telling = both & ((first != commonest) | (others != commonest))
         judged = np.where(telling.any(axis=1)[:, None], telling, both)
-        agrees = ((others == first) & judged).sum(axis=1) >= np.maximum(_AGREEMENT_IN_SAMPLE * judged.sum(axis=1), 1)
-        agrees &= 2 * both.sum(axis=1) >= np.count_nonzero(first)
+        agrees = ((others == first) & judged).sum(axis=1) >= np.maximum(
+            thresholds.PARALLEL_IN_SAMPLE * judged.sum(axis=1), 1
+        )
+        agrees &= both.sum(axis=1) >= thresholds.MAJORITY * np.count_nonzero(first)
         agrees[0] = True
+        if len(near := free[~agrees & _are_related(first, others, both)]):
+            related.update(features[place] for place in (free[0], *near))
         group, free = np.sort(free[agrees]), free[~agrees]
         if len(group) > 1:
             shared, least = int(np.gcd.reduce(widths[group])), int(widths[group].min())
             counters = tuple((features[place], least // shared) for place in group if widths[place] == least)
-            yield InferredLists(tuple(features[place] for place in group), counters)
+            groups.append(InferredLists(tuple(features[place] for place in group), counters))
+    return groups, related
+
+
+def _are_related(first: NDArray[np.int32], others: NDArray[np.int32], both: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """By Cohen's kappa, over the records in which both lists have values."""
+    held = np.maximum(both.sum(axis=1), 1)
+    ordered = np.sort(first[first > 0])
+    frequency = (np.searchsorted(ordered, others, "right") - np.searchsorted(ordered, others)) / max(len(ordered), 1)
+    chance, agreement = (frequency * both).sum(axis=1) / held, ((others == first) & both).sum(axis=1) / held
+    return np.asarray(
+        (held >= thresholds.MIN_RECORDS) & (agreement - chance > thresholds.RELATED_IN_SAMPLE * (1 - chance))
+    )
 
 
 def _commonest(lengths: NDArray[np.integer[Any]]) -> int:
@@ -188,5 +255,7 @@ def _width(lengths: NDArray[np.int64]) -> int:
     """A list's apparent values per item: the largest divisor of its most common length and of most other lengths."""
     commonest = _commonest(lengths)
     divisors = np.gcd(lengths[(lengths > 0) & (lengths != commonest)], commonest)
-    fitting = (width for width in np.unique(divisors)[::-1] if (divisors % width == 0).mean() >= _AGREEMENT_IN_SAMPLE)
+    fitting = (
+        width for width in np.unique(divisors)[::-1] if (divisors % width == 0).mean() >= thresholds.PARALLEL_IN_SAMPLE
+    )
     return int(next(fitting, 1))
