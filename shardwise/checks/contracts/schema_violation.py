@@ -1,14 +1,16 @@
 import math
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 
 from tensorflow_metadata.proto.v0 import anomalies_pb2
 
+from shardwise.checks.contracts import repairs
 from shardwise.checks.evidence import Group
-from shardwise.checks.fixes import Fix, or_reject
+from shardwise.checks.fixes import Edit, Fix, or_reject
 from shardwise.checks.rule_check import RuleCheck, Subject
 from shardwise.checks.selectors import HasKey
-from shardwise.checks.verdicts import Problem, Records, Topic, Verdict, in_shards
+from shardwise.checks.verdicts import Problem, Records, Skip, Topic, Verdict
 from shardwise.config import CheckSettings, Config
 from shardwise.records.columns import FeatureId
 from shardwise.records.tally import Tally
@@ -16,9 +18,28 @@ from shardwise.state.feature import FeatureProfile
 from shardwise.state.rules import Label, RecordRule
 from shardwise.state.sampling import Sample
 from shardwise.state.shard import ShardProfile
-from shardwise.summary.schemas.allowed import Allowed, Categories, MaxSize, Range, ZeroOrOne, allowed_values, unchecked
-from shardwise.summary.schemas.conformance import CODE, Outside, SchemaRule, outside_domains
-from shardwise.summary.schemas.curated import Expectation, describe_bounds, expectations, features_of, given_schema
+from shardwise.summary.schemas.allowed import (
+    Allowed,
+    Categories,
+    MaxSize,
+    Range,
+    ZeroOrOne,
+    allowed_values,
+    invalid_domains,
+)
+from shardwise.summary.schemas.composites import composites
+from shardwise.summary.schemas.conformance import Outside, SchemaRule, outside_domains
+from shardwise.summary.schemas.curated import (
+    CODE,
+    Expectation,
+    describe_bounds,
+    expectations,
+    features_of,
+    given_schema,
+    is_retired,
+)
+from shardwise.summary.schemas.domains import by_feature
+from shardwise.summary.schemas.unapplied import unapplied
 from shardwise.withholding import Withheld
 from shardwise.wording import bound, counted, listed, nearest, printable, span
 
@@ -30,7 +51,7 @@ _LOCATED = (
     "FEATURE_TYPE_NO_VALUES",
     "FEATURE_TYPE_NOT_PRESENT",
     "FEATURE_TYPE_UNEXPECTED_REPEATED",
-    "FEATURE_TYPE_NO_UNIQUE",  # Numbers have no count of distinct values, which is no fault of the data.
+    "FEATURE_TYPE_NO_UNIQUE",  # That is no fault of the data, so it is a skip.
     "UNEXPECTED_DATA_TYPE",
     "INVALID_FEATURE_SHAPE",
     "SCHEMA_NEW_COLUMN",
@@ -44,9 +65,14 @@ _LOCATED = (
     "ENUM_TYPE_UNEXPECTED_STRING_VALUES",
     "ENUM_TYPE_INVALID_UTF8",
     "MAX_IMAGE_BYTE_SIZE_EXCEEDED",
+    "SPARSE_FEATURE_MISSING_",
+    "SPARSE_FEATURE_LENGTH_MISMATCH",
+    "WEIGHTED_FEATURE_MISSING_",
+    "WEIGHTED_FEATURE_LENGTH_MISMATCH",
 )
-_TOPICS: dict[str, Topic] = {"kind": "kind", "values": "length", "steps": "length"}
-_TOPICS |= dict.fromkeys(["absent", "too_few", "unknown", "environment"], "presence")
+_TOPICS: dict[str, Topic] = {"kind": "kind", "values": "length", "steps": "length", "unequal": "length"}
+_TOPICS |= dict.fromkeys(["absent", "too_few", "unknown", "environment", "unpaired"], "presence")
+_NOT_FINITE = frozenset(["nan", "infinite", "-inf", "+inf"])
 _MAX_SUGGESTIONS = 100
 _IF_RIGHT = "If the data is right, take the change from updated_schema.pbtxt in the audit's folder."
 
@@ -54,13 +80,14 @@ _IF_RIGHT = "If the data is right, take the change from updated_schema.pbtxt in 
 class SchemaViolation(RuleCheck):
     """The data breaks the schema given with `--schema`.
 
-    A wrong kind, length or presence, a feature that the schema lacks, and a value outside its domain are located by
-    shard and record, with or without statistics. A split is validated against the environment of the same name, if the
-    schema has one. `min_fraction` and `min_domain_mass` are shares of a split: once one is violated, every record of
-    that split that lacks the feature, or has an unlisted value, is at fault.
+    A wrong kind, length or presence, a feature that the schema lacks, a value outside its domain, and a sparse or
+    weighted feature whose parts do not match are located by shard and record, with or without statistics. A split is
+    validated against the environment of the same name, if the schema has one. `min_fraction` and `min_domain_mass` are
+    shares of a split: once one is violated, every record of that split that lacks the feature, or has an unlisted
+    value, is at fault.
 
     Constraints on a whole split, such as `unique_constraints`, come from TFDV and need statistics. All of TFDV's
-    anomalies are in `anomalies/Split-<name>/SchemaDiff.pb`.
+    anomalies are in `anomalies/Split-<name>/SchemaDiff.pb`. The report names each constraint that was not applied.
     """
 
     code = CODE
@@ -116,24 +143,35 @@ class SchemaViolation(RuleCheck):
                     yield (feature,), key.label[:1], Group.of(shard, shard.profile.feature(feature).keyed)
 
     def conclude(self, evidence: Mapping[Subject, Mapping[Label | None, Group]]) -> Iterator[Verdict]:
-        breaches = {
-            (features[0], str(label[0])): group
-            for features, groups in evidence.items()
-            for label, group in groups.items()
-            if label
-        }
+        breaches = {}
+        for features, groups in evidence.items():
+            for label, group in groups.items():
+                if label in (("unequal",), ("unpaired",)):
+                    yield self._problem_of_parts(features, str(label[0]), group)
+                elif label:
+                    breaches[features[0], str(label[0])] = group
         breaches |= {key: group for key, group in self._too_few() if (key[0], "absent") not in breaches}
-        unknown = {feature.name: feature for feature, breach in breaches if breach == "unknown"}
-        lacking = sorted(feature for feature, breach in breaches if breach in ("absent", "too_few"))
-        near = {feature: unknown.get(nearest(feature.name, unknown) or "") for feature in lacking[:_MAX_SUGGESTIONS]}
-        explained = set(near.values())
+        near = self._near_names(breaches)
+        explained = {(name, "unknown") for name in near.values()}
         yield from (
-            self._problem(feature, breach, group, near.get(feature) if breach in ("absent", "too_few") else None)
-            for (feature, breach), group in breaches.items()
-            if feature not in explained
+            self._problem(*key, group, near.get(key)) for key, group in breaches.items() if key not in explained
         )
         yield from self._anomalies_of_splits()
-        yield from self.skipping(unchecked(self.context.schema) if self.context.schema else ())
+        yield from self._skips()
+
+    def _near_names(self, breaches: Mapping[tuple[FeatureId, str], Group]) -> dict[tuple[FeatureId, str], FeatureId]:
+        """For features that records lack, an unknown name that those records may have in its place."""
+        unknown = {feature: group for (feature, breach), group in breaches.items() if breach == "unknown"}
+        found = {}
+        for feature, breach in sorted(key for key in breaches if key[1] in ("absent", "too_few"))[:_MAX_SUGGESTIONS]:
+            room = self.whole.records.total - self.whole.feature(feature).present
+            names = [
+                name.name for name, group in unknown.items() if name.is_list == feature.is_list and group.hits <= room
+            ]
+            if name := nearest(feature.name, names):
+                found[feature, breach] = feature._replace(name=name)
+                del unknown[found[feature, breach]]
+        return found
 
     def _too_few(self) -> Iterator[tuple[tuple[FeatureId, str], Group]]:
         """No record is at fault for a `min_count`, since dropping records can never meet one."""
@@ -145,23 +183,106 @@ class SchemaViolation(RuleCheck):
                     short.setdefault(feature, set()).add(split)
         return (((feature, "too_few"), Group(splits=frozenset(splits))) for feature, splits in short.items())
 
+    def _records(self, features: Subject, breach: str, group: Group) -> Records:
+        if breach == "unknown":
+            return Records(HasKey(features[0]), group)
+        return self.records(features, group, (label for label in self.totals[features] if label[0] == breach))
+
     def _problem(self, feature: FeatureId, breach: str, group: Group, near: FeatureId | None) -> Problem:
         message, topic = self._message(feature, breach, group), _TOPICS.get(breach, "values")
-        at_fault: Records | Group = group
-        if breach == "unknown":
-            at_fault = in_shards(group, HasKey(feature))
-        elif breach != "too_few":
-            at_fault = self.records((feature,), group, (each for each in self.totals[feature,] if each[0] == breach))
-        if near:
-            advice = "Correct the name in the schema, or in the data with a `rename` rule for `shardwise normalize`."
-            message += f" The data has {near}, which the schema lacks."
-            return self.problem(message, at_fault, [feature, near], fix=advice, topic=topic)
-        fix = or_reject(f"{_IF_RIGHT} If not, correct the code that writes the feature.")
+        at_fault = group if breach == "too_few" else self._records((feature,), breach, group)
+        if not near:
+            return self.problem(message, at_fault, [feature], fix=self._fix(feature, breach, group), topic=topic)
+        fix = Fix(
+            "Correct the name in the schema, or in the writer.", steps=(repairs.rename_to(feature, near, self.context),)
+        )
+        message += f" The data has {near}, which the schema lacks."
+        return self.problem(message, at_fault, [feature, near], fix=fix, topic=topic)
+
+    def _problem_of_parts(self, parts: Subject, breach: str, group: Group) -> Problem:
+        composite = next(each for each in composites(self.context.schema) if each.parts == parts and each.is_checked)
+        fault = "they differ in length" if breach == "unequal" else "one is absent where another is empty"
+        return self.problem(
+            f"The schema's {composite.form} {composite.name} is made of {listed([part.name for part in parts])}, but"
+            f" {fault} in {counted(group.hits, 'record')} of {self.name(group)}.",
+            self._records(parts, breach, group),
+            set(parts),
+            fix=or_reject(
+                "Have the writer keep them in step.", "" if breach == "unequal" else "they may mean no values"
+            ),
+            topic=_TOPICS[breach],
+        )
+
+    def _fix(self, feature: FeatureId, breach: str, group: Group) -> Fix:
         if breach in ("unknown", "environment"):
-            fix = Fix(
-                f"{_IF_RIGHT} If not, stop writing the feature, or give `shardwise normalize` a `drop` rule for it."
+            # A rule would drop it from every split, also from those that should have it.
+            drop = Edit(
+                action=f"drop {feature}", risk="it may be a new feature", feature=feature, rule=(("drop", True),)
             )
-        return self.problem(message, at_fault, [feature], fix=fix, topic=topic)
+            return Fix(f"{_IF_RIGHT} If not, stop writing the feature.", steps=(drop,) * (breach == "unknown"))
+        advice = f"{_IF_RIGHT} If not, correct the code that writes the feature."
+        wanted = self._expected[min(group.splits)][feature]
+        if breach == "kind" and wanted.kind and (steps := repairs.cast_to(wanted.kind, feature, self.context)):
+            return Fix(advice, steps=steps)
+        return or_reject(advice, self._risk(feature, breach, wanted))
+
+    def _risk(self, feature: FeatureId, breach: str, wanted: Expectation) -> str:
+        """Why the schema is as likely to be wrong as the records."""
+        if breach == "kind":
+            return repairs.OTHER_KIND
+        if breach in ("absent", "too_few"):
+            is_optional = wanted.min_fraction < 1
+            return (
+                "the schema lets some records lack it"
+                if is_optional
+                else repairs.risk_of_absence(feature, self.context)
+            )
+        if breach == "values" and wanted.lengths[0] == wanted.lengths[1]:
+            return repairs.risk_of_length(feature, wanted.lengths[0], self.context)
+        if breach in ("values", "steps"):
+            return "the schema's lengths may be out of date"
+        if isinstance(self._allowed[feature], Categories):
+            return "they may be new categories"
+        return "" if self._outside[feature].reasons <= _NOT_FINITE else "the schema's domain may be out of date"
+
+    def _skips(self) -> Iterator[Skip]:
+        if not (schema := self.context.schema):
+            return
+        yield from self.skipping(invalid_domains(schema))
+        never: dict[str, set[FeatureId]] = defaultdict(set)
+        for field, features in unapplied(schema):
+            never[field].update(features)
+        limits = list(filter(schema.dataset_constraints.HasField, ("min_examples_count", "max_examples_count")))
+        for split in self.context.dataset.splits:
+            for field, held in never.items():
+                yield self._skip(f"an audit does not apply {field}", split, held)
+            if self.whole.is_capped:
+                yield self._skip("there are more names than limits.feature_names", split)
+            if limits and split not in self.context.anomalies:
+                yield self._skip(f"applying {listed(limits)} needs statistics", split)
+            if uncounted := list(self._uncounted(split)):
+                yield self._skip(
+                    "unique_constraints need a count of distinct values in the statistics", split, uncounted
+                )
+
+    def _skip(self, reason: str, split: str, features: Iterable[FeatureId] = ()) -> Skip:
+        return Skip(self.code, reason, split, tuple(sorted(features)), unchecked="part of the schema")
+
+    def _uncounted(self, split: str) -> Iterator[FeatureId]:
+        """The split's features whose `unique_constraints` TFDV could not apply."""
+        counted = (
+            {feature for feature, each in by_feature(self.context.statistics[split]) if each.string_stats.unique}
+            if split in self.context.statistics
+            else set()
+        )
+        for feature, described in features_of(self.context.schema).items():
+            is_constrained = described.HasField("unique_constraints") and not is_retired(described)
+            if (
+                is_constrained
+                and feature not in counted
+                and self.context.dataset.splits[split].feature(feature).present
+            ):
+                yield feature
 
     def _message(self, feature: FeatureId, breach: str, group: Group) -> str:
         where = f"in {counted(group.hits, 'record')} of {self.name(group)}"

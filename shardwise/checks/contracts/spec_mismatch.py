@@ -3,6 +3,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import get_args
 
+from shardwise.checks.contracts import repairs
 from shardwise.checks.contracts.spec_entries import Entry
 from shardwise.checks.contracts.spec_rule import CODE, SpecFault, SpecRule, subject_of
 from shardwise.checks.evidence import Group
@@ -17,7 +18,7 @@ from shardwise.wording import counted, listed, nearest, printable, share, span
 
 _DTYPES: dict[Kind, str] = {"int64": "tf.int64", "float": "tf.float32", "bytes": "tf.string"}
 _ZEROS: dict[Kind, str] = {"int64": "0", "float": "0.0", "bytes": "''"}
-_TOPICS: dict[str, Topic] = dict.fromkeys(["kind", "guide_kind"], "kind")
+_TOPICS: dict[str, Topic | None] = {"refused": None, "kind": "kind", "guide_kind": "kind"}
 _TOPICS |= dict.fromkeys(["absent", "absent_from_item", "no_kind"], "presence")
 _MAX_SUGGESTIONS = 100
 
@@ -108,7 +109,23 @@ class SpecMismatch(RuleCheck):
         }[problem]
 
     def _fix(self, entry: Entry) -> Fix:
-        return replace(self._advice(entry), rejects=not entry.refusal)
+        fix, feature = self._advice(entry), entry.values
+        if entry.refusal or not entry.kind:
+            return fix
+        if near := self._near_names.get(feature):
+            return replace(fix, steps=(repairs.rename_to(feature, near, self.context),))
+        faults = {str(label[0]) for label in self.totals[subject_of(entry)]}
+        steps = repairs.cast_to(entry.kind, feature, self.context) if "kind" in faults else ()
+        if steps and faults == {"kind"}:
+            return replace(fix, steps=steps)
+        risks = []
+        if "guide_kind" in faults or ("kind" in faults and all(step.risk for step in steps)):
+            risks.append(repairs.OTHER_KIND)
+        if faults & {"absent", "absent_from_item", "no_kind", "empty"}:
+            risks.append(repairs.risk_of_absence(feature, self.context))
+        if "length" in faults:
+            risks.append(repairs.risk_of_length(feature, entry.size or 0, self.context))
+        return replace(fix, steps=steps, rejects=True, risk=next(filter(None, risks), ""))
 
     def _advice(self, entry: Entry) -> Fix:
         features, wanted = self.whole.features, entry.values

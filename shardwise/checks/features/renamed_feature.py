@@ -65,7 +65,7 @@ class RenamedFeature(Check[Rename, _Label]):
                     is_required = together == total or not complete.isdisjoint(pair)
                     is_evident = (
                         complete.issuperset(pair)
-                        or (is_required and _fold(odd.name) == _fold(usual.name))
+                        or (is_required and folded(odd.name) == folded(usual.name))
                         or (together == total and not _may_be_other_words(odd.name, usual.name))
                     )
                     found.add(Rename(usual, odd, is_evident, is_required, together == total))
@@ -92,7 +92,7 @@ class RenamedFeature(Check[Rename, _Label]):
     def judge(self, subject: Rename, groups: Mapping[_Label, Group]) -> Iterator[Verdict]:
         usual, odd = groups["usual"], groups["odd"]
         is_common = all(group.hits >= thresholds.COMMON_IN_SHARD * group.records for group in (usual, odd))
-        is_same = _fold(subject.odd.name) == _fold(subject.usual.name)
+        is_same = folded(subject.odd.name) == folded(subject.usual.name)
         if subject.is_evident or ("both" not in groups and (is_common or is_same)):
             step = Edit(
                 action=f"rename {subject.odd} to {subject.usual}",
@@ -114,7 +114,7 @@ class RenamedFeature(Check[Rename, _Label]):
         kind = resolved_kind(counts) or "bytes"
         if len(counts.kinds) > 1 and (kind == "bytes" or not is_lossless(counts, kind)):
             return "they hold different kinds"
-        is_unclear = len(self._by_name[rename.odd]) > 1 and _fold(rename.odd.name) != _fold(rename.usual.name)
+        is_unclear = len(self._by_name[rename.odd]) > 1 and folded(rename.odd.name) != folded(rename.usual.name)
         if _may_be_other_words(rename.odd.name, rename.usual.name) or is_unclear:
             return "they may be different features"
         if any(each.odd == rename.usual for each in self._by_name[rename.usual]):
@@ -124,7 +124,7 @@ class RenamedFeature(Check[Rename, _Label]):
 
 def _may_be_other_words(name: str, other: str) -> bool:
     """A changed letter often makes another word, as in height and weight. One that was added or moved rarely does."""
-    first, second = _fold(name), _fold(other)
+    first, second = folded(name), folded(other)
     return len(first) == len(second) and sorted(first) != sorted(second)
 
 
@@ -141,15 +141,15 @@ def _alike(features: Iterable[FeatureId]) -> Iterator[list[FeatureId]]:
         yield from by_variant.values()
 
 
-def _fold(name: str) -> str:
+def folded(name: str) -> str:
     """The name without case or punctuation, except punctuation that separates two numbers."""
     return re.sub(r"(?<!\d)[\W_]+|[\W_]+(?![\W_]*\d)", "", name.casefold())
 
 
 def _variants(name: str) -> set[str]:
     """Two names share a variant if one letter was added, dropped, changed or moved."""
-    folded = _fold(name)
-    letters = [at for at, char in enumerate(folded) if char.isalpha()]
+    plain = folded(name)
+    letters = [at for at, char in enumerate(plain) if char.isalpha()]
     if not thresholds.MIN_LETTERS_FOR_TYPO <= len(letters) <= _MAX_LETTERS:
-        return {folded}
-    return {folded, *(folded[:at] + folded[at + 1 :] for at in letters)}
+        return {plain}
+    return {plain, *(plain[:at] + plain[at + 1 :] for at in letters)}

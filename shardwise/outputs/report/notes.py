@@ -10,8 +10,7 @@ from shardwise.inputs.listing import Shard
 from shardwise.outputs.report.unmatched import unmatched_settings
 from shardwise.outputs.stored.report import NotCompared, Report
 from shardwise.state.statistics.slicing import MAX_SLICES
-from shardwise.summary.schemas.curated import comparators, features_of
-from shardwise.summary.schemas.domains import by_feature
+from shardwise.summary.schemas.curated import comparators
 from shardwise.summary.schemas.inference import infer_schema
 from shardwise.wording import counted, listed, printable
 
@@ -31,7 +30,6 @@ def notes_for(context: Context) -> list[str]:
         *notes,
         *_on_label_maps(context),
         *_on_statistics(context),
-        *_on_constraints(context),
         *_on_comparators(context),
         *_on_raised_thresholds(context),
         *unmatched_settings(context),
@@ -77,24 +75,6 @@ def _on_statistics(context: Context) -> Iterator[str]:
             yield f"There are no statistics for {counted(over, 'feature')} beyond statistics.max_features."
     if settings.slices and any(len(split.datasets) > MAX_SLICES for split in context.statistics.values()):
         yield f"Only the first {MAX_SLICES} slices by name have statistics."
-
-
-def _on_constraints(context: Context) -> Iterator[str]:
-    """Those of the given schema that TFDV checks, from the statistics."""
-    if not (schema := context.schema):
-        return
-    described = {feature for split in context.statistics.values() for feature, _ in by_feature(split)}
-    if lacking := [
-        feature.name
-        for feature, proto in features_of(schema).items()
-        if proto.HasField("unique_constraints")
-        and feature in context.dataset.whole.features
-        and feature not in described
-    ]:
-        yield f"The schema's unique_constraints for {listed(lacking)} were not applied. They need statistics."
-    limits = ("min_examples_count", "max_examples_count")
-    if not context.statistics and (unused := list(filter(schema.dataset_constraints.HasField, limits))):
-        yield f"Without statistics, the number of records was not checked against the schema's {listed(unused)}."
 
 
 def _on_comparators(context: Context) -> Iterator[str]:

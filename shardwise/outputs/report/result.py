@@ -17,7 +17,7 @@ from shardwise.outputs.report.summaries import build_report
 from shardwise.outputs.stored.report import Report
 from shardwise.state.dataset import DatasetProfile
 from shardwise.state.shard import ShardProfile
-from shardwise.summary.schemas.conformance import CODE
+from shardwise.summary.schemas.curated import CODE
 from shardwise.summary.schemas.domains import Statistics
 from shardwise.summary.schemas.proto import to_text
 from shardwise.summary.schemas.updating import update_schema
@@ -71,5 +71,11 @@ def _with_updated_schema(result: AuditResult) -> AuditResult:
     ignore = context.config.checks.get(CODE, CheckSettings()).ignore
     withheld = Withheld.of(context.config)
     updated = update_schema(context.schema, context.dataset, context.statistics, ignore, withheld)
+    if updated is None:
+        note = (
+            "There is no updated_schema.pbtxt, because it would hold values that --no-samples withholds, and without"
+            " them it would check less than your schema. To get one, audit without that flag."
+        )
+        return replace(result, report=report.model_copy(update={"notes": [note, *report.notes]}))
     report = report.model_copy(update={"schema_updates": updated.changes})
     return replace(result, report=report, updated_schema=to_text(updated.schema, {}))

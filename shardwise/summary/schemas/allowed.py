@@ -106,15 +106,8 @@ def why_invalid(schema: schema_pb2.Schema, described: schema_pb2.Feature) -> str
     return None
 
 
-def unchecked(schema: schema_pb2.Schema) -> Iterator[tuple[FeatureId, str]]:
-    """The features whose domains have constraints that are not checked, each with the reason."""
+def invalid_domains(schema: schema_pb2.Schema) -> Iterator[tuple[FeatureId, str]]:
+    """The features whose domains cannot be applied, each with the reason."""
     for feature, described in features_of(schema).items():
-        if is_retired(described):
-            continue
-        name = described.WhichOneof("domain_info")
-        if reason := why_invalid(schema, described):
+        if not is_retired(described) and (reason := why_invalid(schema, described)):
             yield feature, reason
-        elif name in ("natural_language_domain", "time_domain") and getattr(described, name).ListFields():
-            yield feature, f"an audit does not check a {name}"
-        elif described.image_domain.HasField("minimum_supported_image_fraction"):
-            yield feature, "an audit does not check minimum_supported_image_fraction"

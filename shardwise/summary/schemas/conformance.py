@@ -21,9 +21,8 @@ from shardwise.state.extents import Extent, extents
 from shardwise.state.profile import Profile
 from shardwise.state.rules import MAX_LABELS, TOO_MANY_LABELS, Rows, RuleKey
 from shardwise.summary.schemas.allowed import Allowed, Categories, MaxSize, Range, ZeroOrOne, allowed_values
-from shardwise.summary.schemas.curated import Expectation, expectations, features_of
-
-CODE = "schema-violation"
+from shardwise.summary.schemas.composites import Composite, composites
+from shardwise.summary.schemas.curated import CODE, Expectation, expectations, features_of
 
 # A label is a breach and the split. `unlisted` is a string outside a domain that tolerates a share of those.
 Breach = Literal["kind", "values", "steps", "absent", "unknown", "environment", "domain", "unlisted"]
@@ -56,6 +55,12 @@ class SchemaRule:
         described = features_of(schema).items()
         return {feature: allowed for feature, proto in described if (allowed := allowed_values(schema, proto))}
 
+    @cached_property
+    def _composites(self) -> list[Composite]:
+        """Those with the same parts share their tallies."""
+        found = sorted(composites(schema_pb2.Schema.FromString(self.schema)), key=lambda each: each.is_checked)
+        return list({composite.parts: composite for composite in found}.values())
+
     def __call__(self, batch: Batch) -> _Found:
         split, seen = batch.shard.split, extents(batch)
         if split not in self._by_split:
@@ -67,6 +72,8 @@ class SchemaRule:
             if not matches(feature.name, self.ignore) and (column := batch.column(feature)):
                 is_unknown[column.rows] = True
         yield RuleKey(CODE, (), ("unknown", split)), np.flatnonzero(is_unknown)
+        for composite in self._composites:
+            yield from composite.label_rows(batch)
 
         for feature, wanted in expected.items():
             extent, allowed = seen.get(feature), self._allowed.get(feature)

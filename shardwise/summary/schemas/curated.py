@@ -16,13 +16,15 @@ from shardwise.records.columns import SEQUENCE, FeatureId, Kind
 from shardwise.summary.schemas.proto import FEATURE_TYPES
 from shardwise.wording import span
 
+CODE = "schema-violation"
+
 Bounds = tuple[int, float]
 ComparatorKind = Literal["drift_comparator", "skew_comparator"]
 
 UNBOUNDED: Bounds = (0, math.inf)
 
 _KINDS = {number: kind for kind, number in FEATURE_TYPES.items()}
-_RETIRED_STAGES = {"PLANNED", "ALPHA", "DEPRECATED", "DEBUG_ONLY", "DISABLED", "VALIDATION_DERIVED"}
+_RETIRED_STAGES = {"PLANNED", "ALPHA", "DEPRECATED", "DEBUG_ONLY", "DISABLED"}
 # TFDV writes this field, which the public proto lacks.
 _LEGACY_FLAG = re.compile(r"^\s*generate_legacy_feature_spec:\s*\w+", re.MULTILINE)
 
@@ -99,7 +101,7 @@ def comparators(schema: schema_pb2.Schema, kind: ComparatorKind) -> dict[Feature
     return {feature: proto for feature, proto in described if proto.HasField(kind) and not is_retired(proto)}
 
 
-def is_retired(described: schema_pb2.Feature) -> bool:
+def is_retired(described: schema_pb2.Feature | schema_pb2.SparseFeature) -> bool:
     return bool(described.deprecated) or schema_pb2.LifecycleStage.Name(described.lifecycle_stage) in _RETIRED_STAGES
 
 

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,8 +14,10 @@ from shardwise.records.columns import SEQUENCE, FeatureId
 from shardwise.state.dataset import DatasetProfile
 from shardwise.state.feature import FeatureProfile
 from shardwise.summary.schemas.allowed import allowed_values
+from shardwise.summary.schemas.composites import composites
 from shardwise.summary.schemas.conformance import Outside, outside_domains
 from shardwise.summary.schemas.curated import (
+    CODE,
     UNBOUNDED,
     Bounds,
     describe_bounds,
@@ -28,7 +31,7 @@ from shardwise.summary.schemas.inference import FeatureSchema, infer_schema
 from shardwise.summary.schemas.proto import FEATURE_TYPES, describe_feature
 from shardwise.summary.schemas.representations import add_representation, represent
 from shardwise.summary.schemas.widening import retype_domain, rounded_down, widen_domain
-from shardwise.summary.schemas.withholding import remove_vocabularies
+from shardwise.summary.schemas.withholding import withheld_schema
 from shardwise.withholding import Withheld
 from shardwise.wording import listed
 
@@ -44,16 +47,22 @@ def update_schema(
     statistics: Statistics,
     ignore: Collection[str],
     withheld: Withheld,
-) -> UpdatedSchema:
-    """The dataset was profiled with the schema's SchemaRule. Features that match `ignore` stay as they are."""
+) -> UpdatedSchema | None:
+    """The dataset was profiled with the schema's SchemaRule. Features that match `ignore` stay as they are.
+
+    Returns None if the schema would hold withheld values, since without them it would check less.
+    """
     updater = _Updater(given, dataset, statistics, withheld)
-    removed = remove_vocabularies(updater.schema, withheld)
-    changes = [f"{feature}: removed the string_domain, because its values are withheld." for feature in removed]
+    changes = []
     for feature in sorted({*updater.described, *dataset.whole.features}):
         if not matches(feature.name, ignore) and (made := list(updater.fit(feature))):
             changes.append(f"{feature}: {'; '.join(made)}.")
     changes += [f"dataset_constraints: {change}." for change in updater.fit_record_counts()]
-    return UpdatedSchema(updater.schema, changes)
+    for composite in composites(given):
+        if any(key[:2] == (CODE, composite.parts) for key in dataset.whole.rules) and composite.is_checked:
+            changes.append(f"{composite.name}: no schema can fit it, because its parts do not match.")
+    holds_values = updater.took_withheld_values or withheld_schema(updater.schema, withheld) != updater.schema
+    return None if holds_values else UpdatedSchema(updater.schema, changes)
 
 
 class _Updater:
@@ -72,6 +81,7 @@ class _Updater:
         self._outside = outside_domains(dataset.whole, dataset.splits)
         self._statistics = [dict(by_feature(split)) for split in statistics.values()]
         self._withheld = withheld
+        self.took_withheld_values = False
 
     def fit(self, feature: FeatureId) -> Iterator[str]:
         counts, described = self._whole.feature(feature), self.described.get(feature)
@@ -82,21 +92,26 @@ class _Updater:
             yield self._add(self._inferred.features[feature])
             return
         earlier, kind = allowed_values(self.schema, described), counts.commonest_kind
-        may_show = not self._withheld.hides(feature)
         is_retyped = kind is not None and described.type != FEATURE_TYPES[kind]
         if kind and is_retyped:
             old, described.type = schema_pb2.FeatureType.Name(described.type), FEATURE_TYPES[kind]
             yield f"changed the type from {old} to {schema_pb2.FeatureType.Name(described.type)}"
-            yield from retype_domain(described, earlier, counts, may_show)
+            yield from self._noting_values(feature, retype_domain(described, earlier, counts))
         if is_retired(described):
             return
         if not is_retyped:
-            yield from widen_domain(self.schema, described, counts, self._outside.get(feature, Outside()), may_show)
+            outside = self._outside.get(feature, Outside())
+            yield from self._noting_values(feature, widen_domain(self.schema, described, counts, outside))
         yield from self._fit_environments(feature, described)
         yield from self._fit_lengths(feature, described, counts)
         yield from self._fit_presence(feature, described)
         yield from self._fit_distinct_count(feature, described)
         yield from self._fit_dense_tensors(feature, counts, is_retyped)
+
+    def _noting_values(self, feature: FeatureId, changes_of_domain: Iterator[str]) -> Iterator[str]:
+        for change in changes_of_domain:
+            self.took_withheld_values |= self._withheld.hides(feature)
+            yield change
 
     def fit_record_counts(self) -> Iterator[str]:
         limits, totals = self.schema.dataset_constraints, [split.records.total for split in self._splits.values()]
@@ -108,6 +123,8 @@ class _Updater:
             limits.max_examples_count = max(totals)
 
     def _add(self, inferred: FeatureSchema) -> str:
+        """As if one more record lacked it, since the data that was written before it must still pass."""
+        inferred = replace(inferred, records=inferred.records + 1)
         feature, siblings = inferred.feature, self.schema.feature
         if feature.is_list:
             sequence = next((each for each in siblings if each.name == SEQUENCE), None)
@@ -121,7 +138,7 @@ class _Updater:
             described.string_domain.value.extend(domain)
         if "" in self.schema.tensor_representation_group:
             add_representation(self.schema, inferred, self.schema.represent_variable_length_as_ragged)
-        return f"added, as {'a required' if inferred.is_required else 'an optional'} {inferred.kind} feature"
+        return f"added, as an optional {inferred.kind} feature"
 
     def _has_untyped_split(self, feature: FeatureId) -> bool:
         """TFDV treats a feature list as having empty steps in a split where no step has a kind."""
@@ -202,7 +219,7 @@ class _Updater:
             if limits.min > min(seen):
                 yield f"lowered unique_constraints.min from {limits.min:,} to {min(seen):,}"
                 limits.min = min(seen)
-            if limits.HasField("max") and limits.max < max(seen):
+            if limits.max < max(seen):  # TFDV reads an unset max as 0.
                 yield f"raised unique_constraints.max from {limits.max:,} to {max(seen):,}"
                 limits.max = max(seen)
 

@@ -24,9 +24,9 @@ _NUMBER_DOMAINS = {schema_pb2.INT: "int_domain", schema_pb2.FLOAT: "float_domain
 
 
 def widen_domain(
-    schema: schema_pb2.Schema, described: schema_pb2.Feature, counts: FeatureProfile, outside: Outside, may_show: bool
+    schema: schema_pb2.Schema, described: schema_pb2.Feature, counts: FeatureProfile, outside: Outside
 ) -> Iterator[str]:
-    """Yields what it changes. Without `may_show`, a limit that the data breaks is removed and not moved."""
+    """Yields what it changes."""
     allowed, domain = allowed_values(schema, described), domain_of(schema, described)
     name, reasons = described.WhichOneof("domain_info"), outside.reasons
     if reason := why_invalid(schema, described):
@@ -36,17 +36,14 @@ def widen_domain(
     elif "not_number" in reasons:
         yield _remove(described, "some strings are not such numbers")
     elif reasons and isinstance(allowed, ZeroOrOne):
-        yield _as_range(described, Range("int64", 0, 1), counts, may_show)
+        yield _as_range(described, Range("int64", 0, 1), counts)
     elif reasons and isinstance(allowed, Range):
         ends = (counts.low, counts.high) if described.type != schema_pb2.BYTES else _ends_of_text(allowed, outside)
-        yield from _widen_range(domain, name, ends, reasons, may_show)
+        yield from _widen_range(domain, name, ends, reasons)
     elif reasons and isinstance(allowed, MaxSize):
         domain.max_image_byte_size = max(map(int, outside.values or ()))
         yield f"raised max_image_byte_size from {allowed.size:,} to {domain.max_image_byte_size:,}"
     elif isinstance(allowed, Categories) and any(outside.exceeds(allowed.min_mass, split) for split in outside.mass):
-        if not may_show:
-            yield _remove(described, "the values that it lacks are withheld")
-            return
         if name == "bool_domain":
             described.string_domain.value.extend(allowed.values)
             yield "replaced bool_domain with a string_domain"
@@ -54,12 +51,10 @@ def widen_domain(
     yield from _tidy(schema, described)
 
 
-def retype_domain(
-    described: schema_pb2.Feature, earlier: object, counts: FeatureProfile, may_show: bool
-) -> Iterator[str]:
+def retype_domain(described: schema_pb2.Feature, earlier: object, counts: FeatureProfile) -> Iterator[str]:
     """For a feature whose type has changed, and whose domain allowed `earlier` values of the old type."""
     if isinstance(earlier, Range | ZeroOrOne) and described.type in _NUMBER_DOMAINS:
-        yield _as_range(described, earlier if isinstance(earlier, Range) else Range("int64", 0, 1), counts, may_show)
+        yield _as_range(described, earlier if isinstance(earlier, Range) else Range("int64", 0, 1), counts)
     elif described.WhichOneof("domain_info"):
         yield _remove(described, "it was for the old type")
     described.ClearField("distribution_constraints")
@@ -78,13 +73,13 @@ def _remove(described: schema_pb2.Feature, reason: str) -> str:
     return f"removed the domain, because {reason}"
 
 
-def _as_range(described: schema_pb2.Feature, earlier: Range, counts: FeatureProfile, may_show: bool) -> str:
+def _as_range(described: schema_pb2.Feature, earlier: Range, counts: FeatureProfile) -> str:
     old, new = described.WhichOneof("domain_info"), _NUMBER_DOMAINS[described.type]
     described.ClearField("domain_info")
     domain = getattr(described, new)
     domain.SetInParent()
     for field, end in (("min", min(earlier.low, counts.low)), ("max", max(earlier.high, counts.high))):
-        if math.isfinite(end) and "infinite" not in counts.marks and (may_show or end in (earlier.low, earlier.high)):
+        if math.isfinite(end) and "infinite" not in counts.marks:
             _set_bound(domain, field, end)
     return f"replaced {old} with {'an' if new == 'int_domain' else 'a'} {new} that holds the old and the new values"
 
@@ -94,15 +89,13 @@ def _ends_of_text(allowed: Range, outside: Outside) -> tuple[float, float]:
     return min(numbers, default=-math.inf), max(numbers, default=math.inf)
 
 
-def _widen_range(
-    domain: Any, name: str, ends: tuple[float, float], reasons: frozenset[str], may_show: bool
-) -> Iterator[str]:
+def _widen_range(domain: Any, name: str, ends: tuple[float, float], reasons: frozenset[str]) -> Iterator[str]:
     for field, reason, infinity, verb, end in (
         ("min", "low", "-inf", "lowered", ends[0]),
         ("max", "high", "+inf", "raised", ends[1]),
     ):
         old = bound(getattr(domain, field))
-        if infinity in reasons or (reason in reasons and (math.isinf(end) or not may_show)):
+        if infinity in reasons or (reason in reasons and math.isinf(end)):
             domain.ClearField(field)
             yield f"removed {name}.{field}, which was {old}"
         elif reason in reasons:
