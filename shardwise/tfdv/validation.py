@@ -7,12 +7,13 @@ from tensorflow_metadata.proto.v0 import anomalies_pb2, schema_pb2, statistics_p
 
 from shardwise.errors import ShardwiseError
 from shardwise.summary.schemas.curated import ComparatorKind, environment_of
+from shardwise.summary.schemas.declared import as_declared
 
 
 def validate(
     split: str, statistics: statistics_pb2.DatasetFeatureStatisticsList, schema: schema_pb2.Schema
 ) -> anomalies_pb2.Anomalies:
-    return _validate(statistics, schema, environment=environment_of(schema, split))
+    return _validate(as_declared(statistics, schema), schema, environment=environment_of(schema, split))
 
 
 def run_comparators(

@@ -38,6 +38,7 @@ from shardwise.summary.schemas.curated import (
     given_schema,
     is_retired,
 )
+from shardwise.summary.schemas.declared import as_declared
 from shardwise.summary.schemas.domains import by_feature
 from shardwise.summary.schemas.unapplied import unapplied
 from shardwise.withholding import Withheld
@@ -270,19 +271,16 @@ class SchemaViolation(RuleCheck):
 
     def _uncounted(self, split: str) -> Iterator[FeatureId]:
         """The split's features whose `unique_constraints` TFDV could not apply."""
-        counted = (
-            {feature for feature, each in by_feature(self.context.statistics[split]) if each.string_stats.unique}
-            if split in self.context.statistics
-            else set()
-        )
-        for feature, described in features_of(self.context.schema).items():
-            is_constrained = described.HasField("unique_constraints") and not is_retired(described)
-            if (
-                is_constrained
-                and feature not in counted
-                and self.context.dataset.splits[split].feature(feature).present
-            ):
-                yield feature
+        schema, statistics = self.context.schema, self.context.statistics.get(split)
+        constrained = {
+            feature
+            for feature, described in features_of(schema).items()
+            if described.HasField("unique_constraints") and not is_retired(described)
+        }
+        if constrained and statistics:
+            declared = by_feature(as_declared(statistics, schema))
+            constrained -= {feature for feature, described in declared if described.string_stats.unique}
+        return (feature for feature in constrained if self.context.dataset.splits[split].feature(feature).present)
 
     def _message(self, feature: FeatureId, breach: str, group: Group) -> str:
         where = f"in {counted(group.hits, 'record')} of {self.name(group)}"

@@ -20,6 +20,7 @@ from shardwise.state.dataset import DatasetProfile
 from shardwise.state.inventory import Entry
 from shardwise.state.profiling import ProfiledDataset
 from shardwise.state.shard import ShardProfile
+from shardwise.summary.schemas.declared import as_declared, with_parts
 from shardwise.summary.schemas.domains import infer_domains
 from shardwise.summary.schemas.inference import infer_schema
 from shardwise.summary.schemas.proto import to_text
@@ -79,6 +80,8 @@ def _write_outputs(folder: AuditFolder, result: AuditResult, schema: schema_pb2.
             joined.write(storage.read(page.path))
     for split, statistics in context.statistics.items():
         shown = withheld_statistics(statistics, withheld, context.config.statistics)
+        if context.schema:
+            shown = with_parts(as_declared(shown, context.schema), context.schema, dataset.splits[split])
         storage.write(folder.statistics(split), shown.SerializeToString())
     for split, anomalies in context.anomalies.items():
         storage.write(
