@@ -64,7 +64,7 @@ def propose_pairs(sample: Sample, config: Config) -> ProposedPairs:
 
 
 def _with_dimensions(pairs: list[Pair]) -> tuple[Pair, ...]:
-    indices = defaultdict(list)
+    indices: dict[str, list[str]] = defaultdict(list)
     for pair in sorted(pairs):
         indices[pair.values] += [pair.positions] if pair.kind == "indices" else []
     return tuple(

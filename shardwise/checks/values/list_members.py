@@ -42,7 +42,8 @@ class ListComparison:
         convention: tuple[Convention, str] | None,
         dataset: DatasetProfile,
     ) -> None:
-        self._convention, self._prefix = convention or (None, "")
+        self._convention = convention[0] if convention else None
+        self._prefix = convention[1] if convention else ""
         self._dataset, self._subject = dataset, subject
         records = {label: (Ratios.of(label), total) for label, total in totals.items()}
         self._with_items = [(ratios, total) for ratios, total in records.values() if ratios.has_items]
