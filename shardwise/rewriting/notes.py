@@ -38,7 +38,7 @@ def unused_checks(config: Config) -> Iterator[str]:
     given |= {"--label-map": ("label-mismatch",)} if config.label_map else {}
     given |= {"--decode": ("undecodable-content", "content-outlier")} if config.decode else {}
     for what, names in given.items():
-        if not set(names).intersection(config.normalize.reject):
+        if not any(name in names or name.partition(":")[0] in names for name in config.normalize.reject):
             yield f"{what} was not applied. To drop the records that fail it, add --reject {printable(names[0])}."
 
 
