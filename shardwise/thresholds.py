@@ -110,3 +110,12 @@ LIST_OF_WORDS = 2  # Strings a record, above which they may be a sentence.
 WORDS_SEEN_ONCE = 0.1  # Of those strings. Prose keeps bringing new words, and tags do not.
 RARE_SPELLING = 0.1  # Of the usual spelling's records. Above this, a person should say which is right.
 SYMBOL_LETTERS = 2  # In so short a value, such as mW or Co, case often has a meaning.
+
+# Images, sounds, tensors and raw buffers
+
+COMMON_SIZE = 0.1  # Of the sample. Values of which no size is this common vary freely, and their sizes are not counted.
+MIN_RECORDS_FOR_ONE_SHAPE = 3  # In a shard. Fewer often have one size or shape by chance.
+USUAL_SHAPE_SHARE = 1 / 3  # Where the commonest shape has less, the shards are buckets by size.
+DTYPE_AGREEMENT = 0.8  # Of the buffers, which must look like one dtype. A guess from a few bytes is sometimes wrong.
+MAX_MASK_VALUES = 64  # A grey photo has more pixel values, and a mask seldom has more classes.
+STRAY_PIXEL_GAP = 5  # Every class must be this many times as common as a stray value, or the stray is a rare class.

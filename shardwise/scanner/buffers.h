@@ -11,7 +11,7 @@ namespace shardwise {
 // As Guess in state/media.py.
 enum Guess : uint8_t {
   kNoGuess, kAllZeros, kUint16, kInt16, kFloat16, kInt32, kFloat32, kInt64Items, kFloat64,
-  kPacked, kLooseTensor, kTiff, kHeif, kJpeg2000
+  kPacked, kLooseTensor, kTiff, kHeif, kJpeg2000, kJpegXl
 };
 
 namespace buffers {
@@ -90,6 +90,7 @@ inline Guess guess_buffer(Span value) {
   if (starts_as_tiff(value)) return kTiff;
   if (starts_as_heif(value)) return kHeif;
   if (starts_as_jpeg2000(value)) return kJpeg2000;
+  if (has(value, 0, "\0\0\0\x0cJXL "sv) || (value.size() >= 12 && has(value, 0, "\xff\x0a"sv))) return kJpegXl;
   if (damage::may_parse_as_tensor(value)) return kLooseTensor;
   return is_packed(value) ? kPacked : guess_dtype(value);
 }
@@ -98,7 +99,8 @@ inline Guess guess_buffer(Span value) {
 struct Inspected {
   int64_t dims[kMaxRank];
   double decoded_size;
-  uint8_t format, rank, damage, orientation, guess, padding[3];
+  uint32_t dtype;
+  uint8_t format, rank, damage, orientation, guess, has_colours, padding[6];
 };
 
 inline void inspect(Span value, Inspected& out) {
@@ -106,7 +108,8 @@ inline void inspect(Span value, Inspected& out) {
   identify(value, content);
   const Structure structure = check_structure(value, content);
   const Guess guess = content.format == kRaw ? guess_buffer(value) : kNoGuess;
-  out = {{}, structure.decoded_size, content.format, content.rank, structure.damage, structure.orientation, guess, {}};
+  out = {{}, structure.decoded_size, content.dtype, content.format, content.rank, structure.damage,
+         structure.orientation, guess, structure.has_colours, {}};
   std::copy_n(content.dims.begin(), content.rank, out.dims);
 }
 

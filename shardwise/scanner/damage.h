@@ -10,12 +10,13 @@
 
 namespace shardwise {
 
-// As Damage in state/media.py.
+// As MediaDamage in state/media.py.
 enum Damage : uint8_t { kIntact, kIncomplete, kInvalid, kVariant, kOversized };
 
 struct Structure {
   Damage damage = kIntact;
   uint8_t orientation = 0;  // From a JPEG's EXIF data.
+  bool has_colours = false;  // Whether a PNG has a palette that decoding turns into other values than its indexes.
   double decoded_size = 0;  // About the bytes that decoding takes.
 };
 
@@ -114,9 +115,18 @@ inline Damage check_jpeg(Span value, Content& content, Structure& out) {
   return kIncomplete;
 }
 
+// Writers pad a palette with black.
+inline bool is_grey_ramp(Span palette) {
+  for (size_t index = 0; 3 * index + 3 <= palette.size(); ++index) {
+    const uint32_t colour = big16(palette.begin + 3 * index) << 8 | palette.begin[3 * index + 2];
+    if (colour && colour != index * 0x010101) return false;
+  }
+  return true;
+}
+
 inline Damage check_png(Span value, Content& content, Structure& out) {
   if (content.format != kPng) found(content, kPng, 0, 0, 0);
-  bool has_pixels = false;
+  bool has_pixels = false, is_indexed = false;
   for (size_t at = 8; at + 12 <= value.size(); at += 12 + static_cast<size_t>(big32(value.begin + at))) {
     const uint8_t* name = value.begin + at + 4;
     if (!std::all_of(name, name + 4, [](uint8_t c) { return (c | 32) >= 'a' && (c | 32) <= 'z'; })) return kInvalid;
@@ -127,6 +137,10 @@ inline Damage check_png(Span value, Content& content, Structure& out) {
       if (!pixels) return kInvalid;
       if (pixels >= kMaxSamples) return kOversized;
       out.decoded_size = std::max(out.decoded_size, pixels * 4);
+      is_indexed = name[13] == 3;
+    }
+    if (is_indexed && has(value, at + 4, "PLTE"sv)) {
+      out.has_colours = !is_grey_ramp({name + 4, name + 4 + big32(value.begin + at)});
     }
     has_pixels |= has(value, at + 4, "IDAT"sv);
     if (has(value, at + 4, "IEND"sv)) return has_pixels ? kIntact : kInvalid;
@@ -261,6 +275,7 @@ inline Structure check_structure(Span value, Content& content) {
     else if (!damage) found(content, kBmp, 0, 0, 0);  // TensorFlow reads less of the header than `identify` does.
   } else if (content.format == kWebp) {
     out.decoded_size = 4.0 * content.dims[0] * content.dims[1];
+    if (load<uint32_t>(value.begin + 4) > value.size() - 8) out.damage = kIncomplete;
   } else if (content.format == kRaw && is_cut_tensor(value, content)) {
     out.damage = kIncomplete;
   }

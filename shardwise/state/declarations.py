@@ -1,11 +1,14 @@
 """Finds the features in which a record declares the format, size or shape of its bytes, by their conventional names."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from shardwise.records.batch import Batch
@@ -16,6 +19,12 @@ UNDECLARED = -1
 
 HEIGHT, WIDTH = ("height", "rows"), ("width", "cols", "columns")
 CHANNELS = ("channels", "num_channels", "depth")
+SHAPE = ("shape", "dims", "dimensions")
+DTYPE = ("dtype", "data_type", "datatype")
+MAX_RANK = 8
+
+# How the features start that hold one dimension each, before their number: `shape/dim0`, `dim_1`, `shape_2`.
+_AXES = [f"{stem}{gap}" for stem in ("shape/dim", "shape_dim", "dim", "dims", "shape") for gap in ("", "_", "/")]
 
 _ENCODING = re.compile(r"(^|[/_.])(encoded|raw|bytes|data|values?|buffer|string|jpe?g|png)$")
 _IMAGE = re.compile(r"(|image|img|picture|photo)")
@@ -75,6 +84,22 @@ class Declarations:
             if len(column.ints)
         ]
 
+    def axes(self, scope: Scope) -> list[Declared]:
+        """A shape that has a numbered feature for each dimension, from 0 or from 1."""
+        for start, first in product(_AXES, (0, 1)):
+            found: list[Declared] = []
+            while len(found) < MAX_RANK and (axis := self.numbers(scope, f"{start}{first + len(found)}")):
+                found.append(axis[0])
+            if found:
+                return found
+        return []
+
+    def words(self, column: Column, codes: Mapping[bytes, int]) -> NDArray[np.int64]:
+        """The code of the word that the column has for each blob."""
+        found = pc.index_in(column.values("bytes"), value_set=pa.array(list(codes), pa.large_binary()))
+        numbers = np.array([*codes.values(), UNDECLARED])[found.fill_null(-1).to_numpy()]
+        return self.aligned(rows_of_values(column, "bytes"), numbers)
+
     def aligned(self, rows: Numbers, numbers: Numbers) -> NDArray[np.int64]:
         """Given some numbers and the row of each, the one for each blob."""
         starts, counts = self._runs(rows)
@@ -87,7 +112,7 @@ class Declarations:
         if is_one_each:
             ranks = np.where(ranks % self.siblings, 0, ranks // self.siblings)
             starts = starts + self._places * ranks
-        ranks = np.where(ranks > 8, 0, ranks)
+        ranks = np.where(ranks > MAX_RANK, 0, ranks)
         axes = np.arange(max(ranks.max(), 3))
         return ranks, np.append(column.ints, 1)[np.where(axes < ranks[:, None], starts[:, None] + axes, -1)]
 

@@ -11,20 +11,20 @@ from shardwise.records.columns import KIND_CODES, Column, Kind
 from shardwise.scanner import media, native
 from shardwise.state.content import IMAGE_FORMATS, Format
 
-Mask: TypeAlias = NDArray[np.bool_]
+BoolArray: TypeAlias = NDArray[np.bool_]
 Numbers: TypeAlias = NDArray[np.integer[Any]]
 
 FORMATS: tuple[Format, ...] = native.FORMATS
 MEDIA_FORMATS = (*IMAGE_FORMATS, "wav", "tensor")
 
 _INSPECTED = np.dtype(
-    [("dims", "i8", 8), ("decoded_size", "f8")]
-    + [(name, "u1") for name in ("format", "rank", "damage", "orientation", "guess")],
+    [("dims", "i8", 8), ("decoded_size", "f8"), ("dtype", "u4")]
+    + [(name, "u1") for name in ("format", "rank", "damage", "orientation", "guess", "has_colours")],
     align=True,
 )
 
 
-class Damage(IntEnum):
+class MediaDamage(IntEnum):
     """As in the scanner's damage.h."""
 
     NONE = 0
@@ -51,13 +51,19 @@ class Guess(IntEnum):
     TIFF = 11
     HEIF = 12
     JPEG_2000 = 13
+    JPEG_XL = 14
 
     @property
     def dtype(self) -> str | None:
         return self.name.lower() if Guess.UINT16 <= self <= Guess.FLOAT64 else None
 
 
-FOREIGN_IMAGES = {Guess.TIFF: "TIFF", Guess.HEIF: "AVIF or HEIC", Guess.JPEG_2000: "JPEG 2000"}
+FOREIGN_IMAGES = {
+    Guess.TIFF: "TIFF",
+    Guess.HEIF: "AVIF or HEIC",
+    Guess.JPEG_2000: "JPEG 2000",
+    Guess.JPEG_XL: "JPEG XL",
+}
 
 
 def guess_buffer(value: memoryview) -> Guess:
@@ -82,6 +88,8 @@ class Blobs:
         self.formats: NDArray[np.uint8] = inspected["format"]
         self.ranks: NDArray[np.uint8] = inspected["rank"]
         self.dims: NDArray[np.int64] = inspected["dims"]
+        self.dtype_codes: NDArray[np.uint32] = inspected["dtype"]
+        self.has_colours: BoolArray = inspected["has_colours"] != 0  # In a palette, which decoding applies.
         self.damage: NDArray[np.uint8] = inspected["damage"]
         self.guesses: NDArray[np.uint8] = inspected["guess"]
         self.orientations: NDArray[np.uint8] = inspected["orientation"]
@@ -94,19 +102,27 @@ class Blobs:
         start, end = self._column.data_offsets[place : place + 2]
         return self._column.data[start:end].tobytes()
 
-    def are(self, *formats: str) -> Mask:
-        found: Mask = np.array([name in formats for name in FORMATS])[self.formats]
+    def are(self, *formats: str) -> BoolArray:
+        found: BoolArray = np.array([name in formats for name in FORMATS])[self.formats]
         return found
 
-    def rows_where(self, chosen: Mask) -> Numbers:
+    def bounds(self, chosen: BoolArray, dtype: str) -> tuple[NDArray[Any], NDArray[Any]]:
+        """The least and greatest element of each chosen buffer, apart from NaN. Each must hold whole elements."""
+        offsets = self._column.data_offsets
+        data = self._column.data[offsets[0] : offsets[-1]]
+        elements = (data if chosen.all() else data[np.repeat(chosen, self.sizes)]).view(dtype)
+        starts = (np.cumsum(self.sizes[chosen]) - self.sizes[chosen]) // elements.itemsize
+        return np.fmin.reduceat(elements, starts), np.fmax.reduceat(elements, starts)
+
+    def rows_where(self, chosen: BoolArray) -> Numbers:
         rows = self.rows[chosen]
         return rows[np.append(True, rows[1:] != rows[:-1])] if len(rows) else rows
 
-    def rows_by(self, codes: Numbers, chosen: Mask) -> Iterator[tuple[int, Numbers]]:
+    def rows_by(self, codes: Numbers, chosen: BoolArray) -> Iterator[tuple[int, Numbers]]:
         """Each code of the chosen values, and the rows that have it."""
         return ((code, self.rows_where(chosen & (codes == code))) for code in np.unique(codes[chosen]).tolist())
 
-    def rows_by_highest(self, codes: Numbers, chosen: Mask) -> Iterator[tuple[int, Numbers]]:
+    def rows_by_highest(self, codes: Numbers, chosen: BoolArray) -> Iterator[tuple[int, Numbers]]:
         """As `rows_by`, but a row comes only under the highest of its codes."""
         rows = self.rows[chosen]
         if len(rows):

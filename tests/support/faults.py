@@ -14,6 +14,7 @@ RECORDS, SHARDS = 480, 6
 _PIXELS = np.random.default_rng(0)
 _JPEG, _GREY = image(_PIXELS), image(_PIXELS, mode="L")
 _PNG, _TENSOR, _SMALL_TENSOR = image(_PIXELS, "PNG"), tensor(_PIXELS), tensor(_PIXELS, (2, 4))
+_MASK, _PALETTE_MASK = image(_PIXELS, "PNG", mode="1"), image(_PIXELS, "PNG", mode="P")
 SCHEMA = 'feature { name: "id" type: INT } feature { name: "age" type: INT int_domain { min: 0 max: 120 } }'
 SPEC = "import tensorflow as tf\nFEATURES = {'age': tf.io.FixedLenFeature([], tf.int64)}"
 
@@ -128,6 +129,22 @@ FAULTS = {
     "a blank string": Fault(("blank-value",), _city, lambda record: {"city": " "}, True),
     "another spelling": Fault(("rare-spelling",), _city, lambda record: {"city": record["city"].lower() + " "}),
     "a cut image": Fault(("undecodable-content",), _photo, lambda record: {"image/encoded": _JPEG[:-40]}, True),
+    "garbage for an image": Fault(
+        ("undecodable-content",), _photo, lambda record: {"image/encoded": b"\x01\xfe" * (150 + record["id"])}
+    ),
+    "text for an image": Fault(
+        ("undecodable-content",), lambda rng: {"x": _JPEG}, lambda record: {"x": "<html>404</html>"}
+    ),
+    "an empty image": Fault(("undecodable-content",), _photo, lambda record: {"image/encoded": b""}, True),
+    "a mask with a palette": Fault(
+        ("content-mismatch",), lambda rng: {"mask": _MASK}, lambda record: {"mask": _PALETTE_MASK}, True
+    ),
+    "another dtype than declared": Fault(
+        ("content-mismatch",),
+        lambda rng: {"v": np.float32([rng.random() for _ in range(6)]).tobytes(), "v/shape": [2, 3], "v/dtype": "<f4"},
+        lambda record: {"v/dtype": "float64"},
+        True,
+    ),
     "a wrong height": Fault(("content-mismatch",), _photo, lambda record: {"image/height": 15}, True),
     "a grey image": Fault(("content-outlier",), _photo, lambda record: {"image/encoded": _GREY}),
     "a small tensor": Fault(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from shardwise.outputs.specs.decoding import Decoder, decoder_for, raw_decoder
+from shardwise.outputs.specs.decoding import DecodingCall, decoder_for, raw_decoder
 from shardwise.outputs.specs.example_list import item_feature
 from shardwise.outputs.specs.literals import path_lines, string
 from shardwise.records.columns import FeatureId, Kind
@@ -185,11 +185,11 @@ class _Decoding:
                 value = f"features[{string(feature.name)}]"
                 yield f"{value} = {decoder.call.format(value)}"
 
-    def _decoder(self, inferred: FeatureSchema) -> Decoder | None:
+    def _decoder(self, inferred: FeatureSchema) -> DecodingCall | None:
         return raw_decoder(inferred.feature, self._contents, self._plain) or decoder_for(inferred.counts)
 
     @staticmethod
-    def _is_decoded(inferred: FeatureSchema, decoder: Decoder) -> bool:
+    def _is_decoded(inferred: FeatureSchema, decoder: DecodingCall) -> bool:
         return decoder.is_certain and inferred.fixed_length == 1 and not inferred.feature.is_list
 
 

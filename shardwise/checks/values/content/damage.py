@@ -7,45 +7,53 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shardwise.state.content import IMAGE_FORMATS
-from shardwise.state.decoded import FAILS, SKIPPED, Totals
-from shardwise.state.feature import FeatureProfile
-from shardwise.state.media import FOREIGN_IMAGES, FORMATS, MEDIA_FORMATS, Blobs, Damage, Guess, Numbers
+from shardwise.state.decoded import FAILS, SKIPPED, UNCHECKED
+from shardwise.state.media import FOREIGN_IMAGES, FORMATS, Blobs, Guess, MediaDamage, Numbers
 from shardwise.state.rules import Label
 
 FORMAT_NAMES = {**IMAGE_FORMATS, "wav": "WAV", "tensor": "tensor"}
 _NAMES = [*(FORMAT_NAMES.get(format, "") for format in FORMATS), *FOREIGN_IMAGES.values()]
 
 
-class Fault(IntEnum):
+class DecodingFault(IntEnum):
     """A record is labelled with the highest of its values' faults."""
 
     NONE = 0
-    OVER_LIMIT = 1  # Not decoded, because of limits.decoded_size.
-    EMPTY = 2
-    TEXT = 3
-    RAW = 4
-    FOREIGN = 5  # Of a format that TensorFlow lacks.
-    VARIANT = 6
-    OVERSIZED = 7
-    REFUSED = 8  # Whole in structure, but TensorFlow failed on it.
-    MALFORMED = 9
-    CUT_SHORT = 10
+    UNCHECKED = 1  # Of a format that TensorFlow reads, but whose structure is not known here.
+    OVER_LIMIT = 2  # Not decoded, because of limits.decoded_size.
+    EMPTY = 3
+    TEXT = 4
+    RAW = 5
+    FOREIGN = 6  # Of a format that TensorFlow lacks.
+    VARIANT = 7
+    OVERSIZED = 8
+    REFUSED = 9  # Whole in structure, but TensorFlow failed on it.
+    MALFORMED = 10
+    CUT_SHORT = 11
 
 
-_OF_DAMAGE = np.array([Fault[damage.name] for damage in Damage], np.uint8)
+_TOPICS = {DecodingFault.UNCHECKED: UNCHECKED, DecodingFault.OVER_LIMIT: SKIPPED}
+_OF_DAMAGE = np.array([DecodingFault[damage.name] for damage in MediaDamage], np.uint8)
 
 
-def find_faults(blobs: Blobs, is_covered: bool, reads_webp: bool, decode_up_to: int | None) -> NDArray[np.uint8]:
-    """Each value's Fault. If not `is_covered`, only images, sounds and tensors get one."""
+def find_faults(
+    blobs: Blobs, is_covered: bool, newer_formats: tuple[str, ...], decode_up_to: int | None
+) -> NDArray[np.uint8]:
+    """Each value's DecodingFault. If not `is_covered`, only images, sounds and tensors get one.
+
+    `newer_formats` are those that only some versions of TensorFlow read, and this one does.
+    """
     faults: NDArray[np.uint8] = _OF_DAMAGE[blobs.damage]
     if is_covered:
-        faults[blobs.are("empty")] = Fault.EMPTY
-        faults[blobs.are("text")] = Fault.TEXT
-        faults[blobs.are("raw", "npy") & (blobs.guesses != Guess.LOOSE_TENSOR)] = Fault.RAW
-    faults[(blobs.guesses >= Guess.TIFF) | (blobs.are("webp") & (not reads_webp))] = Fault.FOREIGN
+        faults[blobs.are("empty")] = DecodingFault.EMPTY
+        faults[blobs.are("text")] = DecodingFault.TEXT
+        faults[blobs.are("raw", "npy") & (blobs.guesses != Guess.LOOSE_TENSOR)] = DecodingFault.RAW
+    faults[(blobs.guesses >= Guess.TIFF) | (blobs.are("webp") & ("WebP" not in newer_formats))] = DecodingFault.FOREIGN
+    if "JPEG XL" in newer_formats:
+        faults[blobs.guesses == Guess.JPEG_XL] = DecodingFault.UNCHECKED
     if decode_up_to is not None:
-        faults[(faults == Fault.NONE) & (blobs.decoded_sizes > decode_up_to)] = Fault.OVER_LIMIT
-        faults[_refused(blobs, faults == Fault.NONE)] = Fault.REFUSED
+        faults[(faults == DecodingFault.NONE) & (blobs.decoded_sizes > decode_up_to)] = DecodingFault.OVER_LIMIT
+        faults[_refused(blobs, faults == DecodingFault.NONE)] = DecodingFault.REFUSED
     return faults
 
 
@@ -72,17 +80,7 @@ def label_faults(blobs: Blobs, faults: NDArray[np.uint8]) -> Iterator[tuple[Labe
     if not faults.any():
         return
     names = np.where(blobs.guesses >= Guess.TIFF, blobs.guesses + (len(FORMATS) - Guess.TIFF), blobs.formats)
-    names[np.isin(faults, (Fault.EMPTY, Fault.TEXT, Fault.RAW))] = 0
-    for code, rows in blobs.rows_by_highest(faults.astype(np.int64) << 8 | names, faults != Fault.NONE):
-        fault = Fault(code >> 8)
-        yield (SKIPPED if fault == Fault.OVER_LIMIT else FAILS, fault.name, _NAMES[code & 0xFF]), rows
-
-
-def holds_media(counts: FeatureProfile, totals: Totals) -> bool:
-    """Whether most of the values that are not empty are images, sounds or tensors, whole or not."""
-    held = [(form.format, seen.tally.total) for form, seen in counts.contents.items()]
-    raw = sum(total for format, total in held if format == "raw")
-    # The profile has these as raw if it does not know their format, or their header is gone.
-    damaged = sum(tally.total for label, tally in totals.items() if label[2])
-    media = sum(total for format, total in held if format in MEDIA_FORMATS) + min(raw, damaged)
-    return 2 * media > sum(total for format, total in held if format != "empty")
+    names[np.isin(faults, (DecodingFault.EMPTY, DecodingFault.TEXT, DecodingFault.RAW))] = 0
+    for code, rows in blobs.rows_by_highest(faults.astype(np.int64) << 8 | names, faults != DecodingFault.NONE):
+        fault = DecodingFault(code >> 8)
+        yield (_TOPICS.get(fault, FAILS), fault.name, _NAMES[code & 0xFF]), rows

@@ -7,27 +7,26 @@ from functools import cached_property
 from importlib.metadata import version
 from weakref import WeakKeyDictionary
 
-import numpy as np
 from packaging.version import Version
 
 from shardwise.checks.evidence import Group
 from shardwise.checks.rule_check import RuleCheck, Subject
-from shardwise.checks.values.content import damage, declared, variety
+from shardwise.checks.values.content import damage, declared, dtypes, variety
+from shardwise.checks.values.content.damage import DecodingFault
 from shardwise.checks.verdicts import Records
 from shardwise.config import Config
 from shardwise.records.batch import Batch
 from shardwise.records.columns import FeatureId
 from shardwise.records.tally import Tally
-from shardwise.state.decoded import DTYPE, OUTLIER, UNDECODABLE, DecodedContents
-from shardwise.state.media import MEDIA_FORMATS, Blobs, Guess
+from shardwise.state.decoded import CONFLICT, MISMATCH, OUTLIER, UNDECODABLE, DecodedContents
+from shardwise.state.media import MEDIA_FORMATS, Blobs
 from shardwise.state.rules import Label, RecordRule, Rows, RuleKey
 from shardwise.state.sampling import Sample
 from shardwise.state.shard import ShardProfile
 from shardwise.tfdv.loading import load_quietly
 
 _BLOB_NAMES = (b"encoded", b"_raw", b"/raw", b"_bytes", b"image", b"img", b"jpeg", b"png", b"audio", b"wav")
-_READS_WEBP = Version(version("tensorflow")) >= Version("2.20")
-_NOT_A_DTYPE = (Guess.ZEROS, Guess.LOOSE_TENSOR)  # These say nothing either way.
+_NEWER_FORMATS = {"WebP": "2.20", "JPEG XL": "2.21"}  # With the first version of TensorFlow that reads each.
 
 
 @dataclass(frozen=True)
@@ -38,9 +37,9 @@ class ContentRule:
     keeps the rule from costing anything on columns of text.
     """
 
-    expected: tuple[tuple[FeatureId, variety.Expected], ...] = ()
+    expected: tuple[tuple[FeatureId, variety.ExpectedContent], ...] = ()
     decode: bool = False
-    reads_webp: bool = False
+    newer_formats: tuple[str, ...] = ()
 
     def covers(self, feature: FeatureId) -> bool:
         """Whether all the feature's values are labelled."""
@@ -52,45 +51,54 @@ class ContentRule:
         covered = {*expected, *named}
         for feature in sorted(covered.union(FeatureId.from_wire(*key) for key in batch.table.media_keys())):
             if (column := batch.column(feature)) and len(column.data_offsets) > 1:
-                plan = expected.get(feature, variety.Expected())
+                plan = expected.get(feature, variety.ExpectedContent())
                 yield from self._label(batch, Blobs(column), plan, feature in covered)
 
     def _label(
-        self, batch: Batch, blobs: Blobs, expected: variety.Expected, is_covered: bool
+        self, batch: Batch, blobs: Blobs, expected: variety.ExpectedContent, is_covered: bool
     ) -> Iterator[tuple[RuleKey, Rows]]:
         alone = (blobs.feature,)
         limit = batch.limits.decoded_size if self.decode else None
-        faults = damage.find_faults(blobs, is_covered, self.reads_webp, limit)
+        faults = damage.find_faults(blobs, is_covered, self.newer_formats, limit)
         for label, rows in damage.label_faults(blobs, faults):
             yield RuleKey(UNDECODABLE, alone, label), rows
 
-        is_sound = blobs.are(*MEDIA_FORMATS) & (faults == 0)
+        is_sound = blobs.are(*MEDIA_FORMATS) & (faults <= DecodingFault.OVER_LIMIT)
         is_buffer = blobs.are("raw", "text", "empty") & is_covered
-        comparison = declared.Comparison(batch, blobs, is_sound, is_buffer)
+        comparison = declared.DeclaredContent(batch, blobs, is_sound, is_buffer)
         yield from comparison.labelled()
 
         is_raw = is_buffer & (blobs.sizes > 0)
         labelled = [
             *variety.sizes(blobs, expected, (is_sound | is_raw | blobs.are("npy")) & ~comparison.has_size),
             *variety.channels(blobs, is_sound & ~comparison.has_other_channels),
-            *(variety.pixels(blobs, is_sound) if self.decode and expected.is_mask else ()),
+            *(variety.pixels(blobs, faults == DecodingFault.NONE) if self.decode and expected.is_mask else ()),
         ]
         yield from ((RuleKey(OUTLIER, alone, label), rows) for label, rows in labelled)
+        has_form = is_sound | is_raw | (blobs.are("npy") & is_covered)
+        for label, rows in variety.forms(blobs, has_form & ~comparison.has_other_format):
+            yield RuleKey(CONFLICT, alone, label), rows
+        if (is_coloured := is_sound & blobs.has_colours).any() and self._holds_class_ids(blobs.feature, expected):
+            yield RuleKey(MISMATCH, alone, (declared.PALETTE,)), blobs.rows_where(is_coloured)
+        if is_covered:
+            yield from dtypes.guessed(blobs)
 
-        if is_covered and (is_raw := blobs.are("raw")).any():
-            votes = np.where(blobs.guesses <= Guess.FLOAT64, blobs.guesses, Guess.NONE)
-            for vote, rows in blobs.rows_by(votes, is_raw & ~np.isin(blobs.guesses, _NOT_A_DTYPE)):
-                yield RuleKey(DTYPE, alone, (Guess(vote).dtype or "",)), rows
+    def _holds_class_ids(self, feature: FeatureId, expected: variety.ExpectedContent) -> bool:
+        """A mask's name says so, or it has few values and stands beside a picture. Icons have few values too."""
+        has_picture = any(other.has_images and not other.is_mask for _, other in self.expected)
+        return variety.is_named_as_mask(feature) or (expected.is_mask and has_picture)
 
 
-_planned: WeakKeyDictionary[Sample, ContentRule] = WeakKeyDictionary()  # So that three checks make one plan.
+_planned: WeakKeyDictionary[Sample, ContentRule] = WeakKeyDictionary()  # So that the checks make one plan.
 
 
 def _plan_rule(sample: Sample, decode: bool) -> ContentRule:
     if decode:
         load_quietly("tensorflow")
-    expected = ((column.feature, variety.expect(column, decode)) for column in sample.columns())
-    return ContentRule(tuple((feature, plan) for feature, plan in expected if plan), decode, _READS_WEBP)
+    expected = ((column.feature, variety.expect(column)) for column in sample.columns())
+    installed = Version(Version(version("tensorflow")).base_version)
+    newer = tuple(name for name, first in _NEWER_FORMATS.items() if installed >= Version(first))
+    return ContentRule(tuple((feature, plan) for feature, plan in expected if plan), decode, newer)
 
 
 class ContentCheck(RuleCheck):
@@ -118,7 +126,11 @@ class ContentCheck(RuleCheck):
             by_topic[key.features, key.label[:1]].append(shard.profile.rules[key])
         for (features, topic), tallies in by_topic.items():
             first = sorted({location for tally in tallies for location in tally.first})
-            yield features, topic, Group.of(shard, Tally(sum(tally.total for tally in tallies), tuple(first)))
+            records = len(first) + sum(tally.total - len(tally.first) for tally in tallies)
+            yield features, topic, Group.of(shard, Tally(min(records, shard.records), tuple(first)))
+
+    def covers(self, feature: FeatureId) -> bool:
+        return any(isinstance(rule, ContentRule) and rule.covers(feature) for rule in self.context.plan.rules)
 
     def faults(self, subject: Subject, topic: Label) -> Mapping[Label, int]:
         """The topic's labels at fault, each with its records, commonest first."""
@@ -131,3 +143,12 @@ class ContentCheck(RuleCheck):
 
     def records_of(self, subject: Subject, topic: Label, found: Group) -> Records:
         return self.records(subject, found, self.faults(subject, topic))
+
+
+def counts_on(topic: str, totals: Mapping[Label, Tally]) -> dict[Label, int]:
+    """The records that have each of the topic's labels."""
+    return {label: tally.total for label, tally in totals.items() if label[0] == topic}
+
+
+def commonest(records: Mapping[Label, int]) -> Label:
+    return max(records, key=lambda label: (records[label], str(label)))

@@ -11,7 +11,7 @@ from shardwise.outputs.report.html.text import shown
 from shardwise.records.columns import FeatureId
 from shardwise.scanner import native
 from shardwise.state.content import IMAGE_FORMATS, Form
-from shardwise.state.media import FOREIGN_IMAGES, Blobs, Damage, Guess
+from shardwise.state.media import FOREIGN_IMAGES, Blobs, Guess, MediaDamage
 from shardwise.wording import counted, size
 
 MAX_FRAMES = 8  # Of one record.
@@ -19,7 +19,7 @@ MAX_PIXELS = 25_000_000  # Of one image.
 FRAME_SIDE = 112
 
 _MAX_FAULTS = 2  # The boxes whose corners a caption gives.
-_DAMAGE = {Damage.CUT_SHORT: "cut short", Damage.MALFORMED: "damaged"}
+_DAMAGE = {MediaDamage.CUT_SHORT: "cut short", MediaDamage.MALFORMED: "damaged"}
 
 
 class Frame(NamedTuple):
@@ -109,7 +109,7 @@ def _values(record: Record, feature: FeatureId) -> list[_Value]:
             )
             remarks = [
                 size(len(data)) if name == "text" else "",
-                _DAMAGE.get(Damage(inspected.damage[place])),
+                _DAMAGE.get(MediaDamage(inspected.damage[place])),
                 "with an EXIF orientation" if inspected.orientations[place] > 1 else "",
             ]
             values.append(_Value(len(values), step, data, name, tuple(dims), ", ".join(filter(None, [form, *remarks]))))
