@@ -7,12 +7,14 @@ from shardwise.checks.inspection import Inspection, merge_evidence
 from shardwise.checks.selection import Selection, context_for_selecting, select_records
 from shardwise.checks.selectors import union
 from shardwise.config import Config, Limits
+from shardwise.errors import ShardwiseError
 from shardwise.inputs import Listing
 from shardwise.meter import OnProgress
 from shardwise.records.batch import Batch
 from shardwise.records.chunks import Chunk
 from shardwise.records.columns import FeatureId
 from shardwise.state.profiling import merge_profiles, profile_shards
+from shardwise.summary.roles import unmatched_roles
 
 
 def matching(chunks: Iterable[Chunk], where: str, limits: Limits) -> Iterator[Chunk]:
@@ -36,6 +38,8 @@ def named_by(
     context = context_for_selecting(listing, names, config)
     shards = list(profile_shards(listing, context.plan, config.workers, on_progress=on_progress))
     context = replace(context, dataset=merge_profiles(shards, config.limits.feature_names)[0])
+    for mistake in unmatched_roles(config, context.dataset.whole):
+        raise ShardwiseError(mistake)
     selection = select_records(merge_evidence(map(Inspection(context).observe, shards)), context, names)
     return (_selected(Batch(chunk, config.limits), selection) for chunk in (chunks if selection.selectors else ()))
 

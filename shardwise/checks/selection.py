@@ -4,7 +4,7 @@ A name is a finding's code, a code and a feature as in `non-finite:fare`, or the
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from shardwise.checks.check import Check
@@ -14,14 +14,14 @@ from shardwise.checks.evidence import Evidence
 from shardwise.checks.inspection import Inspection, context_for
 from shardwise.checks.planning import plan_profiles
 from shardwise.checks.registry import CHECKS
-from shardwise.checks.selectors import Selector
-from shardwise.checks.verdicts import problems_in
+from shardwise.checks.selectors import Labelled, Selector
+from shardwise.checks.verdicts import Problem, problems_in
 from shardwise.config.settings import Config, StatisticsSettings
 from shardwise.errors import ShardwiseError
 from shardwise.inputs.listing import Listing
 from shardwise.records.batch import Batch
 from shardwise.state.rules import Rows
-from shardwise.wording import listed, printable, suggestion
+from shardwise.wording import listed, printable, storable, suggestion
 
 _INSTEAD = {
     "corrupt-record": " --skip-damaged leaves damaged records out.",
@@ -69,9 +69,18 @@ def select_records(evidence: Evidence, context: Context, names: Sequence[str]) -
         named = [problem for problem in named if problem.selector]
         if name in codes and any(problem.is_at_least("warning") for problem in named):
             named = [problem for problem in named if problem.is_at_least("warning")]
-        selectors += [(problem.names[0], problem.selector) for problem in named if problem.selector]
+        selectors += [_narrowed(problem, problem.selector, name) for problem in named if problem.selector]
         idle += [name] * (not named)
     return Selection(tuple(selectors), tuple(idle))
+
+
+def _narrowed(problem: Problem, selector: Selector, name: str) -> tuple[str, Selector]:
+    """If a finding joins several features' records and the name has one feature, only that feature's are meant."""
+    if isinstance(selector, Labelled) and name != problem.names[0]:
+        keys = {key for key in selector.keys for each in key.features if name == f"{key.code}:{storable(each.name)}"}
+        if keys and all(len(key.features) == 1 for key in selector.keys):
+            return name, replace(selector, keys=frozenset(keys))
+    return problem.names[0], selector
 
 
 def _check_can_run(inspection: Inspection, names: Sequence[str], config: Config) -> None:

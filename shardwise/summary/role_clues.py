@@ -14,7 +14,7 @@ from shardwise.state.feature import FeatureProfile
 from shardwise.state.media import Blobs
 
 _MAX_NUMBERS = 4096  # Of one feature. More would cost time and change no role.
-_MAX_STRINGS = 32  # That are read as text, evenly spread over the sample.
+_MAX_STRINGS = 16  # That are read as text, evenly spread over the sample.
 _MAX_CHARACTERS = 400
 
 

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import Literal
 
-Hint = Literal["record", "key", "group", "time", "category", "quantity", "tokens", "mask"]
+Hint = Literal["record", "key", "group", "time", "category", "quantity", "plural", "tokens", "mask"]
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
@@ -15,19 +15,20 @@ def _set(words: str) -> frozenset[str]:
 
 _KEYS = _set("id ids uid uuid guid key idx index indices hash sha md filename path filepath url uri")
 _RECORDS = _set("example record row sample unique source image img file tfds")
-_GROUPS = _set("""user patient speaker customer subject household session basket author account visitor client member
-    participant person reviewer writer player student driver""")
+_GROUPS = _set("""user patient speaker customer subject household session basket episode author account visitor
+    client member participant person reviewer writer player student driver""")
 _TIMES = _set("time timestamp ts date datetime dt ds epoch at created updated")
 _CATEGORIES = _set("type code category class label kind status zip zipcode postcode tract area bucket mode group")
 _QUANTITIES = _set("""count counts num n number total sum per avg mean length len size height width depth channels age
-    amount price cost score rating quantity qty duration delay distance seconds minutes hours days weight rate bytes""")
+    amount price cost score rating quantity qty duration delay distance seconds minutes hours days weight rate bytes
+    step frame offset position pos""")
 _TOKENS = _set("token tokens input inputs target targets word words piece pieces wordpieces")
 _MASKS = _set("mask masks padding paddings segment segmentation weights")
 _AFTER_LABEL = _set("id ids idx index name names text str synset")
 
 # The values that each part of a date can have, whether it counts from 0 or from 1.
 _CALENDAR = {
-    **dict.fromkeys(["weekday", "dow", "dayofweek", "wday", "wd"], (0, 7)),
+    **dict.fromkeys(["weekday", "dow", "dayofweek", "wday"], (0, 7)),
     **dict.fromkeys(["day", "doy", "dayofyear"], (0, 366)),
     **dict.fromkeys(["weekend", "holiday"], (0, 1)),
     **dict.fromkeys(["quarter", "season"], (0, 4)),
@@ -59,7 +60,8 @@ def hints_of(name: str) -> set[Hint]:
         "time": not _TIMES.isdisjoint(words),
         "category": last in _CATEGORIES,
         "quantity": not is_key and last not in _CATEGORIES and not _QUANTITIES.isdisjoint(words),
-        "tokens": not _TOKENS.isdisjoint(words),
+        "plural": last.endswith("s") and not last.endswith(("ss", "is", "us", "ies")),
+        "tokens": not _TOKENS.isdisjoint(words) and "#" not in name,  # TF-GNN's #target holds node numbers.
         "mask": not _MASKS.isdisjoint(words) or words[-2:] == ("type", "ids"),
     }
     return {hint for hint, holds in found.items() if holds}
@@ -75,6 +77,8 @@ def label_rank(name: str) -> int:
     """3 for `label` or `image/class/text`, 2 for `target` or `y`, 1 for `class` or `fine_label`, and otherwise 0."""
     parent, _, leaf = name.rpartition("/")
     words = words_of(leaf)
+    if not _QUANTITIES.isdisjoint(words) or words[:1] in (("has",), ("is",)):
+        return 0
     if words_of(parent)[-1:] in (("class",), ("label",)) and _AFTER_LABEL.issuperset(words):
         return 3
     if words in (("target",), ("targets",)) or leaf in ("y", "Y"):

@@ -4,7 +4,7 @@ The sample is the start of a few shards and may be sorted, so no role needs the 
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -15,10 +15,11 @@ from shardwise.config.settings import Config
 from shardwise.config.settings import Role as Role
 from shardwise.records.columns import FeatureId
 from shardwise.state.feature import FeatureProfile
+from shardwise.state.profile import Profile
 from shardwise.state.sampling import Sample
 from shardwise.summary.role_clues import Clues
 from shardwise.summary.role_names import Hint, calendar_range, hints_of, label_rank
-from shardwise.wording import storable
+from shardwise.wording import nearest, printable, storable
 
 _DATE = re.compile(r"(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})([T ]\d\d?:\d\d[\d:.+\- A-Z]*)?$")
 _DAY_OR_MONTH = re.compile(
@@ -28,9 +29,13 @@ _DAY_OR_MONTH = re.compile(
 )
 _FILE = re.compile(r"\S*\w\.(jpe?g|png|gif|bmp|tiff?|webp|wav|flac|mp[34]|avi|txt|json|xml|np[yz]|dcm|gz)$", re.I)
 _SERIAL = re.compile(r"([0-9a-fA-F-]{16,64}|[A-Za-z]*[-_:/#]?\d+([-_:/]\d+)*)$")
+_CODE = re.compile(r"(?=.*\d)[\w-]{1,16}$")
 _BASE64 = re.compile(r"(?=.*[a-z])(?=.*[A-Z])(?=.*\d)[\w+/=-]{400}")
 _SENTENCE = re.compile(r"\s*(\S+\s+){4}\S")
 
+_LABEL: Role = "label"
+_CLEAREST_LABEL = label_rank("label")
+_MAY_BE_LABELS = ("category", "quantity", "vector")
 _COUNTERPARTS = {"y": "x", "Y": "X", "target": "source"}  # Beside one of these, it is a coordinate or an edge's end.
 
 _guesses: WeakKeyDictionary[Sample, dict[FeatureId, Role]] = WeakKeyDictionary()
@@ -67,9 +72,15 @@ def role_of(feature: FeatureId, counts: FeatureProfile, sampled: Mapping[Feature
     return "label" if is_label and not _gives_label(config) and "label" not in sampled.values() else role
 
 
-_LABEL: Role = "label"
-_CLEAREST_LABEL = label_rank("label")
-_MAY_BE_LABELS = ("category", "quantity", "vector")
+def unmatched_roles(config: Config, whole: Profile) -> Iterator[str]:
+    """A sentence for each name or pattern that gives no feature a role."""
+    given = [("--label", name) for name in config.label] + [("--group", name) for name in config.group]
+    given += [("In roles,", pattern) for pattern in config.roles]
+    names = sorted({storable(feature.name) for feature in whole.features}) if given else []
+    for where, name in given if not whole.is_capped else ():
+        if name not in names and not (name in config.roles and any(matches(each, [name]) for each in names)):
+            hint = f" Did you mean {printable(near)}?" if (near := nearest(name, names)) else ""
+            yield f"{where} {printable(name)} matches no feature.{hint}"
 
 
 def _gives_label(config: Config) -> bool:
@@ -150,9 +161,9 @@ def _of_strings(clues: Clues, hints: set[Hint]) -> Role:
         return role
     if "category" in hints and not is_long:
         return "category"
-    if (clues.mostly(_FILE) and not _repeats(clues)) or (clues.mostly(_SERIAL) and _is_unique(clues)):
+    if (clues.mostly(_FILE) and not _repeats(clues)) or (_is_unique(clues) and clues.mostly(_SERIAL)):
         return "id"
-    is_open = len(clues.counts) > thresholds.FEW_CATEGORIES and not _repeats(clues) and not clues.mostly(_SERIAL)
+    is_open = len(clues.counts) > thresholds.FEW_CATEGORIES and not _repeats(clues) and not clues.mostly(_CODE)
     return "text" if is_long or is_open else "category"
 
 
@@ -170,7 +181,8 @@ def _of_lists(clues: Clues, hints: set[Hint]) -> Role:
         has_vocabulary = thresholds.MIN_VOCABULARY <= clues.high < thresholds.MAX_VOCABULARY
         if "tokens" in hints or (is_long and has_vocabulary and "key" not in hints):
             return "tokens"
-    if hints & {"key", "category"}:
+    are_flags = clues.low >= 0 and clues.high <= 1 and not clues.is_fixed
+    if hints & {"key", "category"} or are_flags:
         return "category"
     return "vector" if clues.is_fixed else "quantity"
 
@@ -200,9 +212,9 @@ def _of_integers(clues: Clues, hints: set[Hint]) -> Role:
         return "category"
     if "quantity" in hints:
         return "quantity"
-    if clues.low >= 0 and clues.high <= 1:
+    if (clues.low, clues.high) == (0, 1) or (clues.kind == "int64" and clues.low >= 0 and clues.high <= 1):
         return "category"
-    if clues.kind == "float" or not len(clues.values):
+    if clues.kind == "float" or "plural" in hints or not len(clues.values):  # As in `clicks`.
         return "quantity"
     if _is_unique(clues):
         is_counter = np.mean(np.diff(np.sort(clues.values)) == 1) > thresholds.COUNTER_STEPS
@@ -213,4 +225,6 @@ def _of_integers(clues: Clues, hints: set[Hint]) -> Role:
     is_flat = clues.counts.max() <= thresholds.FLAT_CODES * clues.counts.mean()
     are_codes = is_dense and (distinct <= thresholds.FEW_CATEGORIES or is_flat)
     are_long_codes = clues.bulk[0] * thresholds.LONG_CODE_SPAN > clues.bulk[1] - clues.bulk[0] > distinct
-    return "category" if _repeats(clues) and (are_codes or are_long_codes) else "quantity"
+    # In data that is sorted by its class, the sample has a long run of one class from each shard.
+    are_runs = 0 < np.count_nonzero(np.diff(clues.values)) * thresholds.MIN_RECORDS <= len(clues.values)
+    return "category" if _repeats(clues) and (are_codes or are_long_codes or are_runs) else "quantity"

@@ -14,7 +14,7 @@ from shardwise.state.profiling import merge_profiles
 from shardwise.state.shard import profile_shard
 from tests.support.datasets import ANIMALS, CLASS, detections, episodes, places, sentences, table, written
 from tests.support.records import empty
-from tests.support.running import findings, profiles, report_of
+from tests.support.running import findings, profiles, report_of, selected
 
 
 def test_episodes_with_only_empty_instructions_are_noted(tmp_path):
@@ -47,6 +47,36 @@ def test_many_columns_with_blanks_share_one_note(tmp_path):
     records = [{f"c{column}": "" if row <= column else f"v{row}" for column in range(9)} for row in range(30)]
     [found] = findings(written(tmp_path, records))
     assert (len(found.features), "most often c8 (9 records)" in found.message) == (9, True)
+
+
+@pytest.mark.parametrize("other", [{}, {"image/source_id": ""}])
+def test_blanks_in_many_columns_are_the_records_that_are_rejected(tmp_path, other):
+    records = [{f"c{n}": "" if row in (n, n + 1) else f"v{row}" for n in range(6)} | other for row in range(30)]
+    found = findings(written(tmp_path, records), "blank-value")
+    assert {row for _, row in selected(tmp_path, "blank-value")} == set(range(7))
+    assert {row for _, row in selected(tmp_path, "blank-value:c3")} == {3, 4}
+    assert [each.count for each in found] == ([2] * 6 if other else [7])
+
+
+@pytest.mark.parametrize("name", ["click_count", "conversion_rate", "petal_width", "payment_type", "body_weight"])
+def test_a_name_does_not_excuse_a_constant(tmp_path, name):
+    [found] = findings(written(tmp_path, [{name: 3, "x": row / 7} for row in range(30)]))
+    assert (found.code, found.features) == ("constant-feature", (name,))
+
+
+def test_a_flag_for_padding_records_and_a_repeated_tag_are_not_constants(tmp_path):
+    records = [{"is_real_example": 1, "segment_ids": [0] * 20, "tags": ["a"] * (1 + row % 4)} for row in range(30)]
+    assert findings(written(tmp_path, records), "constant-feature") == []
+
+
+@pytest.mark.parametrize(
+    ("usual", "other", "count", "is_safe"),
+    [("Cash", "cash ", 9, True), ("Cash", "cash", 120, False), ("mW", "MW", 3, False), ("US", "US ", 3, True)],
+)
+def test_a_spelling_is_repaired_unread_only_if_it_is_clearly_wrong(tmp_path, usual, other, count, is_safe):
+    report = report_of(written(tmp_path, [{"x": other if row < count else usual} for row in range(300)]))
+    assert [found.count for found in report.findings if found.code == "rare-spelling"] == [count]
+    assert ("commented out" not in report.findings[0].fix) == is_safe
 
 
 def test_constant_numbers_strings_vectors_and_blobs_share_one_note(tmp_path):
@@ -124,10 +154,8 @@ def test_wide_records_of_ids_are_counted_for_few_features_and_categories_come_fi
     assert ["too few records" in each.reason for each in report.not_compared if each.code == "rare-spelling"] == [True]
 
 
-def test_words_ids_and_two_common_spellings_are_not_noted(tmp_path):
-    records = [
-        each | {"id": f"{'aA'[row % 2]}{row // 2}", "unit": "mM"[row % 3 > 0]} for row, each in enumerate(sentences())
-    ]
+def test_words_and_ids_are_not_noted(tmp_path):
+    records = [each | {"id": f"{'aA'[row % 2]}{row // 2}"} for row, each in enumerate(sentences())]
     assert findings(written(tmp_path, records), "rare-spelling") == []
 
 

@@ -1,14 +1,17 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
+from shardwise import thresholds
 from shardwise.checks.evidence import Group
 from shardwise.checks.rule_check import LeftOut, RuleCheck, Subject
-from shardwise.checks.values.roles import may_be_constant
+from shardwise.checks.values.conventions import is_setting, is_size, is_weight
+from shardwise.checks.values.roles import role_in
 from shardwise.checks.verdicts import Verdict
 from shardwise.config import Config
 from shardwise.records.batch import Batch
@@ -22,9 +25,7 @@ from shardwise.state.shard import ShardProfile
 from shardwise.withholding import Withheld
 from shardwise.wording import counted, listed, printable
 
-_MIN_RECORDS = 20
 _MAX_CANDIDATES = 200
-_SHORT = 64  # Bytes. Anything longer is content, whatever its name.
 _MAX_SHOWN = 6
 
 
@@ -89,11 +90,10 @@ def _only_value(column: Column, withheld: Withheld) -> _Value | None:
     first = data[:size].tobytes()
     if len(data) != size * (len(offsets) - 1) or first != data[-size:].tobytes() or not first.strip():
         return None
-    shows_values = not withheld.hides(column.feature)
-    text = first.decode(errors="surrogateescape") if shows_values and size <= _SHORT and not is_vector else ""
+    is_shown = not withheld.hides(column.feature) and size <= thresholds.MAX_CATEGORY_BYTES and not is_vector
+    text = first.decode(errors="surrogateescape") if is_shown else ""
     value = _Value(column.feature, is_vector, size, xxhash.xxh3_64_intdigest(first), text * text.isprintable())
-    is_expected = size <= _SHORT and may_be_constant(column.feature)
-    return None if is_expected or _differs(column, value).any() else value
+    return None if _differs(column, value).any() else value
 
 
 class ConstantFeature(RuleCheck):
@@ -101,7 +101,8 @@ class ConstantFeature(RuleCheck):
 
     It may be a number, a string, a vector or a blob, as when a camera gave a black frame throughout. A model learns
     nothing from it, and normalizing it divides by zero. Features that are normally constant are not reported: formats,
-    shapes, masks, weights, versions, the one class of a detector, and features that only some records have.
+    versions, masks, weights of 1, the size of an image or a tensor, and the one class of a detector. Nor are features
+    that only some records have, or lists whose length varies.
     """
 
     code = "constant-feature"
@@ -130,7 +131,7 @@ class ConstantFeature(RuleCheck):
         kept = {value.feature: value for value in proposed if self.whole.rules.get(value.key, Tally()).total == records}
         constant = {
             feature: what
-            for feature, counts in (self.whole.features.items() if records >= _MIN_RECORDS else ())
+            for feature, counts in (self.whole.features.items() if records >= thresholds.MIN_RECORDS else ())
             if (what := self._only(feature, counts, kept.get(feature))) and counts.present == records
             if len(counts.kinds) == 1 and not self.is_ignored(feature)
         }
@@ -144,10 +145,11 @@ class ConstantFeature(RuleCheck):
 
     def _only(self, feature: FeatureId, counts: FeatureProfile, value: _Value | None) -> str | None:
         """The feature's one value in words, if it has only one and that is worth a note."""
-        if counts.low == counts.high:
-            # A list that repeats one number still carries information if its length varies.
-            has_steps = feature.is_list or "steps/" in feature.name
-            if "non_finite" in counts.marks or may_be_constant(feature) or (len(counts.lengths) > 1 and not has_steps):
+        is_number = counts.low == counts.high
+        if not (is_number or value) or self._is_expected(feature, counts, value):
+            return None
+        if is_number:
+            if "non_finite" in counts.marks:
                 return None
             is_shown = not Withheld.of(self.context.config).hides(feature) and abs(counts.low) < 2**53
             return "the same number" if not is_shown else f"{counts.low:g}" if counts.low % 1 else f"{counts.low:.0f}"
@@ -156,3 +158,18 @@ class ConstantFeature(RuleCheck):
         if value.is_vector:
             return "the same vector"
         return f"'{printable(value.text)}'" if value.text else f"the same {describe_contents(counts.contents)}"
+
+    def _is_expected(self, feature: FeatureId, counts: FeatureProfile, value: _Value | None) -> bool:
+        if value and not value.is_vector and value.size > thresholds.MAX_CATEGORY_BYTES:
+            return False
+        # A list that repeats one value still carries information in its length, unless that is the number of steps.
+        is_a_count = len(counts.lengths) > 1 and not feature.is_list and "steps/" not in feature.name
+        is_unweighted = counts.low == 1 and is_weight(feature)
+        is_a_size = "int64" in counts.kinds and counts.low > 0 and is_size(feature) and self._has_tensors
+        return (
+            is_a_count or is_unweighted or is_a_size or is_setting(feature) or role_in(self.context, feature) == "mask"
+        )
+
+    @cached_property
+    def _has_tensors(self) -> bool:
+        return any(role_in(self.context, feature) in ("media", "vector", "tokens") for feature in self.whole.features)

@@ -1,4 +1,5 @@
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,10 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from shardwise import thresholds
 from shardwise.checks.evidence import Group
 from shardwise.checks.fixes import Edit, Fix
 from shardwise.checks.rule_check import TOO_MANY_VALUES, LeftOut, RuleCheck, Subject
 from shardwise.checks.values.by_row import owners, rows_by_values, value_counts
+from shardwise.checks.values.roles import is_given_in, role_in
 from shardwise.checks.verdicts import Verdict
 from shardwise.config import Config
 from shardwise.records.batch import Batch
@@ -27,21 +30,21 @@ _MAX_SIZE = 100  # Bytes of a category's name.
 _MAX_CATEGORIES = 500  # Of one feature.
 _MAX_KNOWN = 20_000  # Of all features.
 _MAX_COUNTED = 20  # Features whose every value is counted. Each may turn out to have thousands.
-_SMALL_SAMPLE = 100  # So few records or values cannot show whether a feature is categorical.
-_ALL_DISTINCT = 64  # So many draws from 500 categories almost always repeat one.
-_COMMON = 5  # Times in the sample.
-_RARE = 0.1  # Of the records that have the common spelling.
 _MAX_SHOWN = 3
+
+_CODE = re.compile(r"\d|[a-z][A-Z]")
 
 
 class _Vocabulary(NamedTuple):
     """What the sample says of a categorical feature."""
 
     feature: FeatureId
-    shares: Mapping[bytes, float]  # The common spellings, each with the share of records that have it.
-    spellings: frozenset[str]  # Those, without case or spaces.
+    shares: Mapping[
+        bytes, float
+    ]  # Common values with one spelling, which are not counted, and their shares of records.
+    spellings: frozenset[str]  # All the common values, without case or spaces.
     counts_all: bool  # Whether other values are so few that all can be counted, and not only other spellings.
-    is_plain: bool  # Whether the common spellings are ASCII without capitals or spaces.
+    is_plain: bool  # Whether every common value is in `shares`, and is ASCII without capitals or spaces.
     variety: float  # Distinct values, as a share of all values.
 
     @property
@@ -51,7 +54,7 @@ class _Vocabulary(NamedTuple):
 
     @property
     def definition(self) -> object:
-        return sorted(self.shares), self.counts_all
+        return sorted(self.shares), sorted(self.spellings), self.counts_all
 
     def is_counted(self, value: bytes) -> bool:
         return value not in self.shares and (self.counts_all or spelling_of(_text(value)) in self.spellings)
@@ -92,30 +95,66 @@ def _raw(text: str) -> bytes:
     return text.encode(errors="surrogateescape")
 
 
+def _by_spelling(counts: Mapping[str, float]) -> dict[str, list[str]]:
+    alike = defaultdict(list)
+    for text in counts:
+        alike[spelling_of(text)].append(text)
+    return alike
+
+
 def _vocabulary(column: Column, sampled: int) -> _Vocabulary | None:
-    """If the feature may be categorical."""
+    """If the strings repeat enough to be counted. That is whatever their role, so that roles leave the state alone."""
     total = len(column.data_offsets) - 1
     if not total or len(column.data) > _MAX_SIZE * total:
         return None
     values, occurrences = column.values("bytes").value_counts().flatten()
-    counts = occurrences.to_numpy()
-    once = int(np.sum(counts == 1))
-    is_open = total >= _SMALL_SAMPLE and (2 * once > total or (10 * once > total and total > 2 * len(column.rows)))
-    if is_open or _ALL_DISTINCT <= once == total or len(values) > _MAX_CATEGORIES:
+    once, is_large = int(np.sum(occurrences.to_numpy() == 1)), total >= thresholds.MIN_SAMPLE_FOR_CATEGORIES
+    are_lists = total > thresholds.LIST_OF_WORDS * len(column.rows)
+    is_open = is_large and once > (thresholds.WORDS_SEEN_ONCE if are_lists else thresholds.MAJORITY) * total
+    if is_open or thresholds.ALL_DISTINCT <= once == total or len(values) > _MAX_CATEGORIES:
         return None
-    has_few = total >= _SMALL_SAMPLE and int(counts.min()) >= _COMMON
-    seen = zip(counts.tolist(), values.to_pylist(), strict=True)
-    common = sorted((count, value) for count, value in seen if count >= _COMMON)
-    usual = {spelling_of(_text(value)): (value, min(count / len(column.rows), 1)) for count, value in common}
-    # Where common values of a list differ only in case, as words and letters do, case has a meaning.
-    if not all(map(str.isprintable, usual)) or (len(common) > len(usual) and total > 2 * len(column.rows)):
+    counts = dict(zip(map(_text, values.to_pylist()), occurrences.to_pylist(), strict=True))
+    alike = _by_spelling(counts)
+    common = {
+        key: texts for key, texts in alike.items() if sum(map(counts.__getitem__, texts)) >= thresholds.COMMON_VALUE
+    }
+    is_small = sampled < thresholds.MIN_SAMPLE_FOR_CATEGORIES and len(column.rows) == sampled
+    counts_all = is_small or (is_large and len(common) == len(alike))
+    if not all(map(str.isprintable, common)) or not (common or counts_all):
         return None
-    counts_all = (sampled < _SMALL_SAMPLE and len(column.rows) == sampled) or has_few
-    is_plain = all(text.isascii() and text.encode() == value for text, (value, _) in usual.items())
-    if not usual and not counts_all:
-        return None
-    variety = len(values) / total
-    return _Vocabulary(column.feature, dict(usual.values()), frozenset(usual), counts_all, is_plain, variety)
+    shares = {_raw(text): min(counts[text] / len(column.rows), 1) for text, *others in common.values() if not others}
+    is_plain = all(key.isascii() and texts == [key] for key, texts in common.items())
+    return _Vocabulary(column.feature, shares, frozenset(common), counts_all, is_plain, len(values) / total)
+
+
+def _case_of(text: str) -> tuple[bool, bool]:
+    return text.islower(), text.isupper()
+
+
+def _usual_spellings(records: Mapping[str, float], uncounted: Collection[str]) -> dict[str, str]:
+    """For each spelling that has a better one, that one. The records of an uncounted spelling cannot be changed.
+
+    Close counts differ by chance from one category to the next, so then the feature's usual case decides for them all.
+    """
+    cases = Counter[tuple[bool, bool]]()
+    for text, count in records.items():
+        cases[_case_of(text)] += round(count)
+    found = {}
+    for key, texts in _by_spelling(records).items():
+        rare = thresholds.RARE_SPELLING * max(map(records.__getitem__, texts))
+        *_, usual = max(
+            (text in uncounted, records[text] > rare, text == text.strip(), cases[_case_of(text)], records[text], text)
+            for text in texts
+        )
+        found |= {text: usual for text in texts if key and text != usual}
+    return found
+
+
+def _may_differ_in_meaning(text: str, usual: str) -> bool:
+    """As with mW and MW, the keys aB3 and Ab3, or `1 23` and `12 3`."""
+    if text.split() == usual.split():
+        return False
+    return len(spelling_of(text)) <= thresholds.SYMBOL_LETTERS or bool(_CODE.search(text) or _CODE.search(usual))
 
 
 def _rationed(vocabularies: Sequence[_Vocabulary]) -> list[_Vocabulary]:
@@ -126,11 +165,11 @@ def _rationed(vocabularies: Sequence[_Vocabulary]) -> list[_Vocabulary]:
 
 
 class RareSpelling(RuleCheck):
-    """A rare category differs from a common one only in case or spaces.
+    """A category differs from a commoner one only in case or spaces.
 
     A vocabulary or a lookup table treats `Cash `, `cash` and `Cash` as three categories. The check looks at text
-    features that have up to 500 distinct values at the start of the shards, and so not at free text or ids. A spelling
-    is rare if the usual one is about ten times as common, or more.
+    features that have up to 500 distinct values at the start of the shards, and so not at free text or ids. fix.yaml
+    repairs a spelling only if the usual one is ten times as common, and case is unlikely to matter, as it does in `mW`.
     """
 
     code = "rare-spelling"
@@ -141,10 +180,10 @@ class RareSpelling(RuleCheck):
     @classmethod
     def rules(cls, config: Config, sample: Sample) -> Iterator[RecordRule]:
         candidates = _rationed([each for column in sample.columns() if (each := _vocabulary(column, len(sample)))])
-        found = [each for each in candidates if each.counts_all or each.shares]
-        if unknown := tuple(each.feature for each in candidates if not each.counts_all and not each.shares):
+        found = [each for each in candidates if each.counts_all or each.spellings]
+        if unknown := tuple(each.feature for each in candidates if not each.counts_all and not each.spellings):
             yield LeftOut(cls.code, unknown, "the sample has too few records to show their categories")
-        room = int(np.sum(np.cumsum([1 + len(vocabulary.shares) for vocabulary in found]) <= _MAX_KNOWN))
+        room = int(np.sum(np.cumsum([1 + len(vocabulary.spellings) for vocabulary in found]) <= _MAX_KNOWN))
         yield OtherSpellings(tuple(found[:room]))
         if beyond := tuple(vocabulary.feature for vocabulary in found[room:]):
             yield LeftOut(cls.code, beyond, f"only {_MAX_KNOWN:,} categories are watched")
@@ -154,24 +193,40 @@ class RareSpelling(RuleCheck):
         rules = (rule for rule in self.context.plan.rules if isinstance(rule, OtherSpellings))
         return {each.feature: each.shares for rule in rules for each in rule.vocabularies}
 
-    def _usual(self, features: Subject) -> dict[str, str]:
-        """For each rare spelling, the common one. The records of a spelling in the vocabulary are an estimate."""
+    def _records(self, features: Subject) -> dict[str, float]:
+        """The records of each spelling. For one that was not counted, that is an estimate from the sample."""
         present = self.whole.feature(features[0]).present
-        records = {_text(value): part * present for value, part in self._shares.get(features[0], {}).items()}
-        counts = {str(text): tally.total for (text,), tally in self.totals[features].items() if text not in records}
-        alike = defaultdict(list)
-        for text, count in (records | counts).items():
-            alike[spelling_of(text)].append((count, text))
-        commonest = {text: max(alike[spelling_of(text)]) for text in counts if text.strip()}
-        return {text: usual for text, (count, usual) in commonest.items() if counts[text] <= _RARE * count}
+        counts = {str(text): tally.total for (text,), tally in self.totals[features].items()}
+        alike = _by_spelling(counts)
+        shares = {_text(value): part for value, part in self._shares.get(features[0], {}).items()}
+        return counts | {
+            text: max(part * present - sum(counts[other] for other in alike.get(spelling_of(text), ())), 1)
+            for text, part in shares.items()
+        }
+
+    def _usual(self, features: Subject) -> dict[str, str]:
+        return _usual_spellings(self._records(features), set(map(_text, self._shares.get(features[0], ()))))
+
+    def _is_of_words(self, feature: FeatureId) -> bool:
+        """Whether case has a meaning. A guess of `text` is not enough: in a small sample, categories look so too."""
+        role = role_in(self.context, feature)
+        return role == "tokens" or (role in ("text", "id", "media") and is_given_in(self.context, feature))
 
     def labels_at_fault(self, features: Subject, totals: Mapping[Label, Tally]) -> Collection[Label]:
-        return [(text,) for text in self._usual(features)]
+        return () if self._is_of_words(*features) else [(text,) for text in self._usual(features)]
+
+    def _risk(self, subject: Subject, usual: Mapping[str, str]) -> str:
+        records = self._records(subject)
+        if any(records[text] > thresholds.RARE_SPELLING * records[right] for text, right in usual.items()):
+            return "both spellings are common, so it is not clear which is right"
+        is_category = role_in(self.context, *subject) in ("category", "label", "calendar")
+        is_safe = is_category and not any(_may_differ_in_meaning(*pair) for pair in usual.items())
+        return "" if is_safe else "case or spaces may have a meaning there"
 
     def judge(self, subject: Subject, groups: Mapping[Label | None, Group]) -> Iterator[Verdict]:
         odd, usual = groups[None], self._usual(subject)
         message = (
-            "A rare value differs from a common one only in case or spaces"
+            "A value differs from the usual one only in case or spaces"
             f" in {share(odd.hits, self.whole.records.total)}, in {self.name(odd)}"
         )
         if not Withheld.of(self.context.config).hides(*subject):
@@ -180,13 +235,23 @@ class RareSpelling(RuleCheck):
                 for text in sorted(usual, key=lambda text: (-groups[(text,)].hits, text))[:_MAX_SHOWN]
             ]
             message += f": {listed(parts, len(usual))}"
-        step = Edit(action="give them the common spelling", feature=subject[0], rule=(("respell", True),))
+        risk = self._risk(subject, usual)
+        step = Edit(action="give them the usual spelling", risk=risk, feature=subject[0], rule=(("respell", True),))
         fix = Fix("Make the writer trim its strings and use one case.", steps=(step,))
         yield self.problem(f"{message}.", self.records(subject, odd), subject, fix=fix)
 
     def omitted(self) -> Iterator[tuple[FeatureId, str]]:
         # A small sample takes ids for categories, until their thousands of values show otherwise.
-        return (each for each in super().omitted() if each[1] != TOO_MANY_VALUES)
+        omitted = dict(super().omitted())
+        for feature, counts in self.whole.features.items():
+            is_text = bool(counts.contents) and all(form.format in ("empty", "text") for form in counts.contents)
+            is_category = (
+                is_text and role_in(self.context, feature) in ("category", "label") and not self.is_ignored(feature)
+            )
+            if feature in omitted and (is_category or omitted[feature] != TOO_MANY_VALUES):
+                yield feature, omitted[feature]
+            elif is_category and feature not in self._shares:
+                yield feature, "the sample has too few of its values, or too many distinct ones"
 
     def spellings(self) -> dict[FeatureId, dict[bytes, bytes]]:
         """For a `respell` rule: each feature's rare spellings, with the common ones."""

@@ -1,37 +1,25 @@
-"""What a feature's name says that it is for."""
+"""A feature's role, given what a check may look at."""
 
-import re
+from typing import TYPE_CHECKING
 
 from shardwise.records.columns import FeatureId
+from shardwise.state.feature import FeatureProfile
+from shardwise.summary.role_names import label_rank
+from shardwise.summary.roles import Role, given_role, role_of
 
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-
-_OF_FORM = """format encoding codec colorspace dtype shape height width depth channel dim dimension rank
-    ndim size length len row col num count number rate fps hz resolution stride unit version split"""
-_OF_ORIGIN = "source dataset filename path key sha"
-_OF_TRAINING = "mask weight discount segment type mode terminal crowd difficult truncated occluded view"
-_OF_ORDER = """id idx index key date day weekday hour minute time timestamp week month year epoch step frame episode
-    shard part partition fold file filename"""
-_OF_LABELS = "label class target category y synset"
+if TYPE_CHECKING:
+    from shardwise.checks.context import Context
 
 
-def _has_any(name: str, vocabulary: str) -> bool:
-    known = vocabulary.split()
-    return any(word in known or word.removesuffix("s") in known for word in map(str.lower, _WORD.findall(name)))
+def role_in(context: "Context", feature: FeatureId) -> Role:
+    sampled = context.plan.roles
+    counts = FeatureProfile() if feature in sampled else context.dataset.whole.feature(feature)
+    return role_of(feature, counts, sampled, context.config)
 
 
-def may_be_constant(feature: FeatureId) -> bool:
-    """Whether a short value that never changes is as expected: a format, a shape, a weight, a detector's one class."""
-    is_annotation = "image/object/" in feature.name or "objects/" in feature.name
-    return (is_annotation and "bbox" not in feature.name) or _has_any(
-        feature.name, f"{_OF_FORM} {_OF_ORIGIN} {_OF_TRAINING}"
-    )
+def is_given_in(context: "Context", feature: FeatureId) -> bool:
+    return given_role(feature, context.config) is not None
 
 
 def is_label(feature: FeatureId) -> bool:
-    return _has_any(feature.name, _OF_LABELS) and not _has_any(feature.name, "weight mask length len num count")
-
-
-def may_be_sorted(feature: FeatureId) -> bool:
-    """Whether records are commonly in its order, as with a date or an id, or it only describes their form."""
-    return _has_any(feature.name, f"{_OF_ORDER} {_OF_ORIGIN} {_OF_FORM}")
+    return label_rank(feature.name) > 0

@@ -7,12 +7,14 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from shardwise import thresholds
 from shardwise.checks.chance import log_choose
 from shardwise.checks.evidence import Group
 from shardwise.checks.fixes import Fix, Rewrite
-from shardwise.checks.rule_check import RuleCheck, Subject
+from shardwise.checks.rule_check import LeftOut, RuleCheck, Subject
 from shardwise.checks.values.by_row import owners, rows_by_values, value_counts
-from shardwise.checks.values.roles import is_label, may_be_sorted
+from shardwise.checks.values.conventions import is_setting
+from shardwise.checks.values.roles import role_in
 from shardwise.checks.verdicts import Problem, Verdict
 from shardwise.config import CheckSettings, Config
 from shardwise.config.section import matches
@@ -23,14 +25,11 @@ from shardwise.records.tally import Tally
 from shardwise.state.rules import TOO_MANY_LABELS, Label, RecordRule, Rows, RuleKey, RuleTallies
 from shardwise.state.sampling import Sample
 from shardwise.state.shard import ShardProfile
+from shardwise.summary.roles import Role, sampled_roles
 from shardwise.wording import counted, listed
 
 _MAX_CANDIDATES = 8
 _MAX_NAME_SIZE = 100
-_SMALL_SAMPLE = 50  # Records. So few cannot show that the data is mixed.
-_MOST = 0.75  # Of a split's records, which must be in shards that show the order.
-_BEYOND_CHANCE = 14  # The negative logarithm of a probability: one in a million.
-_FEW_CLASSES = 0.6  # Of those that a shard would have if the split were shuffled.
 
 
 def _classes(column: Column, records: int) -> Iterator[tuple[Rows, NDArray[np.int64], list[Label] | None]]:
@@ -67,19 +66,24 @@ class Classes:
             yield from ((RuleKey(Unshuffled.code, (column.feature,), label), rows) for label, rows in found.items())
 
 
-def _looks_grouped(column: Column, records: int) -> bool:
+def _looks_grouped(column: Column, records: int, is_label: bool) -> bool:
     """Whether neighbours in the sample have the same class more often than they would in shuffled data."""
     numbers = max((numbers for _, numbers, _ in _classes(column, records)), key=len, default=np.empty(0, np.int64))
-    if 2 * len(numbers) <= records:
+    if len(numbers) <= thresholds.MAJORITY * records:
         return False
-    if len(numbers) < _SMALL_SAMPLE:
-        return is_label(column.feature) or bool(np.all(numbers == numbers[0]))
+    if len(numbers) < thresholds.MIN_SAMPLE_FOR_ORDER:
+        return is_label or bool(np.all(numbers == numbers[0]))
     same = np.mean(numbers[1:] == numbers[:-1])
-    if not same or (same < 0.5 and not is_label(column.feature)):
+    if not same or (same < thresholds.MAJORITY and not is_label):
         return False
     counts = np.unique(numbers, return_counts=True)[1]
     by_chance = np.sum(counts * (counts - 1)) / (len(numbers) * (len(numbers) - 1))
-    return bool(same >= min(1.5 * by_chance, (1 + by_chance) / 2))
+    return bool(same >= min(thresholds.GROUPED_NEIGHBOURS * by_chance, (1 + by_chance) / 2))
+
+
+def _watched(roles: Mapping[FeatureId, Role]) -> set[FeatureId]:
+    labels = {feature for feature, role in roles.items() if role == "label"}
+    return labels or {feature for feature, role in roles.items() if role == "category" and not is_setting(feature)}
 
 
 def _evidence_of_sorting(classes: list[Tally]) -> float:
@@ -87,21 +91,21 @@ def _evidence_of_sorting(classes: list[Tally]) -> float:
     total = sum(tally.total for tally in classes)
     earlier, out_of_turn, evidence = 0, 0, 0.0
     for place, (start, count) in enumerate(sorted((tally.first[0].record, tally.total) for tally in classes)):
-        if start < 0.9 * earlier:
+        if start < (1 - thresholds.OUT_OF_ORDER) * earlier:
             out_of_turn += count
             continue
         all_late = (total - earlier - out_of_turn) * math.log1p(-min(start, earlier) / total)
         evidence = max(evidence, -all_late - log_choose(len(classes), place))  # Any classes could have come first.
         earlier += count
-    return evidence if 10 * out_of_turn <= total else 0
+    return evidence if out_of_turn <= thresholds.OUT_OF_ORDER * total else 0
 
 
 class Unshuffled(RuleCheck):
     """The records are sorted by a label, within shards or across them.
 
     A shuffle buffer mixes only nearby records, so training sees one class at a time, and the loss jumps or never falls.
-    The check looks at features with names such as `label` and `class`, or if there are none, at up to eight categories
-    that are not dates or ids. Splits for evaluation are left alone, since their order does not matter.
+    The check looks at the label, or if there is none, at up to eight categories. Splits for evaluation are left alone,
+    since their order does not matter.
     """
 
     code = "unshuffled"
@@ -112,15 +116,18 @@ class Unshuffled(RuleCheck):
     @classmethod
     def rules(cls, config: Config, sample: Sample) -> Iterator[RecordRule]:
         ignored = config.checks.get(cls.code, CheckSettings()).ignore
-        scalars = [each for each in sample.columns() if not each.feature.is_list and len(sample) < 2 * len(each.rows)]
-        labels = [column for column in scalars if is_label(column.feature)]
-        others = (column for column in scalars if not len(column.floats) and not may_be_sorted(column.feature))
+        roles, guesses = sampled_roles(sample, config), sampled_roles(sample, Config())
+        # The guesses are counted too, so that overruling one leaves the stored state as it is.
+        watched = sorted(_watched(guesses) | _watched(roles), key=lambda feature: (roles[feature] != "label", feature))
         grouped = [
             column.feature
-            for column in labels or others
-            if not matches(column.feature.name, ignored) and _looks_grouped(column, len(sample))
+            for column in filter(None, map(sample.column, watched))
+            if not column.feature.is_list and not matches(column.feature.name, ignored)
+            if _looks_grouped(column, len(sample), "label" in (roles[column.feature], guesses[column.feature]))
         ]
-        yield Classes(tuple(grouped[:_MAX_CANDIDATES]))
+        yield Classes(tuple(sorted(grouped[:_MAX_CANDIDATES])))
+        if beyond := tuple(grouped[_MAX_CANDIDATES:]):
+            yield LeftOut(cls.code, beyond, f"only {_MAX_CANDIDATES} features are checked")
 
     def _by_feature(self, tallies: RuleTallies) -> dict[Subject, dict[Label, Tally]]:
         found: dict[Subject, dict[Label, Tally]] = {}
@@ -132,11 +139,15 @@ class Unshuffled(RuleCheck):
     @cached_property
     def _counts(self) -> dict[tuple[str, Subject], dict[Label, int]]:
         """The records of each class, in each split that is trained on."""
+        watched = _watched(self.context.plan.roles)
         return {
             (split, features): {label: tally.total for label, tally in sorted(classes.items(), key=repr)}
             for split, profile in self.context.dataset.splits.items()
             for features, classes in self._by_feature(profile.rules).items()
-            if len(classes) > 1 and not is_held_out(split) and not self.is_ignored(features[0])
+            if len(classes) > 1
+            and not is_held_out(split)
+            and features[0] in watched
+            and not self.is_ignored(features[0])
         }
 
     def observe(self, shard: ShardProfile) -> Iterator[tuple[Subject, Label | None, Group]]:
@@ -146,7 +157,7 @@ class Unshuffled(RuleCheck):
                 continue
             records, total = sum(tally.total for tally in classes.values()), sum(counts.values())
             expected = np.sum(1 - (1 - np.fromiter(counts.values(), float) / total) ** records)
-            if len(classes) <= _FEW_CLASSES * expected:
+            if len(classes) <= thresholds.FEW_CLASSES_IN_SHARD * expected:
                 way, evidence = "across", -records * math.log(sum(counts[label] for label in classes) / total)
             else:
                 way, evidence = "within", _evidence_of_sorting(list(classes.values()))
@@ -161,7 +172,8 @@ class Unshuffled(RuleCheck):
             for split, profile in self.context.dataset.splits.items():
                 ways = {label: group for label, group in groups.items() if label and label[0] == split}
                 both = Group.merge(ways.values())
-                if both.records >= _MOST * profile.records.total and both.total >= _BEYOND_CHANCE + 2 * both.shards:
+                needed = thresholds.SORTED_EVIDENCE + thresholds.SORTED_EVIDENCE_A_SHARD * both.shards
+                if both.records >= thresholds.SORTED_SHARE * profile.records.total and both.total >= needed:
                     found |= ways
             if found:
                 yield self._problem(feature, found)
@@ -177,6 +189,7 @@ class Unshuffled(RuleCheck):
         classes = max(len(self._counts[split, (feature,)]) for split in both.splits)
         of = f" of {listed(sorted(both.splits))}" if len(self.context.dataset.splits) > 1 else ""
         message = f"The records{of} are sorted by it ({counted(classes, 'value')}): {', and '.join(parts)}."
-        risk = "" if self.context.role(feature) == "label" else "their order may be meant"
+        may_be_a_series = not {"time", "group"}.isdisjoint(self.context.plan.roles.values())
+        risk = "" if role_in(self.context, feature) == "label" and not may_be_a_series else "their order may be meant"
         step = Rewrite(action="shuffle them once", risk=risk, settings=(("rewrite.shuffle", True),))
         return self.problem(message, both.uncounted(), [feature], fix=Fix(steps=(step,)))

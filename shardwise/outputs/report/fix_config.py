@@ -21,6 +21,7 @@ _Path: TypeAlias = tuple[str, ...]
 # These decide what the checks find, or where and how a job of this size can run. Beam's flags may hold secrets.
 _ALWAYS_KEPT = (
     *("find_splits", "limits", "structure", "checks", "duplicates", "variable_length", "samples"),
+    *("label", "group", "roles"),
     *("runner", "workers", "dataflow", "flink", "requester_pays", "billing_project"),
 )
 

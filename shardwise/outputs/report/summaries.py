@@ -7,6 +7,7 @@ from importlib.metadata import version
 from typing import Any
 
 from shardwise.checks.context import Context
+from shardwise.checks.values.roles import is_given_in, role_in
 from shardwise.checks.verdicts import Skip
 from shardwise.outputs.report.findings import not_checked, not_compared, skipped_checks
 from shardwise.outputs.report.notes import notes_for
@@ -68,7 +69,7 @@ def build_report(context: Context, findings: list[Finding], skips: Sequence[Skip
             "compressions": dict(sorted(dataset.compressions.items())),
             "shards_read": context.shard_count,
             "root": storable(context.root),
-            **_features(dataset.whole, Withheld.of(context.config), {}),
+            **_features(dataset.whole, context, {}),
             "splits": {split: _split(context, split) for split in sorted(dataset.splits)},
             "findings": findings,
             "skipped_files": [{"path": storable(path), "reason": storable(reason)} for path, reason in context.skipped],
@@ -86,19 +87,20 @@ def _split(context: Context, split: str) -> dict[str, Any]:
     for feature, described in by_feature(context.statistics[split]) if split in context.statistics else ():
         kind = covered_kind(context.dataset, split, feature)
         coverage[feature] = {"kind": kind, "records": common_statistics(described).num_non_missing}
-    summary = _features(profile, Withheld.of(context.config), coverage)
+    summary = _features(profile, context, coverage)
     return {"records": profile.records.total, "shard_count": context.dataset.files[split], **summary}
 
 
 def _features(
-    profile: Profile, withheld: Withheld, coverage: Mapping[FeatureId, dict[str, Any]]
+    profile: Profile, context: Context, coverage: Mapping[FeatureId, dict[str, Any]]
 ) -> dict[str, dict[str, FeatureSummary]]:
-    contents = DecodedContents(profile)
+    contents, withheld = DecodedContents(profile), Withheld.of(context.config)
     found: dict[str, dict[str, FeatureSummary]] = {"features": {}, "feature_lists": {}}
     shared: dict[str, FeatureSummary] = {}  # Names with ids in them come in tens of thousands, and are mostly alike.
     for feature, counts in sorted(profile.features.items()):
         summary, shows_values = _summary(counts, profile.records.total), not withheld.hides(feature)
         summary |= {"content": contents.describe(feature, shows_values), "statistics": coverage.get(feature)}
+        summary |= {"role": role_in(context, feature), "role_is_given": is_given_in(context, feature)}
         if shows_values and counts.low <= counts.high:
             summary |= {"min_value": counts.low, "max_value": counts.high}
         if (key := repr(summary)) not in shared:

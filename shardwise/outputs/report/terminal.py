@@ -87,7 +87,10 @@ def describe_length(summary: FeatureSummary, record_type: str = "") -> str:
 
 def describe_range(summary: FeatureSummary) -> str:
     ends = [end for end in (summary.min_value, summary.max_value) if end is not None]
-    return " to ".join(dict.fromkeys(map(number, ends)))
+    words = " to ".join(dict.fromkeys(map(number, ends)))
+    if words and summary.role == "label" and summary.has_class_ids:
+        return f"{'class' if ends[0] == ends[-1] else 'classes'} {words}"
+    return words
 
 
 def describe_share(part: int, whole: int) -> str:
@@ -108,6 +111,7 @@ def _feature_table(report: Report) -> Table:
 
     table = Table(box=None, pad_edge=False, header_style="underline")
     table.add_column("feature", overflow="fold")
+    table.add_column("role")
     table.add_column("kind")
     table.add_column("length")
     table.add_column("present", justify="right")
@@ -116,6 +120,7 @@ def _feature_table(report: Report) -> Table:
         if key in shown:
             table.add_row(
                 Text(printable(key[0]), _STYLES.get(worst.get(key, ""), "")),
+                summary.role_in_words,
                 " + ".join(summary.kinds) or "none",
                 describe_length(summary, report.record_type),
                 describe_share(summary.present, report.records),

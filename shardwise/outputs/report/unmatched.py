@@ -6,6 +6,7 @@ from shardwise.checks.context import Context
 from shardwise.config.section import matches
 from shardwise.records.columns import FeatureId
 from shardwise.state.statistics import slicing
+from shardwise.summary.roles import unmatched_roles
 from shardwise.summary.schemas.curated import environment_of, features_of
 from shardwise.wording import listed, nearest, printable, storable
 
@@ -18,6 +19,7 @@ def unmatched_settings(context: Context) -> Iterator[str]:
     plain = {feature.name for feature in whole.features if not feature.is_list}
     for code, settings in config.checks.items():
         yield from _patterns(f"checks.{code}.ignore", settings.ignore, names | _expected_names(context))
+    yield from unmatched_roles(config, whole)
     yield from _patterns("structure.forbid", config.structure.forbid, names)
     if not context.drift and not context.skew:
         yield from _names("drift.features", config.drift.features, names)

@@ -9,6 +9,7 @@ from typing import Any, Literal
 from pydantic import Field, PrivateAttr, ValidationError
 
 from shardwise import storage
+from shardwise.config.settings import Role
 from shardwise.errors import ShardwiseError
 from shardwise.outputs.stored.finding import Finding
 from shardwise.outputs.stored.model import Stored
@@ -43,9 +44,20 @@ class FeatureSummary(Stored):
     fixed_length: int | None
     missing: Missing
     content: str | None = None
+    role: Role | None = None  # Releases before 0.3.0 wrote none.
+    role_is_given: bool = False  # By the user. Otherwise it is a guess.
     min_value: float | None = None  # Of the finite numbers, unless `samples` is off.
     max_value: float | None = None
     statistics: Coverage | None = None
+
+    @property
+    def role_in_words(self) -> str:
+        return f"{self.role} (given)" if self.role_is_given else self.role or ""
+
+    @property
+    def has_class_ids(self) -> bool:
+        """Whether its numbers only name classes, so that their median or mean says nothing."""
+        return self.role in ("label", "category") and list(self.kinds) == ["int64"]
 
 
 class FeatureListSummary(FeatureSummary):

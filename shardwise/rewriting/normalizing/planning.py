@@ -14,6 +14,7 @@ from shardwise.rewriting.normalizing.plan import NormalizePlan, make_plan
 from shardwise.rewriting.normalizing.repairs import AfterRepairs
 from shardwise.rewriting.normalizing.shard_facts import ShardFacts
 from shardwise.state.dataset import DatasetProfile
+from shardwise.summary.roles import unmatched_roles
 from shardwise.wording import listed, printable
 
 
@@ -43,6 +44,7 @@ def plan_normalization(
     only_by_rule = settings.only_listed or config.rewrite.to is not None
     plan = make_plan(kept, facts, settings, None if settings.only_listed else schema, choice.spellings, only_by_rule)
     notes = [f"--reject {printable(name)} found no record to reject." for name in choice.idle]
+    notes += unmatched_roles(config, dataset.whole)
     codes = {name.partition(":")[0] for name in settings.reject}
     if idle := [name for name in config.rules if name not in settings.reject and "rule-violation" not in codes]:
         notes.append(f"No record was checked against {listed(idle)}. A rule rejects records only with --reject NAME.")

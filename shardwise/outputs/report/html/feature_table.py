@@ -41,6 +41,7 @@ class Figures(TypedDict, total=False):
     values: int
     distinct: int
     numbers: list[str]
+    classes: str  # In place of `numbers`, if they are class ids.
 
 
 class Row(TypedDict):
@@ -48,6 +49,7 @@ class Row(TypedDict):
     isAbsent: bool  # A finding names it, but no record has its key.
     isList: bool
     kinds: str
+    role: str
     content: str | None
     length: str
     longest: int
@@ -113,6 +115,7 @@ def _row(
         isAbsent=not found,
         isList=feature.is_list,
         kinds=_kinds(whole) if found else "absent",
+        role=whole.role_in_words,
         content=whole.content,
         length=describe_length(whole, report.record_type),
         longest=whole.max_steps if isinstance(whole, FeatureListSummary) else whole.max_length,
@@ -120,7 +123,7 @@ def _row(
         missing=(whole.missing.no_key, whole.missing.no_kind, whole.missing.empty),
         findings=findings,
         figures=[
-            _figures(summary, each, text, samples) if summary else None
+            _figures(summary, each, text, samples, whole.has_class_ids) if summary else None
             for summary, each, text in zip(summaries, described, strings, strict=True)
         ],
         always=None,
@@ -149,7 +152,11 @@ def _kinds(summary: FeatureSummary) -> str:
 
 
 def _figures(
-    summary: FeatureSummary, described: Described | None, strings: statistics_pb2.StringStatistics | None, samples: bool
+    summary: FeatureSummary,
+    described: Described | None,
+    strings: statistics_pb2.StringStatistics | None,
+    samples: bool,
+    are_classes: bool,
 ) -> Figures:
     figures = Figures(present=summary.present, kinds=_kinds(summary), length=describe_length(summary))
     if described is None:
@@ -159,7 +166,13 @@ def _figures(
     if strings:
         figures["values"], figures["distinct"] = strings.common_stats.tot_num_values, strings.unique
     elif samples and any(histogram.buckets for histogram in described.num_stats.histograms):
-        figures["numbers"] = _numbers(described)
+        numbers = _numbers(described)
+        if are_classes:
+            exact = (values := Distribution.of_values(described)) and values.is_exact and values
+            figures["classes"] = " to ".join(dict.fromkeys([numbers[0], numbers[2]]))
+            figures["distinct"] = len(exact.values) if exact else 0
+        else:
+            figures["numbers"] = numbers
     return figures
 
 

@@ -19,7 +19,7 @@ const searchTerms = (input) => input.value.toLowerCase().split(/\s+/).filter(Boo
 
 for (const feature of data.features) {
   const findings = feature.findings.flatMap(([severity, code]) => [...severityWords(severity), code]);
-  const words = [feature.name, feature.kinds, feature.content, feature.isList ? "feature list" : "", ...findings];
+  const words = [feature.name, feature.kinds, feature.role, feature.content, feature.isList ? "feature list" : "", ...findings];
   feature.words = words.join("\n").toLowerCase();
   feature.rank = ["error", "warning", "info", undefined].indexOf(findings[0]);
 }
@@ -78,6 +78,7 @@ function figuresTable(feature) {
     ["Kind", (item) => item.kinds],
     ["Length", (item) => item.length],
     ["Statistics cover", (item) => item.covers && `${item.covers} only`],
+    ["Classes", (item) => item.classes],
     ["Distinct", (item) => item.distinct && number(item.distinct)],
     ...numbers.map((label, at) => [label, (item) => item.numbers && item.numbers[at]]),
   ];
@@ -120,7 +121,7 @@ function featureRows(feature) {
     { class: "feature" },
     html("th", { scope: "row" }, opener, feature.isList && html("small", {}, "feature list")),
     html("td", {}, briefly(findingLinks(feature.findings))),
-    html("td", { class: "kind" }, feature.kinds),
+    html("td", { class: "kind" }, feature.kinds, feature.role && html("small", { class: "role" }, feature.role)),
     html("td", { class: "length" }, feature.length),
     html("td", { class: `missing number${missing ? "" : " quiet"}` }, percent(missing, data.records)),
     html("td", { class: "glance" }, glance(feature)),
