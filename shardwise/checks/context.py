@@ -19,13 +19,14 @@ from shardwise.outputs.stored.baseline import Baseline
 from shardwise.records.columns import FeatureId
 from shardwise.state.dataset import DatasetProfile
 from shardwise.state.plan import ProfilePlan
+from shardwise.summary.feature import Summaries
 from shardwise.summary.schemas.domains import Statistics
 from shardwise.wording import listed
 
 
 @dataclass(frozen=True)
 class Context:
-    """Everything a check can see, except the shards. The fields from `statistics` on are set only for `conclude`."""
+    """Everything a check can see, except the shards. The fields from `summaries` on are set only for `conclude`."""
 
     config: Config
     root: str = ""
@@ -41,6 +42,8 @@ class Context:
     schema: schema_pb2.Schema | None = None  # The one that the user gave.
     baseline: Baseline | None = None
     history: History | None = None
+    summaries: Summaries = field(default_factory=dict)  # Of every split, even without statistics.
+    pooled_summaries: Summaries = field(default_factory=dict)  # If `needs_pooling`.
     statistics: Statistics = field(default_factory=dict)
     pooled_statistics: Statistics = field(default_factory=dict)  # If `needs_pooling`.
     anomalies: Mapping[str, anomalies_pb2.Anomalies] = field(default_factory=dict)  # By split.
@@ -65,7 +68,8 @@ class Context:
         """With tonight's data divided as the baseline's or the history's is, so that like is compared with like."""
         if not self.compares_pooled:
             return self
-        return replace(self, dataset=self.dataset.pooled(self.split_hints), statistics=self.pooled_statistics)
+        dataset = self.dataset.pooled(self.split_hints)
+        return replace(self, dataset=dataset, summaries=self.pooled_summaries, statistics=self.pooled_statistics)
 
     def role(self, feature: FeatureId) -> str:
         return "label" if is_label(feature) else "quantity"

@@ -14,13 +14,16 @@ from shardwise.drift.history.judged_night import JudgedNight
 from shardwise.outputs.report.findings import as_finding
 from shardwise.outputs.report.html.map_plan import MapPlan
 from shardwise.outputs.report.summaries import build_report
+from shardwise.outputs.statistics.reading import read_split
 from shardwise.outputs.stored.report import Report
 from shardwise.state.dataset import DatasetProfile
 from shardwise.state.shard import ShardProfile
+from shardwise.summary.feature import Summaries
 from shardwise.summary.schemas.curated import CODE
 from shardwise.summary.schemas.domains import Statistics
 from shardwise.summary.schemas.proto import to_text
 from shardwise.summary.schemas.updating import update_schema
+from shardwise.summary.summarizing import completed
 from shardwise.withholding import Withheld
 
 
@@ -49,6 +52,10 @@ def conclude(evidence: Evidence, context: Context, statistics: Statistics) -> Au
     """The last step, given the merged evidence and a context with the merged profile."""
     if (profiled := sum(context.dataset.files.values())) != context.shard_count:
         raise RuntimeError(f"{context.shard_count} shards were listed, but {profiled} were profiled")
+    context = replace(context, summaries=_summaries(context.dataset, statistics))
+    if context.needs_pooling:
+        pooled = context.dataset.pooled(context.split_hints)
+        context = replace(context, pooled_summaries=_summaries(pooled, context.pooled_statistics))
     context = with_statistics(context, statistics)
     if context.history:
         tonight = JudgedNight.of(
@@ -61,6 +68,13 @@ def conclude(evidence: Evidence, context: Context, statistics: Statistics) -> Au
         context = replace(context, tonight=tonight)
     result = AuditResult(build_report(context, list(map(as_finding, problems)), skips), context, problems)
     return _with_updated_schema(result) if context.schema and CODE not in result.report.skipped_checks else result
+
+
+def _summaries(dataset: DatasetProfile, statistics: Statistics) -> Summaries:
+    return {
+        split: read_split(dataset, split, statistics[split]) if split in statistics else completed(dataset, split, {})
+        for split in dataset.splits
+    }
 
 
 def _with_updated_schema(result: AuditResult) -> AuditResult:
