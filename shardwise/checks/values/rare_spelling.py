@@ -139,7 +139,7 @@ def _usual_spellings(records: Mapping[str, float], uncounted: Collection[str]) -
     cases = Counter[tuple[bool, bool]]()
     for text, count in records.items():
         cases[_case_of(text)] += round(count)
-    found = {}
+    found: dict[str, str] = {}
     for key, texts in _by_spelling(records).items():
         rare = thresholds.RARE_SPELLING * max(map(records.__getitem__, texts))
         *_, usual = max(
