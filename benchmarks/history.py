@@ -25,8 +25,10 @@ from shardwise.outputs.report.result import AuditResult, check_shards
 from shardwise.records.batch import read_batches
 from shardwise.state.dataset import DatasetProfile
 from shardwise.state.plan import ProfilePlan
+from shardwise.state.sampling import Sample
 from shardwise.state.shard import profile_shard
 from shardwise.state.statistics.collector import collect
+from shardwise.summary.roles import sampled_roles
 from shardwise.summary.statistics.assembly import to_statistics
 
 NIGHTS = 60
@@ -41,7 +43,8 @@ def audited(columns: Columns, folder: Path, date: datetime.date, **settings: Any
     )
     config = Config(**{"history": folder / "history", "as_of": date, "fail_on": "warning"} | settings)
     listing = find_shards_or_tables(str(folder / "night.parquet"), config)
-    context = context_for(listing, config, ProfilePlan(samples_hashes=True))
+    roles = sampled_roles(Sample(listing.shards, config.limits), config)
+    context = context_for(listing, config, ProfilePlan(samples_hashes=True, roles=roles))
     batches = list(read_batches(listing.shards[0], config.limits))
     shard = profile_shard(batches, context.plan)
     dataset = DatasetProfile.of(shard, config.limits.feature_names)

@@ -62,7 +62,7 @@ def audit(
     runner.preflight([folder.path, *(shard.path for shard in listing.shards), *([baseline.folder] if baseline else [])])
     junit = _checked_junit_path(config)
     check_writable(folder.path)
-    _prepare_tfdv(listing, config, has_local_workers=not runner.outlives_launcher)
+    _prepare_tfdv(config, has_local_workers=not runner.outlives_launcher)
     plan = ProfilePlan(config.limits, any_message=True) if config.any_message else plan_profiles(listing, config)
     reuse = _checked_reuse(listing, plan, runner)
     to_read = reuse.shards_to_read if reuse else listing.shards
@@ -111,10 +111,10 @@ def _splits_of(listing: Listing) -> set[str]:
     return {shard.split for shard in listing.shards}
 
 
-def _prepare_tfdv(listing: Listing, config: Config, has_local_workers: bool) -> None:
+def _prepare_tfdv(config: Config, has_local_workers: bool) -> None:
     """Import TFDV now if the job will need it in this process, and validate its options."""
-    compares = config.statistics.enabled and (len(_splits_of(listing)) > 1 or config.has_schema or config.baseline)
-    if config.statistics.stock_tfdv or (compares and has_local_workers):
+    validates = config.statistics.enabled and config.has_schema
+    if config.statistics.stock_tfdv or (validates and has_local_workers):
         load_quietly()
     if config.statistics.stock_tfdv:
         from shardwise.tfdv.stock import stats_options

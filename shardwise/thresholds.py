@@ -63,6 +63,7 @@ SOUND_PEERS = 0.6  # The share of the peers that sets the norm. The others may b
 ODD_SHARD_FALSE_ALARMS = 0.001  # For all the shards and features of a split together.
 ODD_SHARD_DISTANCE = 0.4  # The share of a shard's values that would have to move. Days of real data differ by less.
 ODD_SHARD_SCATTER = 3  # Times the distance of the sound peers, for data whose shards all differ somewhat.
+MAX_SHARD_DISTANCE = 0.9  # If the peers scatter so much that a shard would have to be further off, the check gives up.
 CONSTANT_SHARD_DISTANCE = 0.02  # A shard with one value is odd much sooner, as when it lacks a rare label.
 CONSTANT_SHARD_SCATTER = 4  # As ODD_SHARD_SCATTER, and higher because rare values come in bursts.
 CONSTANT_SHARD_EVIDENCE = 2  # Times the number of other values whose absence chance could just explain.
@@ -119,3 +120,38 @@ USUAL_SHAPE_SHARE = 1 / 3  # Where the commonest shape has less, the shards are 
 DTYPE_AGREEMENT = 0.8  # Of the buffers, which must look like one dtype. A guess from a few bytes is sometimes wrong.
 MAX_MASK_VALUES = 64  # A grey photo has more pixel values, and a mask seldom has more classes.
 STRAY_PIXEL_GAP = 5  # Every class must be this many times as common as a stray value, or the stray is a rare class.
+
+# Drift and skew. The config's `drift` has the thresholds of the distances, and drift/methods the forecasts' priors.
+
+MIN_NIGHTS = 10  # Fewer do not show how nights vary, so only very large changes are found.
+NIGHT_FALSE_ALARMS = 0.002  # For all the features of a sound night together.
+VOLUME_FALSE_ALARMS = 0.0005  # For its numbers of records.
+DISTANCE_FALSE_ALARMS = 0.0005  # For all the distances between two samples of one distribution.
+COUNT_FALSE_ALARMS = 1e-9  # For one count. There may be thousands of features, each with many values.
+PERCENTILE_ERROR = 0.003  # The divergence that can arise just from estimating both sides' bins from percentiles.
+MIN_EXPECTED = 5  # Records of a class. With fewer, chi-squared does not hold, and having none is no surprise.
+SPARSE_BIN_RECORDS = 20  # Below this many for each bin, some bins are empty.
+SPARSE_BIN_NOISE = 1.4  # An empty bin adds this much more to a divergence than chi-squared says.
+FEW_NUMBERS = 12  # With more distinct numbers, a median says more than one number's share.
+MAX_STABLE_CATEGORIES = 50  # Among more, a single one that comes or goes is routine.
+MAX_TURNOVER = 4  # If more categories than this come and go at once, that is normal for the feature.
+GONE_CATEGORY = 0.002  # The share from which a category that has gone is worth a finding.
+NEW_CATEGORY = 0.01  # The same for one that is new, or was rare. Sound data gains more categories than it loses.
+RATE_FACTOR = 1.6  # Of a flag's rate. It finds one that has halved, with room for noise.
+SPIKE_SHARE = 0.005  # Of the values, at one extreme. A placeholder in fewer does little harm.
+SPIKE_FACTOR = 10  # Times the share that the value, or that extreme, had before.
+SPIKE_OVER_MEAN = 3  # Times the mean share of a value, since every one of a few coarse numbers is common.
+SURE_SPIKE = 0.15  # A share that is a spike however coarse the numbers are.
+MISSING_JUMP = 0.5  # Of the records, newly missing a feature. No day of the week explains so many.
+SCALE_JUMP = 10  # Times a median. Growth does not do that overnight, and a change of unit does.
+SPREAD_JUMP = 5  # Times the spread, which a change of unit moves too and a young counter does not.
+SIGNED_JUMP = 100  # Times the spread of numbers around zero. Delays and price changes can spread tenfold on a bad day.
+SAME_FACTOR = 0.1  # Times whose median and spread grow by one factor, to within this, were multiplied.
+COUNTER_NIGHTS = 0.8  # Of the nights. Numbers that start where the night before ended on so many are a counter.
+EVEN_SPREAD = 0.1  # How far the quartiles of a counter may lie from where an even spread puts them, as a share.
+SPARSE_VECTOR = 0.1  # If one value has more than this share, a position can be constant by chance.
+
+# Changes of schema
+
+RARE_BY_CHANCE = 1e-4  # A rare feature that has come or gone is only a note, unless chance is less likely than this.
+SURE_OF_SIZE = 100  # Records. In fewer, an optional list may have had one length by chance.

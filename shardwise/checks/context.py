@@ -6,11 +6,10 @@ from dataclasses import dataclass, field, replace
 from tensorflow_metadata.proto.v0 import anomalies_pb2, schema_pb2
 
 from shardwise.checks.commands import Commands
-from shardwise.checks.values.roles import is_label
 from shardwise.config import Config
-from shardwise.drift.differences import Comparison
 from shardwise.drift.history.judged_night import JudgedNight
 from shardwise.drift.history.store import History
+from shardwise.drift.schema_comparators import RunComparison
 from shardwise.duplicates.repeats import Repeats
 from shardwise.inputs import Hole, Skipped
 from shardwise.inputs.manifests import Mismatches
@@ -18,8 +17,10 @@ from shardwise.inputs.splits import DEFAULT_SPLIT, SplitHints
 from shardwise.outputs.stored.baseline import Baseline
 from shardwise.records.columns import FeatureId
 from shardwise.state.dataset import DatasetProfile
+from shardwise.state.feature import FeatureProfile
 from shardwise.state.plan import ProfilePlan
 from shardwise.summary.feature import Summaries
+from shardwise.summary.roles import Role, role_of
 from shardwise.summary.schemas.domains import Statistics
 from shardwise.wording import listed
 
@@ -48,8 +49,8 @@ class Context:
     pooled_statistics: Statistics = field(default_factory=dict)  # If `needs_pooling`.
     anomalies: Mapping[str, anomalies_pb2.Anomalies] = field(default_factory=dict)  # By split.
     tonight: JudgedNight | None = None  # If there is a history.
-    drift: Mapping[str, Comparison] = field(default_factory=dict)  # By split.
-    skew: Mapping[str, Comparison] = field(default_factory=dict)  # By split, for all but the largest.
+    drift: Mapping[str, RunComparison] = field(default_factory=dict)  # By split.
+    skew: Mapping[str, RunComparison] = field(default_factory=dict)  # By split, for all but the largest.
     repeats: Mapping[tuple[str, str], Repeats] = field(default_factory=dict)  # By their split and their originals'.
     paths: Mapping[int, str] = field(default_factory=dict)  # Of the shards that `repeats` numbers.
 
@@ -71,8 +72,10 @@ class Context:
         dataset = self.dataset.pooled(self.split_hints)
         return replace(self, dataset=dataset, summaries=self.pooled_summaries, statistics=self.pooled_statistics)
 
-    def role(self, feature: FeatureId) -> str:
-        return "label" if is_label(feature) else "quantity"
+    def role(self, feature: FeatureId) -> Role:
+        sampled = self.plan.roles
+        counts = FeatureProfile() if feature in sampled else self.dataset.whole.feature(feature)
+        return role_of(feature, counts, sampled, self.config)
 
     def name_splits(self, splits: Iterable[str]) -> str:
         """The splits as a message names them. Data without splits is called "the dataset"."""

@@ -1,6 +1,6 @@
-"""Comparisons of the statistics: TFDV's anomalies, and each split against the baseline and the largest split."""
+"""Compares each split with the baseline and with the largest split, and gathers what SchemaDiff.pb holds."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,20 +9,33 @@ from tensorflow_metadata.proto.v0 import anomalies_pb2, statistics_pb2
 from shardwise.checks.context import Context
 from shardwise.config import CheckSettings
 from shardwise.config.section import matches
-from shardwise.drift.differences import Comparison, Remark, compare
-from shardwise.drift.schema_comparators import add_reasons, apply_comparators, describe_breaches, why_idle
+from shardwise.drift.anomalies import add_distances
+from shardwise.drift.engine import compare
+from shardwise.drift.reference import UNDATED, DatedSummary, DriftReference, as_stored, stored_name
+from shardwise.drift.schema_comparators import (
+    RunComparison,
+    add_reasons,
+    apply_comparators,
+    describe_breaches,
+    why_idle,
+)
 from shardwise.records.columns import FeatureId
 from shardwise.state.profile import Profile
+from shardwise.summary.feature import SplitSummary
+from shardwise.summary.roles import Role
 from shardwise.summary.schemas.curated import ComparatorKind, comparators, expectations
-from shardwise.summary.schemas.domains import Statistics, by_feature
-from shardwise.summary.statistics.figures import common_statistics
-from shardwise.wording import storable
+from shardwise.summary.schemas.declared import with_parts
+from shardwise.summary.schemas.domains import Statistics
+
+_NO_NUMBERS = "the schema's comparator needs numbers that the baseline withholds, so the default threshold applied"
 
 
-class _Side(NamedTuple):
+class _Compared(NamedTuple):
+    name: str  # As a message has it.
     split: str
-    features: Collection[FeatureId]  # With statistics or not, and named as a report stores them.
-    statistics: statistics_pb2.DatasetFeatureStatisticsList
+    summary: SplitSummary
+    roles: Mapping[FeatureId, Role]
+    exported: statistics_pb2.DatasetFeatureStatisticsList  # For TFDV to apply the schema's comparators to.
 
 
 def with_statistics(context: Context, statistics: Statistics) -> Context:
@@ -32,17 +45,18 @@ def with_statistics(context: Context, statistics: Statistics) -> Context:
         from shardwise.tfdv.validation import validate
 
         for split, reported in anomalies.items():
-            reported.CopyFrom(validate(split, statistics[split], context.schema))
-            _forgive_lack_of_statistics(reported, context.dataset.splits[split])
+            profile = context.dataset.splits[split]
+            reported.CopyFrom(validate(split, with_parts(statistics[split], context.schema, profile), context.schema))
+            _forgive_lack_of_statistics(reported, profile)
 
     context = replace(context, statistics=statistics)
     drift, skew, compared = {}, {}, context.as_compared()
-    for split, side in _sides(compared).items():
+    for split, side in _sides(compared).items() if context.baseline else ():
         reported = anomalies.get(split, anomalies_pb2.Anomalies())
         if _is_on(context, "drift") and (earlier := _in_baseline(compared, split)):
             drift[split] = _compare(compared, "drift", "drift_comparator", earlier, side, reported)
-            _add_drift(reported, drift[split].anomalies)
-    profiles, sides = context.dataset.splits, _sides(context)
+            add_distances(reported, drift[split].found.distances)
+    profiles, sides = context.dataset.splits, _sides(context) if len(statistics) > 1 else {}
     ranked = sorted(sides, key=lambda split: (profiles[split].records.total, split == "train", split))
     for split, side in sides.items():
         reported = anomalies.get(split, anomalies_pb2.Anomalies())
@@ -51,64 +65,65 @@ def with_statistics(context: Context, statistics: Statistics) -> Context:
     return replace(context, anomalies=anomalies, drift=drift, skew=skew)
 
 
-def _sides(context: Context) -> dict[str, _Side]:
-    profiles = context.dataset.splits
-    return {split: _Side(split, _stored_names(profiles[split]), found) for split, found in context.statistics.items()}
+def roles_of(context: Context) -> dict[FeatureId, Role]:
+    features = {feature for split in context.summaries.values() for feature in split.features}
+    return {stored_name(feature): context.role(feature) for feature in features}
 
 
-def _stored_names(profile: Profile) -> set[FeatureId]:
-    return {FeatureId(storable(feature.name), feature.is_list) for feature in profile.features}
+def _sides(context: Context) -> dict[str, _Compared]:
+    roles = roles_of(context)
+    return {
+        split: _Compared(split, split, as_stored(context.summaries[split]), roles, each)
+        for split, each in context.statistics.items()
+    }
 
 
 def _is_on(context: Context, code: str) -> bool:
     return context.config.checks.get(code, CheckSettings()).severity != "off"
 
 
-def _in_baseline(context: Context, split: str) -> _Side | None:
+def _in_baseline(context: Context, split: str) -> _Compared | None:
     baseline = context.baseline
     name = baseline.counterpart(split, context.dataset.splits) if baseline else None
     if not baseline or name is None or name not in baseline.statistics:
         return None
-    summary = baseline.report.splits[name]
-    features = {*map(FeatureId, summary.features), *(FeatureId(each, True) for each in summary.feature_lists)}
-    return _Side(name, features, baseline.statistics[name])
+    said = "the baseline" if name == split else f"the baseline's {name}"
+    return _Compared(said, name, baseline.summaries[name], baseline.roles, baseline.statistics[name])
 
 
 def _compare(
-    context: Context, code: str, kind: ComparatorKind, before: _Side, after: _Side, reported: anomalies_pb2.Anomalies
-) -> Comparison:
+    context: Context,
+    code: str,
+    kind: ComparatorKind,
+    before: _Compared,
+    after: _Compared,
+    reported: anomalies_pb2.Anomalies,
+) -> RunComparison:
     """What the schema's comparators say is also added to `reported`."""
-    ignore = context.config.checks.get(code, CheckSettings()).ignore
-    first, second = dict(by_feature(before.statistics)), dict(by_feature(after.statistics))
-    omitted = {}
-    for feature in {*before.features, *after.features}:
-        if matches(feature.name, ignore):
-            omitted[feature] = "the config ignores it"
-        elif feature not in before.features or feature not in after.features:
-            omitted[feature] = "only one side has it"
-        elif feature not in first or feature not in second:
-            omitted[feature] = "it has no statistics" + (" in the baseline" if feature in second else "")
-        elif not all(common_statistics(side[feature]).num_non_missing for side in (first, second)):
-            omitted[feature] = "on one side or both, its key never has a kind"
-        elif first[feature].type != second[feature].type:
-            omitted[feature] = "its kind differs between the two sides"
-
-    curated = {feature for feature in _curated(context, kind, before, after) if not matches(feature.name, ignore)}
-    omitted |= dict.fromkeys(curated.difference(before.features, after.features), "neither side has it")
-    breaches: list[Remark] = []
-    schema = context.schema
+    ignore, schema = context.config.checks.get(code, CheckSettings()).ignore, context.schema
+    curated, omitted, breaches = set(), [], []
+    for feature in (each for each in _curated(context, kind, before, after) if not matches(each.name, ignore)):
+        was = before.summary.features.get(feature)
+        if not was and feature not in after.summary.features:
+            omitted.append((feature, "neither side has it"))
+        elif was and was.is_withheld and was.kinds[:1] != ("bytes",):
+            omitted.append((feature, _NO_NUMBERS))
+        else:
+            curated.add(feature)
     counts_records = schema and schema.dataset_constraints.HasField("num_examples_drift_comparator")
     if schema and (curated or (counts_records and kind == "drift_comparator")):
-        found = apply_comparators(schema, kind, curated, before.statistics, after.statistics)
-        breaches += describe_breaches(found, kind)
-        _add_curated(reported, found)
+        summaries = before.summary, after.summary
+        anomalies = apply_comparators(schema, kind, curated, before.exported, after.exported, summaries)
+        breaches = list(describe_breaches(anomalies, kind))
+        _add_curated(reported, anomalies)
+    reference = DriftReference([DatedSummary(UNDATED, before.summary, before.roles)], before.name)
+    found = compare(
+        DatedSummary(UNDATED, after.summary, after.roles), reference, context.config, code, frozenset(curated)
+    )
+    return RunComparison(replace(found, omitted=[*found.omitted, *omitted]), breaches)
 
-    shared = {feature: described for feature, described in second.items() if feature not in omitted}
-    comparison = compare(before.split, first, shared, context.config, curated)
-    return replace(comparison, omitted=[*comparison.omitted, *map(Remark._make, omitted.items())], breaches=breaches)
 
-
-def _curated(context: Context, kind: ComparatorKind, before: _Side, after: _Side) -> Iterator[FeatureId]:
+def _curated(context: Context, kind: ComparatorKind, before: _Compared, after: _Compared) -> Iterator[FeatureId]:
     """The features whose comparator can fire, and that the environments of both splits expect."""
     if context.schema and (given := comparators(context.schema, kind)):
         expected = [expectations(context.schema, side.split) for side in (before, after)]
@@ -131,12 +146,6 @@ def _add_curated(reported: anomalies_pb2.Anomalies, found: anomalies_pb2.Anomali
         add_reasons(reported.anomaly_info[name], anomaly)
     if found.HasField("dataset_anomaly_info"):
         add_reasons(reported.dataset_anomaly_info, found.dataset_anomaly_info)
-
-
-def _add_drift(reported: anomalies_pb2.Anomalies, drift: anomalies_pb2.Anomalies) -> None:
-    reported.drift_skew_info.extend(drift.drift_skew_info)
-    for name, info in drift.anomaly_info.items():
-        reported.anomaly_info[f"{name} (drift)" if name in reported.anomaly_info else name].CopyFrom(info)
 
 
 def _forgive_lack_of_statistics(reported: anomalies_pb2.Anomalies, profile: Profile) -> None:

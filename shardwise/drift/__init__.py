@@ -1,1 +1,4 @@
-"""How data differs from a reference: earlier nights, a baseline, another split or the other shards."""
+"""Compares a split with a `reference`: the nights of a history, a baseline, or another split.
+
+`engine` makes each feature's `timeline`, decides its role from the reference, and applies the `methods`.
+"""

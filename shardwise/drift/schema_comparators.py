@@ -2,18 +2,16 @@
 
 import itertools
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from tensorflow_metadata.proto.v0 import anomalies_pb2, schema_pb2, statistics_pb2
 
-from shardwise.drift.binning import Described
-from shardwise.drift.differences import Remark
+from shardwise.drift.engine import SplitComparison
 from shardwise.drift.withheld import coarsened
+from shardwise.outputs.statistics.protos import Described, by_feature, common_statistics
 from shardwise.records.columns import FeatureId
+from shardwise.summary.feature import FeatureSummary, SplitSummary
 from shardwise.summary.schemas.curated import ComparatorKind, features_of
-from shardwise.summary.schemas.domains import by_feature
-from shardwise.summary.statistics.figures import ValueCounts, common_statistics
-from shardwise.summary.statistics.quantiles import Quantiles
-from shardwise.summary.statistics.withholding import is_withheld
 
 _FOR_CATEGORIES = ("infinity_norm", "normalized_abs_difference")
 _DISTANCES = {
@@ -21,6 +19,20 @@ _DISTANCES = {
     "JENSEN_SHANNON_DIVERGENCE": "Jensen-Shannon divergence",
     "NORMALIZED_ABSOLUTE_DIFFERENCE": "normalized absolute difference",
 }
+
+
+class RunComparison(NamedTuple):
+    """A split against the baseline or the largest split."""
+
+    found: SplitComparison
+    breaches: list[tuple[FeatureId, str]]  # Of the given schema's comparators.
+
+    @property
+    def raised(self) -> dict[FeatureId, float]:
+        """The thresholds that were used where the user's were within the sampling noise."""
+        return {
+            each.feature: each.noise for each in self.found.distances if each.is_set and each.noise > each.configured
+        }
 
 
 def why_idle(described: schema_pb2.Feature, kind: ComparatorKind, holds_numbers: bool) -> str | None:
@@ -41,20 +53,20 @@ def apply_comparators(
     features: Collection[FeatureId],
     before: statistics_pb2.DatasetFeatureStatisticsList,
     after: statistics_pb2.DatasetFeatureStatisticsList,
+    summaries: tuple[SplitSummary, SplitSummary],
 ) -> anomalies_pb2.Anomalies:
     """Run only TFDV's comparators, on these features and on the number of records."""
     from shardwise.tfdv.validation import run_comparators
 
     chosen = schema_pb2.Schema()
     chosen.CopyFrom(schema)
-    before, after, features = _with_tags(before, after, features)
     categorical = set()
     for feature, described in features_of(chosen).items():
         if feature not in features:
             described.ClearField(kind)
         elif described.int_domain.is_categorical and any(map(getattr(described, kind).HasField, _FOR_CATEGORIES)):
             categorical.add(feature)
-    before, after = _with_categories([before, after], categorical)
+    before, after = _with_categories([before, after], summaries, features, categorical)
     found = run_comparators(kind, before, after, chosen)
     kept = anomalies_pb2.Anomalies(drift_skew_info=found.drift_skew_info)
     for name, info in found.anomaly_info.items():
@@ -65,18 +77,18 @@ def apply_comparators(
     return kept
 
 
-def describe_breaches(anomalies: anomalies_pb2.Anomalies, kind: ComparatorKind) -> Iterator[Remark]:
+def describe_breaches(anomalies: anomalies_pb2.Anomalies, kind: ComparatorKind) -> Iterator[tuple[FeatureId, str]]:
     """Describe the comparators' anomalies without quoting any value from the data."""
     for info in anomalies.drift_skew_info:
         for each in [*info.drift_measurements, *info.skew_measurements]:
             if each.value > each.threshold:
                 distance = _DISTANCES[each.Type.Name(each.type)]
-                words = f"its {distance} is {each.value:.3g}, above the {each.threshold:g} of the schema's {kind}"
-                yield Remark(FeatureId(info.path.step[-1], len(info.path.step) > 1), words)
+                words = f"Its {distance} is {each.value:.3g}, above the {each.threshold:g} of the schema's {kind}."
+                yield FeatureId(info.path.step[-1], len(info.path.step) > 1), words
     for info in anomalies.anomaly_info.values():
         if any(reason.type == info.COMPARATOR_CONTROL_DATA_MISSING for reason in info.reason):
-            words = f"the schema's {kind} cannot be applied, because one side has no statistics for it"
-            yield Remark(FeatureId(info.path.step[-1], len(info.path.step) > 1), words)
+            words = f"The schema's {kind} cannot be applied, because one side has no statistics for it."
+            yield FeatureId(info.path.step[-1], len(info.path.step) > 1), words
 
 
 def add_reasons(target: anomalies_pb2.AnomalyInfo, source: anomalies_pb2.AnomalyInfo, prefix: str = "") -> None:
@@ -93,50 +105,33 @@ def _is_from_comparator(info: anomalies_pb2.AnomalyInfo) -> bool:
     return any(info.Type.Name(reason.type).startswith("COMPARATOR_") for reason in info.reason)
 
 
-def _with_tags(
-    before: statistics_pb2.DatasetFeatureStatisticsList,
-    after: statistics_pb2.DatasetFeatureStatisticsList,
-    features: Collection[FeatureId],
-) -> tuple[statistics_pb2.DatasetFeatureStatisticsList, statistics_pb2.DatasetFeatureStatisticsList, set[FeatureId]]:
-    """Where `before` withholds a feature, strings are compared by their tags, and numbers cannot be compared."""
-    wholes = [statistics_pb2.DatasetFeatureStatisticsList(datasets=side.datasets[:1]) for side in (before, after)]
-    first, second = (dict(by_feature(whole)) for whole in wholes)
-    comparable = set(features)
-    for feature in (feature for feature in first.keys() & second.keys() & comparable if is_withheld(first[feature])):
-        one, other, _ = coarsened(feature.name, first[feature], second[feature], is_forced=True)
-        first[feature].CopyFrom(one)
-        second[feature].CopyFrom(other)
-        if not one.string_stats.top_values:
-            comparable.remove(feature)
-    return wholes[0], wholes[1], comparable
-
-
 def _with_categories(
-    sides: Sequence[statistics_pb2.DatasetFeatureStatisticsList], features: Collection[FeatureId]
+    sides: Sequence[statistics_pb2.DatasetFeatureStatisticsList],
+    summaries: tuple[SplitSummary, SplitSummary],
+    features: Collection[FeatureId],
+    integers: Collection[FeatureId],
 ) -> list[statistics_pb2.DatasetFeatureStatisticsList]:
-    """Each whole split, with these integers described as TFDV describes categorical ones."""
+    """Each whole split, with categorical integers as TFDV describes them, and withheld strings under their tags."""
     wholes = [statistics_pb2.DatasetFeatureStatisticsList(datasets=side.datasets[:1]) for side in sides]
     found = [dict(by_feature(whole)) for whole in wholes]
-    for feature in features:
-        present = [side[feature] for side in found if feature in side]
-        exact = list(filter(None, map(ValueCounts.read, present)))
-        for place, described in enumerate(present):
+    for feature in (feature for feature in features if all(feature in side for side in found)):
+        before, after = (summary.features[feature] for summary in summaries)
+        if before.is_withheld or feature in integers:
+            pair = coarsened(before, after) if before.is_withheld else (before, after)
             # Exact counts would differ from the other side's estimates even if the data were the same.
-            if len(exact) == len(present):
-                values, occurrences = exact[place]
-                _describe_as_categories(described, dict(zip(map(str, values), occurrences, strict=True)))
-            elif counts := _estimated_counts(described):
-                _describe_as_categories(described, counts)
+            are_counted = before.is_withheld or not any(each.unlisted for each in pair)
+            for side, each in zip(found, pair, strict=True):
+                counts = {str(value): float(count) for value, count in each.counts.items()}
+                _describe_as_categories(side[feature], counts if are_counted else _estimated_counts(each))
     return wholes
 
 
-def _estimated_counts(described: Described) -> dict[str, float]:
+def _estimated_counts(summary: FeatureSummary) -> dict[str, float]:
     """Estimated from the percentiles, so a value with under 1% of the total may be counted with the next."""
-    if not (percentiles := Quantiles.read(described, "values")):
+    if not summary.numbers:
         return {}
-    total = common_statistics(described).tot_num_values
-    steps = zip(percentiles.values, itertools.pairwise([0.0, *percentiles.shares]), strict=True)
-    return {f"{value:.0f}": (up_to - below) * total for value, (below, up_to) in steps}
+    steps = zip(summary.numbers.values, itertools.pairwise([0.0, *summary.numbers.shares]), strict=True)
+    return {f"{value:.0f}": (up_to - below) * summary.total for value, (below, up_to) in steps}
 
 
 def _describe_as_categories(described: Described, counts: Mapping[str, float]) -> None:

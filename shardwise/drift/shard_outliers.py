@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import compress, starmap
+from itertools import compress
 from typing import Any, Literal
 
 import numpy as np
@@ -16,6 +16,7 @@ from shardwise.state.histograms import FINE_BUCKETS, Histograms, aligned
 
 # "unjudged" is for a shard that has other values where all the peers have the same single value.
 Oddity = Literal["zeros", "constant", "larger", "smaller", "different", "unjudged"]
+NormState = Literal["settled", "scattered", "partitioned"]
 
 _NAMES_AT_ONCE = 600  # Each takes 86 kB while it is worked on.
 
@@ -35,10 +36,15 @@ class PeerNorm:
         # The mean and the tail of the distance that a sample of one record gives. Its values may all move together.
         self._chance = _half_sum(np.sqrt(self._usual * (1 - self._usual))) + math.sqrt(self._surprise / 2)
 
-    def features(self) -> Iterator[tuple[FeatureId, bool]]:
-        """Those that enough peers hold, each with whether it has a norm or is the same single value in all peers."""
-        is_settled = self._is_comparable | self._is_uniform
-        return zip(starmap(FeatureId.from_wire, self._names), is_settled.tolist(), strict=True)
+    def features(self) -> Iterator[tuple[FeatureId, NormState]]:
+        """Those that enough peers hold, each with whether a shard can be judged by it."""
+        is_scattered = self._is_comparable & (
+            thresholds.ODD_SHARD_SCATTER * self._scatter > thresholds.MAX_SHARD_DISTANCE
+        )
+        for name, scattered, settled in zip(
+            self._names, is_scattered, self._is_comparable | self._is_uniform, strict=True
+        ):
+            yield FeatureId.from_wire(*name), "scattered" if scattered else "settled" if settled else "partitioned"
 
     def oddities(self, shard: Histograms) -> Iterator[tuple[FeatureId, Oddity]]:
         if shard.names != self._names:

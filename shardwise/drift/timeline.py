@@ -1,4 +1,4 @@
-"""One feature over the learnt nights and tonight, and how its changes are put into words."""
+"""One feature over the runs of a reference and the current one, and how its changes are put into words."""
 
 import datetime
 from collections.abc import Callable, Sequence
@@ -6,16 +6,21 @@ from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-from shardwise.drift.history.night import FeatureNight, Floats, Value
+from shardwise import thresholds
 from shardwise.outputs.stored.finding import Figure
+from shardwise.records.columns import FeatureId
+from shardwise.summary.feature import FeatureSummary, Value
+from shardwise.summary.roles import Role
+from shardwise.thresholds import MIN_NIGHTS
 from shardwise.wording import counted, label, number, percent
 
-MIN_NIGHTS = 10  # With fewer, only very large changes are found.
-MIN_RECORDS = 20
 SHOWN_NIGHTS = 21
 
+Floats: TypeAlias = NDArray[np.float64]
 Unit: TypeAlias = Literal["share", "size", "value"]  # A `value` is from the data, and so is not always shown.
+Movement: TypeAlias = Literal["calendar", "time", "id"]  # Why a feature has other values in every run.
 
 
 class Deviation(NamedTuple):
@@ -32,21 +37,33 @@ class Wording(NamedTuple):
 
 @dataclass(frozen=True)
 class Timeline:
-    """Tonight is last in each sequence. A split's volume has a timeline without features."""
+    """The current run is last in each sequence. A split's volume has a timeline without summaries."""
 
     name: str
     dates: Sequence[datetime.date]
     records: Sequence[int]
-    nights: Sequence[FeatureNight] = ()
+    summaries: Sequence[FeatureSummary] = ()
+    feature: FeatureId = FeatureId("")  # noqa: RUF009
     shows_values: bool = True
+    reference: str = ""  # The name of the one earlier run, if that is not a night.
+    role: Role = "quantity"  # In the reference.
+    movement: Movement | None = None
 
     @property
-    def tonight(self) -> FeatureNight:
-        return self.nights[-1]
+    def is_categorical(self) -> bool:
+        """Whether its numbers, if it has numbers, name classes, so that their order means nothing."""
+        before = self.summaries[0]
+        if self.role == "label":  # It may also be a quantity to predict.
+            return before.kind != "float" and 0 < len(before.counts) <= before.total * thresholds.CATEGORY_VARIETY
+        return self.role == "category"
 
     @property
-    def earlier(self) -> Sequence[FeatureNight]:
-        return self.nights[:-1]
+    def current(self) -> FeatureSummary:
+        return self.summaries[-1]
+
+    @property
+    def earlier(self) -> Sequence[FeatureSummary]:
+        return self.summaries[:-1]
 
     @property
     def is_learning(self) -> bool:
@@ -55,18 +72,18 @@ class Timeline:
     @property
     def noun(self) -> str:
         """What the feature's shares are shares of."""
-        return "records" if all(night.total + night.nans == night.present for night in self.nights) else "values"
+        return "records" if all(night.total + night.nans == night.present for night in self.summaries) else "values"
 
-    def where(self, holds: Callable[[FeatureNight], object]) -> "Timeline | None":
-        """The nights of which this holds. None unless they include tonight and one before."""
-        kept = [place for place, night in enumerate(self.nights) if holds(night)]
-        if len(kept) < 2 or kept[-1] != len(self.nights) - 1:
+    def where(self, holds: Callable[[FeatureSummary], object]) -> "Timeline | None":
+        """The runs of which this holds. None unless they include the current one and one before."""
+        kept = [place for place, night in enumerate(self.summaries) if holds(night)]
+        if len(kept) < 2 or kept[-1] != len(self.summaries) - 1:
             return None
         dates, records = [self.dates[place] for place in kept], [self.records[place] for place in kept]
-        return replace(self, dates=dates, records=records, nights=[self.nights[place] for place in kept])
+        return replace(self, dates=dates, records=records, summaries=[self.summaries[place] for place in kept])
 
-    def each(self, figure: Callable[[FeatureNight], float]) -> Floats:
-        return np.array([figure(night) for night in self.nights], float)
+    def each(self, figure: Callable[[FeatureSummary], float]) -> Floats:
+        return np.array([figure(night) for night in self.summaries], float)
 
     def label(self, value: Value | None) -> str:
         return label(value) if self.shows_values and value is not None else "one value"
@@ -84,11 +101,12 @@ class Timeline:
         is_weekly: bool = False,
         is_rising: bool | None = None,
     ) -> Deviation:
-        """Tonight's figure against its range before the `recent` nights. `is_rising` says which way it was off."""
+        """The current figure against its range before the `recent` nights. `is_rising` says which way it was off."""
         places, nights = self._like_tonight(len(self.dates) - recent, is_weekly)
         since = self.dates[-recent]
         period = f"on the last {nights}" if recent == 1 else f"on the {nights} before {since}"
         period = "on the night before" if len(self.dates) == 2 else period
+        period = f"in {self.reference}" if self.reference else period
         ending = "" if recent == 1 else " It has been moving that way since about then."
         if wording.unit == "value" and not self.shows_values:
             return Deviation(f"{wording.sentence} not what it was {period}.{ending}")
@@ -98,7 +116,7 @@ class Timeline:
             ending = f" That is too {'high' if is_rising else 'low'} for the day of the week and the trend."
         words = f"{wording.sentence} {tonight}{wording.ending}; {period}, {' to '.join(dict.fromkeys(ends))}.{ending}"
         figure = Figure(name=wording.name, value=value, usual_low=low, usual_high=high, nights=len(places), since=since)
-        return Deviation(words, figure)
+        return Deviation(words, None if self.reference else figure)
 
     def _like_tonight(self, count: int, is_weekly: bool) -> tuple[list[int], str]:
         places = list(range(count))

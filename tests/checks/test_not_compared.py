@@ -5,19 +5,16 @@ import re
 import shutil
 from xml.etree import ElementTree
 
-import numpy as np
 import pytest
 from tensorflow_metadata.proto.v0 import anomalies_pb2
 
 from shardwise import Config, load_report
-from shardwise.drift.rising import are_ids, are_timestamps
 from shardwise.pipelines import audit
-from shardwise.summary.statistics.quantiles import Quantiles
 from tests.support.nights import alarms, without, write_night
 from tests.support.records import NO_KIND, delimited, entry, example, feature, write_shard, write_shards
-from tests.support.running import names, shardwise
+from tests.support.running import names, report_of, shardwise
 
-DAY, YEAR, NOW = 86_400, 31_556_952, 1.79e9
+MOVING = "its values look like {}, so they are only checked for stops, jumps and spikes"
 
 
 @pytest.fixture(scope="module")
@@ -49,18 +46,18 @@ def test_each_feature_that_drift_leaves_out_is_named_in_every_output(tmp_path, b
         "blob": "its values are blobs",
         "colour": "the config ignores it",
         "count": "on one side or both, its key never has a kind",
-        "day": "its values look like timestamps",
+        "day": MOVING.format("timestamps"),
         "fresh": "only one side has it",
         "label": "its kind differs between the two sides",
         "rating": "only one side has it",
-        "seen": "its values look like timestamps",
-        "serial": "its values look like ids",
+        "seen": MOVING.format("timestamps"),
+        "serial": MOVING.format("ids"),
         "tokens": "it has no statistics",
     }
     junit = ElementTree.parse(tmp_path / "junit.xml").find("*/*[@name='drift']/system-out").text
     assert re.search("Not checked: .*some of the data for .*(drift|more)", ran.out)
     for text in ((out / "report.html").read_text(), junit):
-        assert "drift did not compare day and seen: its values look like timestamps." in text
+        assert f"drift did not compare day and seen: {MOVING.format('timestamps')}." in text
 
 
 def test_small_splits_and_names_that_are_not_utf8_are_named(tmp_path):
@@ -108,35 +105,6 @@ def test_a_quantity_that_triples_within_the_range_of_unix_times_is_drift(tmp_pat
     assert alarms(report) == [("drift", "cents"), ("drift", "takings")]
 
 
-def evenly(low, high):
-    return Quantiles.of(np.linspace(low, high, 101).round().tolist(), range(1, 102))
-
-
-@pytest.mark.parametrize(
-    ("name", "before", "after", "expected"),
-    [
-        ("seen", (NOW, NOW + DAY), (NOW + DAY, NOW + 2 * DAY), True),
-        ("seen", (NOW * 1e3, (NOW + DAY) * 1e3), ((NOW + DAY) * 1e3, (NOW + 2 * DAY) * 1e3), True),
-        ("seen", (NOW - 20 * YEAR, NOW - 9 * YEAR), (NOW - 9 * YEAR, NOW), True),
-        ("day", (20260101, 20260131), (20260201, 20260228), True),
-        ("timestamp", (NOW - 32 * YEAR, NOW - YEAR), (NOW - YEAR, NOW), True),
-        ("createdAt", (NOW, NOW + DAY), (NOW * 1e3, (NOW + DAY) * 1e3), False),
-        ("created_at", (NOW, NOW + DAY), (0, 0), False),
-        ("x", (1.0e9, 1.3e9), (1.5e9, 1.95e9), False),
-        ("x", (1.0e12, 1.3e12), (3.0e12, 3.9e12), False),
-        ("revenue", (1.0e9, 1.1e9), (1.1e9, 1.2e9), False),
-    ],
-)
-def test_timestamps_are_told_from_quantities(name, before, after, expected):
-    assert are_timestamps(name, evenly(*before), evenly(*after)) == expected
-
-
-def test_a_counter_is_told_from_a_quantity_that_was_multiplied():
-    assert are_ids("n", evenly(0, 999), evenly(1000, 1999))
-    assert are_ids("n", evenly(1000, 1999), evenly(2000, 3999))
-    assert not are_ids("n", evenly(1000, 1999), evenly(3000, 5997))
-
-
 def test_a_threshold_that_chance_could_pass_is_raised_with_a_note(tmp_path, baseline):
     data = write_night(tmp_path / "data", 1)
     config = Config(baseline=baseline, drift={"features": {"normal": {"values": 0.001}}})
@@ -173,3 +141,11 @@ def test_shard_outlier_names_the_features_and_shards_that_it_cannot_judge(tmp_pa
     assert [each.reason for each in few.not_compared if each.code == "shard-outlier"] == [
         "it needs 4 shards of 20 records"
     ]
+
+
+@pytest.mark.parametrize("bad", range(1, 20))
+def test_shard_outlier_finds_any_number_of_odd_shards_or_says_that_it_gave_up(tmp_path, bad):
+    rng = random.Random(bad)
+    shards = [[example(x=rng.gauss(10, 2) * (1000 if number < bad else 1)) for _ in range(40)] for number in range(20)]
+    report = report_of(write_shards(tmp_path, *shards))
+    assert alarms(report) == [("shard-outlier", "x")] or "x" in reasons(report, "shard-outlier")

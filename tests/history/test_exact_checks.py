@@ -4,9 +4,10 @@ import pytest
 
 from benchmarks.history import audited
 from shardwise import Config
-from shardwise.drift.differences import compare
+from shardwise.checks.distributions import roles_of
+from shardwise.drift.engine import compare
+from shardwise.drift.reference import UNDATED, DatedSummary, DriftReference
 from shardwise.pipelines import audit
-from shardwise.summary.schemas.domains import by_feature
 from tests.support.histories import PAYMENTS, payments
 from tests.support.nights import alarms
 from tests.support.records import example, write_shards
@@ -15,12 +16,13 @@ from tests.support.records import example, write_shards
 def described(folder, number, fault=None):
     columns, date = payments(number, fault=fault)
     del columns["day_of_week"]
-    return dict(by_feature(audited(columns, folder, date).context.statistics["all"]))
+    context = audited(columns, folder, date).context
+    return DatedSummary(UNDATED, context.summaries["all"], roles_of(context))
 
 
 def blamed(before, after, **drift):
-    comparison = compare("all", before, after, Config(drift=drift))
-    return {each.feature.name for each in [*comparison.differences, *comparison.exact]}
+    comparison = compare(after, DriftReference([before], "the baseline"), Config(drift=drift))
+    return {feature.name for feature in comparison.deviations}
 
 
 @pytest.fixture(scope="module")
@@ -43,4 +45,4 @@ def test_a_split_without_the_rare_label_is_skewed(tmp_path):
     held_out = write_shards(tmp_path / "eval", [example(label=0)] * 2000)
     report = audit({"train": train, "eval": held_out}, tmp_path / "out")
     assert alarms(report) == [("split-skew", "label")]
-    assert "1 is 2.0% of values, then 0%" in report.findings[0].message
+    assert "label is 1 in 0% of records; in train, 2.0%." in report.findings[0].message

@@ -8,8 +8,8 @@ from shardwise.checks.verdicts import Problem
 from shardwise.config import Config
 from shardwise.drift.history.judged_night import JudgedNight
 from shardwise.drift.history.night import Monitored
+from shardwise.drift.reference import stored_name
 from shardwise.outputs.stored.finding import SEVERITIES
-from shardwise.wording import storable
 
 _CHANGES = ("drift", "volume-change", "repeated-delivery", "schema-change")
 _ACCEPTED = Fix("None is needed, because this night was accepted.")
@@ -19,7 +19,7 @@ def settle_night(night: JudgedNight, problems: Sequence[Problem], config: Config
     """A change or an error keeps the night from being learnt, even if `fail_on` lets the audit pass."""
     changes = list(filter(_is_change, problems))
     reshaped = {
-        Monitored.of(split, feature._replace(name=storable(feature.name)))
+        Monitored.of(split, stored_name(feature))
         for problem in changes
         if problem.code == "schema-change"
         for split in problem.where.splits

@@ -1,10 +1,13 @@
 import itertools
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from shardwise.checks.comparisons.distribution_check import DistributionCheck
 from shardwise.checks.evidence import Group
 from shardwise.checks.verdicts import Problem, Skip, Verdict
-from shardwise.records.columns import FeatureId
+from shardwise.config import CheckSettings
+from shardwise.config.section import matches
+from shardwise.drift.engine import SplitComparison
 from shardwise.wording import listed
 
 
@@ -15,11 +18,12 @@ class Drift(DistributionCheck):
     each compared with a forecast from the nights that passed. That needs no thresholds; see docs/nightly.md.
 
     Against a baseline, numbers and lengths are compared by Jensen-Shannon divergence over the baseline's deciles, and
-    categories and missing rates by L-infinity distance, with TFDV's comparators. A distance must exceed both its
-    threshold and the sampling noise at these sample sizes. Exact counts also show a flag's rate that has halved, a
-    category that has come or gone, a spike at an extreme, and a position of a vector that has become constant.
+    categories and missing rates by L-infinity distance, as TFDV defines them. Class ids are
+    compared class by class. A distance must exceed both its threshold and the sampling noise at these sample sizes.
+    Exact counts also show a flag's rate that has halved, classes that are missing, a category that has come or gone, a
+    spike at an extreme, and a position of a vector that has become constant.
 
-    Blobs are not compared, nor are ids, dates and timestamps unless the config gives them a threshold. A
+    Blobs are not compared. Ids and times are checked only for jumps and spikes, unless they are given a threshold. A
     `drift_comparator` in the given schema replaces the threshold for its feature's values, as in TFDV. The report lists
     each feature that was left out under `not_compared`.
     """
@@ -51,37 +55,44 @@ class Drift(DistributionCheck):
         yield from self._skips()
         said = {(subject.split, subject.feature) for subject in changed}
         for found in self._against_baseline() if self.context.baseline else ():
-            if found.severity == "error" or said.isdisjoint(itertools.product(found.where.splits, found.features)):
+            is_said = (
+                isinstance(found, Problem)
+                and found.severity != "error"
+                and not said.isdisjoint(itertools.product(found.where.splits, found.features))
+            )
+            if not is_said:
                 yield found
 
-    def _against_baseline(self) -> Iterator[Problem]:
+    def _against_baseline(self) -> Iterator[Verdict]:
         for split, comparison in self.context.drift.items():
-            opening = "From the baseline" + ("" if comparison.other == split else f"'s {comparison.other}")
-            yield from self.report(f"{opening} to now, in {self.context.name_splits([split])}", split, comparison)
+            opening = f"In {split}: " * (len(self.context.dataset.splits) > 1)
+            yield from self.report(split, comparison._replace(found=self._without_absence(comparison.found)), opening)
         yield from self._lack_of_baseline()
         yield from self.idle_comparators()
 
+    def _without_absence(self, found: SplitComparison) -> SplitComparison:
+        """If a feature was in every record, schema-change reports the records that lack it."""
+        settings = self.context.config.checks.get("schema-change", CheckSettings())
+        absent = {
+            each.feature: each.deviation
+            for each in found.distances
+            if each.aspect == "missing" and not each.bins[0, 0] and not matches(each.feature.name, settings.ignore)
+        }
+        kept = {feature: said for feature, said in found.deviations.items() if said != [absent.get(feature)]}
+        return found if settings.severity in ("off", "info") else replace(found, deviations=kept)
+
     def _skips(self) -> Iterator[Skip]:
-        omitted = self.context.tonight.judgement.omitted.items() if self.context.tonight else ()
-        for split in {each.split for each, _ in omitted}:
-            own = ((each.feature, why) for each, why in omitted if each.feature and each.split == split)
-            yield from self.skipping(own, split)
+        for split, omitted in self.context.tonight.judgement.omitted.items() if self.context.tonight else ():
+            yield from self.skipping(omitted, split)
         if not self.context.baseline:
             return
         for split in self.context.statistics:
             if split in self.context.drift:
-                yield from self.skipping(self.context.drift[split].omitted, split)
                 continue
             reason = "the baseline has no split of that name"
             if self.context.baseline.counterpart(split, self.context.dataset.splits):
                 reason = "the baseline's statistics are missing"
             yield from self.skipping(((each, reason) for each in self.context.dataset.splits[split].features), split)
-
-    def has_mixed_kinds(self, feature: FeatureId) -> bool:
-        assert self.context.baseline
-        report = self.context.baseline.report
-        was = (report.feature_lists if feature.is_list else report.features).get(feature.name)
-        return super().has_mixed_kinds(feature) or (was is not None and len(was.kinds) > 1)
 
     def _lack_of_baseline(self) -> Iterator[Problem]:
         """One new split among others is left to volume-change."""

@@ -1,3 +1,4 @@
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Literal
@@ -31,9 +32,9 @@ class ShardOutlier(Check[FeatureId | str, _Label]):
 
     For example, a unit changed, a column became all zeros, or a shard has only one label. Each shard's coarse
     histogram, with two buckets for each power of two, is compared with that of the most typical of up to 31 shards.
-    That works with up to 40% of the shards bad. A feature that the data is sorted or partitioned by is skipped. The
-    check needs four shards that each have the feature in 20 records. The report lists what it skipped under
-    `not_compared`.
+    That works with up to 40% of the shards bad. Times and ids are odd only if they are constant or on another scale.
+    The check needs four shards that each have the feature in 20 records. It skips a feature that the data is sorted or
+    partitioned by, or in which too many shards differ, and the report lists that under `not_compared`.
     """
 
     code = "shard-outlier"
@@ -65,10 +66,18 @@ class ShardOutlier(Check[FeatureId | str, _Label]):
                 yield feature, oddity, Group.of(shard, shard.profile.feature(feature).presence)
 
     def judge(self, subject: FeatureId | str, groups: Mapping[_Label, Group]) -> Iterator[Verdict]:
-        if isinstance(subject, str) or not (groups := {key: groups[key] for key in groups.keys() & _WORDS.keys()}):
+        if isinstance(subject, str):
             return
-        said = [f"{_WORDS[oddity]} in {self.name(group)}" for oddity, group in sorted(groups.items())]
-        odd = Group.merge(groups.values())
+        by_words = defaultdict(list)
+        has_no_order = self.context.role(subject) in ("label", "category")
+        for oddity in sorted(groups.keys() & _WORDS.keys()):
+            if oddity != "different" or not self._may_differ(subject):
+                is_scale = oddity in ("larger", "smaller")
+                by_words[_WORDS["different" if is_scale and has_no_order else oddity]].append(groups[oddity])
+        if not by_words:
+            return
+        said = [f"{words} in {self.name(Group.merge(found))}" for words, found in by_words.items()]
+        odd = Group.merge(group for found in by_words.values() for group in found)
         look = command_line("head", odd.paths[0])
         yield self.problem(
             " ".join(f"{each}, unlike the other shards." for each in said),
@@ -76,6 +85,10 @@ class ShardOutlier(Check[FeatureId | str, _Label]):
             [subject],
             fix=Fix("Check the run that wrote the shard. To see its records:", (look,)),
         )
+
+    def _may_differ(self, feature: FeatureId) -> bool:
+        """A shard of such a feature is odd only if it has one value, or is on another scale."""
+        return self.context.role(feature) in ("time", "calendar", "id", "group")
 
     def conclude(self, evidence: Mapping[FeatureId | str, Mapping[_Label, Group]]) -> Iterator[Verdict]:
         yield from super().conclude(evidence)
@@ -93,7 +106,7 @@ class ShardOutlier(Check[FeatureId | str, _Label]):
     def _unjudged(
         self, split: str, evidence: Mapping[FeatureId | str, Mapping[_Label, Group]]
     ) -> Iterator[tuple[FeatureId, str]]:
-        dataset, has_norm = self.context.dataset, dict(self._norms[split].features())
+        dataset, norms = self.context.dataset, dict(self._norms[split].features())
         too_rare = f"it needs {MIN_PEERS} shards with {MIN_PEER_RECORDS} records that have the feature"
         if any(histograms.packed is None or histograms.features == MAX_FEATURES for histograms in dataset.peers[split]):
             too_rare += f", among their {MAX_FEATURES:,} commonest"
@@ -101,9 +114,13 @@ class ShardOutlier(Check[FeatureId | str, _Label]):
             departing = evidence.get(feature, {}).get("unjudged", Group())
             if self.is_ignored(feature):
                 yield feature, "the config ignores it"
-            elif feature not in has_norm:
+            elif feature not in norms:
                 yield feature, too_rare
             elif len(self.whole.feature(feature).kinds) > 1:
                 yield feature, "its kinds conflict"
-            elif not has_norm[feature] or split in departing.splits:
+            elif norms[feature] == "scattered":
+                yield feature, "too many shards are unlike the others to say which are normal"
+            elif self._may_differ(feature) and split in evidence.get(feature, {}).get("different", Group()).splits:
+                yield feature, "it holds times or ids, which are expected to differ between shards"
+            elif norms[feature] == "partitioned" or split in departing.splits:
                 yield feature, "most shards have one value or a range of their own, as in sorted or partitioned data"

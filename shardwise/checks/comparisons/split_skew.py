@@ -24,8 +24,7 @@ class SplitSkew(DistributionCheck):
 
     def conclude(self, evidence: Mapping[None, Mapping[None, Group]]) -> Iterator[Verdict]:
         for split, comparison in self.context.skew.items():
-            yield from self.report(f"From {comparison.other} to {split}", split, comparison)
-            yield from self.skipping(comparison.omitted, split)
+            yield from self.report(split, comparison, f"In {split}: ")
         if self.context.skew:
             yield from self.idle_comparators()
             if not self.context.drift:  # `drift` would report the same.

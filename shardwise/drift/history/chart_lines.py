@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from shardwise.drift.history.judging import EarlierNights
-from shardwise.drift.history.night import FeatureNight, Monitored, Night, Value
+from shardwise.drift.history.night import Monitored, Night
 from shardwise.drift.timeline import SHOWN_NIGHTS, Unit
+from shardwise.summary.feature import FeatureSummary, Value
 from shardwise.wording import label
 
 _MAX_CATEGORIES = 12  # With more, numbers are drawn by their median.
 
-_Figure = Callable[[FeatureNight], float | None]
+_Figure = Callable[[FeatureSummary], float | None]
 
 
 class ChartLine(NamedTuple):
@@ -43,7 +44,7 @@ def chart_lines(subject: Monitored, nights: Sequence[Night], shows_values: bool)
     splits = [night.split(subject.split) for night in nights]
     if not subject.feature:
         return [ChartLine("records", "size", [split.records for split in splits], usual)]
-    own = [split.features.get(subject.feature, FeatureNight()) for split in splits]
+    own = [split.features.get(subject.feature, FeatureSummary()) for split in splits]
     changed = max((place for place, night in enumerate(nights) if subject in night.changed), default=None)
     reference = own[usual[-1]] if usual else own[-1]
     found = [
@@ -59,9 +60,9 @@ def chart_lines(subject: Monitored, nights: Sequence[Night], shows_values: bool)
     return [found[0]] if oddest is found[0] else [oddest, found[0]]
 
 
-def _figures(usual: FeatureNight, odd: FeatureNight, shows_values: bool) -> Iterator[tuple[str, Unit, _Figure]]:
+def _figures(usual: FeatureSummary, odd: FeatureSummary, shows_values: bool) -> Iterator[tuple[str, Unit, _Figure]]:
     """The main one first. Those after it are worked out only for a feature that has changed."""
-    is_few = 1 < len(usual.counts) <= _MAX_CATEGORIES and not usual.unlisted and usual.means is None
+    is_few = 1 < len(usual.counts) <= _MAX_CATEGORIES and not usual.unlisted and not usual.positions
     if usual.numbers and not is_few:
         yield "median", "value", _percentile(0.5)
     values = list(usual.counts)[:: -1 if len(usual.counts) == 2 else 1]
@@ -79,19 +80,19 @@ def _figures(usual: FeatureNight, odd: FeatureNight, shows_values: bool) -> Iter
         "share",
         lambda night: night.extremes and night.extremes.at_greatest / night.total,
     )
-    yield "median length", "size", lambda night: night.lengths and night.lengths.at(0.5)
-    yield "median number of steps", "size", lambda night: night.steps and night.steps.at(0.5)
+    yield "median length", "size", lambda night: night.lengths and night.lengths.value_at(0.5)
+    yield "median number of steps", "size", lambda night: night.steps and night.steps.value_at(0.5)
     yield "empty lists", "share", lambda night: night.empty / night.lists if night.lists else None
     yield "NaN", "share", lambda night: night.nans / (night.total + night.nans or 1)
     for name, attribute in (("mean", "means"), ("standard deviation", "deviations")):
-        before, after = getattr(usual, attribute), getattr(odd, attribute)
+        before, after = getattr(usual.positions, attribute, None), getattr(odd.positions, attribute, None)
         if before is not None and after is not None and len(before) == len(after):
             place = int(np.abs(after - before).argmax())
             yield f"{name} at position {place}", "value", _at_position(attribute, place)
 
 
 def _percentile(share: float) -> _Figure:
-    return lambda night: night.numbers.at(share) if night.numbers else None
+    return lambda night: night.numbers.value_at(share) if night.numbers else None
 
 
 def _share(value: Value) -> _Figure:
@@ -99,8 +100,8 @@ def _share(value: Value) -> _Figure:
 
 
 def _at_position(attribute: str, place: int) -> _Figure:
-    def figure(night: FeatureNight) -> float | None:
-        row = getattr(night, attribute)
+    def figure(night: FeatureSummary) -> float | None:
+        row = getattr(night.positions, attribute, None)
         return float(row[place]) if row is not None and place < len(row) else None
 
     return figure

@@ -1,26 +1,24 @@
 """Tonight's summary with its judgement, and what the report and the history are told of it."""
 
 import datetime
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from shardwise.config import CheckSettings, Config
-from shardwise.config.section import matches
+from shardwise.config import Config
 from shardwise.drift.history.judging import EarlierNights, Judgement, judge
 from shardwise.drift.history.night import Monitored, Night
 from shardwise.drift.history.pooling import NIGHTS_BY_SPLIT, nights_by_split
 from shardwise.drift.history.replacing import describe, is_rerun
 from shardwise.drift.history.store import History
-from shardwise.drift.history.summarizing import summarize
-from shardwise.drift.timeline import MIN_NIGHTS
+from shardwise.drift.history.summarizing import night_of
 from shardwise.errors import ShardwiseError
 from shardwise.outputs.stored.report import HistorySummary
+from shardwise.records.columns import FeatureId
 from shardwise.state.dataset import DatasetProfile
-from shardwise.summary.schemas.domains import Statistics
-from shardwise.withholding import Withheld
+from shardwise.summary.feature import Summaries
+from shardwise.summary.roles import Role
+from shardwise.thresholds import MIN_NIGHTS
 from shardwise.wording import counted, listed, printable, storable
-
-_CODES = {"feature": "drift", "volume": "volume-change", "repeats": "repeated-delivery"}
 
 
 @dataclass(frozen=True)
@@ -34,28 +32,23 @@ class JudgedNight:
     def of(
         history: History,
         dataset: DatasetProfile,
-        statistics: Statistics,
+        summaries: Summaries,
+        pooled_summaries: Summaries,
+        roles: Mapping[FeatureId, Role],
         config: Config,
-        pooled_statistics: Statistics | None = None,
     ) -> "JudgedNight":
         """Raises ShardwiseError if the night would replace that of another table."""
 
-        def is_wanted(subject: Monitored) -> bool:
-            settings = config.checks.get(_CODES[subject.aspect], CheckSettings())
-            if subject.feature and (not config.statistics.enabled or matches(subject.feature.name, settings.ignore)):
-                return False
-            return settings.severity != "off"
-
-        night = summarize(history.date, dataset, statistics)
+        night = night_of(history.date, dataset, summaries)
         if history.is_pooled:
-            pooled = summarize(history.date, dataset.pooled(history.split_hints), pooled_statistics or {})
+            pooled = night_of(history.date, dataset.pooled(history.split_hints), pooled_summaries)
             night = replace(pooled, parts=night.splits)
-        night = replace(night, accepted=history.is_accepted(night), origin=history.origin)
+        night = replace(night, accepted=history.is_accepted(night), origin=history.origin, roles=roles)
         replaced = _replaced(history, night, config.replace_night)
         return JudgedNight(
             history,
             night,
-            judge(night, EarlierNights(history.earlier.nights), Withheld.of(config), is_wanted),
+            judge(night, EarlierNights(history.earlier.nights), config),
             replaced,
         )
 

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from shardwise.drift.history.night import Monitored, Night, SplitNight
-from shardwise.drift.timeline import MIN_RECORDS, Deviation
+from shardwise.drift.timeline import Deviation
 from shardwise.outputs.stored.finding import Figure
+from shardwise.thresholds import MIN_RECORDS
 from shardwise.wording import counted, percent
 
 _LARGELY = 0.3  # A quiet night that is delivered along with a busy one is less than half of the two.

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from shardwise.drift.history.night import Floats, Percentiles
 from shardwise.drift.methods.series import FigureSeries
-from shardwise.drift.timeline import Timeline, Wording
+from shardwise.drift.timeline import Floats, Timeline, Wording
+from shardwise.summary.quantiles import Quantiles
 
 # Means between two percentiles. Unlike a percentile they move smoothly through ties and gaps, and unlike the plain mean
 # they are safe from a long tail.
@@ -22,7 +22,7 @@ _LEAST_POSITION_SHIFT = 0.25
 
 def number_series(whole: Timeline) -> Iterator[FigureSeries]:
     if timeline := whole.where(lambda night: night.numbers):
-        nights = [night.numbers for night in timeline.nights if night.numbers]
+        nights = [night.numbers for night in timeline.summaries if night.numbers]
         if max(len(night.values) for night in nights) > 2:  # Otherwise the shares say it all.
             yield from _band_series(timeline, nights, timeline.name, is_size=False)
 
@@ -31,13 +31,13 @@ def size_series(whole: Timeline) -> Iterator[FigureSeries]:
     """A size that was fixed is left to schema-change."""
     for axis, noun in (("lengths", "length"), ("steps", "number of steps")):
         if timeline := whole.where(lambda night, axis=axis: getattr(night, axis)):  # type: ignore[misc]
-            nights = [getattr(night, axis) for night in timeline.nights]
+            nights = [getattr(night, axis) for night in timeline.summaries]
             if any(np.count_nonzero(night.values) > 1 for night in nights[:-1]):
                 yield from _band_series(timeline, nights, f"the {noun} of {timeline.name}", is_size=True)
 
 
 def _band_series(
-    timeline: Timeline, nights: Sequence[Percentiles], subject: str, is_size: bool
+    timeline: Timeline, nights: Sequence[Quantiles], subject: str, is_size: bool
 ) -> Iterator[FigureSeries]:
     width = max(len(night.values) for night in nights)
     raw, shares = np.empty((len(nights), width)), np.ones((len(nights), width))
@@ -101,16 +101,13 @@ def string_size_series(whole: Timeline) -> Iterator[FigureSeries]:
 
 def positions(whole: Timeline) -> tuple[Timeline, Floats, Floats] | None:
     """The nights whose lists are as long as tonight's, with a row of means and of deviations for each position."""
-    if whole.tonight.means is None:
+    if not whole.current.positions:
         return None
-    width = len(whole.tonight.means)
-    if not (timeline := whole.where(lambda night: night.means is not None and len(night.means) == width)):
+    width = len(whole.current.positions.means)
+    if not (timeline := whole.where(lambda night: night.positions and len(night.positions.means) == width)):
         return None
-    return (
-        timeline,
-        np.array([each.means for each in timeline.nights]).T,
-        np.array([each.deviations for each in timeline.nights]).T,
-    )
+    _, means, deviations = np.nan_to_num(np.array([each.positions for each in timeline.summaries])).transpose(1, 2, 0)
+    return timeline, means, deviations
 
 
 def deviation_wording(timeline: Timeline, row: int) -> Wording:

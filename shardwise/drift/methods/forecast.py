@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from shardwise.drift.history.night import Floats
+from shardwise.drift.timeline import Floats
 
 # Sizes are in units of the noise. A night may be dated by its data or by the morning after, and weekends differ.
 _WEEKENDS = {(5, 6): 0.6, (6, 0): 0.25, (4, 5): 0.15}

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shardwise.drift.history.night import Floats
 from shardwise.drift.methods.forecast import forecast
-from shardwise.drift.timeline import MIN_NIGHTS, Deviation, Timeline, Wording
+from shardwise.drift.timeline import Deviation, Floats, Timeline, Wording
+from shardwise.thresholds import MIN_NIGHTS
 
 # How many of the latest nights are compared with the nights before them, and that test's share of the false alarms.
 _RECENT = {1: 0.7, 4: 0.12, 7: 0.12, 14: 0.06}
@@ -44,7 +44,7 @@ def changes(series: FigureSeries, false_alarms: float) -> list[Deviation]:
         return []
     days = tuple(date.toordinal() for date in timeline.dates)
     records = np.maximum(timeline.records, 1)
-    weights = np.maximum(1, (1 + np.median(records[:-1]) / records) / 2) if timeline.nights else np.ones(len(days))
+    weights = np.maximum(1, (1 + np.median(records[:-1]) / records) / 2) if timeline.summaries else np.ones(len(days))
     for recent, part in _RECENT.items():
         if len(days) - recent < MIN_NIGHTS:
             break

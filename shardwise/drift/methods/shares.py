@@ -5,11 +5,10 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shardwise.drift.history.night import FeatureNight, Floats, Value
 from shardwise.drift.methods.series import FigureSeries
-from shardwise.drift.timeline import MIN_RECORDS, Timeline, Wording
-
-NEW_CATEGORY = 0.01  # A value that is new, or was rare, matters from this share on.
+from shardwise.drift.timeline import Floats, Timeline, Wording
+from shardwise.summary.feature import FeatureSummary, Value
+from shardwise.thresholds import MIN_RECORDS, NEW_CATEGORY
 
 _NOISE = 0.04  # In the log of the odds, as is the next.
 _LEAST_CHANGE = 0.2
@@ -66,16 +65,16 @@ def missing_series(timeline: Timeline) -> FigureSeries:
 
 def blanks(timeline: Timeline) -> Iterator[tuple[Timeline, Wording, Floats]]:
     """The shares of the other ways to write no value, where any night has some."""
-    kinds: list[tuple[str, str, str, Callable[[FeatureNight], tuple[int, int]]]] = [
+    kinds: list[tuple[str, str, str, Callable[[FeatureSummary], tuple[int, int]]]] = [
         ("empty lists", "has no values in", "its lists", lambda night: (night.empty, night.lists)),
         ("NaN", "is NaN in", "its values", lambda night: (night.nans, night.total + night.nans)),
         ("empty strings", "is an empty string in", "its values", lambda night: (night.empty_strings, night.total)),
     ]
     for name, verb, noun, counts in kinds:
-        if any(counts(night)[0] for night in timeline.nights):
+        if any(counts(night)[0] for night in timeline.summaries):
             known = timeline.where(lambda night, counts=counts: counts(night)[1] and night.present >= MIN_RECORDS)  # type: ignore[misc]
             if known:
-                parts, wholes = np.array([counts(night) for night in known.nights], float).T
+                parts, wholes = np.array([counts(night) for night in known.summaries], float).T
                 yield known, Wording(name, f"{timeline.name} {verb}", "share", f" of {noun}"), parts / wholes
 
 
@@ -89,14 +88,16 @@ def category_series(whole: Timeline) -> Iterator[FigureSeries]:
     """The share of each value that is common on most nights, or tonight."""
     if not (timeline := whole.where(lambda night: night.counts)):
         return
-    values = list(dict.fromkeys(value for night in reversed(timeline.nights) for value in night.counts if value != ""))
+    values = list(
+        dict.fromkeys(value for night in reversed(timeline.summaries) for value in night.counts if value != "")
+    )
     if not values:
         return
     listed, shares = _shares(timeline, values)
     sizes = timeline.each(lambda night: night.present)
     usual = np.median(listed[:, :-1], 1)
     is_established = usual * np.median(sizes[:-1]) >= 10
-    is_flag = len(values) == 2 and not any(night.unlisted for night in timeline.nights)
+    is_flag = len(values) == 2 and not any(night.unlisted for night in timeline.summaries)
     rows = np.flatnonzero(is_established | (listed[:, -1] >= NEW_CATEGORY))
     if is_flag:  # With two values, each share determines the other.
         rows = np.array([usual.argmin()])
@@ -120,8 +121,8 @@ def category_series(whole: Timeline) -> Iterator[FigureSeries]:
 def _shares(timeline: Timeline, values: list[Value]) -> tuple[Floats, Floats]:
     """As the nights list them, and with a value that a night had no room for taken to be as usual as it can be."""
     places = {value: place for place, value in enumerate(values)}
-    listed = np.zeros((len(values) + 1, len(timeline.nights)))
-    for column, night in enumerate(timeline.nights):
+    listed = np.zeros((len(values) + 1, len(timeline.summaries)))
+    for column, night in enumerate(timeline.summaries):
         listed[[places.get(value, -1) for value in night.counts], column] = list(night.counts.values())
     listed = listed[:-1] / timeline.each(lambda night: night.total)
     bounds = timeline.each(lambda night: night.unlisted / night.total)

@@ -3,7 +3,8 @@
 import numpy as np
 
 from shardwise.drift.methods.series import FigureSeries, changes
-from shardwise.drift.timeline import MIN_RECORDS, Deviation, Timeline, Wording
+from shardwise.drift.timeline import Deviation, Timeline, Wording
+from shardwise.thresholds import MIN_RECORDS
 
 _NOISE = 0.04  # In the log of the number, as is the next.
 _LEAST_CHANGE = 0.15

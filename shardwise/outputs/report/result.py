@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from shardwise.checks.comparisons.acceptance import settle_night
 from shardwise.checks.context import Context
-from shardwise.checks.distributions import with_statistics
+from shardwise.checks.distributions import roles_of, with_statistics
 from shardwise.checks.evidence import Evidence
 from shardwise.checks.inspection import Inspection, merge_evidence
 from shardwise.checks.verdicts import Problem
@@ -58,9 +58,8 @@ def conclude(evidence: Evidence, context: Context, statistics: Statistics) -> Au
         context = replace(context, pooled_summaries=_summaries(pooled, context.pooled_statistics))
     context = with_statistics(context, statistics)
     if context.history:
-        tonight = JudgedNight.of(
-            context.history, context.dataset, statistics, context.config, context.pooled_statistics
-        )
+        summaries = context.summaries, context.pooled_summaries
+        tonight = JudgedNight.of(context.history, context.dataset, *summaries, roles_of(context), context.config)
         context = replace(context, tonight=tonight)
     problems, skips = Inspection(context).conclude(evidence)
     if context.tonight:

@@ -11,6 +11,10 @@ from shardwise import storage
 from shardwise.errors import ShardwiseError
 from shardwise.outputs.stored.protos import read_statistics
 from shardwise.outputs.stored.report import Report, load_report
+from shardwise.outputs.stored.summaries import stored_summary
+from shardwise.records.columns import FeatureId
+from shardwise.summary.feature import Summaries
+from shardwise.summary.roles import Role
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,16 @@ class Baseline:
             if (statistics := read_statistics(self.folder, split, summary.records, "baseline")) is not None:
                 found[split] = statistics
         return found
+
+    @cached_property
+    def summaries(self) -> Summaries:
+        return {split: stored_summary(self.report, split, self.statistics.get(split)) for split in self.report.splits}
+
+    @cached_property
+    def roles(self) -> dict[FeatureId, Role]:
+        rows = [(FeatureId(name), row) for name, row in self.report.features.items()]
+        rows += [(FeatureId(name, True), row) for name, row in self.report.feature_lists.items()]
+        return {feature: row.role for feature, row in rows if row.role}
 
     def had_statistics(self, split: str) -> bool:
         """Whether its audit computed any for the split, even if their file has gone since."""

@@ -7,13 +7,14 @@ from typing import Literal, NamedTuple, TypedDict
 
 from tensorflow_metadata.proto.v0 import statistics_pb2
 
-from shardwise.drift.binning import Described, is_blob
 from shardwise.outputs.report.html.charts import Chart, Rows, chart, top_values
 from shardwise.outputs.report.html.distribution import Distribution
 from shardwise.outputs.report.html.positions import Positions, positions
 from shardwise.outputs.report.html.series import Series
 from shardwise.outputs.report.html.text import as_stored, exactly, features_of, script_safe, shown
 from shardwise.outputs.report.terminal import describe_length
+from shardwise.outputs.statistics.protos import Described
+from shardwise.outputs.statistics.reading import read_feature
 from shardwise.outputs.stored.finding import SEVERITIES
 from shardwise.outputs.stored.report import FeatureListSummary, FeatureSummary, Missing, Report
 from shardwise.records.columns import FeatureId
@@ -144,7 +145,7 @@ def _only_number(counts: FeatureProfile) -> str | None:
 
 
 def _is_text(described: Described) -> bool:
-    return described.type == described.STRING and not is_blob(described)
+    return described.type == described.STRING and not read_feature(described).is_blob
 
 
 def _kinds(summary: FeatureSummary) -> str:

@@ -1,23 +1,18 @@
-"""Recognises calendar features, clocks and ids, which change every night, and checks that they keep changing."""
+"""Calendar features, times and ids have other values in every run. These tests check that they go on moving."""
 
 import datetime
 import itertools
+import re
 from collections.abc import Callable, Iterator
-from typing import Literal
 
 import numpy as np
 
-from shardwise.drift import rising
-from shardwise.drift.binning import DATE
-from shardwise.drift.history.night import FeatureNight, Value
-from shardwise.drift.timeline import Deviation, Timeline, Wording
-from shardwise.summary.statistics.quantiles import Quantiles
+from shardwise import thresholds
+from shardwise.drift.timeline import Deviation, Movement, Timeline, Wording
+from shardwise.summary.feature import FeatureSummary, Value
+from shardwise.summary.quantiles import Quantiles
 
-Role = Literal["calendar", "clock", "id", "quantity"]
-
-_CALENDAR_WORDS = frozenset(
-    "date day dayofweek dow doy ds dt holiday month quarter season week weekday weekend year".split()  # noqa: SIM905
-)
+_DATE = re.compile(r"(19|20)\d\d[-/]?[01]\d[-/]?[0-3]\d|1\d{9}(\d{3})*$")
 _CALENDAR_PARTS: list[Callable[[datetime.date], set[Value]]] = [
     lambda date: {date.year, str(date.year)},
     lambda date: {date.month, f"{date:%m}", f"{date:%b}", f"{date:%B}", date.year * 100 + date.month, f"{date:%Y-%m}"},
@@ -25,25 +20,77 @@ _CALENDAR_PARTS: list[Callable[[datetime.date], set[Value]]] = [
 ]
 
 
-def role_of(name: str, timeline: Timeline) -> Role:
-    """Decided from the earlier nights alone, so that a fault cannot change a feature's role."""
-    earlier = timeline.earlier
-    if _is_calendar(name, timeline):
+def movement_of(timeline: Timeline) -> Movement | None:
+    """How the values are expected to move: by the feature's role, and by what the earlier nights show."""
+    if timeline.reference:
+        return _between_two_runs(timeline)
+    if _is_calendar(timeline):
         return "calendar"
-    if not (numbers := [night.numbers for night in earlier if night.numbers]):
-        labels = [str(label) for label in itertools.islice(earlier[-1].counts, 5) if label != ""]
-        return "clock" if labels and all(map(DATE.match, labels)) else "quantity"
-    first, last = (Quantiles(each.values.tolist(), each.shares.tolist()) for each in (numbers[0], numbers[-1]))
+    last = timeline.earlier[-1]
+    if not (numbers := [night.numbers for night in timeline.earlier if night.numbers]):
+        return "time" if _has_dates(last) else None
     pairs = list(itertools.pairwise(numbers))
-    rises = sum(later.at(0.99) > before.at(0.99) for before, later in pairs)
-    if rising.are_timestamps(name, first, last) and (rising.is_named_as_time(name) or rises >= 0.9 * len(pairs)):
-        return "clock"
-    follows_on = sum(later.at(0.5) > before.at(0.9) for before, later in pairs)
-    is_id = earlier[-1].kinds[0] == "int64" and rising.is_named_as_id(name) and earlier[-1].unlisted
-    return "id" if is_id or follows_on > 0.8 * len(pairs) else "quantity"
+    rises = sum(later.value_at(0.99) > before.value_at(0.99) for before, later in pairs)
+    if timeline.role == "time" and rises >= thresholds.MAJORITY * len(pairs):
+        return "time"
+    follows_on = sum(later.value_at(0.5) > before.value_at(0.9) for before, later in pairs)
+    return "id" if _has_ids(timeline) or follows_on > thresholds.COUNTER_NIGHTS * len(pairs) else None
 
 
-def _is_calendar(name: str, timeline: Timeline) -> bool:
+def _between_two_runs(timeline: Timeline) -> Movement | None:
+    """Times or ids that were multiplied have not merely moved on, and are compared like any other numbers."""
+    before, after = timeline.summaries
+    numbers = before.rounded or before.numbers
+    if not numbers or not after.numbers:
+        return "time" if _has_dates(after) and (timeline.role == "time" or _has_dates(before)) else None
+    is_counter = after.kind == "int64" and not before.is_withheld and _is_counter(numbers, after.numbers)
+    if timeline.role != "time" and not _has_ids(timeline) and not is_counter:
+        return None
+    (low, middle, high), (new_low, new_middle, new_high) = (
+        [side.value_at(share) for share in (0.25, 0.5, 0.75)] for side in (numbers, after.numbers)
+    )
+    growth = new_middle / middle if middle else 1.0
+    # Rounded times may all be equal, and then only their size tells.
+    spread = (new_high - new_low) / (high - low) if high > low and not before.is_withheld else None
+    has_jumped = not 1 / thresholds.SCALE_JUMP < growth < thresholds.SCALE_JUMP
+    is_multiplied = spread is not None and abs(spread - growth) < thresholds.SAME_FACTOR * abs(growth)
+    is_multiplied = is_multiplied and abs(growth - 1) > thresholds.SAME_FACTOR
+    if timeline.role == "time":
+        return None if has_jumped or is_multiplied else "time"
+    if is_multiplied and not _has_ids(timeline):
+        return None
+    # A counter's spread follows the number of records.
+    least, most = sorted([1, after.present / before.present])
+    is_stretched = spread is not None and not least / thresholds.SPREAD_JUMP < spread < most * thresholds.SPREAD_JUMP
+    return None if has_jumped and is_stretched else "id"
+
+
+def _is_counter(one: Quantiles, other: Quantiles) -> bool:
+    """Whether both are evenly spread and one comes after the other, which a sample of one run cannot show."""
+
+    def is_even(side: Quantiles) -> bool:
+        low, width = side.value_at(0), side.value_at(1) - side.value_at(0)
+        gaps = (abs(side.share_up_to(low + width * part) - part) for part in (0.25, 0.5, 0.75))
+        return len(side.values) > thresholds.MAX_STABLE_CATEGORIES and max(gaps) < thresholds.EVEN_SPREAD
+
+    earlier, later = sorted((one, other), key=lambda side: side.value_at(0.5))
+    return is_even(one) and is_even(other) and later.value_at(0) >= earlier.value_at(0.99)
+
+
+def _has_ids(timeline: Timeline) -> bool:
+    """A few ids that keep coming back, such as those of stores, are compared like categories."""
+    last = timeline.earlier[-1]
+    is_many = last.unlisted or (timeline.reference and len(last.counts) > thresholds.MAX_STABLE_CATEGORIES)
+    is_uncounted = timeline.role == "category" and not last.counts and not last.tags
+    return (timeline.role in ("id", "group") and bool(is_many)) or is_uncounted
+
+
+def _has_dates(summary: FeatureSummary) -> bool:
+    labels = [str(label) for label in itertools.islice(summary.counts, 5) if label != ""]
+    return bool(labels) and all(map(_DATE.match, labels))
+
+
+def _is_calendar(timeline: Timeline) -> bool:
     """A night holds one value of it, or two if it crosses midnight somewhere, and the value goes with the date."""
     earlier = timeline.earlier
     if not all(sum(itertools.islice(night.counts.values(), 3)) >= 0.98 * night.total for night in earlier):
@@ -58,12 +105,12 @@ def _is_calendar(name: str, timeline: Timeline) -> bool:
         return True
     if not swings and np.median([night.commonest[1] for night in earlier]) < 1:
         return False
-    if not _CALENDAR_WORDS.isdisjoint(rising.words_of(name)) or all(DATE.match(str(top)) for top in tops):
+    if timeline.role == "calendar" or all(_DATE.match(str(top)) for top in tops):
         return True
     return any(
         all(
             night.commonest[0] in part(date - datetime.timedelta(lag))
-            for date, night in zip(timeline.dates, timeline.nights, strict=True)
+            for date, night in zip(timeline.dates, timeline.summaries, strict=True)
         )
         for part in _CALENDAR_PARTS
         for lag in (0, 1)
@@ -75,7 +122,7 @@ def calendar_changes(timeline: Timeline) -> Iterator[Deviation]:
     if timeline.is_learning:
         return
     *earlier, (date, tonight) = [
-        (day, night.commonest[0]) for day, night in zip(timeline.dates, timeline.nights, strict=True)
+        (day, night.commonest[0]) for day, night in zip(timeline.dates, timeline.summaries, strict=True)
     ]
     by_weekday: dict[int, set[Value | None]] = {}
     for day, value in earlier:
@@ -88,7 +135,7 @@ def calendar_changes(timeline: Timeline) -> Iterator[Deviation]:
         if (
             usual is not None
             and usual != tonight
-            and timeline.tonight.counts.get(usual, 0) < 0.3 * timeline.tonight.total
+            and timeline.current.counts.get(usual, 0) < 0.3 * timeline.current.total
         ):
             shares = timeline.each(lambda night: night.counts.get(usual, 0) / night.total)
             yield timeline.change(timeline.share_of(usual), shares, is_weekly=True)
@@ -106,8 +153,8 @@ def clock_changes(timeline: Timeline) -> Iterator[Deviation]:
     """For clocks and counters: it has stopped or gone back, or has jumped far ahead."""
     if len(timeline.earlier) < 3:
         return
-    if not all(night.numbers for night in timeline.nights):
-        *earlier, tonight = quartiles = list(map(_quartiles_of_text, timeline.nights))
+    if not all(night.numbers for night in timeline.summaries):
+        *earlier, tonight = quartiles = list(map(_quartiles_of_text, timeline.summaries))
         follows_on = all(before[2] < later[0] for before, later in itertools.pairwise(earlier))
         if follows_on and all(map(all, quartiles)) and (tonight[1] <= earlier[-1][1] or tonight[0] < earlier[-1][2]):
             yield _stopped(timeline, tonight[1])
@@ -132,13 +179,13 @@ def clock_changes(timeline: Timeline) -> Iterator[Deviation]:
         yield Deviation(f"{timeline.name} advanced steadily each night, and has {how}. {words}", figure)
 
 
-def _quartiles_of_text(night: FeatureNight) -> list[str]:
+def _quartiles_of_text(night: FeatureSummary) -> list[str]:
     """Of the counted values. The latest would not do, since a few records often run over into the next day."""
     counted = sorted((str(value), count) for value, count in night.counts.items() if value != "") or [("", 1)]
     up_to = np.cumsum([count for _, count in counted])
     return [counted[place][0] for place in up_to.searchsorted(up_to[-1] * np.array([0.25, 0.5, 0.75]))]
 
 
-def _percentile(night: FeatureNight, share: float) -> float:
+def _percentile(night: FeatureSummary, share: float) -> float:
     assert night.numbers
-    return night.numbers.at(share)
+    return night.numbers.value_at(share)
