@@ -7,7 +7,6 @@ from typing import TypeAlias
 import apache_beam as beam
 from apache_beam.transforms.window import GlobalWindows
 from apache_beam.utils.windowed_value import WindowedValue
-from tensorflow_metadata.proto.v0 import statistics_pb2
 
 from shardwise.config import Config, StatisticsSettings
 from shardwise.config.execution import Execution
@@ -19,6 +18,7 @@ from shardwise.state.dataset import DatasetProfile
 from shardwise.state.statistics.collector import Collector
 from shardwise.state.statistics.spooling import Spooled, StateSpiller, merge_spooled
 from shardwise.state.statistics.state import StatisticsState, merge_packed
+from shardwise.summary.schemas.domains import SplitStatistics
 from shardwise.summary.statistics.assembly import SlicePart, assemble, covered_features, describe_state
 from shardwise.transforms.merging import Merge
 from shardwise.transforms.spilling import Spill
@@ -27,7 +27,6 @@ PIECES = 32  # A state travels in this many pieces, each with some of the featur
 
 _PieceKey: TypeAlias = tuple[str, int]  # A group and a piece's number.
 Piece: TypeAlias = tuple[_PieceKey, bytes]  # With that piece of the group's state, packed.
-SplitStatistics: TypeAlias = tuple[str, statistics_pb2.DatasetFeatureStatisticsList]
 
 
 class ComputeStatistics(beam.PTransform):

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import xxhash
@@ -76,7 +76,11 @@ def edited_features(pairings: Pairings) -> list[FeatureId]:
 def _row_hashes(column: Column, rows: int) -> _Hashes:
     data, ends = column.data.data, column.data_offsets.tolist()
     texts = [xxhash.xxh3_64_intdigest(data[start:end]) for start, end in itertools.pairwise(ends)]
-    values = {"int64": column.ints, "float": column.floats.view(np.uint32), "bytes": np.array(texts, np.uint64)}
+    values: dict[str, NDArray[Any]] = {
+        "int64": column.ints,
+        "float": column.floats.view(np.uint32),
+        "bytes": np.array(texts, np.uint64),
+    }
     cells = column.kinds.astype(np.uint64)
     for kind, code in KIND_CODES.items():
         cells += _hash_runs(values[kind].astype(np.uint64), column.lengths * (column.kinds == code))

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from shardwise import find_shards, load_report
+from tests.support.fixes import run_fix
 from tests.support.records import example, write_shard
 from tests.support.rewrites import manifest
 from tests.support.running import findings, shardwise
@@ -59,12 +60,14 @@ def test_by_default_names_are_splits_where_they_divide_the_files(tmp_path, paths
     assert find_shards(write(tmp_path / "some/data", paths, records=1)).splits == splits
 
 
-def test_fixes_read_the_splits_as_the_audit_did(tmp_path):
+def test_fixes_read_the_splits_as_the_audit_did(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     data = write(tmp_path / "data", ["train/a", "train/b", "train/c", "train/d"])
     write(data, ["eval/a", "test/a"], records=5)
     found = {each.code: each for each in findings(data, find_splits=False)}
     assert (found["pooled-splits"].severity, "eval, test and train" in found["pooled-splits"].message) == ("info", True)
-    assert f"shardwise reshard {data} --no-find-splits" in found["uneven-shards"].fix
+    assert "uneven-shards" in found
+    assert {shard["split"] for shard in manifest(run_fix(data, tmp_path, find_splits=False))["shards"]} == {"all"}
     assert findings(data) == findings(data, find_splits=True) == []
     assert findings({"everything": data}, "pooled-splits") == []
     assert findings(data / "train", "pooled-splits") == []

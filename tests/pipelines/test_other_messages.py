@@ -137,7 +137,7 @@ def test_the_commands_in_the_fix_of_not_example_pass(tmp_path, monkeypatch):
     assert report["payload_bytes"] == {"least": 1, "greatest": 48, "total": 2 * 47 + 48 + 1}
     assert (report["findings"], "--any-message" in report["skipped_checks"]["type-conflict"]) == ([], True)
     assert [line["records"] for line in read_shard_lines(out)] == [2, 2]
-    assert sorted(path.name for path in out.iterdir()) == ["report.html", "report.json", "shards.jsonl"]
+    assert sorted(path.name for path in out.iterdir()) == ["fix.yaml", "report.html", "report.json", "shards.jsonl"]
 
 
 def test_any_message_still_finds_damage_repeats_and_a_fall_in_volume(tmp_path):

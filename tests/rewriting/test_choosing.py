@@ -24,8 +24,12 @@ def ids(out):
 def test_every_record_is_written_rejected_or_filtered(tmp_path, data):
     flags = ["--rule", "odd=id % 100 != 1", "--reject", "odd", "--reject", "non-finite", "--reject", "type-conflict"]
     ran = normalize(data, out := tmp_path / "out", *flags, "--reject", "length-outlier", "--where", "id < 200")
-    reasons = {decoded(payload)["id"][0]: note["reason"].split()[-1] for payload, note in rejects(out)}
-    assert reasons == {1: "odd", 101: "odd", 7: "type-conflict"} | dict.fromkeys([9, 59, 109, 159], "non-finite")
+    reasons = {decoded(payload)["id"][0]: note["reason"] for payload, note in rejects(out)}
+    assert reasons == {
+        **dict.fromkeys([1, 101], "breaks the rule odd"),
+        7: "fails the type-conflict check on x",
+        **dict.fromkeys([9, 59, 109, 159], "fails the non-finite check on x"),
+    }
     assert payloads(out) == [record(row) for row in range(200) if row not in reasons]
     counts = [manifest(out)[f"records_{name}"] for name in ("read", "written", "rejected", "filtered")]
     assert (ran.status, counts, "length-outlier found no record" in ran.out) == (1, [ROWS, 193, 7, 200], True)
