@@ -9,7 +9,7 @@ from google.protobuf import text_format
 from tensorflow_data_validation.statistics import stats_impl
 from tensorflow_metadata.proto.v0 import schema_pb2
 
-from shardwise import Config, load_statistics
+from shardwise import Config, load_schema, load_statistics
 from shardwise.pipelines import audit
 from shardwise.summary.schemas.unapplied import UNAPPLIED
 from tests.support.oracles import assert_statistics_agree, by_path
@@ -158,6 +158,10 @@ def test_statistics_and_verdicts_are_those_of_stock_tfdv(tmp_path):
     assert (set(anomalies.anomaly_info), anomalies.HasField("dataset_anomaly_info")) == (broken, True)
     assert violated(report) == {*broken, "dataset"}
     assert [each for each in report.not_compared if each.code == CODE] == []
+    updated = load_schema(tmp_path / "out/updated_schema.pbtxt")
+    assert set(tfdv.validate_statistics(stock, updated, "TRAINING").anomaly_info) == {
+        name for name in broken if name.startswith("parts")
+    }
     # Our statistics lack the size of the largest image.
     unseen = broken - set(tfdv.validate_statistics(ours, schema, "TRAINING").anomaly_info)
     assert [CASES[int(name.removeprefix("broken"))].constraint[:5] for name in unseen] == ["image"]

@@ -26,6 +26,7 @@ from shardwise.summary.schemas.curated import (
     features_of,
     is_retired,
 )
+from shardwise.summary.schemas.declared import as_declared
 from shardwise.summary.schemas.domains import Statistics, by_feature, infer_domains
 from shardwise.summary.schemas.inference import FeatureSchema, infer_schema
 from shardwise.summary.schemas.proto import FEATURE_TYPES, describe_feature
@@ -79,7 +80,7 @@ class _Updater:
         self._inferred = infer_schema(dataset.whole)
         self._domains = infer_domains(dataset.whole, statistics, withheld)
         self._outside = outside_domains(dataset.whole, dataset.splits)
-        self._statistics = [dict(by_feature(split)) for split in statistics.values()]
+        self._statistics = [dict(by_feature(as_declared(split, given))) for split in statistics.values()]
         self._withheld = withheld
         self.took_withheld_values = False
 
