@@ -11,7 +11,7 @@ from shardwise.records.faults import Fault
 from shardwise.records.source import read_chunks
 from tests.support import rewrites
 from tests.support.containers import CODECS, encoded, hadoop_block
-from tests.support.fixes import run_fix
+from tests.support.fixes import run_fix, write_fix
 from tests.support.reading import flipped, places, read_bytes
 from tests.support.records import example, framed, write_shard
 from tests.support.running import findings, names, shardwise
@@ -54,8 +54,8 @@ def test_one_finding_names_every_codec_and_its_fix_converts_them(tmp_path, monke
     [found] = findings("data", duplicates={"enabled": False})
     assert (found.code, found.severity, found.count) == ("foreign-compression", "error", 4 * len(RECORDS))
     assert names(found.shards) == sorted(CODECS)
-    assert "--skip-damaged" not in found.fix
-    assert rewrites.payloads(run_fix(found, tmp_path)) == RECORDS * 5
+    assert rewrites.payloads(run_fix("data", tmp_path)) == RECORDS * 5
+    assert "skip_damaged" not in (tmp_path / "fix.yaml").read_text()
 
 
 @pytest.mark.parametrize("command", ["reshard", "normalize"])
@@ -76,7 +76,7 @@ def test_a_cut_is_located_after_the_last_whole_record(tmp_path, codec):
     by_code = {found.code: found for found in findings(tmp_path)}
     assert by_code.keys() == {"truncated-shard", "foreign-compression"}
     assert places(by_code["truncated-shard"]) == [(kept, len(framed(RECORDS[:kept])))]
-    assert "--skip-damaged" in by_code["foreign-compression"].fix
+    assert "skip_damaged: true" in write_fix(tmp_path, tmp_path)[0].read_text()
 
 
 @every_codec
