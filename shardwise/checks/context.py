@@ -20,7 +20,7 @@ from shardwise.state.dataset import DatasetProfile
 from shardwise.state.feature import FeatureProfile
 from shardwise.state.plan import ProfilePlan
 from shardwise.summary.feature import Summaries
-from shardwise.summary.roles import Role, role_of
+from shardwise.summary.roles import Role, given_role, role_of
 from shardwise.summary.schemas.domains import Statistics
 from shardwise.wording import listed
 
@@ -76,6 +76,10 @@ class Context:
         sampled = self.plan.roles
         counts = FeatureProfile() if feature in sampled else self.dataset.whole.feature(feature)
         return role_of(feature, counts, sampled, self.config)
+
+    def is_role_given(self, feature: FeatureId) -> bool:
+        """Whether the user set the feature's role. Otherwise it is a guess."""
+        return given_role(feature, self.config) is not None
 
     def name_splits(self, splits: Iterable[str]) -> str:
         """The splits as a message names them. Data without splits is called "the dataset"."""

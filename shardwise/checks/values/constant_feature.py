@@ -11,7 +11,6 @@ from shardwise import thresholds
 from shardwise.checks.evidence import Group
 from shardwise.checks.rule_check import LeftOut, RuleCheck, Subject
 from shardwise.checks.values.conventions import is_setting, is_size, is_weight
-from shardwise.checks.values.roles import role_in
 from shardwise.checks.verdicts import Verdict
 from shardwise.config import Config
 from shardwise.records.batch import Batch
@@ -166,10 +165,8 @@ class ConstantFeature(RuleCheck):
         is_a_count = len(counts.lengths) > 1 and not feature.is_list and "steps/" not in feature.name
         is_unweighted = counts.low == 1 and is_weight(feature)
         is_a_size = "int64" in counts.kinds and counts.low > 0 and is_size(feature) and self._has_tensors
-        return (
-            is_a_count or is_unweighted or is_a_size or is_setting(feature) or role_in(self.context, feature) == "mask"
-        )
+        return is_a_count or is_unweighted or is_a_size or is_setting(feature) or self.context.role(feature) == "mask"
 
     @cached_property
     def _has_tensors(self) -> bool:
-        return any(role_in(self.context, feature) in ("media", "vector", "tokens") for feature in self.whole.features)
+        return any(self.context.role(feature) in ("media", "vector", "tokens") for feature in self.whole.features)

@@ -14,7 +14,6 @@ from shardwise.checks.evidence import Group
 from shardwise.checks.fixes import Edit, Fix
 from shardwise.checks.rule_check import TOO_MANY_VALUES, LeftOut, RuleCheck, Subject
 from shardwise.checks.values.by_row import owners, rows_by_values, value_counts
-from shardwise.checks.values.roles import is_given_in, role_in
 from shardwise.checks.verdicts import Verdict
 from shardwise.config import Config
 from shardwise.records.batch import Batch
@@ -209,8 +208,8 @@ class RareSpelling(RuleCheck):
 
     def _is_of_words(self, feature: FeatureId) -> bool:
         """Whether case has a meaning. A guess of `text` is not enough: in a small sample, categories look so too."""
-        role = role_in(self.context, feature)
-        return role == "tokens" or (role in ("text", "id", "media") and is_given_in(self.context, feature))
+        role = self.context.role(feature)
+        return role == "tokens" or (role in ("text", "id", "media") and self.context.is_role_given(feature))
 
     def labels_at_fault(self, features: Subject, totals: Mapping[Label, Tally]) -> Collection[Label]:
         return () if self._is_of_words(*features) else [(text,) for text in self._usual(features)]
@@ -219,7 +218,7 @@ class RareSpelling(RuleCheck):
         records = self._records(subject)
         if any(records[text] > thresholds.RARE_SPELLING * records[right] for text, right in usual.items()):
             return "both spellings are common, so it is not clear which is right"
-        is_category = role_in(self.context, *subject) in ("category", "label", "calendar")
+        is_category = self.context.role(*subject) in ("category", "label", "calendar")
         is_safe = is_category and not any(_may_differ_in_meaning(*pair) for pair in usual.items())
         return "" if is_safe else "case or spaces may have a meaning there"
 
@@ -246,7 +245,7 @@ class RareSpelling(RuleCheck):
         for feature, counts in self.whole.features.items():
             is_text = bool(counts.contents) and all(form.format in ("empty", "text") for form in counts.contents)
             is_category = (
-                is_text and role_in(self.context, feature) in ("category", "label") and not self.is_ignored(feature)
+                is_text and self.context.role(feature) in ("category", "label") and not self.is_ignored(feature)
             )
             if feature in omitted and (is_category or omitted[feature] != TOO_MANY_VALUES):
                 yield feature, omitted[feature]

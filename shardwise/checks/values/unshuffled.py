@@ -14,7 +14,6 @@ from shardwise.checks.fixes import Fix, Rewrite
 from shardwise.checks.rule_check import LeftOut, RuleCheck, Subject
 from shardwise.checks.values.by_row import owners, rows_by_values, value_counts
 from shardwise.checks.values.conventions import is_setting
-from shardwise.checks.values.roles import role_in
 from shardwise.checks.verdicts import Problem, Verdict
 from shardwise.config import CheckSettings, Config
 from shardwise.config.section import matches
@@ -190,6 +189,6 @@ class Unshuffled(RuleCheck):
         of = f" of {listed(sorted(both.splits))}" if len(self.context.dataset.splits) > 1 else ""
         message = f"The records{of} are sorted by it ({counted(classes, 'value')}): {', and '.join(parts)}."
         may_be_a_series = not {"time", "group"}.isdisjoint(self.context.plan.roles.values())
-        risk = "" if role_in(self.context, feature) == "label" and not may_be_a_series else "their order may be meant"
+        risk = "" if self.context.role(feature) == "label" and not may_be_a_series else "their order may be meant"
         step = Rewrite(action="shuffle them once", risk=risk, settings=(("rewrite.shuffle", True),))
         return self.problem(message, both.uncounted(), [feature], fix=Fix(steps=(step,)))
