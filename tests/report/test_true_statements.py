@@ -70,7 +70,7 @@ def test_messages_are_english(visit, numbers):
     text = visit(numbers).text_content("main")
     assert "It has gone from the dataset." in text
     assert "In the baseline the dataset had 2,000 records, and now it has 4,000" in text
-    assert re.search(r"the median of its values is 10\d,\d{3} \(80% from 10\d,\d{3} to 10\d,\d{3}\), then 7\d,", text)
+    assert re.search(r"is 7\d,\d{3} .*; in the baseline, 10\d,\d{3} \(80% from 10\d,\d{3} to 10\d,\d{3}\)", text)
     assert not re.search(r"\de\+\d|(from|split|in|In) all[ .,:]", text)
 
 

@@ -73,7 +73,7 @@ class FixConfig:
         steps = (step for problem in self.problems for step in problem.fix.steps)
         keys = {*_ALWAYS_KEPT, *(key for step in steps if isinstance(step, Reject) for key in step.needs)}
         kept = config.model_dump(mode="json", by_alias=True, exclude_defaults=True, include=keys)
-        for key in kept.keys() & {"schema", "spec", "label_map"}:
+        for key in kept.keys() & {"schema", "spec", "label_map", "baseline", "history"}:
             kept[key] = storage.absolute(kept[key])
         if "rules" in kept:  # A function cannot be written down.
             kept["rules"] = {name: rule for name, rule in config.rules.items() if isinstance(rule, str)}
