@@ -118,10 +118,13 @@ CONTRACTS = {
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("key", "code", "rejected"), [("schema", "schema-violation", 4), ("spec", "spec-mismatch", 3)])
+@pytest.mark.parametrize(("key", "code", "rejected"), [("schema", "schema-violation", 3), ("spec", "spec-mismatch", 2)])
 def test_so_does_dropping_the_records_that_break_a_contract(tmp_path, key, code, rejected):
     odd = [example(x=0.5), example(x=[1, 2]), example(x=NO_KIND), example(x=10)]
     write_shards(tmp_path / "data", [example(x=1)] * 60 + odd)
     (tmp_path / "my contract").write_text(CONTRACTS[key])
-    out = run_fix("data", tmp_path, **{key: "my contract"})
+    # Without the contract, x would be cast to float, which no record could then pass.
+    assert load_config(write_fix("data", tmp_path, **{key: "my contract"})[0]).normalize.rules == {}
+    write_shards(tmp_path / "data", [example(x=1)] * 60 + [example(x=2.0), *odd[1:]])
+    out = run_fix("data", tmp_path, uncomment=True, **{key: "my contract"})
     assert (findings(out, code, **{key: "my contract"}), load_manifest(out).records_rejected) == ([], rejected)

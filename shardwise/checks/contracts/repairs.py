@@ -11,12 +11,18 @@ OTHER_KIND = "their kind may be the right one"
 
 
 def cast_to(kind: Kind, feature: FeatureId, context: Context) -> tuple[Edit, ...]:
-    """No step if a cast would round a value, or would have to read text as numbers."""
+    """A cast that may lose something has a risk, which also holds back any other check's cast to another kind."""
     counts = context.dataset.whole.feature(feature)
-    if not is_lossless(counts, kind):
-        return ()
+    rule: tuple[tuple[str, str | bool], ...] = (("cast", kind),)
     risk = "most records hold numbers, which may be right" if kind == "bytes" != counts.commonest_kind else ""
-    return (Edit(action=f"cast {feature} to {kind}", risk=risk, feature=feature, rule=(("cast", kind),)),)
+    if not is_lossless(counts, kind):
+        if "bytes" not in counts.kinds:
+            rule, risk = (*rule, ("lossy", True)), "it would round some values"
+        elif counts.commonest_kind == kind:
+            return ()  # Whether to read a few strings as numbers is for type-conflict to say.
+        else:
+            risk = "it would drop any record whose text is no such number"
+    return (Edit(action=f"cast {feature} to {kind}", risk=risk, feature=feature, rule=rule),)
 
 
 def rename_to(wanted: FeatureId, near: FeatureId, context: Context) -> Edit:
