@@ -22,6 +22,7 @@ from shardwise import Config, Report
 from shardwise.checks.inspection import context_for
 from shardwise.inputs.tables import find_shards_or_tables
 from shardwise.outputs.report.result import AuditResult, check_shards
+from shardwise.outputs.statistics.assembly import to_statistics
 from shardwise.records.batch import read_batches
 from shardwise.state.dataset import DatasetProfile
 from shardwise.state.plan import ProfilePlan
@@ -29,7 +30,6 @@ from shardwise.state.sampling import Sample
 from shardwise.state.shard import profile_shard
 from shardwise.state.statistics.collector import collect
 from shardwise.summary.roles import sampled_roles
-from shardwise.summary.statistics.assembly import to_statistics
 
 NIGHTS = 60
 FAULTY_NIGHTS = (14, 19, 31, 52)

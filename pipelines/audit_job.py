@@ -11,6 +11,7 @@ from shardwise.checks.contracts.spec_file import SpecLocation
 from shardwise.checks.inspection import context_for
 from shardwise.checks.planning import plan_profiles
 from shardwise.config import Config
+from shardwise.config.execution import Execution
 from shardwise.errors import ShardwiseError
 from shardwise.inputs import Inputs, Listing
 from shardwise.meter import OnProgress
@@ -37,7 +38,7 @@ from shardwise.transforms import (
     WriteAudit,
 )
 from shardwise.transforms.incremental import IncrementalSteps
-from shardwise.transforms.statistics import CollectStatistics, FinishStatistics, PoolStatistics
+from shardwise.transforms.statistics import CollectStatistics, FinishStatistics, MergeStatistics, PoolStatistics
 
 
 def audit(
@@ -167,6 +168,10 @@ def _build(
         pieces = state.collect(batches)
         by_split = state.by_split(pieces)
         statistics = by_split | FinishStatistics(dataset, config.statistics)
+    elif config.statistics.enabled and not config.statistics.stock_tfdv:
+        by_split = batches | CollectStatistics(config.statistics)
+        scratch = Execution.of(config, folder.scratch).collection_scratch
+        statistics = by_split | MergeStatistics(scratch) | FinishStatistics(dataset, config.statistics)
     elif config.statistics.enabled:
         splits = _splits_of(listing)
         statistics = batches | ComputeStatistics(dataset, config=config, splits=splits, scratch=folder.scratch)

@@ -16,6 +16,7 @@ from shardwise.checks.inspection import Inspection, merge_evidence
 from shardwise.checks.planning import plan_profiles
 from shardwise.config import Limits, StatisticsSettings
 from shardwise.duplicates import repeats
+from shardwise.outputs.statistics.describing import describe
 from shardwise.records.batch import Batch, read_batches
 from shardwise.records.columns import KIND_CODES, FeatureId, first_names
 from shardwise.records.faults import merge_faults
@@ -24,6 +25,7 @@ from shardwise.records.source import read_chunks
 from shardwise.rewriting.counts import AppliedChange, RewriteCounts, damage_of
 from shardwise.rewriting.normalizing.shard_facts import ShardFacts
 from shardwise.rewriting.staging import StagedTotals
+from shardwise.scanner.statistics import Summary
 from shardwise.state.dataset import DatasetProfile
 from shardwise.state.histograms import PackedHistograms
 from shardwise.state.plan import ProfilePlan
@@ -32,7 +34,7 @@ from shardwise.state.rules import RuleKey, merge_rule_tallies, tally_rules
 from shardwise.state.shard import ShardProfile, profile_shard
 from shardwise.state.statistics.collector import collect
 from shardwise.state.statistics.state import StatisticsState
-from shardwise.summary.statistics.describing import describe
+from shardwise.summary.summarizing import of_sketch
 from shardwise.transforms.merging import Merge
 from tests.support.oracles import Rounded
 from tests.support.records import example, write_shard, write_shards
@@ -110,7 +112,8 @@ def sketches_as_protos(state):
         protos[name] = records, weight
         for (feature, is_list, code), saved in sketches.items():
             kind = {code: kind for kind, code in KIND_CODES.items()}.get(code, "bytes")
-            described = describe(FeatureId("", is_list), kind, [saved], False)
+            unnamed, sketch = FeatureId("", is_list), Summary([saved])
+            described = describe(unnamed, of_sketch(unnamed, kind, sketch), sketch, False)
             if kind != "bytes":
                 described.num_stats.mean = described.num_stats.std_dev = 0
             for custom in described.custom_stats:

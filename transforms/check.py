@@ -15,12 +15,15 @@ from shardwise.duplicates.repeats import Repeats
 from shardwise.errors import ShardwiseError
 from shardwise.inputs import Listing
 from shardwise.outputs.report.result import AuditResult, conclude
+from shardwise.outputs.statistics.assembly import FinishedSplit
+from shardwise.outputs.statistics.protos import Statistics, StatisticsList
 from shardwise.state.dataset import DatasetProfile
 from shardwise.state.plan import ProfilePlan
 from shardwise.state.spooling import AnyProfile, load_profile
-from shardwise.summary.schemas.domains import SplitStatistics
+from shardwise.summary.feature import Summaries
 from shardwise.transforms.merging import Merge
 from shardwise.transforms.side_inputs import optional_side_input
+from shardwise.transforms.statistics import AnyStatistics
 
 
 class CheckShards(beam.PTransform):
@@ -38,12 +41,12 @@ class CheckShards(beam.PTransform):
         self,
         listing: Listing,
         dataset: beam.PCollection[DatasetProfile],
-        statistics: beam.PCollection[SplitStatistics] | None = None,
+        statistics: beam.PCollection[AnyStatistics] | None = None,
         duplicates: beam.PCollection | None = None,
         *,
         config: Config | None = None,
         plan: ProfilePlan | None = None,
-        pooled: beam.PCollection[SplitStatistics] | None = None,
+        pooled: beam.PCollection[AnyStatistics] | None = None,
     ) -> None:
         super().__init__()
         config = config or Config()
@@ -112,11 +115,23 @@ def _conclude(
     evidence: Evidence,
     context: Context,
     dataset: DatasetProfile,
-    statistics: Iterable[SplitStatistics],
-    pooled: Iterable[SplitStatistics],
+    statistics: Iterable[AnyStatistics],
+    pooled: Iterable[AnyStatistics],
     repeats: Iterable[Mapping[tuple[str, str], Repeats]],
     paths: Iterable[tuple[int, bytes]],
 ) -> AuditResult:
     numbered = {number: path.decode(errors="surrogateescape") for number, path in paths}
     context = replace(context, dataset=dataset, repeats=next(iter(repeats), {}), paths=numbered)
-    return conclude(evidence, replace(context, pooled_statistics=dict(pooled)), dict(statistics))
+    (summaries, exports), (pooled_summaries, pooled_exports) = _separated(statistics), _separated(pooled)
+    context = replace(context, summaries=summaries, pooled_summaries=pooled_summaries, pooled_statistics=pooled_exports)
+    return conclude(evidence, context, exports)
+
+
+def _separated(statistics: Iterable[AnyStatistics]) -> tuple[Summaries, Statistics]:
+    summaries, exports = {}, {}
+    for split, found in statistics:
+        if isinstance(found, FinishedSplit):
+            summaries[split], exports[split] = found.summary, StatisticsList.FromString(found.export)
+        else:
+            exports[split] = found
+    return summaries, exports

@@ -12,14 +12,15 @@ from shardwise.config import Config, StatisticsSettings
 from shardwise.config.execution import Execution
 from shardwise.inputs import Shard
 from shardwise.inputs.splits import SplitHints
+from shardwise.outputs.statistics.assembly import FinishedSplit, SlicePart, assemble, describe_state
+from shardwise.outputs.statistics.protos import StatisticsList
 from shardwise.records.batch import Batch
 from shardwise.records.columns import FeatureId
 from shardwise.state.dataset import DatasetProfile
 from shardwise.state.statistics.collector import Collector
 from shardwise.state.statistics.spooling import Spooled, StateSpiller, merge_spooled
 from shardwise.state.statistics.state import StatisticsState, merge_packed
-from shardwise.summary.schemas.domains import SplitStatistics
-from shardwise.summary.statistics.assembly import SlicePart, assemble, covered_features, describe_state
+from shardwise.summary.summarizing import covered_features
 from shardwise.transforms.merging import Merge
 from shardwise.transforms.spilling import Spill
 
@@ -27,6 +28,9 @@ PIECES = 32  # A state travels in this many pieces, each with some of the featur
 
 _PieceKey: TypeAlias = tuple[str, int]  # A group and a piece's number.
 Piece: TypeAlias = tuple[_PieceKey, bytes]  # With that piece of the group's state, packed.
+SplitStatistics: TypeAlias = tuple[str, StatisticsList]
+Finished: TypeAlias = tuple[str, FinishedSplit]
+AnyStatistics: TypeAlias = SplitStatistics | Finished
 
 
 class ComputeStatistics(beam.PTransform):
@@ -55,12 +59,16 @@ class ComputeStatistics(beam.PTransform):
     def expand(self, batches: beam.PCollection) -> beam.PCollection:
         settings = self._config.statistics
         pieces = batches | CollectStatistics(settings) | MergeStatistics(self._scratch)
-        statistics = pieces | FinishStatistics(self._dataset, settings)
+        statistics = pieces | FinishStatistics(self._dataset, settings) | "Export" >> beam.Map(_exported)
         if not settings.stock_tfdv:
             return statistics
         from shardwise.transforms.stock_statistics import GenerateStockStatistics
 
         return batches | GenerateStockStatistics(statistics, self._dataset, self._splits, self._config)
+
+
+def _exported(finished: Finished) -> SplitStatistics:
+    return finished[0], StatisticsList.FromString(finished[1].export)
 
 
 def _split_of(shard: Shard) -> str:
@@ -124,7 +132,7 @@ def _merge_spooled(grouped: tuple[_PieceKey, Iterable[Spooled]], scratch: str) -
 
 
 class FinishStatistics(beam.PTransform):
-    """From merged `Piece`s whose groups are the splits, to the output of `ComputeStatistics`."""
+    """From merged `Piece`s whose groups are the splits, to each split's name and its `FinishedSplit`."""
 
     def __init__(self, dataset: beam.PCollection, settings: StatisticsSettings) -> None:
         super().__init__()
@@ -180,7 +188,7 @@ class _Describe(beam.DoFn):
 
 def _assemble(
     dataset: DatasetProfile, settings: StatisticsSettings, parts: Iterable[tuple[str, SlicePart]]
-) -> Iterator[SplitStatistics]:
+) -> Iterator[Finished]:
     by_split: dict[str, list[SlicePart]] = {split: [] for split in dataset.splits}
     for split, part in parts:
         by_split[split].append(part)

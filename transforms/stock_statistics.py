@@ -10,9 +10,9 @@ from tensorflow_metadata.proto.v0 import statistics_pb2
 
 from shardwise.config import Config, Limits, StatisticsSettings
 from shardwise.inputs import Shard
+from shardwise.outputs.statistics.protos import Statistics
 from shardwise.records.batch import Batch, read_batches
 from shardwise.state.dataset import DatasetProfile
-from shardwise.summary.schemas.domains import Statistics
 from shardwise.tfdv import stock
 from shardwise.transforms.statistics import SplitStatistics
 

@@ -14,6 +14,7 @@ from shardwise.duplicates.repeats import Repeats
 from shardwise.inputs import Hole, Skipped
 from shardwise.inputs.manifests import Mismatches
 from shardwise.inputs.splits import DEFAULT_SPLIT, SplitHints
+from shardwise.outputs.statistics.protos import Statistics
 from shardwise.outputs.stored.baseline import Baseline
 from shardwise.records.columns import FeatureId
 from shardwise.state.dataset import DatasetProfile
@@ -21,7 +22,6 @@ from shardwise.state.feature import FeatureProfile
 from shardwise.state.plan import ProfilePlan
 from shardwise.summary.feature import Summaries
 from shardwise.summary.roles import Role, given_role, role_of
-from shardwise.summary.schemas.domains import Statistics
 from shardwise.wording import listed
 
 

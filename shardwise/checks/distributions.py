@@ -19,13 +19,13 @@ from shardwise.drift.schema_comparators import (
     describe_breaches,
     why_idle,
 )
+from shardwise.outputs.statistics.declared import with_parts
+from shardwise.outputs.statistics.protos import Statistics
 from shardwise.records.columns import FeatureId
 from shardwise.state.profile import Profile
 from shardwise.summary.feature import SplitSummary
 from shardwise.summary.roles import Role
 from shardwise.summary.schemas.curated import ComparatorKind, comparators, expectations
-from shardwise.summary.schemas.declared import with_parts
-from shardwise.summary.schemas.domains import Statistics
 
 _NO_NUMBERS = "the schema's comparator needs numbers that the baseline withholds, so the default threshold applied"
 

@@ -15,14 +15,14 @@ from tensorflow_metadata.proto.v0 import statistics_pb2
 
 from shardwise.config import Config, StatisticsSettings
 from shardwise.errors import ShardwiseError
+from shardwise.outputs.statistics.protos import PREFIX, Described
 from shardwise.records.batch import Batch
 from shardwise.records.columns import SEQUENCE, FeatureId, Kind
 from shardwise.state.dataset import DatasetProfile
 from shardwise.state.statistics import slicing
 from shardwise.state.statistics.collector import weights_of
 from shardwise.summary.schemas.curated import given_schema, read_schema
-from shardwise.summary.statistics import figures
-from shardwise.summary.statistics.assembly import covered_features, covered_kind
+from shardwise.summary.summarizing import covered_features, covered_kind
 from shardwise.wording import suggestion
 
 __all__ = ["GenerateStatistics", "Layout", "join_statistics", "record_batches", "stats_options"]
@@ -174,14 +174,14 @@ def join_statistics(
     return joined
 
 
-def _join_feature(theirs: figures.Described | None, ours: figures.Described) -> figures.Described:
+def _join_feature(theirs: Described | None, ours: Described) -> Described:
     if theirs is None:
         return ours
-    joined = figures.Described()
+    joined = Described()
     if theirs.WhichOneof("stats") is None:  # Only the user's generators ran.
         joined.CopyFrom(ours)
         joined.custom_stats.extend(theirs.custom_stats)
     else:
         joined.CopyFrom(theirs)
-        joined.custom_stats.extend(custom for custom in ours.custom_stats if custom.name.startswith(figures.PREFIX))
+        joined.custom_stats.extend(custom for custom in ours.custom_stats if custom.name.startswith(PREFIX))
     return joined

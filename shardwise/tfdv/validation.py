@@ -6,8 +6,8 @@ from tensorflow_data_validation import validate_statistics
 from tensorflow_metadata.proto.v0 import anomalies_pb2, schema_pb2, statistics_pb2
 
 from shardwise.errors import ShardwiseError
+from shardwise.outputs.statistics.declared import as_declared
 from shardwise.summary.schemas.curated import ComparatorKind, environment_of
-from shardwise.summary.schemas.declared import as_declared
 
 
 def validate(

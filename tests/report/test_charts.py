@@ -12,7 +12,7 @@ from shardwise.outputs.report.html import charts
 from shardwise.outputs.report.html.distribution import Distribution
 from shardwise.outputs.report.html.positions import positions
 from shardwise.pipelines import audit
-from shardwise.summary.statistics.figures import PositionMoments
+from shardwise.summary.feature import PositionMoments
 from tests.report.pages import table_of
 from tests.support.records import example, write_shards
 

@@ -5,9 +5,8 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from shardwise.outputs.statistics.reading import read_feature
 from shardwise.state.statistics.state import StatisticsState
-from shardwise.summary.statistics.figures import Extremes
-from shardwise.summary.statistics.quantiles import Quantiles
 from tests.support.oracles import by_path
 from tests.support.records import example, write_shards
 from tests.support.statistics import described, finished, states
@@ -27,7 +26,7 @@ SHAPES = {
 
 def assert_ranks(feature, values):
     ordered = np.sort(values).astype("f8")
-    percentiles = Quantiles.read(feature, "values")
+    percentiles = read_feature(feature).numbers
     for percent in range(101):
         value = percentiles.value_at(percent / 100)
         assert percentiles.share_up_to(value) == pytest.approx(
@@ -37,7 +36,7 @@ def assert_ranks(feature, values):
         below, up_to = (ordered.searchsorted(bucket.high_value, side) / len(values) for side in ("left", "right"))
         assert below - RANK_ERROR <= tenth / 10 <= up_to + RANK_ERROR
     least, greatest = values.min(), values.max()
-    assert Extremes.read(feature) == (least, (values == least).sum(), greatest, (values == greatest).sum())
+    assert read_feature(feature).extremes == (least, (values == least).sum(), greatest, (values == greatest).sum())
 
 
 @pytest.mark.parametrize("shape", SHAPES)

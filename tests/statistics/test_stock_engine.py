@@ -8,9 +8,8 @@ import tensorflow_data_validation as tfdv
 from tensorflow_metadata.proto.v0 import statistics_pb2
 
 from shardwise import Config, ShardwiseError
+from shardwise.outputs.statistics.reading import read_feature
 from shardwise.pipelines import audit
-from shardwise.summary.statistics.figures import Extremes, ValueCounts
-from shardwise.summary.statistics.quantiles import Quantiles
 from tests.support.oracles import assert_statistics_agree, by_path, load_statistics
 from tests.support.records import NO_KIND, delimited, empty, example, write_shard, write_shards
 from tests.support.running import CORPUS, needs_corpus, read_report, shardwise
@@ -96,9 +95,12 @@ def test_options_from_the_config_reach_tfdv_and_drift_is_still_found(tmp_path):
     assert shardwise("audit", tmp_path / "new", "--out", tmp_path / "out", "--stock-tfdv", *flags).status == 0
     found = by_path(load_statistics(tmp_path / "out"))
     assert len(found["label",].num_stats.histograms[0].buckets) == 4
-    assert found["x",].string_stats.unique == len(ValueCounts.read(found["x",]).values) == 100
+    assert found["x",].string_stats.unique == len(read_feature(found["x",]).counts) == 100
     assert any(custom.name.startswith("Lift") for custom in found["x",].custom_stats)
-    assert (Extremes.read(found["x",]), Quantiles.read(found["x",], "values").value_at(0)) == ((50, 20, 149, 20), 50)
+    assert (read_feature(found["x",]).extremes, read_feature(found["x",]).numbers.value_at(0)) == (
+        (50, 20, 149, 20),
+        50,
+    )
     assert [(each["code"], each["features"]) for each in read_report(tmp_path / "out")["findings"]] == [
         ("drift", ["x"])
     ]

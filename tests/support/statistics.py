@@ -1,11 +1,11 @@
 """Statistics without Beam."""
 
 from shardwise import Config, find_shards
+from shardwise.outputs.statistics.assembly import to_statistics
 from shardwise.records.batch import read_batches
 from shardwise.state.dataset import DatasetProfile
 from shardwise.state.statistics.collector import collect
 from shardwise.state.statistics.state import StatisticsState
-from shardwise.summary.statistics.assembly import to_statistics
 from tests.support.oracles import by_path
 from tests.support.records import write_shards
 from tests.support.running import profiles

@@ -12,6 +12,8 @@ from shardwise.checks.rule_check import RuleCheck, Subject
 from shardwise.checks.selectors import HasKey
 from shardwise.checks.verdicts import Problem, Records, Skip, Topic, Verdict
 from shardwise.config import CheckSettings, Config
+from shardwise.outputs.statistics.declared import as_declared
+from shardwise.outputs.statistics.protos import by_feature
 from shardwise.records.columns import FeatureId
 from shardwise.records.tally import Tally
 from shardwise.state.feature import FeatureProfile
@@ -38,8 +40,6 @@ from shardwise.summary.schemas.curated import (
     given_schema,
     is_retired,
 )
-from shardwise.summary.schemas.declared import as_declared
-from shardwise.summary.schemas.domains import by_feature
 from shardwise.summary.schemas.unapplied import unapplied
 from shardwise.withholding import Withheld
 from shardwise.wording import bound, counted, listed, nearest, printable, span

@@ -73,7 +73,7 @@ def _on_statistics(context: Context) -> Iterator[str]:
     else:
         if (over := allowed - settings.max_features) > 0:
             yield f"There are no statistics for {counted(over, 'feature')} beyond statistics.max_features."
-    if settings.slices and any(len(split.datasets) > MAX_SLICES for split in context.statistics.values()):
+    if settings.slices and any(len(split.slices) >= MAX_SLICES for split in context.summaries.values()):
         yield f"Only the first {MAX_SLICES} slices by name have statistics."
 
 

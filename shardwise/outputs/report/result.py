@@ -14,13 +14,13 @@ from shardwise.drift.history.judged_night import JudgedNight
 from shardwise.outputs.report.findings import as_finding
 from shardwise.outputs.report.html.map_plan import MapPlan
 from shardwise.outputs.report.summaries import build_report
+from shardwise.outputs.statistics.protos import Statistics
 from shardwise.outputs.statistics.reading import read_split
 from shardwise.outputs.stored.report import Report
 from shardwise.state.dataset import DatasetProfile
 from shardwise.state.shard import ShardProfile
 from shardwise.summary.feature import Summaries
 from shardwise.summary.schemas.curated import CODE
-from shardwise.summary.schemas.domains import Statistics
 from shardwise.summary.schemas.proto import to_text
 from shardwise.summary.schemas.updating import update_schema
 from shardwise.summary.summarizing import completed
@@ -52,10 +52,12 @@ def conclude(evidence: Evidence, context: Context, statistics: Statistics) -> Au
     """The last step, given the merged evidence and a context with the merged profile."""
     if (profiled := sum(context.dataset.files.values())) != context.shard_count:
         raise RuntimeError(f"{context.shard_count} shards were listed, but {profiled} were profiled")
-    context = replace(context, summaries=_summaries(context.dataset, statistics))
+    context = replace(context, summaries=_summaries(context.dataset, context.summaries, statistics))
     if context.needs_pooling:
         pooled = context.dataset.pooled(context.split_hints)
-        context = replace(context, pooled_summaries=_summaries(pooled, context.pooled_statistics))
+        context = replace(
+            context, pooled_summaries=_summaries(pooled, context.pooled_summaries, context.pooled_statistics)
+        )
     context = with_statistics(context, statistics)
     if context.history:
         summaries = context.summaries, context.pooled_summaries
@@ -69,7 +71,10 @@ def conclude(evidence: Evidence, context: Context, statistics: Statistics) -> Au
     return _with_updated_schema(result) if context.schema and CODE not in result.report.skipped_checks else result
 
 
-def _summaries(dataset: DatasetProfile, statistics: Statistics) -> Summaries:
+def _summaries(dataset: DatasetProfile, known: Summaries, statistics: Statistics) -> Summaries:
+    """Stock TFDV and a user's own pipeline give only protos, which are opened here."""
+    if known:
+        return known
     return {
         split: read_split(dataset, split, statistics[split]) if split in statistics else completed(dataset, split, {})
         for split in dataset.splits
@@ -83,7 +88,7 @@ def _with_updated_schema(result: AuditResult) -> AuditResult:
         return replace(result, report=report.model_copy(update={"notes": [note, *report.notes]}))
     ignore = context.config.checks.get(CODE, CheckSettings()).ignore
     withheld = Withheld.of(context.config)
-    updated = update_schema(context.schema, context.dataset, context.statistics, ignore, withheld)
+    updated = update_schema(context.schema, context.dataset, context.summaries, ignore, withheld)
     if updated is None:
         note = (
             "There is no updated_schema.pbtxt, because it would hold values that --no-samples withholds, and without"

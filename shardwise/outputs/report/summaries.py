@@ -19,10 +19,7 @@ from shardwise.state.feature import FeatureProfile
 from shardwise.state.feature_map import from_outline
 from shardwise.state.profile import Profile
 from shardwise.state.shard import ShardProfile
-from shardwise.summary.schemas.domains import by_feature
 from shardwise.summary.schemas.inference import fixed_length
-from shardwise.summary.statistics.assembly import covered_kind
-from shardwise.summary.statistics.figures import common_statistics
 from shardwise.withholding import Withheld
 from shardwise.wording import storable
 
@@ -83,10 +80,8 @@ def build_report(context: Context, findings: list[Finding], skips: Sequence[Skip
 
 
 def _split(context: Context, split: str) -> dict[str, Any]:
-    profile, coverage = context.dataset.splits[split], {}
-    for feature, described in by_feature(context.statistics[split]) if split in context.statistics else ():
-        kind = covered_kind(context.dataset, split, feature)
-        coverage[feature] = {"kind": kind, "records": common_statistics(described).num_non_missing}
+    profile, described = context.dataset.splits[split], context.summaries[split].described
+    coverage = {feature: {"kind": each.kind, "records": each.covered} for feature, each in described.items()}
     summary = _features(profile, context, coverage)
     return {"records": profile.records.total, "shard_count": context.dataset.files[split], **summary}
 

@@ -63,7 +63,7 @@ def _hint(name: str, names: Collection[str]) -> str:
 
 
 def _slice_values(context: Context, names: Collection[str]) -> Iterator[str]:
-    slices = {f"_{part.name}_" for split in context.statistics.values() for part in split.datasets[1:]}
+    slices = {f"_{name}_" for split in context.summaries.values() for name in split.slices}
     for slicer in context.config.statistics.slices:
         for name, values in slicer.items() if all(name in names for name in slicer) else ():
             for value in values or ():

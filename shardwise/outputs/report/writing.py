@@ -16,17 +16,17 @@ from shardwise.outputs.report.html.page import html_report
 from shardwise.outputs.report.result import AuditResult
 from shardwise.outputs.report.summaries import shard_line
 from shardwise.outputs.specs.python import python_spec
+from shardwise.outputs.statistics.declared import as_declared, with_parts
+from shardwise.outputs.statistics.withholding import withheld_statistics
 from shardwise.state.dataset import DatasetProfile
 from shardwise.state.inventory import Entry
 from shardwise.state.profiling import ProfiledDataset
 from shardwise.state.shard import ShardProfile
-from shardwise.summary.schemas.declared import as_declared, with_parts
 from shardwise.summary.schemas.domains import infer_domains
 from shardwise.summary.schemas.inference import infer_schema
 from shardwise.summary.schemas.proto import to_text
 from shardwise.summary.schemas.resolution import normalized_schema
 from shardwise.summary.schemas.withholding import withheld_anomalies, withheld_schema
-from shardwise.summary.statistics.withholding import withheld_statistics
 from shardwise.withholding import Withheld
 
 _FEATURES_A_PAGE = 100_000
@@ -93,7 +93,7 @@ def _write_outputs(folder: AuditFolder, result: AuditResult, schema: schema_pb2.
         storage.write(folder.schema, to_text(withheld_schema(schema, withheld), infer_schema(dataset.whole).left_out))
         if result.updated_schema:
             storage.write(folder.updated_schema, result.updated_schema)
-        domains = infer_domains(dataset.whole, context.statistics, withheld)
+        domains = infer_domains(dataset.whole, context.summaries, withheld)
         storage.write(folder.normalized_schema, normalized_schema(dataset, domains, as_ragged))
         storage.write(folder.feature_spec, spec)
     storage.write(folder.fix, fixes.text(folder.fix))

@@ -1,6 +1,6 @@
 """Names for TFDV's statistics protos, and ways into them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import TypeAlias
 
 from tensorflow_metadata.proto.v0 import statistics_pb2
@@ -8,6 +8,7 @@ from tensorflow_metadata.proto.v0 import statistics_pb2
 from shardwise.records.columns import FeatureId, Kind
 
 StatisticsList: TypeAlias = statistics_pb2.DatasetFeatureStatisticsList
+Statistics: TypeAlias = Mapping[str, StatisticsList]  # By split.
 Described: TypeAlias = statistics_pb2.FeatureNameStatistics
 
 TYPES: dict[Kind, int] = {"int64": Described.INT, "float": Described.FLOAT, "bytes": Described.STRING}

@@ -1,64 +1,64 @@
 """Value domains for categories, from the statistics."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Literal, TypeAlias
 
-from tensorflow_metadata.proto.v0 import schema_pb2, statistics_pb2
+from tensorflow_metadata.proto.v0 import schema_pb2
 
 from shardwise.records.columns import FeatureId
 from shardwise.state.feature import FeatureProfile
 from shardwise.state.profile import Profile
+from shardwise.summary.feature import FeatureSummary, SplitSummary, Summaries
 from shardwise.withholding import Withheld
 
 Domain: TypeAlias = tuple[str, ...] | Literal["boolean"]
-Statistics: TypeAlias = Mapping[str, statistics_pb2.DatasetFeatureStatisticsList]  # By split.
-SplitStatistics: TypeAlias = tuple[str, statistics_pb2.DatasetFeatureStatisticsList]
 
 MAX_CATEGORIES = 100  # TFDV's own default.
 MAX_CATEGORY_SIZE = 256
 
 
-def by_feature(
-    statistics: statistics_pb2.DatasetFeatureStatisticsList,
-) -> Iterator[tuple[FeatureId, statistics_pb2.FeatureNameStatistics]]:
-    """Each feature's statistics over all of a split's records."""
-    for described in statistics.datasets[0].features:
-        # Stock TFDV also lists sparse and weighted features, which have only custom statistics.
-        if described.WhichOneof("stats") not in (None, "struct_stats"):
-            yield FeatureId(described.path.step[-1], len(described.path.step) > 1), described
-
-
-def infer_domains(profile: Profile, statistics: Statistics, withheld: Withheld) -> dict[FeatureId, Domain]:
+def infer_domains(profile: Profile, summaries: Summaries, withheld: Withheld) -> dict[FeatureId, Domain]:
     """The domains that TFDV would infer, joined over the splits, except those of ids, blobs and withheld strings."""
     per_split = defaultdict(list)
-    for split in statistics.values():
-        for feature, described in by_feature(split):
-            per_split[feature].append(described.string_stats)
+    for split in summaries.values():
+        for feature, summary in split.described.items():
+            per_split[feature].append(summary)
     domains: dict[FeatureId, Domain] = {}
-    for feature, strings in per_split.items():
+    for feature, found in per_split.items():
         counts = profile.feature(feature)
         if list(counts.kinds) == ["int64"] and (counts.low, counts.high) == (0, 1):
             domains[feature] = "boolean"
         elif list(counts.kinds) == ["bytes"] and _is_short_text(counts) and not withheld.hides(feature):
-            values = {bucket.label for split in strings for bucket in split.rank_histogram.buckets}
-            is_complete = all(split.unique == len(split.rank_histogram.buckets) for split in strings)
-            repeats = sum(split.common_stats.tot_num_values for split in strings) >= 2 * len(values)
+            values = {str(value) for summary in found for value in summary.counts}
+            is_complete = all(summary.has_all_values or not summary.total for summary in found)
+            repeats = sum(summary.total for summary in found) >= 2 * len(values)
             if is_complete and repeats and 0 < len(values) <= MAX_CATEGORIES:
                 domains[feature] = tuple(sorted(values))
     return domains
 
 
-def for_domains(statistics: statistics_pb2.DatasetFeatureStatisticsList) -> statistics_pb2.DatasetFeatureStatisticsList:
-    """Only what `infer_domains` reads. The histograms of thousands of features would take hundreds of megabytes."""
-    kept = statistics_pb2.DatasetFeatureStatisticsList()
-    features = kept.datasets.add().features
-    for _, described in by_feature(statistics):
-        strings = features.add(path=described.path).string_stats
-        strings.unique = described.string_stats.unique
-        strings.common_stats.tot_num_values = described.string_stats.common_stats.tot_num_values
-        strings.rank_histogram.buckets.extend(described.string_stats.rank_histogram.buckets[: MAX_CATEGORIES + 1])
-    return kept
+def for_domains(split: SplitSummary) -> SplitSummary:
+    """Only what `infer_domains` reads. The counts of thousands of features would take hundreds of megabytes."""
+    features = {
+        feature: summary
+        if summary.kind == "bytes" and summary.distinct <= MAX_CATEGORIES
+        else FeatureSummary(kind=summary.kind, total=summary.total)
+        for feature, summary in split.described.items()
+    }
+    return replace(split, features=features)
+
+
+def is_categorical(described: schema_pb2.Feature, summary: FeatureSummary) -> bool:
+    """Whether TFDV, given this entry of a schema, takes the feature's numbers for categories."""
+    if summary.kind == "float":
+        return described.type == schema_pb2.FLOAT and described.float_domain.is_categorical and not summary.nans
+    is_implied = described.WhichOneof("domain_info") in ("bool_domain", "natural_language_domain")
+    return bool(described.type == schema_pb2.INT and (described.int_domain.is_categorical or is_implied))
+
+
+def is_free_text(domain: object) -> bool:
+    return isinstance(domain, schema_pb2.StringDomain) and domain.is_categorical == domain.CATEGORICAL_NO
 
 
 def set_domain(schema: schema_pb2.Schema, described: schema_pb2.Feature, feature: FeatureId, domain: Domain) -> None:

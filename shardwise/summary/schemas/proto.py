@@ -8,7 +8,8 @@ from tensorflow_metadata.proto.v0 import schema_pb2
 from shardwise.records.columns import SEQUENCE, FeatureId, Kind
 from shardwise.state.content import IMAGE_FORMATS
 from shardwise.state.dataset import DatasetProfile
-from shardwise.summary.schemas.domains import Domain, Statistics, infer_domains, set_domain
+from shardwise.summary.feature import Summaries
+from shardwise.summary.schemas.domains import Domain, infer_domains, set_domain
 from shardwise.summary.schemas.inference import FeatureSchema, Schema, infer_schema
 from shardwise.summary.schemas.representations import add_representations
 from shardwise.withholding import Withheld
@@ -45,10 +46,10 @@ def to_proto(
     return proto
 
 
-def schema_of(dataset: DatasetProfile, statistics: Statistics, as_ragged: bool) -> schema_pb2.Schema:
+def schema_of(dataset: DatasetProfile, summaries: Summaries, as_ragged: bool) -> schema_pb2.Schema:
     """The schema that parses the data as it is: `InferSchema` without Beam."""
     return to_proto(
-        infer_schema(dataset.whole), dataset, infer_domains(dataset.whole, statistics, Withheld()), as_ragged
+        infer_schema(dataset.whole), dataset, infer_domains(dataset.whole, summaries, Withheld()), as_ragged
     )
 
 

@@ -13,7 +13,8 @@ from shardwise.config.section import matches
 from shardwise.records.columns import SEQUENCE, FeatureId
 from shardwise.state.dataset import DatasetProfile
 from shardwise.state.feature import FeatureProfile
-from shardwise.summary.schemas.allowed import allowed_values
+from shardwise.summary.feature import Summaries
+from shardwise.summary.schemas.allowed import allowed_values, domain_of
 from shardwise.summary.schemas.composites import composites
 from shardwise.summary.schemas.conformance import Outside, outside_domains
 from shardwise.summary.schemas.curated import (
@@ -26,8 +27,7 @@ from shardwise.summary.schemas.curated import (
     features_of,
     is_retired,
 )
-from shardwise.summary.schemas.declared import as_declared
-from shardwise.summary.schemas.domains import Statistics, by_feature, infer_domains
+from shardwise.summary.schemas.domains import infer_domains, is_categorical, is_free_text
 from shardwise.summary.schemas.inference import FeatureSchema, infer_schema
 from shardwise.summary.schemas.proto import FEATURE_TYPES, describe_feature
 from shardwise.summary.schemas.representations import add_representation, represent
@@ -45,7 +45,7 @@ class UpdatedSchema(NamedTuple):
 def update_schema(
     given: schema_pb2.Schema,
     dataset: DatasetProfile,
-    statistics: Statistics,
+    summaries: Summaries,
     ignore: Collection[str],
     withheld: Withheld,
 ) -> UpdatedSchema | None:
@@ -53,7 +53,7 @@ def update_schema(
 
     Returns None if the schema would hold withheld values, since without them it would check less.
     """
-    updater = _Updater(given, dataset, statistics, withheld)
+    updater = _Updater(given, dataset, summaries, withheld)
     changes = []
     for feature in sorted({*updater.described, *dataset.whole.features}):
         if not matches(feature.name, ignore) and (made := list(updater.fit(feature))):
@@ -69,7 +69,7 @@ def update_schema(
 class _Updater:
     """Each of its methods edits `schema`, and yields what it changed."""
 
-    def __init__(self, given: schema_pb2.Schema, dataset: DatasetProfile, statistics: Statistics, withheld: Withheld):
+    def __init__(self, given: schema_pb2.Schema, dataset: DatasetProfile, summaries: Summaries, withheld: Withheld):
         self.schema = schema_pb2.Schema()
         self.schema.CopyFrom(given)
         self.described = features_of(self.schema)
@@ -78,9 +78,9 @@ class _Updater:
         self._environments = {split: environment_of(given, split) for split in self._splits}
         self._expected = expectations(given)
         self._inferred = infer_schema(dataset.whole)
-        self._domains = infer_domains(dataset.whole, statistics, withheld)
+        self._domains = infer_domains(dataset.whole, summaries, withheld)
         self._outside = outside_domains(dataset.whole, dataset.splits)
-        self._statistics = [dict(by_feature(as_declared(split, given))) for split in statistics.values()]
+        self._summaries = [split.features for split in summaries.values()]
         self._withheld = withheld
         self.took_withheld_values = False
 
@@ -212,9 +212,10 @@ class _Updater:
             presence.min_count = fewest
 
     def _fit_distinct_count(self, feature: FeatureId, described: schema_pb2.Feature) -> Iterator[str]:
-        seen = [
-            unique for split in self._statistics if feature in split and (unique := split[feature].string_stats.unique)
-        ]
+        found = (split[feature] for split in self._summaries if feature in split)
+        is_text = not described.HasField("image_domain") and not is_free_text(domain_of(self.schema, described))
+        counted = (each for each in found if (is_text if each.kind == "bytes" else is_categorical(described, each)))
+        seen = [each.distinct for each in counted if each.distinct]
         if seen and described.HasField("unique_constraints"):
             limits = described.unique_constraints
             if limits.min > min(seen):

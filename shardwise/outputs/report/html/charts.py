@@ -6,12 +6,10 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypedDict
 
-from tensorflow_metadata.proto.v0 import statistics_pb2
-
 from shardwise.outputs.report.html.distribution import NOT_FINITE, Distribution
 from shardwise.outputs.report.html.text import exactly, shown
-from shardwise.summary.statistics.figures import PLACEHOLDERS
-from shardwise.summary.statistics.quantiles import PERCENTILES
+from shardwise.summary.feature import TOP_VALUES, FeatureSummary
+from shardwise.summary.quantiles import PERCENTILES
 
 WHOLE = 10_000  # A bin's share is a whole number out of this, which keeps the page small.
 BINS = 24
@@ -126,10 +124,10 @@ def chart(series: Sequence[Distribution | None]) -> Chart | None:
     return found
 
 
-def top_values(series: Sequence[statistics_pb2.StringStatistics | None]) -> Rows | None:
+def top_values(series: Sequence[FeatureSummary | None]) -> Rows | None:
     """The commonest values of any series, in the order of the first."""
     sides = [strings and _ranked(strings) for strings in series]
-    totals = [strings.common_stats.tot_num_values if strings else 0 for strings in series]
+    totals = [strings.total if strings else 0 for strings in series]
     peaks: dict[str, float] = {}
     for side, total in zip(sides, totals, strict=True):
         for label, count in itertools.islice((side or {}).items(), MAX_TOP_VALUES):
@@ -142,7 +140,7 @@ def top_values(series: Sequence[statistics_pb2.StringStatistics | None]) -> Rows
     return Rows(
         labels=[shown(label, _MAX_VALUE) for label in labels],
         counts=[
-            [side.get(label, 0 if strings.unique <= len(side) else None) for label in labels]
+            [side.get(label, 0 if strings.distinct <= len(side) else None) for label in labels]
             if strings and side
             else None
             for strings, side in zip(series, sides, strict=True)
@@ -151,8 +149,8 @@ def top_values(series: Sequence[statistics_pb2.StringStatistics | None]) -> Rows
     )
 
 
-def _ranked(strings: statistics_pb2.StringStatistics) -> dict[str, int]:
-    return {top.value: round(top.frequency) for top in strings.top_values if top.value not in PLACEHOLDERS}
+def _ranked(strings: FeatureSummary) -> dict[str, int]:
+    return {str(value): count for value, count in itertools.islice(strings.counts.items(), TOP_VALUES)}
 
 
 def _rows(

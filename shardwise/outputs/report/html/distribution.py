@@ -2,11 +2,11 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, cast
 
-from shardwise.summary.statistics.figures import Described, Extremes, ValueCounts
-from shardwise.summary.statistics.quantiles import Quantiles
+from shardwise.summary.feature import Extremes, FeatureSummary
+from shardwise.summary.quantiles import Quantiles
 
 NOT_FINITE = ("-infinity", "infinity", "NaN")
 
@@ -30,25 +30,18 @@ class Distribution(NamedTuple):
         return Distribution(sizes, _counts(percentiles, total), is_exact=sizes[-1] - sizes[0] < len(sizes))
 
     @staticmethod
-    def of_values(described: Described) -> "Distribution | None":
-        numbers = described.num_stats
-        if not numbers.histograms:
+    def of_values(summary: FeatureSummary) -> "Distribution | None":
+        if summary.kind == "bytes" or not (summary.total or summary.nans):
             return None
-        standard = numbers.histograms[0]
-        below = sum(bucket.sample_count for bucket in standard.buckets if bucket.high_value == -math.inf)
-        above = sum(bucket.sample_count for bucket in standard.buckets if bucket.low_value == math.inf)
-        found = Distribution([], [], True, (round(below), round(above), standard.num_nan))
-        if exact := ValueCounts.read(described):
-            return found._with(list(zip(cast(Sequence[float], exact.values), exact.counts, strict=True)))
-        if not (percentiles := Quantiles.read(described, "values")):
-            return found if standard.num_nan == numbers.common_stats.tot_num_values else None
-        values, counts = (
-            percentiles.values,
-            _counts(percentiles, numbers.common_stats.tot_num_values - standard.num_nan),
-        )
-        points = list(zip(map(int, values) if described.type == described.INT else values, counts, strict=True))
+        found = Distribution([], [], True, (*summary.infinities, summary.nans))
+        if summary.counts:
+            return found._with(sorted(cast(Iterable[tuple[float, int]], summary.counts.items())))
+        if not (percentiles := summary.numbers):
+            return None if summary.total else found
+        values, counts = percentiles.values, _counts(percentiles, summary.total)
+        points = list(zip(map(int, values) if summary.kind == "int64" else values, counts, strict=True))
         found = found._replace(is_exact=False)._with(points)
-        return found._ending_in(extremes, sum(counts)) if (extremes := Extremes.read(described)) else found
+        return found._ending_in(extremes, sum(counts)) if (extremes := summary.extremes) else found
 
     def _with(self, points: Sequence[tuple[float, float]]) -> "Distribution":
         finite = [(value, count) for value, count in points if math.isfinite(value)]

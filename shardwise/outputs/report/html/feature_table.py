@@ -5,23 +5,20 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypedDict
 
-from tensorflow_metadata.proto.v0 import statistics_pb2
-
 from shardwise.outputs.report.html.charts import Chart, Rows, chart, top_values
 from shardwise.outputs.report.html.distribution import Distribution
 from shardwise.outputs.report.html.positions import Positions, positions
 from shardwise.outputs.report.html.series import Series
 from shardwise.outputs.report.html.text import as_stored, exactly, features_of, script_safe, shown
 from shardwise.outputs.report.terminal import describe_length
-from shardwise.outputs.statistics.protos import Described
-from shardwise.outputs.statistics.reading import read_feature
+from shardwise.outputs.stored import report as stored_report
 from shardwise.outputs.stored.finding import SEVERITIES
-from shardwise.outputs.stored.report import FeatureListSummary, FeatureSummary, Missing, Report
+from shardwise.outputs.stored.report import FeatureListSummary, Missing, Report
 from shardwise.records.columns import FeatureId
 from shardwise.state.feature import FeatureProfile
 from shardwise.state.profile import Profile
-from shardwise.summary.statistics.figures import Extremes, PositionMoments
-from shardwise.summary.statistics.quantiles import Quantiles
+from shardwise.summary.feature import FeatureSummary
+from shardwise.summary.quantiles import Quantiles
 from shardwise.withholding import Withheld
 from shardwise.wording import number
 
@@ -106,11 +103,13 @@ def _row(
     stored = as_stored(feature)
     found = (report.feature_lists if feature.is_list else report.features).get(stored.name)
     missing = Missing(no_key=report.records, no_kind=0, empty=0)
-    whole = found or FeatureSummary(kinds={}, present=0, min_length=0, max_length=0, fixed_length=None, missing=missing)
+    whole = found or stored_report.FeatureSummary(
+        kinds={}, present=0, min_length=0, max_length=0, fixed_length=None, missing=missing
+    )
     summaries = [each.feature(stored) for each in series]
     described = [each.statistics.get(feature) for each in series]
-    strings = [each.string_stats if each and _is_text(each) else None for each in described]
-    moments = described[0] and PositionMoments.read(described[0]) if samples and series else None
+    strings = [each if each and _is_text(each) else None for each in described]
+    moments = described[0] and described[0].positions if samples and series else None
     return Row(
         name=shown(feature.name),
         isAbsent=not found,
@@ -144,18 +143,18 @@ def _only_number(counts: FeatureProfile) -> str | None:
     return exactly(int(counts.low) if "int64" in counts.kinds else counts.low)
 
 
-def _is_text(described: Described) -> bool:
-    return described.type == described.STRING and not read_feature(described).is_blob
+def _is_text(described: FeatureSummary) -> bool:
+    return described.kind == "bytes" and not described.is_blob
 
 
-def _kinds(summary: FeatureSummary) -> str:
+def _kinds(summary: stored_report.FeatureSummary) -> str:
     return " + ".join(summary.kinds) or "none"
 
 
 def _figures(
-    summary: FeatureSummary,
-    described: Described | None,
-    strings: statistics_pb2.StringStatistics | None,
+    summary: stored_report.FeatureSummary,
+    described: FeatureSummary | None,
+    strings: FeatureSummary | None,
     samples: bool,
     are_classes: bool,
 ) -> Figures:
@@ -165,9 +164,9 @@ def _figures(
     if summary.statistics and len(summary.kinds) > 1:
         figures["covers"], figures["covered"] = summary.statistics.kind, summary.statistics.records
     if strings:
-        figures["values"], figures["distinct"] = strings.common_stats.tot_num_values, strings.unique
-    elif samples and any(histogram.buckets for histogram in described.num_stats.histograms):
-        numbers = _numbers(described)
+        figures["values"], figures["distinct"] = strings.total, strings.distinct
+    elif samples and described.numbers:
+        numbers = _numbers(described, described.numbers)
         if are_classes:
             exact = (values := Distribution.of_values(described)) and values.is_exact and values
             figures["classes"] = " to ".join(dict.fromkeys([numbers[0], numbers[2]]))
@@ -177,22 +176,23 @@ def _figures(
     return figures
 
 
-def _numbers(described: Described) -> list[str]:
-    numbers, extremes = described.num_stats, Extremes.read(described)
+def _numbers(described: FeatureSummary, numbers: Quantiles) -> list[str]:
+    extremes, low, high = described.extremes, numbers.values[0], numbers.values[-1]
+    median = numbers.value_at(math.nextafter(0.5, 1))  # Of two in the middle, the greater, as in TFDV.
 
     def said(value: float, is_a_value: bool = False) -> str:
         if not math.isfinite(value):
             return "undefined" if math.isnan(value) else f"{value}inity"
-        if described.type == described.FLOAT:
+        if described.kind == "float":
             return exactly(value) if is_a_value else number(value, digits=6)
         return "≈ " * (isinstance(value, float) and abs(value) > 2**53) + number(value, digits=6)
 
-    least = extremes.least if extremes and math.isfinite(numbers.min) else numbers.min
-    greatest = extremes.greatest if extremes and math.isfinite(numbers.max) else numbers.max
+    least = extremes.least if extremes and math.isfinite(low) else low
+    greatest = extremes.greatest if extremes and math.isfinite(high) else high
     return [
-        *(said(each, True) for each in (least, numbers.median, greatest)),
-        said(numbers.mean),
-        said(numbers.std_dev),
+        *(said(each, True) for each in (least, median, greatest)),
+        said(described.mean),
+        said(described.deviation),
     ]
 
 
@@ -200,7 +200,7 @@ def _sizes(
     feature: FeatureId,
     measure: Literal["lengths", "steps"],
     series: Sequence[Series],
-    summaries: Sequence[FeatureSummary | None],
+    summaries: Sequence[stored_report.FeatureSummary | None],
 ) -> Chart | None:
     """None if there is only one size."""
     ranges = [_size_range(summary, measure) if summary else None for summary in summaries]
@@ -217,12 +217,12 @@ def _sizes(
         elif ends[0] == ends[1]:
             sides.append(Distribution(ends[:1], [summary.present]))
         else:
-            percentiles = Quantiles.read(each.statistics[feature], measure) if feature in each.statistics else None
+            percentiles = each.statistics[feature].quantiles(measure) if feature in each.statistics else None
             sides.append(percentiles and Distribution.of_sizes(percentiles, summary.present))
     return chart(sides)
 
 
-def _size_range(summary: FeatureSummary, measure: Literal["lengths", "steps"]) -> tuple[int, int] | None:
+def _size_range(summary: stored_report.FeatureSummary, measure: Literal["lengths", "steps"]) -> tuple[int, int] | None:
     if measure == "steps" and isinstance(summary, FeatureListSummary):
         return summary.min_steps, summary.max_steps
     return (summary.min_length, summary.max_length) if summary.kinds else None

@@ -5,7 +5,7 @@ from typing import TypedDict
 
 import numpy as np
 
-from shardwise.summary.statistics.figures import PositionMoments
+from shardwise.summary.feature import PositionMoments
 from shardwise.wording import counted, listed, number
 
 MAX_COLUMNS = 64

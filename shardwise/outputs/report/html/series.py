@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from tensorflow_metadata.proto.v0 import statistics_pb2
-
 from shardwise.checks.context import Context
 from shardwise.outputs.report.html.text import shown
-from shardwise.outputs.stored.report import FeatureSummary, Report, SplitSummary
+from shardwise.outputs.stored import report as stored
+from shardwise.outputs.stored.report import Report
+from shardwise.outputs.stored.summaries import stored_summary
 from shardwise.records.columns import FeatureId
 from shardwise.state.profile import Profile
-from shardwise.summary.schemas.domains import Statistics, by_feature
+from shardwise.summary.feature import FeatureSummary
 
 MAX_SPLITS = 4
 
@@ -18,11 +18,11 @@ MAX_SPLITS = 4
 class Series(NamedTuple):
     label: str
     colour: int  # A baseline split shares this with the current split of the same name.
-    summary: SplitSummary
-    statistics: Mapping[FeatureId, statistics_pb2.FeatureNameStatistics]
+    summary: stored.SplitSummary
+    statistics: Mapping[FeatureId, FeatureSummary]
     profile: Profile | None  # A baseline has none.
 
-    def feature(self, feature: FeatureId) -> FeatureSummary | None:
+    def feature(self, feature: FeatureId) -> stored.FeatureSummary | None:
         return (self.summary.feature_lists if feature.is_list else self.summary.features).get(feature.name)
 
 
@@ -36,7 +36,7 @@ def overlaid(report: Report, context: Context) -> list[Series]:
             "this audit" if list(report.splits) == ["all"] else shown(split, 40),
             colour,
             report.splits[split],
-            _described(context.statistics, split),
+            context.summaries[split].described,
             context.dataset.splits[split],
         )
         for colour, split in enumerate(splits)
@@ -46,13 +46,10 @@ def overlaid(report: Report, context: Context) -> list[Series]:
         for split in [split for split in splits if split in earlier] or _by_size(baseline.report)[:1]:
             label = "baseline" if len(earlier) == len(splits) == 1 else f"baseline {shown(split, 40)}"
             colour = splits.index(split) if split in splits else 0
-            series.append(Series(label, colour, earlier[split], _described(baseline.statistics, split), None))
+            described = stored_summary(baseline.report, split, baseline.statistics.get(split)).described
+            series.append(Series(label, colour, earlier[split], described, None))
     return series
 
 
 def _by_size(report: Report) -> list[str]:
     return sorted(report.splits, key=lambda split: (-report.splits[split].records, split != "train", split))
-
-
-def _described(statistics: Statistics, split: str) -> dict[FeatureId, statistics_pb2.FeatureNameStatistics]:
-    return dict(by_feature(statistics[split])) if split in statistics else {}

@@ -3,31 +3,18 @@
 A withheld feature's statistics are built up from what is known to be safe, so a new statistic is withheld by default.
 """
 
-import math
-from collections.abc import Iterable, Sequence
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
-
-import xxhash
 from tensorflow_metadata.proto.v0 import statistics_pb2
 
 from shardwise.config import StatisticsSettings
+from shardwise.outputs.statistics.custom import add_custom, write_quantiles
+from shardwise.outputs.statistics.protos import PREFIX, Described, common_statistics
+from shardwise.outputs.statistics.reading import read_feature
 from shardwise.records.columns import FeatureId
-from shardwise.summary.statistics.figures import (
-    PLACEHOLDERS,
-    PREFIX,
-    Described,
-    ValueCounts,
-    add_custom_statistic,
-    common_statistics,
-    custom_statistic,
-)
-from shardwise.summary.statistics.quantiles import Quantiles
+from shardwise.summary.summarizing import PLACEHOLDERS
+from shardwise.summary.withheld import rounded_deciles, tagged_counts
 from shardwise.withholding import Withheld
 
-DIGITS = 3  # Of a decile. That shows a shift of 1%, and is far too few for an id or a phone number.
-
 _MIN_RECORDS = 20  # Fewer are never compared, and their deciles would be single records.
-_MAX_CLASSES = 50
 # Custom statistics that hold only counts and lengths. The last five are stock TFDV's.
 _SAFE = frozenset(
     [
@@ -61,11 +48,7 @@ def withheld_statistics(
     return result
 
 
-def is_withheld(described: Described) -> bool:
-    return custom_statistic(described, "withheld") is not None
-
-
-def counts_only(described: Described) -> Described:
+def _counts_only(described: Described) -> Described:
     """How many values there are and how long, and nothing of what they are."""
     kept = Described(type=described.type, path=described.path)
     kept.custom_stats.extend(custom for custom in described.custom_stats if custom.name in _SAFE)
@@ -82,56 +65,18 @@ def counts_only(described: Described) -> Described:
     return kept
 
 
-def tagged_counts(described: Described) -> list[tuple[str, float]]:
-    """The counts of the commonest strings, or of a few small integers, each under one byte of its value's hash.
-
-    One value in 256 has any given tag, so no value can be read back from one.
-    """
-    if (stored := custom_statistic(described, "tagged_counts")) is not None:
-        return [(bucket.label, bucket.sample_count) for bucket in stored.rank_histogram.buckets]
-    counts: Iterable[tuple[str, float]] = ()
-    if described.type == described.STRING:
-        counts = ((bucket.label, bucket.sample_count) for bucket in described.string_stats.rank_histogram.buckets)
-    elif (exact := ValueCounts.read(described)) and len(exact.values) <= _MAX_CLASSES:
-        numbers = list(map(float, exact.values))
-        if all(number.is_integer() and abs(number) < 10**DIGITS for number in numbers):
-            counts = zip((str(int(number)) for number in numbers), exact.counts, strict=True)
-    tagged = [(value if value in PLACEHOLDERS else _tag(value), count) for value, count in counts]
-    return sorted(tagged, key=lambda pair: (-pair[1], pair[0]))
-
-
-def snapped(quantiles: Quantiles, edges: Sequence[float]) -> Quantiles:
-    """The same distribution, with each number raised to the next edge. The last edge is infinity."""
-    return Quantiles(edges, [*map(quantiles.share_up_to, edges[:-1]), 1.0])
-
-
 def _without_values(described: Described, is_compared: bool) -> Described:
-    kept = counts_only(described)
+    kept = _counts_only(described)
     if described.WhichOneof("stats") in (None, "struct_stats"):
         return kept
-    add_custom_statistic(kept, "withheld").num = 1
+    add_custom(kept, "withheld").num = 1
     if not is_compared or common_statistics(described).num_non_missing < _MIN_RECORDS:
         return kept
-    if counts := tagged_counts(described):
-        ranks = add_custom_statistic(kept, "tagged_counts").rank_histogram
+    summary = read_feature(described)
+    if counts := [*tagged_counts(summary), *([(PLACEHOLDERS[-1], summary.blobs)] if summary.blobs else [])]:
+        ranks = add_custom(kept, "tagged_counts").rank_histogram
         for rank, (tag, count) in enumerate(counts):
             ranks.buckets.add(low_rank=rank, high_rank=rank, label=tag, sample_count=count)
-    if quantiles := Quantiles.read(described, "values"):
-        snapped(quantiles, _edges(quantiles)).write(kept, "rounded", 1)
+    if summary.numbers:
+        write_quantiles(kept, "rounded", rounded_deciles(summary.numbers), 1)
     return kept
-
-
-def _tag(value: str) -> str:
-    return xxhash.xxh3_64_hexdigest(value.encode())[:2]
-
-
-def _edges(quantiles: Quantiles) -> list[float]:
-    """The inner deciles, rounded up. A value that spans two also gets an edge below it, and so a bin of its own."""
-    deciles = [quantiles.value_at(tenth / 10) for tenth in range(1, 10)]
-    above = {_rounded(value, ROUND_CEILING) for value in deciles}
-    below = {math.nextafter(_rounded(value, ROUND_FLOOR), -math.inf) for value in deciles if deciles.count(value) > 1}
-    return [*sorted(filter(math.isfinite, above | below)), math.inf]
-
-
-def _rounded(value: float, rounding: str) -> float:
-    return float(Context(DIGITS, rounding).plus(Decimal(value)))

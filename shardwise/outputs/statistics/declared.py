@@ -5,12 +5,13 @@ from typing import TypeAlias
 
 from tensorflow_metadata.proto.v0 import schema_pb2, statistics_pb2
 
+from shardwise.outputs.statistics.protos import by_feature
+from shardwise.outputs.statistics.reading import read_feature
 from shardwise.state.profile import Profile
 from shardwise.summary.schemas.allowed import domain_of
 from shardwise.summary.schemas.composites import Composite, PartCounts, composites
 from shardwise.summary.schemas.curated import features_of
-from shardwise.summary.schemas.domains import by_feature
-from shardwise.summary.statistics.figures import ValueCounts
+from shardwise.summary.schemas.domains import is_categorical, is_free_text
 
 _Described: TypeAlias = statistics_pb2.FeatureNameStatistics
 _Statistics: TypeAlias = statistics_pb2.DatasetFeatureStatisticsList
@@ -24,11 +25,11 @@ def as_declared(statistics: _Statistics, schema: schema_pb2.Schema) -> _Statisti
     for feature, described in by_feature(declared):
         if (proto := given.get(feature)) is None:
             continue
-        if described.HasField("num_stats") and _is_categorical(proto, described):
+        if described.HasField("num_stats") and is_categorical(proto, read_feature(described)):
             _as_categories(described)
         elif described.type == described.STRING and proto.HasField("image_domain"):
             _as_bytes(described)
-        elif described.type == described.STRING and _is_free_text(domain_of(schema, proto)):
+        elif described.type == described.STRING and is_free_text(domain_of(schema, proto)):
             for field in ("unique", "top_values", "rank_histogram", "weighted_string_stats"):
                 described.string_stats.ClearField(field)
     return declared
@@ -49,25 +50,13 @@ def with_parts(statistics: _Statistics, schema: schema_pb2.Schema, profile: Prof
     return declared
 
 
-def _is_categorical(proto: schema_pb2.Feature, described: _Described) -> bool:
-    if described.type == described.FLOAT:
-        has_nans = any(histogram.num_nan for histogram in described.num_stats.histograms)
-        return proto.type == schema_pb2.FLOAT and proto.float_domain.is_categorical and not has_nans
-    is_implied = proto.WhichOneof("domain_info") in ("bool_domain", "natural_language_domain")
-    return bool(proto.type == schema_pb2.INT and (proto.int_domain.is_categorical or is_implied))
-
-
-def _is_free_text(domain: object) -> bool:
-    return isinstance(domain, schema_pb2.StringDomain) and domain.is_categorical == domain.CATEGORICAL_NO
-
-
 def _as_categories(described: _Described) -> None:
-    if not (found := ValueCounts.read(described)):
+    if not (found := read_feature(described).counts):
         return
     form = "g" if described.type == described.FLOAT else "d"
-    ranked = sorted(zip(found.counts, (format(value, form) for value in found.values), strict=True), reverse=True)
+    ranked = sorted(((count, format(value, form)) for value, count in found.items()), reverse=True)
     strings = statistics_pb2.StringStatistics(common_stats=described.num_stats.common_stats, unique=len(ranked))
-    strings.avg_length = sum(count * len(label) for count, label in ranked) / sum(found.counts)
+    strings.avg_length = sum(count * len(label) for count, label in ranked) / sum(found.values())
     for count, label in ranked[:_TOP_VALUES]:
         strings.top_values.add(value=label, frequency=count)
     for rank, (count, label) in enumerate(ranked[:_RANKS]):

@@ -3,11 +3,12 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from tensorflow_metadata.proto.v0 import statistics_pb2
+
+from shardwise.summary.quantiles import Points
 
 BUCKETS = 10  # TFDV's default.
 
@@ -16,32 +17,6 @@ _BUCKET = np.dtype(
     [("heading", "S3"), ("low", "<f8"), ("high_tag", "S1"), ("high", "<f8"), ("count_tag", "S1"), ("count", "<f8")]
 )
 _EMPTY_BUCKET = np.array((b"\x1a\x1b\x09", 0, b"\x11", 0, b"\x21", 0), _BUCKET)
-
-
-class Points(NamedTuple):
-    """Distinct values in ascending order, and the number or the weight of each."""
-
-    values: NDArray[Any]
-    weights: NDArray[np.float64]
-
-    @staticmethod
-    def unpack(packed: bytes, are_floats: bool = False) -> "Points":
-        values = np.frombuffer(packed, np.float64 if are_floats else np.int64)[::2]
-        return Points(values, np.frombuffer(packed, np.float64)[1::2])
-
-    def with_infinities(self, negative: float, positive: float) -> "Points":
-        if not (negative or positive):
-            return self
-        weights = np.concatenate([[negative], self.weights, [positive]])
-        return Points(np.concatenate([[-np.inf], self.values, [np.inf]])[weights > 0], weights[weights > 0])
-
-    def quantiles(self, count: int) -> tuple[list[float], list[float]]:
-        """The `count + 1` values at even ranks from the least to the greatest, and the weight up to and with each."""
-        if len(self.values) == 1:
-            return [float(self.values[0])] * (count + 1), [float(self.weights[0])] * (count + 1)
-        cumulative = self.weights.cumsum()
-        places = cumulative[:-1].searchsorted(np.arange(count + 1) * cumulative[-1] / count, "right")
-        return self.values[places].astype(np.float64).tolist(), cumulative[places].tolist()
 
 
 def add_buckets(histogram: statistics_pb2.Histogram, lows: ArrayLike, highs: ArrayLike, counts: ArrayLike) -> None:

@@ -1,22 +1,25 @@
 """Puts per-feature statistics together as the proto that TFDV would have written for a whole split."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
 from tensorflow_metadata.proto.v0 import statistics_pb2
 
 from shardwise.config import StatisticsSettings
-from shardwise.records.columns import KIND_CODES, SEQUENCE, FeatureId, Kind, first_names
+from shardwise.outputs.statistics.custom import write_sizes
+from shardwise.outputs.statistics.describing import describe
+from shardwise.outputs.statistics.histograms import draw_deciles
+from shardwise.outputs.statistics.protos import Described, StatisticsList, common_statistics
+from shardwise.records.columns import SEQUENCE, FeatureId
+from shardwise.scanner.statistics import Summary
 from shardwise.state.dataset import DatasetProfile
-from shardwise.state.feature import FeatureProfile
 from shardwise.state.statistics.slicing import WHOLE
-from shardwise.state.statistics.state import UNTYPED, StatisticsState
-from shardwise.summary.statistics.describing import describe
-from shardwise.summary.statistics.figures import Described, common_statistics
-from shardwise.summary.statistics.histograms import Points, draw_deciles
-from shardwise.summary.statistics.quantiles import Quantiles
+from shardwise.state.statistics.state import StatisticsState
+from shardwise.summary.feature import FeatureSummary, SplitSummary
+from shardwise.summary.quantiles import Points
+from shardwise.summary.summarizing import completed, covered_features, of_sketch, sketches_of
 
 
 class SlicePart(NamedTuple):
@@ -26,28 +29,20 @@ class SlicePart(NamedTuple):
     records: int
     weight: float
     features: list[bytes]  # Each a serialized FeatureNameStatistics.
+    summaries: Mapping[FeatureId, FeatureSummary]  # Only for the whole split.
+
+
+class FinishedSplit(NamedTuple):
+    summary: SplitSummary
+    export: bytes  # Serialized, so that the steps that only pass it on need not parse it.
 
 
 def to_statistics(
     dataset: DatasetProfile, split: str, state: StatisticsState, settings: StatisticsSettings
-) -> statistics_pb2.DatasetFeatureStatisticsList:
+) -> StatisticsList:
     """The statistics of a split, from the state of all its records."""
     parts = describe_state(dataset, split, state, covered_features(dataset, settings), settings)
-    return assemble(dataset, split, parts, settings)
-
-
-def covered_features(dataset: DatasetProfile, settings: StatisticsSettings) -> frozenset[FeatureId]:
-    """The features that get statistics: none if the profile had to drop names, and at most `max_features`."""
-    if dataset.whole.is_capped:
-        return frozenset()
-    first = first_names(filter(settings.allows, dataset.whole.features), settings.max_features)
-    return frozenset(feature for feature in first if feature.is_utf8)
-
-
-def covered_kind(dataset: DatasetProfile, split: str, feature: FeatureId) -> Kind:
-    """The kind whose records a split's statistics describe."""
-    own = dataset.splits[split].feature(feature).commonest_kind
-    return own or dataset.whole.feature(feature).commonest_kind or "bytes"
+    return StatisticsList.FromString(assemble(dataset, split, parts, settings).export)
 
 
 def describe_state(
@@ -58,37 +53,36 @@ def describe_state(
     settings: StatisticsSettings,
 ) -> Iterator[SlicePart]:
     """The costly half of `to_statistics`, which takes the pieces of a divided state one at a time."""
-    for name, (records, weight, sketches) in state.slices.items():
-        features = []
-        for feature in covered.intersection(FeatureId.from_wire(*key[:2]) for key in sketches):
-            kind = covered_kind(dataset, split, feature)
-            keys = [(feature.wire_name, feature.is_list, code) for code in (KIND_CODES[kind], UNTYPED)]
-            if saved := [sketches[key] for key in keys if key in sketches]:
-                features.append(describe(feature, kind, saved, settings.weight is not None).SerializeToString())
-        yield SlicePart(name, records, weight, features)
+    for name, part in state.slices.items():
+        features, summaries = [], {}
+        for feature, kind, sketch in sketches_of(dataset, split, part, covered):
+            summary = summaries[feature] = of_sketch(feature, kind, sketch)
+            features.append(describe(feature, summary, sketch, settings.weight is not None).SerializeToString())
+        yield SlicePart(name, part.records, part.weight, features, summaries if name == WHOLE else {})
 
 
 def assemble(
     dataset: DatasetProfile, split: str, parts: Iterable[SlicePart], settings: StatisticsSettings
-) -> statistics_pb2.DatasetFeatureStatisticsList:
+) -> FinishedSplit:
     """The whole split first, then its slices. Raises RuntimeError if the parts and the profile count other records."""
     profile = dataset.splits[split]
     by_slice: dict[str, list[SlicePart]] = defaultdict(list)
     for part in parts:
         by_slice[part.name].append(part)
     statistics = statistics_pb2.DatasetFeatureStatisticsList()
-    for name in [WHOLE, *sorted(by_slice.keys() - {WHOLE})]:
+    sketched = {feature: each for part in by_slice[WHOLE] for feature, each in part.summaries.items()}
+    slices = sorted(by_slice.keys() - {WHOLE})
+    summary = completed(dataset, split, sketched, covered_features(dataset, settings), slices)
+    for name in [WHOLE, *slices]:
         records, weight = sum(part.records for part in by_slice[name]), sum(part.weight for part in by_slice[name])
         found = _by_feature(by_slice[name])
         if name == WHOLE:
             # The state leaves out batches in which nothing has a kind, and so no weight but 1.
             records, weight = profile.records.total, weight + profile.records.total - records
-            for feature in covered_features(dataset, settings).intersection(profile.features):
-                kind, counts = covered_kind(dataset, split, feature), profile.features[feature]
+            for feature, each in summary.described.items():
                 if feature not in found:
-                    found[feature] = describe(feature, kind, [], settings.weight is not None)
-                _reconcile(feature, common_statistics(found[feature]).num_non_missing, counts, kind)
-                _add_sizes(found[feature], counts)
+                    found[feature] = describe(feature, each, Summary([]), settings.weight is not None)
+                write_sizes(found[feature], each)
         target = statistics.datasets.add(
             name=name if settings.slices else "",
             num_examples=records,
@@ -99,7 +93,7 @@ def assemble(
                 target.features.append(_sequence_struct(target))
             _count_missing(common_statistics(found[feature]), target)
             target.features.append(found.pop(feature))
-    return statistics
+    return FinishedSplit(summary, statistics.SerializeToString())
 
 
 def _by_feature(parts: Iterable[SlicePart]) -> dict[FeatureId, Described]:
@@ -113,20 +107,6 @@ def _count_missing(common: statistics_pb2.CommonStatistics, part: statistics_pb2
     if part.weighted_num_examples:
         for level in [common.weighted_common_stats, *common.weighted_presence_and_valency_stats[:1]]:
             level.num_missing = max(part.weighted_num_examples - level.num_non_missing, 0)
-
-
-def _add_sizes(described: Described, counts: FeatureProfile) -> None:
-    if len(counts.lengths) > 1:
-        Quantiles.write_sizes(described, "lengths", counts.lengths)
-    if len(counts.steps) > 1:
-        Quantiles.write_sizes(described, "steps", counts.steps)
-
-
-def _reconcile(feature: FeatureId, seen: int, counts: FeatureProfile, kind: Kind) -> None:
-    least = counts.kinds[kind].total if kind in counts.kinds else 0
-    # A record whose list has no typed step counts for every kind, unless nothing in its whole batch has a kind.
-    if not least <= seen <= (counts.present if feature.is_list else least):
-        raise RuntimeError(f"{feature}: the profile counts {least} records of {kind}, but the statistics {seen}")
 
 
 def _sequence_struct(part: statistics_pb2.DatasetFeatureStatistics) -> Described:
