@@ -12,7 +12,7 @@ from shardwise.checks.verdicts import Skip
 from shardwise.outputs.report.findings import not_checked, not_compared, skipped_checks
 from shardwise.outputs.report.notes import notes_for
 from shardwise.outputs.stored.finding import Finding
-from shardwise.outputs.stored.report import FeatureListSummary, FeatureSummary, Report
+from shardwise.outputs.stored.report import Report, ReportedFeature, ReportedFeatureList
 from shardwise.records.columns import FeatureId
 from shardwise.state.decoded import DecodedContents
 from shardwise.state.feature import FeatureProfile
@@ -88,10 +88,10 @@ def _split(context: Context, split: str) -> dict[str, Any]:
 
 def _features(
     profile: Profile, context: Context, coverage: Mapping[FeatureId, dict[str, Any]]
-) -> dict[str, dict[str, FeatureSummary]]:
+) -> dict[str, dict[str, ReportedFeature]]:
     contents, withheld = DecodedContents(profile), Withheld.of(context.config)
-    found: dict[str, dict[str, FeatureSummary]] = {"features": {}, "feature_lists": {}}
-    shared: dict[str, FeatureSummary] = {}  # Names with ids in them come in tens of thousands, and are mostly alike.
+    found: dict[str, dict[str, ReportedFeature]] = {"features": {}, "feature_lists": {}}
+    shared: dict[str, ReportedFeature] = {}  # Names with ids in them come in tens of thousands, and are mostly alike.
     for feature, counts in sorted(profile.features.items()):
         summary, shows_values = _summary(counts, profile.records.total), not withheld.hides(feature)
         summary |= {"content": contents.describe(feature, shows_values), "statistics": coverage.get(feature)}
@@ -99,7 +99,7 @@ def _features(
         if shows_values and counts.low <= counts.high:
             summary |= {"min_value": counts.low, "max_value": counts.high}
         if (key := repr(summary)) not in shared:
-            shared[key] = (FeatureListSummary if feature.is_list else FeatureSummary).model_validate(summary)
+            shared[key] = (ReportedFeatureList if feature.is_list else ReportedFeature).model_validate(summary)
         found["feature_lists" if feature.is_list else "features"][storable(feature.name)] = shared[key]
     return found
 

@@ -9,7 +9,7 @@ from rich.text import Text
 
 from shardwise.checks.registry import check_for
 from shardwise.outputs.stored.finding import SEVERITIES, Finding
-from shardwise.outputs.stored.report import FeatureListSummary, FeatureSummary, Report
+from shardwise.outputs.stored.report import Report, ReportedFeature, ReportedFeatureList
 from shardwise.wording import counted, listed, number, printable, size, span
 
 MAX_FEATURES = 50
@@ -77,15 +77,15 @@ def conclusion(report: Report) -> str:
     return f"Found {listed(parts)}." if parts else "Found nothing wrong."
 
 
-def describe_length(summary: FeatureSummary, record_type: str = "") -> str:
+def describe_length(summary: ReportedFeature, record_type: str = "") -> str:
     values = span(summary.min_length, summary.max_length) if summary.kinds else ""
-    if isinstance(summary, FeatureListSummary):
+    if isinstance(summary, ReportedFeatureList):
         unit = "items" if record_type == "example_list" else "steps"
         return f"{span(summary.min_steps, summary.max_steps)} {unit}" + (f" of {values}" if values else "")
     return values
 
 
-def describe_range(summary: FeatureSummary) -> str:
+def describe_range(summary: ReportedFeature) -> str:
     ends = [end for end in (summary.min_value, summary.max_value) if end is not None]
     words = " to ".join(dict.fromkeys(map(number, ends)))
     if words and summary.role == "label" and summary.has_class_ids:
@@ -105,7 +105,7 @@ def _feature_table(report: Report) -> Table:
     for finding in reversed(report.findings):
         names = [(name, False) for name in finding.features] + [(name, True) for name in finding.feature_lists]
         worst.update(dict.fromkeys(names, finding.severity))
-    summaries: dict[tuple[str, bool], FeatureSummary] = {(name, False): row for name, row in report.features.items()}
+    summaries: dict[tuple[str, bool], ReportedFeature] = {(name, False): row for name, row in report.features.items()}
     summaries |= {(name, True): row for name, row in report.feature_lists.items()}
     shown = set(sorted(summaries, key=lambda key: SEVERITIES.index(worst[key]) if key in worst else 3)[:MAX_FEATURES])
 

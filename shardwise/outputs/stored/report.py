@@ -34,7 +34,7 @@ class Coverage(Stored):
     records: int
 
 
-class FeatureSummary(Stored):
+class ReportedFeature(Stored):
     """`present` and the lengths count records in which the feature has a kind. `fixed_length` is a dense reader's."""
 
     kinds: dict[Kind, int]
@@ -60,18 +60,18 @@ class FeatureSummary(Stored):
         return self.role in ("label", "category") and list(self.kinds) == ["int64"]
 
 
-class FeatureListSummary(FeatureSummary):
+class ReportedFeatureList(ReportedFeature):
     """`present` and the steps count records that have the key. Lengths are values a step."""
 
     min_steps: int
     max_steps: int
 
 
-class SplitSummary(Stored):
+class ReportedSplit(Stored):
     records: int
     shard_count: int
-    features: dict[str, FeatureSummary]
-    feature_lists: dict[str, FeatureListSummary]
+    features: dict[str, ReportedFeature]
+    feature_lists: dict[str, ReportedFeatureList]
 
 
 class SkippedFile(Stored):
@@ -108,7 +108,7 @@ class HistorySummary(Stored):
     is_learnt: bool
 
 
-class Report(SplitSummary):
+class Report(ReportedSplit):
     """The result of an audit."""
 
     format_version: Literal[1] = 1
@@ -122,7 +122,7 @@ class Report(SplitSummary):
     shards_read: int | None = None  # Release 0.1.0 wrote neither.
     shards_reused: int = 0  # From --state.
     root: str
-    splits: dict[str, SplitSummary]
+    splits: dict[str, ReportedSplit]
     findings: list[Finding]
     skipped_files: list[SkippedFile]
     skipped_checks: dict[str, str]

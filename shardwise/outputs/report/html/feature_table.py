@@ -11,9 +11,8 @@ from shardwise.outputs.report.html.positions import Positions, positions
 from shardwise.outputs.report.html.series import Series
 from shardwise.outputs.report.html.text import as_stored, exactly, features_of, script_safe, shown
 from shardwise.outputs.report.terminal import describe_length
-from shardwise.outputs.stored import report as stored_report
 from shardwise.outputs.stored.finding import SEVERITIES
-from shardwise.outputs.stored.report import FeatureListSummary, Missing, Report
+from shardwise.outputs.stored.report import Missing, Report, ReportedFeature, ReportedFeatureList
 from shardwise.records.columns import FeatureId
 from shardwise.state.feature import FeatureProfile
 from shardwise.state.profile import Profile
@@ -103,7 +102,7 @@ def _row(
     stored = as_stored(feature)
     found = (report.feature_lists if feature.is_list else report.features).get(stored.name)
     missing = Missing(no_key=report.records, no_kind=0, empty=0)
-    whole = found or stored_report.FeatureSummary(
+    whole = found or ReportedFeature(
         kinds={}, present=0, min_length=0, max_length=0, fixed_length=None, missing=missing
     )
     summaries = [each.feature(stored) for each in series]
@@ -118,7 +117,7 @@ def _row(
         role=whole.role_in_words,
         content=whole.content,
         length=describe_length(whole, report.record_type),
-        longest=whole.max_steps if isinstance(whole, FeatureListSummary) else whole.max_length,
+        longest=whole.max_steps if isinstance(whole, ReportedFeatureList) else whole.max_length,
         present=whole.present,
         missing=(whole.missing.no_key, whole.missing.no_kind, whole.missing.empty),
         findings=findings,
@@ -147,12 +146,12 @@ def _is_text(described: FeatureSummary) -> bool:
     return described.kind == "bytes" and not described.is_blob
 
 
-def _kinds(summary: stored_report.FeatureSummary) -> str:
+def _kinds(summary: ReportedFeature) -> str:
     return " + ".join(summary.kinds) or "none"
 
 
 def _figures(
-    summary: stored_report.FeatureSummary,
+    summary: ReportedFeature,
     described: FeatureSummary | None,
     strings: FeatureSummary | None,
     samples: bool,
@@ -200,7 +199,7 @@ def _sizes(
     feature: FeatureId,
     measure: Literal["lengths", "steps"],
     series: Sequence[Series],
-    summaries: Sequence[stored_report.FeatureSummary | None],
+    summaries: Sequence[ReportedFeature | None],
 ) -> Chart | None:
     """None if there is only one size."""
     ranges = [_size_range(summary, measure) if summary else None for summary in summaries]
@@ -222,7 +221,7 @@ def _sizes(
     return chart(sides)
 
 
-def _size_range(summary: stored_report.FeatureSummary, measure: Literal["lengths", "steps"]) -> tuple[int, int] | None:
-    if measure == "steps" and isinstance(summary, FeatureListSummary):
+def _size_range(summary: ReportedFeature, measure: Literal["lengths", "steps"]) -> tuple[int, int] | None:
+    if measure == "steps" and isinstance(summary, ReportedFeatureList):
         return summary.min_steps, summary.max_steps
     return (summary.min_length, summary.max_length) if summary.kinds else None

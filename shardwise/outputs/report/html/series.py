@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from shardwise.checks.context import Context
 from shardwise.outputs.report.html.text import shown
-from shardwise.outputs.stored import report as stored
-from shardwise.outputs.stored.report import Report
+from shardwise.outputs.stored.report import Report, ReportedFeature, ReportedSplit
 from shardwise.outputs.stored.summaries import stored_summary
 from shardwise.records.columns import FeatureId
 from shardwise.state.profile import Profile
@@ -18,11 +17,11 @@ MAX_SPLITS = 4
 class Series(NamedTuple):
     label: str
     colour: int  # A baseline split shares this with the current split of the same name.
-    summary: stored.SplitSummary
+    summary: ReportedSplit
     statistics: Mapping[FeatureId, FeatureSummary]
     profile: Profile | None  # A baseline has none.
 
-    def feature(self, feature: FeatureId) -> stored.FeatureSummary | None:
+    def feature(self, feature: FeatureId) -> ReportedFeature | None:
         return (self.summary.feature_lists if feature.is_list else self.summary.features).get(feature.name)
 
 
