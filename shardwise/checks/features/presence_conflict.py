@@ -56,6 +56,12 @@ class PresenceConflict(FeatureCheck[_Label]):
     def _optional(self) -> list[FeatureId]:
         return [name for name, present in self.whole.features.presence() if 0 < present < self.whole.records.total]
 
+    def _is_label(self, feature: FeatureId) -> bool:
+        """A list of labels, such as a picture's objects, may rightly be absent, unless the user says otherwise."""
+        if self.context.role(feature) != "label":
+            return False
+        return self.context.is_role_given(feature) or self.whole.features[feature].length_range[1] == 1
+
     def _splits_with(self, names: Iterable[FeatureId]) -> set[str]:
         splits = self.context.dataset.splits.items()
         return {split for name in names for split, profile in splits if profile.feature(name).present}
@@ -70,7 +76,7 @@ class PresenceConflict(FeatureCheck[_Label]):
         present = sum(self.whole.features[name].present for name in names)
         if not 0 < present < self.whole.records.total:
             return
-        if dataset.ever_complete.isdisjoint(names) and self.context.role(feature) != "label":
+        if dataset.ever_complete.isdisjoint(names) and not self._is_label(feature):
             return
         having = self._splits_with(names)
         excused = {
@@ -117,7 +123,7 @@ class PresenceConflict(FeatureCheck[_Label]):
     def _conflict(self, feature: FeatureId, absent: Records, complete: Group, is_wholly: bool) -> Iterator[Verdict]:
         lacking = absent.found
         everything = Group.merge([complete, lacking])
-        is_label = self.context.role(feature) == "label" and lacking.hits < thresholds.MAJORITY * everything.records
+        is_label = self._is_label(feature) and lacking.hits < thresholds.MAJORITY * everything.records
         grade: chance.Grade | None = None
         if complete.shards:
             grade = chance.grade(complete, everything, everything.records - lacking.hits, len(self._optional))
