@@ -67,7 +67,7 @@ def test_one_command_mends_several_faults_at_once(tmp_path, monkeypatch, seed):
     out = run_command(report.fix_command, tmp_path / "audit")
     assert list(map(decoded, payloads(out))) == wanted
     assert findings(out) == []
-    assert all(":" in note["reason"] for _, note in rejects(out))
+    assert all(" check on " in note["reason"] for _, note in rejects(out))
 
 
 def test_a_record_that_a_rule_repairs_is_not_rejected(tmp_path):

@@ -41,7 +41,8 @@ def test_the_conclusion_and_findings_come_first(visit, rides):
     assert page.inner_text("h1").startswith("Found 2 errors")
     assert page.locator("h2").all_inner_texts()[:5] == ["Findings", "Shards", "Features", "Images", "Feature spec"]
     finding = page.locator(".finding", has_text="minutes").first
-    assert finding.locator("pre.fix").inner_text().startswith("shardwise normalize ")
+    assert "fix.yaml will cast minutes" in finding.inner_text()
+    assert page.inner_text("#fix-command").startswith("shardwise normalize --config ")
     finding.get_by_role("link", name="minutes").click()
     assert listed_names(page) == ["minutes"]
     assert "int64 only" in page.inner_text(".detail")
