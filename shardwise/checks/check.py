@@ -16,11 +16,11 @@ from shardwise.records.columns import FeatureId
 from shardwise.state.shard import ShardProfile
 from shardwise.wording import listed, printable
 
-Subject = TypeVar("Subject", bound=Hashable)
-Label = TypeVar("Label", bound=Hashable)
+SubjectT = TypeVar("SubjectT", bound=Hashable)
+LabelT = TypeVar("LabelT", bound=Hashable)
 
 
-class Check(Generic[Subject, Label]):
+class Check(Generic[SubjectT, LabelT]):
     """One finding code. A subclass's docstring is its explanation for users.
 
     A check works in two steps, so that no shard is compared with another. `observe` puts one shard in labelled groups,
@@ -77,13 +77,13 @@ class Check(Generic[Subject, Label]):
         }
         return next((Skip(self.code, reason, unchecked=self.code) for reason, holds in reasons.items() if holds), None)
 
-    def observe(self, shard: ShardProfile) -> Iterator[tuple[Subject, Label, Group]]:
+    def observe(self, shard: ShardProfile) -> Iterator[tuple[SubjectT, LabelT, Group]]:
         return iter(())
 
-    def conclude(self, evidence: Mapping[Subject, Mapping[Label, Group]]) -> Iterator[Verdict]:
+    def conclude(self, evidence: Mapping[SubjectT, Mapping[LabelT, Group]]) -> Iterator[Verdict]:
         return (verdict for subject, groups in evidence.items() for verdict in self.judge(subject, groups))
 
-    def judge(self, subject: Subject, groups: Mapping[Label, Group]) -> Iterator[Verdict]:
+    def judge(self, subject: SubjectT, groups: Mapping[LabelT, Group]) -> Iterator[Verdict]:
         """Conclude on one subject."""
         raise NotImplementedError
 

@@ -21,7 +21,7 @@ from shardwise.rewriting.routing import no_split_key
 from shardwise.rewriting.sinks import WrittenShard
 from shardwise.rewriting.tables import TableColumn, check_columns, column_notes, table_columns
 from shardwise.state.dataset import DatasetProfile
-from shardwise.state.inventory import Entry
+from shardwise.state.inventory import ShardEntry
 from shardwise.state.profile import Profile
 from shardwise.summary.schemas.inference import infer_schema
 from shardwise.summary.schemas.proto import to_proto, to_text
@@ -183,6 +183,8 @@ def _texts(rewrite: CheckedRewrite, manifest: Manifest) -> dict[str, str]:
         proto = to_proto(schema, rewrite.output, {}, rewrite.job.config.as_ragged)
         texts["schema/schema.pbtxt"] = to_text(proto, schema.left_out)
     if manifest.layout == "tfds":
-        inventory = [Entry(each.path, each.split, "none", each.bytes, each.records, True) for each in manifest.shards]
+        inventory = [
+            ShardEntry(each.path, each.split, "none", each.bytes, each.records, True) for each in manifest.shards
+        ]
         texts |= tfds.metadata_files(schema, inventory)
     return texts

@@ -12,15 +12,15 @@ from shardwise.records.tally import MAX_LOCATIONS, Tally
 from shardwise.scanner.native import COUNT_FIELDS, MARKS
 from shardwise.storage.packing import Packing
 
-Key: TypeAlias = tuple[bytes, bool]  # A feature's wire name, and whether it is a list.
+WireKey: TypeAlias = tuple[bytes, bool]  # A feature's wire name, and whether it is a list.
 
 
-def keys_as_text(keys: Iterable[Key]) -> list[str]:
+def keys_as_text(keys: Iterable[WireKey]) -> list[str]:
     """For JSON. Latin-1 holds any bytes."""
     return [f"{is_list:d}{name.decode('latin-1')}" for name, is_list in keys]
 
 
-def keys_from_text(texts: Iterable[str]) -> list[Key]:
+def keys_from_text(texts: Iterable[str]) -> list[WireKey]:
     return [(text[1:].encode("latin-1"), text[0] == "1") for text in texts]
 
 
@@ -47,7 +47,7 @@ _PACKING = Packing("count tables", 2)
 class CountTables(NamedTuple):
     """Rows are in order. A row of `bounds` is a feature, a content's label, an axis, and the least and greatest."""
 
-    keys: list[Key]
+    keys: list[WireKey]
     paths: list[str]
     tallies: NDArray[np.int64]
     bounds: NDArray[np.float64]
@@ -71,7 +71,7 @@ class CountTables(NamedTuple):
         return CountTables(keys_from_text(keys), paths, *_as_tables(tallies, bounds))
 
     @staticmethod
-    def merge(parts: Sequence[tuple[Tally, "CountTables"]], keys: list[Key]) -> "CountTables":
+    def merge(parts: Sequence[tuple[Tally, "CountTables"]], keys: list[WireKey]) -> "CountTables":
         """Of these features only. Each part comes with its records, and they come in the order of those."""
         paths = sorted({at.shard for records, _ in parts for at in records.first}.union(*(c.paths for _, c in parts)))
         key_numbers, path_numbers = ({each: n for n, each in enumerate(names)} for names in (keys, paths))

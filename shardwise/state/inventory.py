@@ -7,7 +7,7 @@ from shardwise.records.faults import Fault
 from shardwise.state.shard import ShardProfile
 
 
-class Entry(NamedTuple):
+class ShardEntry(NamedTuple):
     path: str
     split: str
     compression: Compression
@@ -16,11 +16,11 @@ class Entry(NamedTuple):
     is_readable: bool  # To its end, as Examples, by a reader that knows its compression.
 
     @staticmethod
-    def of(profile: ShardProfile) -> "Entry":
+    def of(profile: ShardProfile) -> "ShardEntry":
         shard, examples = profile.shard, profile.profile.records.total
         is_readable = examples == profile.sound.total and profile.faults.keys() <= {
             Fault.TOO_MANY_NAMES,
             Fault.UNLIKE_MANIFEST,
             Fault.BAD_READ,
         }
-        return Entry(shard.path, shard.split, profile.compression, shard.size, examples, is_readable)
+        return ShardEntry(shard.path, shard.split, profile.compression, shard.size, examples, is_readable)

@@ -13,7 +13,7 @@ from shardwise.records.chunks import Chunk
 from shardwise.records.compression import TENSORFLOW_COMPRESSIONS
 from shardwise.records.source import CHUNK_SIZE, read_chunks
 from shardwise.state.dataset import DatasetProfile
-from shardwise.state.inventory import Entry
+from shardwise.state.inventory import ShardEntry
 from shardwise.state.plan import ProfilePlan
 from shardwise.state.shard import ShardProfile, profile_shard
 
@@ -25,7 +25,7 @@ class ProfiledDataset:
     """What a spec is written from. `inventory` is in the order of the paths."""
 
     dataset: DatasetProfile
-    inventory: list[Entry]
+    inventory: list[ShardEntry]
     root: str
     is_sample: bool = False
 
@@ -33,7 +33,7 @@ class ProfiledDataset:
     def is_array_record(self) -> bool:
         return self.dataset.commonest_compression == "array-record"
 
-    def can_load(self, entry: Entry) -> bool:
+    def can_load(self, entry: ShardEntry) -> bool:
         """Whether the reader that suits most of the files, TensorFlow's or ArrayRecord's, reads this one to its end."""
         return entry.is_readable and entry.compression in (
             ["array-record"] if self.is_array_record else TENSORFLOW_COMPRESSIONS
@@ -63,12 +63,12 @@ def profile_shards(
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def merge_profiles(shards: Iterable[ShardProfile], max_names: int) -> tuple[DatasetProfile, list[Entry]]:
+def merge_profiles(shards: Iterable[ShardProfile], max_names: int) -> tuple[DatasetProfile, list[ShardEntry]]:
     """The merged profile and each shard's entry. Only a few shards' profiles are held at a time."""
     dataset, remaining = DatasetProfile(), iter(shards)
-    inventory: list[Entry] = []
+    inventory: list[ShardEntry] = []
     while group := list(itertools.islice(remaining, _SHARDS_AT_ONCE)):
-        inventory += map(Entry.of, group)
+        inventory += map(ShardEntry.of, group)
         dataset = DatasetProfile.merge([dataset, *(DatasetProfile.of(shard, max_names) for shard in group)])
     return dataset, inventory
 

@@ -7,7 +7,7 @@ from shardwise.scanner.statistics import Summary
 from shardwise.summary.quantiles import Points
 
 
-class Lengths(NamedTuple):
+class LengthSketch(NamedTuple):
     packed: bytes
     lists: int
     total: int
@@ -19,7 +19,7 @@ class Lengths(NamedTuple):
         return Points.unpack(self.packed)
 
 
-class Numbers(NamedTuple):
+class NumberSketch(NamedTuple):
     finite: Points
     is_exact: bool
     finite_mean: float
@@ -30,9 +30,9 @@ class Numbers(NamedTuple):
     positive_infinities: float
 
     @staticmethod
-    def of(sketch: Summary, are_floats: bool, is_weighted: bool = False) -> "Numbers":
+    def of(sketch: Summary, are_floats: bool, is_weighted: bool = False) -> "NumberSketch":
         figures = sketch.numbers(is_weighted, are_floats)
-        return Numbers(Points.unpack(figures[0], are_floats), *figures[1:])
+        return NumberSketch(Points.unpack(figures[0], are_floats), *figures[1:])
 
     @property
     def points(self) -> Points:

@@ -26,7 +26,7 @@ from shardwise.summary.feature import (
 )
 from shardwise.summary.quantiles import PERCENTILES, Points, Quantiles
 from shardwise.summary.schemas.inference import fixed_length
-from shardwise.summary.sketches import Lengths, Numbers
+from shardwise.summary.sketches import LengthSketch, NumberSketch
 
 PLACEHOLDERS = ("__LARGE_BYTES__", "__BYTES_VALUE__")  # A sketch's and TFDV's, for a long string and a binary one.
 
@@ -70,7 +70,7 @@ def sketches_of(
 
 def of_sketch(feature: FeatureId, kind: Kind, sketch: Summary) -> FeatureSummary:
     """The fields that come from the sketches. `completed` adds the others."""
-    cells, _, record_sizes = (Lengths(*each) for each in sketch.lengths())
+    cells, _, record_sizes = (LengthSketch(*each) for each in sketch.lengths())
     summary = FeatureSummary(kind=kind, covered=(record_sizes if feature.is_list else cells).lists, total=cells.total)
     if not cells.total:
         return summary
@@ -131,7 +131,7 @@ def _with_strings(summary: FeatureSummary, sketch: Summary) -> FeatureSummary:
 
 
 def _with_numbers(summary: FeatureSummary, sketch: Summary) -> FeatureSummary:
-    numbers = Numbers.of(sketch, summary.kind == "float")
+    numbers = NumberSketch.of(sketch, summary.kind == "float")
     points, finite, total = numbers.points, numbers.finite, summary.total - int(numbers.nans)
     summary = replace(summary, total=total, nans=int(numbers.nans), unlisted=total)
     if not len(points.values):

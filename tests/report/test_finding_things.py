@@ -8,7 +8,7 @@ from shardwise import load_report
 from shardwise.outputs.report.html import shard_list
 from shardwise.outputs.report.html.shard_names import short_names
 from shardwise.pipelines import audit
-from shardwise.state.inventory import Entry
+from shardwise.state.inventory import ShardEntry
 from tests.report.pages import MARKUP, SPARK_SHARDS, listed_names, spark_name
 from tests.support.records import example, write_shard
 
@@ -64,7 +64,7 @@ def test_missing_shards_are_listed_too(visit, tmp_path):
 def test_shards_that_the_search_has_no_room_for_are_counted(spark, monkeypatch):
     monkeypatch.setattr(shard_list, "MAX_BYTES", 15_000)
     report = load_report(spark)
-    inventory = [Entry(report.root + spark_name(n), "all", "none", 0, 1, True) for n in range(SPARK_SHARDS)]
+    inventory = [ShardEntry(report.root + spark_name(n), "all", "none", 0, 1, True) for n in range(SPARK_SHARDS)]
     listed = shard_list.shard_list(report, inventory, [], [])
     assert listed.left_out == SPARK_SHARDS - listed.json.count("tfrecord") > 0
     worst = [path for found in report.findings if found.is_at_least("error") for path in found.shards]

@@ -12,7 +12,7 @@ from shardwise import Config
 from shardwise.outputs.report.html.pictures import reading
 from shardwise.outputs.report.html.pictures.choosing import Pictures
 from shardwise.pipelines import audit
-from shardwise.state.inventory import Entry
+from shardwise.state.inventory import ShardEntry
 from tests.report.pages import page_text
 from tests.support.pictures import picture
 from tests.support.records import example, write_shards
@@ -39,7 +39,7 @@ def row_of(figure):
 
 def drawn(folder, after_profiling=lambda: None):
     """The galleries, and each finding's pictures by its code."""
-    result, inventory = result_of(folder), list(map(Entry.of, profiles(folder)))
+    result, inventory = result_of(folder), list(map(ShardEntry.of, profiles(folder)))
     after_profiling()
     pictures, findings = Pictures(result.context, inventory), result.report.findings
     return pictures.galleries(), {

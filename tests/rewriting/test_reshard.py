@@ -17,7 +17,7 @@ from shardwise.pipelines import reshard
 from shardwise.records import shard_file
 from shardwise.rewriting import layouts, shuffling, staging
 from shardwise.rewriting.folder import RewriteFolder
-from shardwise.state.inventory import Entry
+from shardwise.state.inventory import ShardEntry
 from shardwise.storage import exchange, spill
 from shardwise.transforms import write_shards as write_shards_step
 from tests.support.records import delimited, entry, example, feature, framed, write_shard, write_shards
@@ -302,5 +302,5 @@ def test_tfds_shards_are_named_as_tfds_names_them(count):
 
 @pytest.mark.parametrize(("numbers", "is_loadable"), [("00000-of-00001", True), ("000000-of-00001", False)])
 def test_shards_with_numbers_of_another_width_are_not_said_to_load_in_tfds(numbers, is_loadable):
-    obstacles = list(file_obstacles([Entry(f"/d/cats-train.tfrecord-{numbers}", "train", "none", 1, 1, True)]))
+    obstacles = list(file_obstacles([ShardEntry(f"/d/cats-train.tfrecord-{numbers}", "train", "none", 1, 1, True)]))
     assert (not obstacles) == is_loadable

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, get_args
 
 from shardwise.records.columns import FeatureId, Kind
 
-Form = Literal["FixedLenFeature", "FixedLenSequenceFeature", "VarLenFeature", "RaggedFeature", "SparseFeature"]
+EntryType = Literal["FixedLenFeature", "FixedLenSequenceFeature", "VarLenFeature", "RaggedFeature", "SparseFeature"]
 Argument = Literal["features", "context_features", "sequence_features"]  # As TensorFlow's parsers name them.
 
 _NODE_NAMES = re.compile(r"\{\{\w+ [^}]*\}\} |\s*\[Op:\w+\].*|\s*;\s*NodeDef:.*|\s+\[\[.*", re.DOTALL)
@@ -22,13 +22,13 @@ class Partition(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Entry:
+class SpecEntry:
     """The items of a ranking list are feature lists to Shardwise, but each is an Example to `parse_example`."""
 
     name: str
     is_list: bool
     argument: Argument
-    form: Form | None
+    form: EntryType | None
     value_key: str
     kind: Kind | None = None
     shape: tuple[int, ...] | None = None
@@ -44,7 +44,7 @@ class Entry:
         return FeatureId(self.value_key, self.is_list)
 
     @property
-    def guides(self) -> tuple[FeatureId, ...]:
+    def position_features(self) -> tuple[FeatureId, ...]:
         """The integer features that partition or index its values."""
         keys = [*self.index_keys, *(each.key for each in self.partitions if each.form != "UniformRowLength")]
         return tuple(FeatureId(key, self.is_list) for key in keys)
@@ -64,13 +64,13 @@ class Entry:
         return None if self.shape is None else math.prod(self.shape)
 
 
-def form_of(value: object) -> Form | None:
+def form_of(value: object) -> EntryType | None:
     """Which of tf.io's classes of feature the object is, if any."""
     names = {each.__name__ for each in type(value).__mro__}
-    return next((form for form in get_args(Form) if form in names), None)
+    return next((form for form in get_args(EntryType) if form in names), None)
 
 
-def read_entries(dictionary: Mapping[Any, Any], argument: Argument, is_list: bool) -> Iterator[Entry]:
+def read_entries(dictionary: Mapping[Any, Any], argument: Argument, is_list: bool) -> Iterator[SpecEntry]:
     from shardwise.tfdv.parsing import refusals
 
     entries = {key: _entry(key, given, is_list, argument) for key, given in dictionary.items()}
@@ -80,13 +80,17 @@ def read_entries(dictionary: Mapping[Any, Any], argument: Argument, is_list: boo
         yield replace(entry, refusal=complaint) if key in refused else entry
 
 
-def _entry(key: Any, given: Any, is_list: bool, argument: Argument) -> Entry:
+def _entry(key: Any, given: Any, is_list: bool, argument: Argument) -> SpecEntry:
     from shardwise.tfdv.parsing import dimensions, kind_of
 
     name, form = _text(key), form_of(given)
     if form is None:
-        return Entry(name, is_list, argument, None, name, refusal=f"a {type(given).__name__} is not a tf.io feature")
-    entry = Entry(name, is_list, argument, form, _text(getattr(given, "value_key", None) or name), kind_of(given.dtype))
+        return SpecEntry(
+            name, is_list, argument, None, name, refusal=f"a {type(given).__name__} is not a tf.io feature"
+        )
+    entry = SpecEntry(
+        name, is_list, argument, form, _text(getattr(given, "value_key", None) or name), kind_of(given.dtype)
+    )
     if form == "FixedLenFeature":
         shape = dimensions(given.shape)
         # TensorFlow treats an empty default as no default.

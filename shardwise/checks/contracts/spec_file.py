@@ -13,7 +13,7 @@ from types import CodeType, ModuleType
 from typing import Any, NamedTuple, TypeAlias, get_args
 
 from shardwise import storage
-from shardwise.checks.contracts.spec_entries import Form, form_of
+from shardwise.checks.contracts.spec_entries import EntryType, form_of
 from shardwise.errors import ShardwiseError
 from shardwise.wording import listed, printable, suggestion
 
@@ -178,7 +178,7 @@ def _makes_features(value: Any, module: ModuleType) -> bool:
         return False
     names = set(_names_in(value.__code__))
     reads = any(name.startswith("parse_") or "dataset" in name.casefold() for name in names)
-    return _takes_nothing(value) and not reads and not names.isdisjoint(get_args(Form))
+    return _takes_nothing(value) and not reads and not names.isdisjoint(get_args(EntryType))
 
 
 def _names_in(code: CodeType) -> Iterator[str]:

@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import get_args
 
 from shardwise.checks.contracts import repairs
-from shardwise.checks.contracts.spec_entries import Entry
+from shardwise.checks.contracts.spec_entries import SpecEntry
 from shardwise.checks.contracts.spec_rule import CODE, SpecFault, SpecRule, subject_of
 from shardwise.checks.evidence import Group
 from shardwise.checks.fixes import Fix
@@ -18,7 +18,7 @@ from shardwise.wording import counted, listed, nearest, printable, share, span
 
 _DTYPES: dict[Kind, str] = {"int64": "tf.int64", "float": "tf.float32", "bytes": "tf.string"}
 _ZEROS: dict[Kind, str] = {"int64": "0", "float": "0.0", "bytes": "''"}
-_TOPICS: dict[str, Topic | None] = {"refused": None, "kind": "kind", "guide_kind": "kind"}
+_TOPICS: dict[str, Topic | None] = {"refused": None, "kind": "kind", "positions_kind": "kind"}
 _TOPICS |= dict.fromkeys(["absent", "absent_from_item", "no_kind"], "presence")
 _MAX_SUGGESTIONS = 100
 
@@ -49,7 +49,7 @@ class SpecMismatch(RuleCheck):
         return self.whole.record_type == "example_list"
 
     @cached_property
-    def _entries(self) -> dict[Subject, Entry]:
+    def _entries(self) -> dict[Subject, SpecEntry]:
         rule = next(rule for rule in self.context.plan.rules if isinstance(rule, SpecRule))
         return {subject_of(entry): entry for entry in rule.entries}
 
@@ -81,7 +81,7 @@ class SpecMismatch(RuleCheck):
         fix, topic = self._fix(entry), topics.pop() if len(topics) == 1 else None
         yield self.problem(message.rstrip(".") + ".", self.records(subject, failing), subject, fix=fix, topic=topic)
 
-    def _describe(self, entry: Entry, problem: SpecFault) -> str:
+    def _describe(self, entry: SpecEntry, problem: SpecFault) -> str:
         counts = self.whole.feature(entry.values)
         holder = "in an item it" if entry.is_of_items else "a step" if entry.is_list else "it"
         has_default = entry.form == "FixedLenFeature" and entry.may_be_absent
@@ -89,8 +89,12 @@ class SpecMismatch(RuleCheck):
         if problem == "kind":
             owner = "it" if entry.value_key == entry.name else printable(entry.value_key)
             return f"{owner} is {listed(sorted(counts.kinds.keys() - {entry.kind}))}"
-        if problem == "guide_kind":
-            odd = [guide.name for guide in entry.guides if self.whole.feature(guide).kinds.keys() - {"int64"}]
+        if problem == "positions_kind":
+            odd = [
+                positions.name
+                for positions in entry.position_features
+                if self.whole.feature(positions).kinds.keys() - {"int64"}
+            ]
             return f"{listed(odd)} should be int64"
         if problem == "length":
             size, takes_rows = entry.size or 0, entry.takes_any_multiple
@@ -98,17 +102,17 @@ class SpecMismatch(RuleCheck):
             wanted = f"a multiple of {size:,}" if takes_rows else f"{size:,}"
             found = counted(1, "value") if lengths == [1] else f"{span(min(lengths), max(lengths))} values"
             return f"{holder} has {found} where the shape takes {wanted}"
-        guides = listed([guide.name for guide in entry.guides])
+        position_features = listed([positions.name for positions in entry.position_features])
         return {
             "absent": "it is absent",
             "absent_from_item": "an item lacks it",
             "no_kind": f"{'a step' if entry.is_list else 'its key'} has no kind{uncovered}",
             "empty": f"{holder} is an empty list{uncovered}",
-            "indices": f"{printable(entry.value_key)} and {guides} differ in length",
-            "partitions": f"the values do not divide into the rows of {guides or 'its partitions'}",
+            "indices": f"{printable(entry.value_key)} and {position_features} differ in length",
+            "partitions": f"the values do not divide into the rows of {position_features or 'its partitions'}",
         }[problem]
 
-    def _fix(self, entry: Entry) -> Fix:
+    def _fix(self, entry: SpecEntry) -> Fix:
         fix, feature = self._advice(entry), entry.values
         if entry.refusal or not entry.kind:
             return fix
@@ -119,7 +123,7 @@ class SpecMismatch(RuleCheck):
         if steps and faults == {"kind"}:
             return replace(fix, steps=steps)
         risks = []
-        if "guide_kind" in faults or ("kind" in faults and all(step.risk for step in steps)):
+        if "positions_kind" in faults or ("kind" in faults and all(step.risk for step in steps)):
             risks.append(repairs.OTHER_KIND)
         if faults & {"absent", "absent_from_item", "no_kind", "empty"}:
             risks.append(repairs.risk_of_absence(feature, self.context))
@@ -127,7 +131,7 @@ class SpecMismatch(RuleCheck):
             risks.append(repairs.risk_of_length(feature, entry.size or 0, self.context))
         return replace(fix, steps=steps, rejects=True, risk=next(filter(None, risks), ""))
 
-    def _advice(self, entry: Entry) -> Fix:
+    def _advice(self, entry: SpecEntry) -> Fix:
         features, wanted = self.whole.features, entry.values
         if wanted not in features and (other := wanted._replace(is_list=not wanted.is_list)) in features:
             place = "sequence_features of tf.io.parse_sequence_example" if other.is_list else "context_features"
@@ -137,16 +141,18 @@ class SpecMismatch(RuleCheck):
             return self._offer(f"It is {what}. Move it to the {place}, as:", entry, [other])
         if near := self._near_names.get(wanted):
             return self._offer(f"No record has it, but some have {printable(near.name)}. Write:", entry, [near])
-        if wanted not in features and not entry.refusal and not entry.guides:
+        if wanted not in features and not entry.refusal and not entry.position_features:
             return Fix("No record has it. Remove the entry, or correct the writer.")
-        if entry.guides or entry.partitions:
+        if entry.position_features or entry.partitions:
             kinds = list(self.whole.feature(wanted).kinds)
             if self.totals[subject_of(entry)].keys() == {("kind",)} and len(kinds) == 1:
                 return Fix(f"Change its dtype to {_DTYPES[kinds[0]]}.")
-            return self._offer("Correct the writer, or read the parts as they are:", entry, [wanted, *entry.guides])
+            return self._offer(
+                "Correct the writer, or read the parts as they are:", entry, [wanted, *entry.position_features]
+            )
         return self._offer("To read every record, write:", entry, [wanted])
 
-    def _offer(self, advice: str, entry: Entry, features: list[FeatureId]) -> Fix:
+    def _offer(self, advice: str, entry: SpecEntry, features: list[FeatureId]) -> Fix:
         for feature in features:
             if len(kinds := self.whole.feature(feature).kinds) > 1:
                 return Fix(
@@ -155,10 +161,10 @@ class SpecMismatch(RuleCheck):
                 )
         return Fix(advice, tuple(f"{each.name!r}: {self._reader(entry, each)}," for each in dict.fromkeys(features)))
 
-    def _reader(self, entry: Entry, feature: FeatureId) -> str:
+    def _reader(self, entry: SpecEntry, feature: FeatureId) -> str:
         """The entry that parses this feature in every record, and is the most like the user's."""
         counts = self.whole.feature(feature)
-        kind = counts.commonest_kind or ("int64" if feature in entry.guides else entry.kind) or "bytes"
+        kind = counts.commonest_kind or ("int64" if feature in entry.position_features else entry.kind) or "bytes"
         dtype, is_optional = _DTYPES[kind], counts.present < self.whole.records.total
         length = max(counts.lengths, default=0)
         is_of_steps = feature.is_list and not self._is_of_ranking_lists
@@ -176,6 +182,6 @@ class SpecMismatch(RuleCheck):
         return f"tf.io.FixedLenFeature({shape}, {dtype}{f', default_value={default}' * is_optional})"
 
 
-def _written(entry: Entry) -> str:
+def _written(entry: SpecEntry) -> str:
     shape = "" if entry.shape is None else f"{list(entry.shape)}, "
     return f"{entry.form}({shape}{_DTYPES[entry.kind or 'bytes']})"

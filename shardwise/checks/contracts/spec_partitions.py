@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from shardwise.checks.contracts.spec_entries import Entry, Partition
+from shardwise.checks.contracts.spec_entries import Partition, SpecEntry
 from shardwise.records.batch import Batch
 from shardwise.records.columns import KIND_CODES, FeatureId, Kind, offsets_of
 
@@ -43,7 +43,7 @@ class Cells(NamedTuple):
         return Cells(counts, _before_in_group(lengths, counts), lengths, _sums(lengths, counts), integers)
 
 
-def fails_to_build(batch: Batch, entry: Entry, kind: Kind) -> _Mask:
+def fails_to_build(batch: Batch, entry: SpecEntry, kind: Kind) -> _Mask:
     """For each row. The partitions are applied from the innermost, and each one's rows are the next one's items."""
     items, fails, is_flat = Cells.of(batch, entry.values, kind), np.zeros(len(batch), bool), True
     steps = items.counts
@@ -53,48 +53,50 @@ def fails_to_build(batch: Batch, entry: Entry, kind: Kind) -> _Mask:
                 fails |= items.totals % partition.length != 0
             items = items._replace(starts=items.starts // partition.length, totals=items.totals // partition.length)
             continue
-        guide = Cells.of(batch, FeatureId(partition.key, entry.is_list), "int64")
+        positions = Cells.of(batch, FeatureId(partition.key, entry.is_list), "int64")
         if entry.has_narrow_splits:
-            guide = guide._replace(integers=guide.integers.astype(np.int32).astype(np.int64))
+            positions = positions._replace(integers=positions.integers.astype(np.int32).astype(np.int64))
         if entry.validates:
-            fails |= guide.counts != steps
-        failed, items = _apply(partition, guide, items, entry.validates)
+            fails |= positions.counts != steps
+        failed, items = _apply(partition, positions, items, entry.validates)
         fails, is_flat = fails | failed, False
     return fails
 
 
-def _apply(partition: Partition, guide: Cells, items: Cells, validates: bool) -> tuple[_Mask, Cells]:
+def _apply(partition: Partition, positions: Cells, items: Cells, validates: bool) -> tuple[_Mask, Cells]:
     """The rows that fail, and the cells of the partition's rows."""
     if partition.form == "RowSplits":  # TensorFlow drops each first split unread.
-        is_kept = _before_in_group(np.ones_like(guide.integers), guide.lengths) > 0
-        guide = _with_lengths(guide, np.maximum(guide.lengths - 1, 0))._replace(integers=guide.integers[is_kept])
-    numbers, sizes = guide.integers, guide.totals
+        is_kept = _before_in_group(np.ones_like(positions.integers), positions.lengths) > 0
+        positions = _with_lengths(positions, np.maximum(positions.lengths - 1, 0))._replace(
+            integers=positions.integers[is_kept]
+        )
+    numbers, sizes = positions.integers, positions.totals
     if partition.form == "RowLengths":
-        return validates & ((_sums(numbers < 0, sizes) > 0) | (_sums(numbers, sizes) != items.totals)), guide
+        return validates & ((_sums(numbers < 0, sizes) > 0) | (_sums(numbers, sizes) != items.totals)), positions
     if partition.form == "ValueRowIds":
-        return _apply_row_ids(guide, items, validates)
+        return _apply_row_ids(positions, items, validates)
 
-    is_aligned = guide.counts == items.counts
-    starts = np.zeros_like(guide.starts)
-    starts[np.repeat(is_aligned, guide.counts)] = items.starts[np.repeat(is_aligned, items.counts)]
-    numbers = numbers + np.repeat(starts, guide.lengths)
+    is_aligned = positions.counts == items.counts
+    starts = np.zeros_like(positions.starts)
+    starts[np.repeat(is_aligned, positions.counts)] = items.starts[np.repeat(is_aligned, items.counts)]
+    numbers = numbers + np.repeat(starts, positions.lengths)
     first, last = _ends(numbers, sizes)
     if partition.form == "RowStarts":
         is_bad = (sizes > 0) & ((first != 0) | (last > items.totals))
     else:
         is_bad = (first < 0) | (last != items.totals)
-    return ~is_aligned | (validates & (is_bad | _decreases(numbers, sizes))), guide
+    return ~is_aligned | (validates & (is_bad | _decreases(numbers, sizes))), positions
 
 
-def _apply_row_ids(guide: Cells, items: Cells, validates: bool) -> tuple[_Mask, Cells]:
-    lengths = np.zeros_like(guide.lengths)
-    np.maximum.at(lengths, np.repeat(np.arange(len(lengths)), guide.lengths), guide.integers + 1)
-    rows = _with_lengths(guide, lengths)
-    ids = guide.integers + np.repeat(rows.starts, guide.lengths)
-    fails = (guide.totals != items.totals) | (_sums(ids < 0, guide.totals) > 0)
+def _apply_row_ids(positions: Cells, items: Cells, validates: bool) -> tuple[_Mask, Cells]:
+    lengths = np.zeros_like(positions.lengths)
+    np.maximum.at(lengths, np.repeat(np.arange(len(lengths)), positions.lengths), positions.integers + 1)
+    rows = _with_lengths(positions, lengths)
+    ids = positions.integers + np.repeat(rows.starts, positions.lengths)
+    fails = (positions.totals != items.totals) | (_sums(ids < 0, positions.totals) > 0)
     if validates:
-        highest = np.where(guide.totals > 0, _ends(ids, guide.totals)[1], -1)
-        fails |= _decreases(ids, guide.totals) | (highest + 1 != rows.totals)
+        highest = np.where(positions.totals > 0, _ends(ids, positions.totals)[1], -1)
+        fails |= _decreases(ids, positions.totals) | (highest + 1 != rows.totals)
     return fails, rows
 
 

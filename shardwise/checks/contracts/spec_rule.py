@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from shardwise.checks.contracts.spec_entries import Entry, form_of, read_entries
+from shardwise.checks.contracts.spec_entries import SpecEntry, form_of, read_entries
 from shardwise.checks.contracts.spec_file import load_dictionaries
 from shardwise.checks.contracts.spec_partitions import Cells, fails_to_build
 from shardwise.errors import ShardwiseError
@@ -22,13 +22,22 @@ CODE = "spec-mismatch"
 
 # In the order in which they are looked for. A row has only its first problem with an entry.
 SpecFault = Literal[
-    "refused", "kind", "guide_kind", "absent", "absent_from_item", "no_kind", "empty", "length", "indices", "partitions"
+    "refused",
+    "kind",
+    "positions_kind",
+    "absent",
+    "absent_from_item",
+    "no_kind",
+    "empty",
+    "length",
+    "indices",
+    "partitions",
 ]
 
 
 @dataclass(frozen=True)
 class SpecRule:
-    entries: tuple[Entry, ...]
+    entries: tuple[SpecEntry, ...]
 
     @staticmethod
     def load(given: str, sample: Sample) -> "SpecRule":
@@ -36,7 +45,7 @@ class SpecRule:
         dictionaries = load_dictionaries(given)
         if not any(dictionaries):
             raise ShardwiseError(f"The spec {printable(given)} reads no feature.")
-        entries: list[Entry] = []
+        entries: list[SpecEntry] = []
         roles = [False, True] if len(dictionaries) == 2 else [_is_of_lists(dictionaries[0], sample)]
         for dictionary, is_list in zip(dictionaries, roles, strict=True):
             if sample.is_of_ranking_lists or roles == [False]:
@@ -56,23 +65,26 @@ class SpecRule:
                     yield RuleKey(CODE, subject_of(entry), (problem,)), np.unique(rows[~has_failed[rows]])
                     has_failed[rows] = True
 
-    def _problems(self, batch: Batch, entry: Entry) -> Iterator[tuple[SpecFault, Rows]]:
+    def _problems(self, batch: Batch, entry: SpecEntry) -> Iterator[tuple[SpecFault, Rows]]:
         if entry.refusal or not entry.kind:
             yield "refused", np.arange(len(batch))
             return
         yield "kind", _of_another_kind(batch, entry.values, entry.kind)
-        if entry.guides:
-            yield "guide_kind", np.concatenate([_of_another_kind(batch, guide, "int64") for guide in entry.guides])
+        if entry.position_features:
+            yield (
+                "positions_kind",
+                np.concatenate([_of_another_kind(batch, positions, "int64") for positions in entry.position_features]),
+            )
         if entry.shape is not None:
             yield from self._problems_of_shape(batch, entry, entry.size or 0)
         elif entry.index_keys:
             counts = Cells.of(batch, entry.values, entry.kind).totals
-            differs = [Cells.of(batch, guide, "int64").totals != counts for guide in entry.guides]
+            differs = [Cells.of(batch, positions, "int64").totals != counts for positions in entry.position_features]
             yield "indices", np.flatnonzero(np.any(differs, axis=0))
         elif entry.partitions:
             yield "partitions", np.flatnonzero(fails_to_build(batch, entry, entry.kind))
 
-    def _problems_of_shape(self, batch: Batch, entry: Entry, size: int) -> Iterator[tuple[SpecFault, Rows]]:
+    def _problems_of_shape(self, batch: Batch, entry: SpecEntry, size: int) -> Iterator[tuple[SpecFault, Rows]]:
         column = batch.column(entry.values)
         if not entry.may_be_absent:
             is_absent = batch.item_counts() > 0 if entry.is_of_items else np.ones(len(batch), bool)
@@ -91,9 +103,9 @@ class SpecRule:
             yield "length", rows[~is_empty & (column.lengths != size)]
 
 
-def subject_of(entry: Entry) -> tuple[FeatureId, ...]:
+def subject_of(entry: SpecEntry) -> tuple[FeatureId, ...]:
     """The entry's own name, which tells it from every other entry, and the features that it reads."""
-    return tuple(dict.fromkeys([FeatureId(entry.name, entry.is_list), entry.values, *entry.guides]))
+    return tuple(dict.fromkeys([FeatureId(entry.name, entry.is_list), entry.values, *entry.position_features]))
 
 
 def _is_of_lists(dictionary: Mapping[Any, Any], sample: Sample) -> bool:
@@ -106,8 +118,8 @@ def _is_of_lists(dictionary: Mapping[Any, Any], sample: Sample) -> bool:
     return lists > features
 
 
-def _surely_parses(entry: Entry, extent: Extent | None) -> bool:
-    if entry.refusal or not entry.kind or entry.guides or entry.partitions:
+def _surely_parses(entry: SpecEntry, extent: Extent | None) -> bool:
+    if entry.refusal or not entry.kind or entry.position_features or entry.partitions:
         return False
     if extent is None:
         return entry.may_be_absent

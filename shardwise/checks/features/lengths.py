@@ -7,7 +7,8 @@ from fractions import Fraction
 from functools import cached_property
 
 from shardwise import thresholds
-from shardwise.checks.feature_check import FeatureCheck, Label
+from shardwise.checks.check import LabelT
+from shardwise.checks.feature_check import FeatureCheck
 from shardwise.checks.fixes import Edit, Fix, or_reject
 from shardwise.checks.selectors import OtherLength
 from shardwise.checks.values.parallel_lists import counted_axis
@@ -126,7 +127,7 @@ def phrase(size: int, feature: FeatureId, axis: Axis) -> str:
     return f"{size:,} {noun}{' a step' if feature.is_list and axis == 'values' else ''}"
 
 
-class LengthCheck(FeatureCheck[Label]):
+class LengthCheck(FeatureCheck[LabelT]):
     """A check whose records at fault are those without the length that most records have."""
 
     topic = "length"

@@ -26,7 +26,7 @@ _ALWAYS_KEPT = (
 )
 
 
-class _Entry(NamedTuple):
+class _Setting(NamedTuple):
     """Keys to set under `path`, or an item for the list there."""
 
     path: _Path
@@ -63,9 +63,9 @@ class FixConfig:
             "# Repairs come first, and a repaired record is not rejected. The input is never changed.",
             "# A step that could lose sound data is commented out. To take it, remove the # from its lines.",
         ]
-        entries = [_Entry((), self._settings()), _Entry(("normalize",), {"only_listed": True}), *self._steps()]
+        entries = [_Setting((), self._settings()), _Setting(("normalize",), {"only_listed": True}), *self._steps()]
         if "max_reject_share" in (rewrite := self.context.config.rewrite).model_fields_set:
-            entries.append(_Entry(("rewrite",), {"max_reject_share": rewrite.max_reject_share}))
+            entries.append(_Setting(("rewrite",), {"max_reject_share": rewrite.max_reject_share}))
         return "\n".join([*lines, *_lines(entries, 0)]) + "\n"
 
     def _settings(self) -> dict[str, object]:
@@ -84,13 +84,13 @@ class FixConfig:
         named = {"inputs": unnamed, "splits": dict(by_split)}
         return {"format_version": 1, **{key: value for key, value in named.items() if value}, **kept}
 
-    def _steps(self) -> Iterator[_Entry]:
+    def _steps(self) -> Iterator[_Setting]:
         steps = [(step, problem) for problem in self.problems for step in problem.fix.steps]
         for step, problem in sorted(steps, key=lambda pair: (isinstance(pair[0], Reject), bool(pair[0].risk))):
             action = f"drop {counted(problem.where.hits, 'record')}" if isinstance(step, Reject) else step.action
             comment = f"{problem.code}: {action}." + (f" Left out, because {step.risk}." if step.risk else "")
             for path, value in _settings_of(step):
-                yield _Entry(path, value, comment, not step.risk)
+                yield _Setting(path, value, comment, not step.risk)
 
 
 def _settings_of(step: Step) -> Iterator[tuple[_Path, Mapping[str, object] | list[str]]]:
@@ -107,10 +107,10 @@ def _settings_of(step: Step) -> Iterator[tuple[_Path, Mapping[str, object] | lis
             yield (section,), {key: value}
 
 
-def _lines(entries: Sequence[_Entry], depth: int) -> Iterator[str]:
+def _lines(entries: Sequence[_Setting], depth: int) -> Iterator[str]:
     """YAML for entries whose paths agree up to `depth`. A key is written once, by the first entry that sets it."""
     indent, written = "  " * depth, set[str]()
-    below: dict[str, list[_Entry]] = defaultdict(list)
+    below: dict[str, list[_Setting]] = defaultdict(list)
     for entry in entries:
         if len(entry.path) > depth:
             below[entry.path[depth]].append(entry)

@@ -19,7 +19,7 @@ from shardwise.outputs.specs.python import python_spec
 from shardwise.outputs.statistics.declared import as_declared, with_parts
 from shardwise.outputs.statistics.withholding import withheld_statistics
 from shardwise.state.dataset import DatasetProfile
-from shardwise.state.inventory import Entry
+from shardwise.state.inventory import ShardEntry
 from shardwise.state.profiling import ProfiledDataset
 from shardwise.state.shard import ShardProfile
 from shardwise.summary.schemas.domains import infer_domains
@@ -34,18 +34,18 @@ _FEATURES_A_PAGE = 100_000
 
 class Page(NamedTuple):
     path: str
-    inventory: list[Entry]
+    inventory: list[ShardEntry]
     map_rows: list[MapRow]
 
 
-Line: TypeAlias = tuple[Entry, bytes, MapRow | None]
+Line: TypeAlias = tuple[ShardEntry, bytes, MapRow | None]
 
 
 def page_line(shard: ShardProfile, dataset: DatasetProfile, plan: MapPlan) -> tuple[int, Line]:
     """The page of shards.jsonl that the shard belongs on, and its entry in the inventory, its line and its map row."""
     shards_a_page = 1 + _FEATURES_A_PAGE // (len(dataset.whole.features) + 10)
     return shard.shard.number // shards_a_page, (
-        Entry.of(shard),
+        ShardEntry.of(shard),
         zlib.compress(shard_line(shard, dataset.whole).encode(), 1),
         plan.row(shard),
     )

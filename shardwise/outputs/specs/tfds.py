@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from shardwise.outputs.specs.decoding import image_channels
 from shardwise.outputs.specs.literals import string
 from shardwise.records.columns import Kind
-from shardwise.state.inventory import Entry
+from shardwise.state.inventory import ShardEntry
 from shardwise.summary.schemas.inference import FeatureSchema, Schema
 from shardwise.wording import listed
 
@@ -47,7 +47,7 @@ def features_dict(schema: Schema, obstacles: Sequence[str], is_sample: bool) -> 
     return "\n".join([*lines, "    }", ")", ""])
 
 
-def metadata_files(schema: Schema, inventory: Sequence[Entry]) -> dict[str, str]:
+def metadata_files(schema: Schema, inventory: Sequence[ShardEntry]) -> dict[str, str]:
     """The text of features.json and dataset_info.json, for shards that have no obstacle."""
     splits = defaultdict(list)
     for entry in inventory:
@@ -85,7 +85,7 @@ def needs_filling(inferred: FeatureSchema) -> bool:
     return "no_kind" in inferred.counts.marks or (not inferred.is_required and _element(inferred) is not None)
 
 
-def file_obstacles(inventory: Sequence[Entry]) -> Iterator[str]:
+def file_obstacles(inventory: Sequence[ShardEntry]) -> Iterator[str]:
     """Why TFDS could not read these files, each with what to do."""
     if not all(entry.is_readable for entry in inventory):
         yield "some are damaged, or hold no Examples. `shardwise audit` says which."
@@ -102,12 +102,12 @@ def shard_numbers(number: int, count: int) -> str:
     return f"{number:0{max(5, len(str(count)))}d}-of-{count:05d}"
 
 
-def _parts(entry: Entry) -> dict[str, str]:
+def _parts(entry: ShardEntry) -> dict[str, str]:
     match = SHARD_NAME.fullmatch(posixpath.basename(entry.path))
     return match.groupdict() if match else {}
 
 
-def _are_named_for_tfds(inventory: Sequence[Entry]) -> bool:
+def _are_named_for_tfds(inventory: Sequence[ShardEntry]) -> bool:
     names = list(map(_parts, inventory))
     if not all(names) or len({(posixpath.dirname(entry.path), _parts(entry)["name"]) for entry in inventory}) > 1:
         return False

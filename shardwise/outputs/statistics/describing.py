@@ -9,7 +9,7 @@ from shardwise.records.columns import FeatureId
 from shardwise.scanner.statistics import Summary
 from shardwise.summary.feature import TOP_VALUES, FeatureSummary
 from shardwise.summary.quantiles import Points
-from shardwise.summary.sketches import Lengths, Numbers
+from shardwise.summary.sketches import LengthSketch, NumberSketch
 from shardwise.summary.summarizing import ranks_kept
 
 _LEAST_SHOWN_WEIGHT = 1.0  # TFDV's weighted_frequency_threshold.
@@ -21,7 +21,7 @@ def describe(feature: FeatureId, summary: FeatureSummary, sketch: Summary, is_we
     described = Described(type=TYPES[kind], path={"step": feature.path})
     common = (described.string_stats if kind == "bytes" else described.num_stats).common_stats
     common.SetInParent()
-    cells, steps, record_sizes = (Lengths(*each) for each in sketch.lengths())
+    cells, steps, record_sizes = (LengthSketch(*each) for each in sketch.lengths())
     _describe_sizes(common, record_sizes if feature.is_list else cells, is_weighted)
     if feature.is_list:
         _describe_levels(described, steps, cells, is_weighted)
@@ -33,7 +33,7 @@ def describe(feature: FeatureId, summary: FeatureSummary, sketch: Summary, is_we
     return described
 
 
-def _describe_sizes(common: statistics_pb2.CommonStatistics, sizes: Lengths, is_weighted: bool) -> None:
+def _describe_sizes(common: statistics_pb2.CommonStatistics, sizes: LengthSketch, is_weighted: bool) -> None:
     if sizes.lists:
         _count_lists(common, sizes)
         common.avg_num_values = sizes.total / sizes.lists
@@ -42,7 +42,7 @@ def _describe_sizes(common: statistics_pb2.CommonStatistics, sizes: Lengths, is_
         _weigh_lists(common.weighted_common_stats, sizes)
 
 
-def _describe_levels(described: Described, steps: Lengths, cells: Lengths, is_weighted: bool) -> None:
+def _describe_levels(described: Described, steps: LengthSketch, cells: LengthSketch, is_weighted: bool) -> None:
     """A feature list has two levels: each record's steps, and each step's values."""
     common = common_statistics(described)
     _count_lists(common.presence_and_valency_stats.add(), steps)
@@ -57,7 +57,7 @@ def _describe_levels(described: Described, steps: Lengths, cells: Lengths, is_we
 
 
 def _count_lists(
-    level: statistics_pb2.CommonStatistics | statistics_pb2.PresenceAndValencyStatistics, lengths: Lengths
+    level: statistics_pb2.CommonStatistics | statistics_pb2.PresenceAndValencyStatistics, lengths: LengthSketch
 ) -> None:
     if lengths.lists:
         values = lengths.points.values
@@ -65,27 +65,27 @@ def _count_lists(
         level.min_num_values, level.max_num_values = int(values[0]), int(values[-1])
 
 
-def _weigh_lists(level: statistics_pb2.WeightedCommonStatistics, lengths: Lengths) -> None:
+def _weigh_lists(level: statistics_pb2.WeightedCommonStatistics, lengths: LengthSketch) -> None:
     level.num_non_missing, level.tot_num_values = lengths.weighted_lists, lengths.weighted_total
     level.avg_num_values = lengths.weighted_total / lengths.weighted_lists if lengths.weighted_lists else 0
 
 
 def _describe_numbers(described: Described, sketch: Summary, is_weighted: bool) -> None:
     are_floats, target = described.type == Described.FLOAT, described.num_stats
-    numbers = Numbers.of(sketch, are_floats)
+    numbers = NumberSketch.of(sketch, are_floats)
     points = numbers.points
     _describe_distribution(target, numbers, points, int(numbers.nans))
     if not len(points.values):
         return
     target.min, target.max, target.num_zeros = float(points.values[0]), float(points.values[-1]), int(numbers.zeros)
     if is_weighted:
-        heavy = Numbers.of(sketch, are_floats, is_weighted=True)
+        heavy = NumberSketch.of(sketch, are_floats, is_weighted=True)
         _describe_distribution(target.weighted_numeric_stats, heavy, heavy.points, int(numbers.nans))
 
 
 def _describe_distribution(
     target: statistics_pb2.NumericStatistics | statistics_pb2.WeightedNumericStatistics,
-    numbers: Numbers,
+    numbers: NumberSketch,
     points: Points,
     nans: int,
 ) -> None:

@@ -14,14 +14,14 @@ from shardwise.scanner import statistics as native
 from shardwise.state.statistics import slicing
 from shardwise.state.statistics.state import SliceState, StatisticsState, first_slices
 
-Group = TypeVar("Group", bound=Hashable)
+GroupKey = TypeVar("GroupKey", bound=Hashable)
 _Key: TypeAlias = tuple[bytes, bool]  # A name, and whether it is a feature list's.
 
 MAX_MEMORY = 96 << 20  # Of sketches being filled. Saved ones are several times smaller.
 _NAME_MEMORY = 250
 
 
-class Collector(Generic[Group]):
+class Collector(Generic[GroupKey]):
     """Keeps a state for each group of batches. The caller chooses the groups, such as splits or partitions.
 
     Both methods yield groups with their states. A group may come several times, and its states are then to be merged.
@@ -29,10 +29,10 @@ class Collector(Generic[Group]):
 
     def __init__(self, settings: StatisticsSettings) -> None:
         self._settings = settings
-        self._groups: dict[Group, _GroupSketches] = {}
+        self._groups: dict[GroupKey, _GroupSketches] = {}
         self._memory = 0
 
-    def add(self, group: Group, batch: Batch) -> Iterator[tuple[Group, StatisticsState]]:
+    def add(self, group: GroupKey, batch: Batch) -> Iterator[tuple[GroupKey, StatisticsState]]:
         if group not in self._groups:
             self._groups[group] = _GroupSketches(self._settings)
         sketches = self._groups[group]
@@ -42,7 +42,7 @@ class Collector(Generic[Group]):
         if self._memory > MAX_MEMORY:
             yield from self.finish()
 
-    def finish(self) -> Iterator[tuple[Group, StatisticsState]]:
+    def finish(self) -> Iterator[tuple[GroupKey, StatisticsState]]:
         self._memory = 0
         while self._groups:
             group, sketches = self._groups.popitem()

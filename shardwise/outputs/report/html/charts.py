@@ -34,7 +34,7 @@ class Histogram(TypedDict):
     shares: list[list[int] | None]
 
 
-class Rows(TypedDict):
+class ChartRows(TypedDict):
     """Each series' count for each label, out of its total. None is a value too rare there to have been counted."""
 
     labels: list[str]
@@ -43,9 +43,9 @@ class Rows(TypedDict):
 
 
 class Chart(TypedDict, total=False):
-    every: Rows  # Every value, if they are few enough.
+    every: ChartRows  # Every value, if they are few enough.
     histogram: Histogram
-    apart: Rows  # What the histogram leaves out: outliers, and values that are not finite.
+    apart: ChartRows  # What the histogram leaves out: outliers, and values that are not finite.
 
 
 class _Bins(NamedTuple):
@@ -124,7 +124,7 @@ def chart(series: Sequence[Distribution | None]) -> Chart | None:
     return found
 
 
-def top_values(series: Sequence[FeatureSummary | None]) -> Rows | None:
+def top_values(series: Sequence[FeatureSummary | None]) -> ChartRows | None:
     """The commonest values of any series, in the order of the first."""
     sides = [strings and _ranked(strings) for strings in series]
     totals = [strings.total if strings else 0 for strings in series]
@@ -137,7 +137,7 @@ def top_values(series: Sequence[FeatureSummary | None]) -> Rows | None:
     first = next(filter(None, sides))
     labels = sorted(peaks, key=lambda label: (-peaks[label], label))[:MAX_TOP_VALUES]
     labels.sort(key=lambda label: -first.get(label, 0))
-    return Rows(
+    return ChartRows(
         labels=[shown(label, _MAX_VALUE) for label in labels],
         counts=[
             [side.get(label, 0 if strings.distinct <= len(side) else None) for label in labels]
@@ -155,11 +155,11 @@ def _ranked(strings: FeatureSummary) -> dict[str, int]:
 
 def _rows(
     series: Sequence[Distribution | None], count: Callable[[Distribution], Mapping[str, float]], labels: list[str]
-) -> Rows:
+) -> ChartRows:
     """The rows of these labels, and then those of any values that are not finite."""
     sides = [side and {**count(side), **dict(zip(NOT_FINITE, side.not_finite, strict=True))} for side in series]
     labels = labels + [label for label in NOT_FINITE if any(side and side[label] for side in sides)]
-    return Rows(
+    return ChartRows(
         labels=labels,
         counts=[[round(side.get(label, 0)) for label in labels] if side else None for side in sides],
         totals=[side.total if side else 0 for side in series],

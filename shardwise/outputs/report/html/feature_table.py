@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypedDict
 
-from shardwise.outputs.report.html.charts import Chart, Rows, chart, top_values
+from shardwise.outputs.report.html.charts import Chart, ChartRows, chart, top_values
 from shardwise.outputs.report.html.distribution import Distribution
 from shardwise.outputs.report.html.positions import Positions, positions
 from shardwise.outputs.report.html.series import Series
@@ -41,7 +41,7 @@ class Figures(TypedDict, total=False):
     classes: str  # In place of `numbers`, if they are class ids.
 
 
-class Row(TypedDict):
+class FeatureTableRow(TypedDict):
     name: str
     isAbsent: bool  # A finding names it, but no record has its key.
     isList: bool
@@ -56,7 +56,7 @@ class Row(TypedDict):
     figures: list[Figures | None]
     always: str | None  # Its one number, if no record of this audit has another value.
     values: Chart | None
-    top: Rows | None
+    top: ChartRows | None
     positions: Positions | None
     lengths: Chart | None
     steps: Chart | None
@@ -98,7 +98,7 @@ def feature_table(report: Report, series: Sequence[Series], whole: Profile, with
 
 def _row(
     feature: FeatureId, report: Report, series: Sequence[Series], findings: list[tuple[str, str, int]], samples: bool
-) -> Row:
+) -> FeatureTableRow:
     stored = as_stored(feature)
     found = (report.feature_lists if feature.is_list else report.features).get(stored.name)
     missing = Missing(no_key=report.records, no_kind=0, empty=0)
@@ -109,7 +109,7 @@ def _row(
     described = [each.statistics.get(feature) for each in series]
     strings = [each if each and _is_text(each) else None for each in described]
     moments = described[0] and described[0].positions if samples and series else None
-    return Row(
+    return FeatureTableRow(
         name=shown(feature.name),
         isAbsent=not found,
         isList=feature.is_list,

@@ -12,7 +12,7 @@ from shardwise.outputs.report.html.text import features_of, shell_word, shown
 from shardwise.outputs.stored.finding import Finding
 from shardwise.outputs.stored.report import Report
 from shardwise.records.faults import READ_TWICE, Fault
-from shardwise.state.inventory import Entry
+from shardwise.state.inventory import ShardEntry
 from shardwise.wording import storable
 
 MAX_FINDINGS_A_CODE = 25
@@ -34,7 +34,7 @@ class Card(NamedTuple):
     command: str | None
 
 
-class Section(NamedTuple):
+class FindingSection(NamedTuple):
     """The findings of one code and severity. `total` counts those that have no card too."""
 
     severity: Severity
@@ -44,7 +44,7 @@ class Section(NamedTuple):
     total: int
 
 
-def sections(report: Report, inventory: Sequence[Entry]) -> list[Section]:
+def sections(report: Report, inventory: Sequence[ShardEntry]) -> list[FindingSection]:
     # A finding spells bytes that are not UTF-8 as escapes, but a command needs the bytes themselves.
     real_paths = {storable(entry.path): entry.path for entry in inventory if not entry.path.isascii()}
     lost = {(at.shard, at.record) for finding in report.findings if _is_damage(finding) for at in finding.examples}
@@ -56,7 +56,7 @@ def sections(report: Report, inventory: Sequence[Entry]) -> list[Section]:
         cards = [
             _card(number, finding, report.root, real_paths, lost) for number, finding in alike[:MAX_FINDINGS_A_CODE]
         ]
-        found.append(Section(severity, code, paragraphs(check_for(code))[:-2], cards, len(alike)))
+        found.append(FindingSection(severity, code, paragraphs(check_for(code))[:-2], cards, len(alike)))
     return found
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from shardwise.outputs.report.html.text import features_of, script_safe, shown
 from shardwise.outputs.stored.report import Report
-from shardwise.state.inventory import Entry
+from shardwise.state.inventory import ShardEntry
 from shardwise.wording import storable
 
 MAX_BYTES = 2_000_000
@@ -21,7 +21,9 @@ class ShardList(NamedTuple):
     left_out: int
 
 
-def shard_list(report: Report, inventory: Sequence[Entry], mapped: Sequence[str], carded: Collection[int]) -> ShardList:
+def shard_list(
+    report: Report, inventory: Sequence[ShardEntry], mapped: Sequence[str], carded: Collection[int]
+) -> ShardList:
     """The map's shards first, then those with findings, worst first.
 
     Each is its name, its records (None if it is missing) and the numbers of its findings.

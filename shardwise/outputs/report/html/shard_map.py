@@ -11,7 +11,7 @@ from shardwise.outputs.report.html.shard_names import short_names
 from shardwise.outputs.report.html.text import as_stored, features_of, shown
 from shardwise.outputs.stored.finding import SEVERITIES, Finding
 from shardwise.outputs.stored.report import Report
-from shardwise.state.inventory import Entry
+from shardwise.state.inventory import ShardEntry
 from shardwise.wording import listed, storable
 
 STRIP_WIDTH = 250
@@ -38,7 +38,7 @@ class Cell(NamedTuple):
     words: str
 
 
-class Row(NamedTuple):
+class ShardMapRow(NamedTuple):
     path: str  # As findings spell it.
     name: str
     short_name: str
@@ -51,14 +51,14 @@ class Row(NamedTuple):
 
 class ShardMap(NamedTuple):
     features: list[str]
-    rows: list[Row]
+    rows: list[ShardMapRow]
     letters: list[tuple[str, str]]  # Those that occur, with their codes.
     odd_shards: int  # In the whole dataset, as far as findings name them.
     strip: list[tuple[int, Severity]]  # Where those lie among all the shards, from 0 to STRIP_WIDTH.
     is_partial: bool  # Whether some finding has more shards than it names.
 
 
-def shard_map(report: Report, plan: MapPlan, rows: Iterable[MapRow], inventory: Sequence[Entry]) -> ShardMap:
+def shard_map(report: Report, plan: MapPlan, rows: Iterable[MapRow], inventory: Sequence[ShardEntry]) -> ShardMap:
     by_path = {row.path: row for row in rows}
     worst: dict[str, Severity] = {}
     for finding in reversed(report.findings):
@@ -77,10 +77,10 @@ def shard_map(report: Report, plan: MapPlan, rows: Iterable[MapRow], inventory: 
 
     partial = [finding for finding in report.findings if finding.shard_count > len(finding.shards)]
 
-    def drawn(row: MapRow, short_name: str) -> Row:
+    def drawn(row: MapRow, short_name: str) -> ShardMapRow:
         codes = list(dict.fromkeys(finding.code for finding in of_shard[row.path]))
         of_file = of_cell.get((row.path, None))
-        return Row(
+        return ShardMapRow(
             row.path,
             shown(row.path.removeprefix(report.root), MAX_PATH),
             short_name,

@@ -38,7 +38,7 @@ class Box(NamedTuple):
     fault: str  # If it is invalid: how, and its corners as they are stored.
 
 
-class Layout(NamedTuple):
+class BoxLayout(NamedTuple):
     """The features that hold one set of boxes, the image that they are on, and the states that are faults."""
 
     corners: tuple[FeatureId, ...]
@@ -98,13 +98,15 @@ class Layout(NamedTuple):
         return [""] * count, []
 
 
-def layouts(context: Context, images: Sequence[FeatureId]) -> Iterator[Layout]:
+def layouts(context: Context, images: Sequence[FeatureId]) -> Iterator[BoxLayout]:
     """Boxes belong to the photo whose name starts most like theirs."""
     check = InvalidBox(context)
     for corners, totals in sorted(check.totals.items()) if images else ():
         if check.are_boxes(corners, totals):
             image = min(images, key=lambda image: _distance(image, corners[0]))
-            yield Layout(corners, image, frozenset(str(label[0]) for label in check.labels_at_fault(corners, totals)))
+            yield BoxLayout(
+                corners, image, frozenset(str(label[0]) for label in check.labels_at_fault(corners, totals))
+            )
 
 
 def text_of(value: memoryview, most: int) -> str:

@@ -15,7 +15,7 @@ from shardwise.outputs.report.html.text import as_stored, features_of, shown
 from shardwise.outputs.stored.finding import Finding
 from shardwise.records.columns import FeatureId
 from shardwise.state.content import IMAGE_FORMATS, describe_contents
-from shardwise.state.inventory import Entry
+from shardwise.state.inventory import ShardEntry
 from shardwise.state.profile import Profile
 from shardwise.wording import listed
 
@@ -49,7 +49,7 @@ def image_features(whole: Profile) -> list[FeatureId]:
 class Pictures:
     """It reads the start of a few shards, and the records of a few findings."""
 
-    def __init__(self, context: Context, inventory: Sequence[Entry]) -> None:
+    def __init__(self, context: Context, inventory: Sequence[ShardEntry]) -> None:
         self._context, self._whole, self._root = context, context.dataset.whole, context.root
         self._images = image_features(self._whole)
         self._layouts = list(layouts(context, self._images))

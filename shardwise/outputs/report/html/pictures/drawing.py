@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from shardwise.outputs.report.html.pictures.boxes import Box, Layout
+from shardwise.outputs.report.html.pictures.boxes import Box, BoxLayout
 from shardwise.outputs.report.html.pictures.reading import Record
 from shardwise.outputs.report.html.pictures.thumbnails import thumbnail
 from shardwise.outputs.report.html.text import shown
@@ -40,7 +40,7 @@ class Picture(NamedTuple):
     notes: list[str]
 
 
-class _Value(NamedTuple):
+class _ShownValue(NamedTuple):
     number: int
     step: int
     data: memoryview
@@ -52,7 +52,7 @@ class _Value(NamedTuple):
 class Drawer:
     """Draws pictures until its budget of decoded pixels or of thumbnail bytes runs out."""
 
-    def __init__(self, root: str, layouts: Sequence[Layout], side: int, pixels: int, page_bytes: int) -> None:
+    def __init__(self, root: str, layouts: Sequence[BoxLayout], side: int, pixels: int, page_bytes: int) -> None:
         self._root, self._layouts, self._side = root, layouts, side
         self._pixels, self._bytes = pixels, page_bytes
 
@@ -77,7 +77,9 @@ class Drawer:
         shard, number, _ = record.batch.location(record.row)
         return Picture(shown(shard.removeprefix(self._root)), number, frames, len(values) > 1, notes)
 
-    def _frame(self, value: _Value, record: Record, layouts: Sequence[Layout], side: int) -> tuple[Frame, list[str]]:
+    def _frame(
+        self, value: _ShownValue, record: Record, layouts: Sequence[BoxLayout], side: int
+    ) -> tuple[Frame, list[str]]:
         height, width = value.dims[:2] if value.format in IMAGE_FORMATS else (0, 0)
         small = None
         if 0 < height * width <= MAX_PIXELS:
@@ -96,11 +98,11 @@ class Drawer:
         return Frame(value.number, value.form, small.uri, shown_width, shown_height, boxes, False), notes
 
 
-def _values(record: Record, feature: FeatureId) -> list[_Value]:
+def _values(record: Record, feature: FeatureId) -> list[_ShownValue]:
     if not (column := record.batch.column(feature)):
         return []
     inspected = Blobs(column)
-    values: list[_Value] = []
+    values: list[_ShownValue] = []
     for step, (places, blobs) in enumerate(zip(record.steps(feature, "bytes"), record.blobs(feature), strict=True)):
         for place, data in zip(places, blobs, strict=True):
             name, dtype, dims = native.identify(data)
@@ -112,23 +114,25 @@ def _values(record: Record, feature: FeatureId) -> list[_Value]:
                 _DAMAGE.get(MediaDamage(inspected.damage[place])),
                 "with an EXIF orientation" if inspected.orientations[place] > 1 else "",
             ]
-            values.append(_Value(len(values), step, data, name, tuple(dims), ", ".join(filter(None, [form, *remarks]))))
+            values.append(
+                _ShownValue(len(values), step, data, name, tuple(dims), ", ".join(filter(None, [form, *remarks])))
+            )
     return values
 
 
-def _fits(layout: Layout, record: Record, values: Sequence[_Value]) -> bool:
+def _fits(layout: BoxLayout, record: Record, values: Sequence[_ShownValue]) -> bool:
     """Whether each image has a step of boxes to itself. Those of a video may be for only some of its frames."""
     return layout.steps(record) == len(values) == len({value.step for value in values})
 
 
-def _odd(values: Sequence[_Value], record: Record, layouts: Sequence[Layout]) -> set[int]:
+def _odd(values: Sequence[_ShownValue], record: Record, layouts: Sequence[BoxLayout]) -> set[int]:
     """The frames that are unlike the rest, or have a box at fault."""
     usual = Counter(value.form for value in values).most_common(1)[0][0]
     at_fault = {step for layout in layouts for step in layout.steps_at_fault(record)}
     return {value.number for value in values if value.form != usual or value.step in at_fault}
 
 
-def _spread(values: Sequence[_Value], odd: set[int]) -> list[_Value]:
+def _spread(values: Sequence[_ShownValue], odd: set[int]) -> list[_ShownValue]:
     """Some of the odd frames, and others at even steps from the first to the last."""
     chosen = sorted(odd)[: MAX_FRAMES // 2]
     rest = [value.number for value in values if value.number not in chosen]

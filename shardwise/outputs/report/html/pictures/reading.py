@@ -15,7 +15,7 @@ from shardwise.records.batch import Batch
 from shardwise.records.chunks import WHOLE, Span
 from shardwise.records.columns import KIND_CODES, FeatureId, Kind, offsets_of
 from shardwise.records.source import read_chunks
-from shardwise.state.inventory import Entry
+from shardwise.state.inventory import ShardEntry
 from shardwise.wording import storable
 
 MAX_START = 16 << 20  # The uncompressed bytes of a shard in which samples are looked for.
@@ -56,7 +56,7 @@ class Record(NamedTuple):
 
 
 class RecordReader:
-    def __init__(self, inventory: Sequence[Entry], limits: Limits) -> None:
+    def __init__(self, inventory: Sequence[ShardEntry], limits: Limits) -> None:
         self._entries = {storable(entry.path): entry for entry in inventory}
         self._limits = limits.model_copy(update={"record_size": min(limits.record_size, MAX_RECORD)})
         self._scannable = MAX_SCANNED
