@@ -55,7 +55,7 @@ class NumberCounts(Mapping[Value, int]):
         return self._by_number[value]
 
     def __iter__(self) -> Iterator[Value]:
-        return iter(self.numbers.tolist())
+        yield from self.numbers.tolist()
 
     def __len__(self) -> int:
         return len(self.numbers)

@@ -11,8 +11,7 @@ from shardwise.records.columns import KIND_CODES, FeatureId, Kind, first_names
 from shardwise.scanner.statistics import Summary
 from shardwise.state.dataset import DatasetProfile
 from shardwise.state.feature import FeatureProfile
-from shardwise.state.statistics.slicing import WHOLE
-from shardwise.state.statistics.state import UNTYPED, SliceState, StatisticsState
+from shardwise.state.statistics.state import UNTYPED, SliceState
 from shardwise.summary.feature import (
     MAX_COUNTED_NUMBERS,
     MAX_COUNTED_STRINGS,
@@ -32,15 +31,6 @@ PLACEHOLDERS = ("__LARGE_BYTES__", "__BYTES_VALUE__")  # A sketch's and TFDV's, 
 
 _RANK_ERROR = 1 / 1024  # Of the counts of strings, once there are too many to count exactly.
 _MOSTLY_UNIQUE, _MANY_STRINGS = 0.9, 500
-
-
-def summarize(
-    dataset: DatasetProfile, split: str, state: StatisticsState, settings: StatisticsSettings
-) -> SplitSummary:
-    """The summary of a split, from the state of all its records."""
-    covered, whole = covered_features(dataset, settings), state.slices.get(WHOLE, SliceState(0, 0.0, {}))
-    sketched = {each[0]: of_sketch(*each) for each in sketches_of(dataset, split, whole, covered)}
-    return completed(dataset, split, sketched, covered, sorted(state.slices.keys() - {WHOLE}))
 
 
 def covered_features(dataset: DatasetProfile, settings: StatisticsSettings) -> frozenset[FeatureId]:

@@ -14,9 +14,9 @@ def stored_summary(report: Report, split: str, statistics: StatisticsList | None
     """Features are named as the report stores them. Without statistics, sizes that vary have no quantiles."""
     stored, features = report.splits[split], {}
     described = dict(by_feature(statistics)) if statistics else {}
-    for is_list, rows in enumerate((stored.features, stored.feature_lists)):
-        for name, row in rows.items():
-            feature = FeatureId(name, bool(is_list))
+    for is_list in (False, True):
+        for name, row in (stored.feature_lists if is_list else stored.features).items():
+            feature = FeatureId(name, is_list)
             summary = read_feature(described[feature]) if feature in described else FeatureSummary()
             if is_list:
                 sizes = stored.feature_lists[name]

@@ -126,7 +126,7 @@ def chart(series: Sequence[Distribution | None]) -> Chart | None:
 
 def top_values(series: Sequence[FeatureSummary | None]) -> ChartRows | None:
     """The commonest values of any series, in the order of the first."""
-    sides = [strings and _ranked(strings) for strings in series]
+    sides = [_ranked(strings) if strings else None for strings in series]
     totals = [strings.total if strings else 0 for strings in series]
     peaks: dict[str, float] = {}
     for side, total in zip(sides, totals, strict=True):

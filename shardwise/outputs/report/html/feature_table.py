@@ -126,7 +126,7 @@ def _row(
             for summary, each, text in zip(summaries, described, strings, strict=True)
         ],
         always=None,
-        values=chart([each and Distribution.of_values(each) for each in described]) if samples else None,
+        values=chart([Distribution.of_values(each) if each else None for each in described]) if samples else None,
         top=top_values(strings) if samples else None,
         positions=positions(moments) if moments else None,
         lengths=_sizes(feature, "lengths", series, summaries),
