@@ -11,6 +11,7 @@ import itertools
 import shutil
 import tempfile
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,7 @@ from shardwise.outputs.statistics.assembly import to_statistics
 from shardwise.records.batch import read_batches
 from shardwise.state.dataset import DatasetProfile
 from shardwise.state.plan import ProfilePlan
+from shardwise.state.row_sample import RowSample
 from shardwise.state.sampling import Sample
 from shardwise.state.shard import profile_shard
 from shardwise.state.statistics.collector import collect
@@ -49,6 +51,7 @@ def audited(columns: Columns, folder: Path, date: datetime.date, **settings: Any
     shard = profile_shard(batches, context.plan)
     dataset = DatasetProfile.of(shard, config.limits.feature_names)
     statistics = to_statistics(dataset, "all", collect(batches, config.statistics), config.statistics)
+    context = replace(context, samples={"all": RowSample.merge(map(RowSample.of, batches))})
     return check_shards([shard], context, dataset, {"all": statistics})
 
 

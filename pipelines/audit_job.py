@@ -7,6 +7,7 @@ import apache_beam as beam
 
 from shardwise import storage
 from shardwise.checks.any_message import without_features
+from shardwise.checks.context import Context
 from shardwise.checks.contracts.spec_file import SpecLocation
 from shardwise.checks.inspection import context_for
 from shardwise.checks.planning import plan_profiles
@@ -38,6 +39,7 @@ from shardwise.transforms import (
     WriteAudit,
 )
 from shardwise.transforms.incremental import IncrementalSteps
+from shardwise.transforms.night import night_parts
 from shardwise.transforms.statistics import CollectStatistics, FinishStatistics, MergeStatistics, PoolStatistics
 
 
@@ -65,7 +67,7 @@ def audit(
     check_writable(folder.path)
     _prepare_tfdv(config, has_local_workers=not runner.outlives_launcher)
     plan = ProfilePlan(config.limits, any_message=True) if config.any_message else plan_profiles(listing, config)
-    reuse = _checked_reuse(listing, plan, runner)
+    reuse = _checked_reuse(listing, plan, runner, context)
     to_read = reuse.shards_to_read if reuse else listing.shards
     with running(sum(shard.size for shard in to_read), on_progress), claimed(folder, runner):
         if reuse:
@@ -77,7 +79,7 @@ def audit(
         if not may_be_refused:
             folder.clear()
         pipeline = runner.pipeline()
-        _build(pipeline, listing, plan, reuse, folder, config, context.needs_pooling, may_be_refused)
+        _build(pipeline, listing, plan, reuse, folder, config, context, may_be_refused)
         runner.run(pipeline)
         if not config.wait:
             return None
@@ -123,11 +125,11 @@ def _prepare_tfdv(config: Config, has_local_workers: bool) -> None:
         stats_options(config)
 
 
-def _checked_reuse(listing: Listing, plan: ProfilePlan, runner: Runner) -> Reuse | None:
+def _checked_reuse(listing: Listing, plan: ProfilePlan, runner: Runner, context: Context) -> Reuse | None:
     if not runner.config.state:
         return None
     runner.preflight([storage.absolute(runner.config.state)])
-    reuse = plan_reuse(listing, plan, runner.config)
+    reuse = plan_reuse(listing, plan, runner.config, (context.history and context.history.partition) or ())
     check_writable(reuse.folder.path)
     return reuse
 
@@ -155,7 +157,7 @@ def _build(
     reuse: Reuse | None,
     folder: AuditFolder,
     config: Config,
-    needs_pooling: bool,
+    context: Context,
     clears_folder: bool,
 ) -> None:
     state = IncrementalSteps(pipeline, reuse, config, folder.scratch) if reuse else None
@@ -175,13 +177,16 @@ def _build(
     elif config.statistics.enabled:
         splits = _splits_of(listing)
         statistics = batches | ComputeStatistics(dataset, config=config, splits=splits, scratch=folder.scratch)
-    if config.statistics.enabled and needs_pooling:
+    if config.statistics.enabled and context.needs_pooling:
         by_split = batches | CollectStatistics(config.statistics) if by_split is None else by_split
         pooled = by_split | PoolStatistics(dataset, listing.split_hints, config, folder.scratch)
     if config.duplicates.enabled:
         duplicates = batches | FindDuplicates(listing, config=config, scratch=folder.scratch)
     schema = dataset | InferSchema(statistics, config=config)
-    result = shards | CheckShards(listing, dataset, statistics, duplicates, config=config, plan=plan, pooled=pooled)
+    night = night_parts(batches, shards, context.history.partition, config) if context.history else None
+    result = shards | CheckShards(
+        listing, dataset, statistics, duplicates, config=config, plan=plan, pooled=pooled, night=night
+    )
     if state:
         state.save(profiled, pieces)
         result = state.report(result)

@@ -2,6 +2,9 @@
 with their code. A check that stops believing in its guess at one of these must say so, with a `Skip`.
 """
 
+import math
+from typing import NamedTuple
+
 # Common to many checks
 
 MAJORITY = 0.5  # What more than this share of the records do is taken for the rule, where nothing else gives one.
@@ -121,11 +124,9 @@ DTYPE_AGREEMENT = 0.8  # Of the buffers, which must look like one dtype. A guess
 MAX_MASK_VALUES = 64  # A grey photo has more pixel values, and a mask seldom has more classes.
 STRAY_PIXEL_GAP = 5  # Every class must be this many times as common as a stray value, or the stray is a rare class.
 
-# Drift and skew. The config's `drift` has the thresholds of the distances, and drift/methods the forecasts' priors.
+# Drift and skew. The config's `drift` has the thresholds of the distances.
 
 MIN_NIGHTS = 10  # Fewer do not show how nights vary, so only very large changes are found.
-NIGHT_FALSE_ALARMS = 0.002  # For all the features of a sound night together.
-VOLUME_FALSE_ALARMS = 0.0005  # For its numbers of records.
 DISTANCE_FALSE_ALARMS = 0.0005  # For all the distances between two samples of one distribution.
 COUNT_FALSE_ALARMS = 1e-9  # For one count. There may be thousands of features, each with many values.
 PERCENTILE_ERROR = 0.003  # The divergence that can arise just from estimating both sides' bins from percentiles.
@@ -142,14 +143,106 @@ SPIKE_SHARE = 0.005  # Of the values, at one extreme. A placeholder in fewer doe
 SPIKE_FACTOR = 10  # Times the share that the value, or that extreme, had before.
 SPIKE_OVER_MEAN = 3  # Times the mean share of a value, since every one of a few coarse numbers is common.
 SURE_SPIKE = 0.15  # A share that is a spike however coarse the numbers are.
-MISSING_JUMP = 0.5  # Of the records, newly missing a feature. No day of the week explains so many.
 SCALE_JUMP = 10  # Times a median. Growth does not do that overnight, and a change of unit does.
 SPREAD_JUMP = 5  # Times the spread, which a change of unit moves too and a young counter does not.
-SIGNED_JUMP = 100  # Times the spread of numbers around zero. Delays and price changes can spread tenfold on a bad day.
 SAME_FACTOR = 0.1  # Times whose median and spread grow by one factor, to within this, were multiplied.
 COUNTER_NIGHTS = 0.8  # Of the nights. Numbers that start where the night before ended on so many are a counter.
 EVEN_SPREAD = 0.1  # How far the quartiles of a counter may lie from where an even spread puts them, as a share.
 SPARSE_VECTOR = 0.1  # If one value has more than this share, a position can be constant by chance.
+
+# The nightly gate. These were chosen on the first half of a year of five real tables; see docs/nightly.md.
+
+
+class Margin(NamedTuple):
+    """How far a figure must lie from the nearest earlier nights to fail."""
+
+    least: float  # On the figure's own scale.
+    steps: float  # And in its usual steps from night to night. Real nights have heavy tails, so these are many.
+    early: float = math.inf  # In place of `least`, before MIN_NIGHTS.
+    slide: float = math.inf  # In place of `least`, for a gradual change.
+
+
+SAMPLING_SPREADS = 5  # Standard deviations of sampling, which a gap must also exceed.
+SLIDE_SPREADS = 5  # Of the nights before a slide.
+NOTE_EXCESS = 0.6  # Of the margin. From here to the whole of it, a figure has merely moved.
+STILL_FAILING = 0.6  # Of the margin, for what failed last night, so that a lasting fault does not flicker.
+TREND_SPREADS = 4  # Standard errors of the weekly change, from which it is a trend.
+WEEKLY_GAIN = 0.65  # The day of the week matters if weekly steps are under this share of nightly ones.
+FEW_STEPS = 3  # The usual step is widened by this over the number of steps that it was measured on.
+NEARLY_ALWAYS = 0.1  # The share of nights on which something may not hold, and still have always held.
+LONG_HELD_NIGHTS = 21  # Fewer nights without nulls are common in features that have bursts of them.
+
+# In the log of the number of records:
+VOLUME = Margin(0.15, 4.5, early=0.9)
+FIRST_WEEK_VOLUME = Margin(0.15, 4.5, early=2.0)  # A first weekend may be several times as quiet.
+VOLUME_NOISE = 0.8  # Of a Poisson count's deviation.
+HOLIDAY_GAP = 0.45  # Up to this, a weekday may have the volume of another day of the week. Half the records is beyond.
+
+# In shares, whose odds must also change by ODDS_FACTOR:
+ODDS_FACTOR = 1.5  # It finds a rate that has halved, with room for noise.
+COPIES = Margin(0.02, 4, early=0.25)
+MISSING = Margin(0.1, 7, early=0.5)  # Storms and outages bring bursts of nulls.
+LESS_MISSING = Margin(0.2, 7)  # A broken sensor that is mended must pass.
+NEWLY_MISSING = Margin(0.05, 7)
+RATE = Margin(0.002, 5)  # Of the rarer of two values.
+CATEGORY_SHARE = Margin(0.03, 7)
+NEW_VALUES = Margin(0.05, 7, early=0.5)
+NEW_AMONG_MANY = Margin(0.1, 7)  # A value that a night had no room for looks new.
+NEW_AS_USUAL = Margin(0.5, 7)  # Where values come and go every night, as articles do.
+NEW_SHAPES = Margin(0.15, 7, early=0.5)
+SPIKE = Margin(0.02, 7, early=0.5)
+LETTER_CASE = Margin(0.25, 3, early=0.5)
+ROUNDED = Margin(0.3, 2, early=0.6)
+REFINED = Margin(0.3, 4)
+
+# In the arcsine of a share:
+CONSTANT = Margin(0.01, 3, early=0.2)
+GONE = Margin(0.01, 4, early=0.6)
+GONE_NOISE = 0.8  # Of a sample's deviation. With SAMPLING_SPREADS, a value must be due about 16 times.
+GONE_AMONG_MANY = 0.01  # Among more than MAX_STABLE_CATEGORIES, one with a smaller share may just be out of season.
+DUE_RECORDS = 10  # Fewer may be absent by chance, since records come in baskets and sessions.
+WEEKLY_FLAG = 0.4  # If one value has had this share, the feature may be constant on some days of the week.
+SPIKE_BEFORE = 0.05  # Of tonight's share of a number. If an earlier night had as much, it is no new spike.
+FILLED_RECORDS = 3  # With a placeholder, on a night without the usual nulls.
+PLACEHOLDERS = (0, -1, -9, -99, -999, -9999, 99, 999, 9999)
+PLACEHOLDER_TEXTS = ("", "0", "-1", "-", "?", "na", "n/a", "nan", "null", "none", "unknown")
+
+# In logs:
+MAGNITUDE = Margin(1.8, 4, early=2.2)  # Weather and delays move by a few times, and a unit by ten or more.
+MEAN_SIZE = Margin(0.2, 7, early=2.0)  # Of text, blobs or lists.
+SIZE_NOISE = 0.3  # The least that one text's size is taken to vary by.
+LONGEST = Margin(0.15, 5)
+LONGEST_PADDING = 8  # Bytes that are added first, since one byte less is no truncation.
+SEGMENT_SCALE = Margin(1.4, 5)  # Its median must also be beyond what the whole feature has held.
+
+# In standard deviations of a usual night's values:
+STEADY_STEP = 0.06  # A level that moves by less from night to night has held. Any other merely moves.
+STEADY_LEVEL = Margin(0.3, 7, slide=0.12)
+MOVING_LEVEL = Margin(1.0, 7)
+SKEWED = 3  # Positive numbers whose 95th percentile is so many times their 5th are compared by their logs.
+POSITION_MEAN = Margin(0.25, 7)
+POSITION_SPREAD = Margin(0.4, 5, early=0.5)
+
+# In hours:
+TIME_OF_NIGHT = Margin(1.5, 4, early=12)  # Summer time moves a clock by one.
+END_OF_NIGHT = Margin(3, 5)
+NEAR_NIGHT_DAYS = 3  # Timestamps that are usually so near a night's date follow it.
+
+# Between features, in strengths from 0 to 1:
+ASSOCIATION = Margin(0.15, 2)
+TIE = 0.2  # Weaker ones come and go.
+CLOSE_TIE = 0.5
+EXACT_TIE = 0.9
+BROKEN_TIE = 0.33  # Of the usual strength.
+CHANCE_TIE = 4  # Over the root of the number of records: the most that chance gives a feature's strongest tie.
+ORDER = Margin(0.5, 3)
+ORDER_SHARE = 0.25  # Of the records, that may be against the order of two related numbers.
+JOINT_ABSENCES = 50  # Records that lacked two features together, and none that lacked one alone, make it a rule.
+SEGMENT_RECORDS = 8  # In the sample. Fewer give no median.
+COMMON_VALUES = 0.2  # Of a category's records. If its commonest values hold fewer, they show no relation.
+SEGMENT_MISSING = Margin(0.6, 3)
+SEGMENT_GAPS = 0.1  # If some segment often lacks a feature in more of its records, outages are routine there.
+LOST_SOURCE = 0.05  # A category of this share that has gone explains a change of volume, and of other features.
 
 # Changes of schema
 

@@ -19,9 +19,11 @@ from shardwise.outputs.statistics.assembly import FinishedSplit
 from shardwise.outputs.statistics.protos import Statistics, StatisticsList
 from shardwise.state.dataset import DatasetProfile
 from shardwise.state.plan import ProfilePlan
+from shardwise.state.row_sample import RowSample
 from shardwise.state.spooling import AnyProfile, load_profile
 from shardwise.summary.feature import Summaries
 from shardwise.transforms.merging import Merge
+from shardwise.transforms.night import NightParts
 from shardwise.transforms.side_inputs import optional_side_input
 from shardwise.transforms.statistics import AnyStatistics
 
@@ -32,7 +34,7 @@ class CheckShards(beam.PTransform):
     `listing` is what `find_shards` gave `ReadShards`, and `dataset` the output of `MergeProfiles`. `statistics` and
     `duplicates` are those of `ComputeStatistics` and `FindDuplicates`, if any. The config's schema is read now.
     `plan` is the one that `ProfileShards` was given, if any. `pooled` is the output of `PoolStatistics`, which is
-    needed only if the baseline or the history holds the listing's splits as one.
+    needed only if the baseline or the history holds the listing's splits as one. `night` is what `night_parts` gives.
 
     The pipeline fails with a ShardwiseError if the config has rules or a schema that `ProfileShards` did not apply.
     """
@@ -47,6 +49,7 @@ class CheckShards(beam.PTransform):
         config: Config | None = None,
         plan: ProfilePlan | None = None,
         pooled: beam.PCollection[AnyStatistics] | None = None,
+        night: NightParts | None = None,
     ) -> None:
         super().__init__()
         config = config or Config()
@@ -60,6 +63,7 @@ class CheckShards(beam.PTransform):
                 "The baseline or the history holds these splits as one. Set find_splits=False to read them as it did."
             )
         self._pooled = pooled
+        self._night = night or NightParts()
         self._duplicates = duplicates
         self._dataset = dataset
         self._statistics = statistics
@@ -67,10 +71,10 @@ class CheckShards(beam.PTransform):
     def expand(self, shards: beam.PCollection[AnyProfile]) -> beam.PCollection[AuditResult]:
         dataset = beam.pvalue.AsSingleton(self._dataset)
         paths = None if self._duplicates is None else shards | "Number" >> beam.Map(_numbered_path)
-        optional = map(optional_side_input, (self._statistics, self._pooled, self._duplicates, paths))
+        optional = map(optional_side_input, (self._statistics, self._pooled, self._duplicates, paths, *self._night))
         return (
             shards
-            | ObserveShards(self._context, self._dataset)
+            | ObserveShards(self._context, self._dataset, self._night.profile)
             | "Conclude" >> beam.Map(_conclude, self._context, dataset, *optional)
         )
 
@@ -78,15 +82,24 @@ class CheckShards(beam.PTransform):
 class ObserveShards(beam.PTransform):
     """From shards' profiles to the merged evidence of all the checks."""
 
-    def __init__(self, context: Context, dataset: beam.PCollection[DatasetProfile]) -> None:
+    def __init__(
+        self,
+        context: Context,
+        dataset: beam.PCollection[DatasetProfile],
+        partition: beam.PCollection[DatasetProfile] | None = None,
+    ) -> None:
         super().__init__()
         self._context = context
+        self._partition = partition
         self._dataset = dataset
 
     def expand(self, shards: beam.PCollection[AnyProfile]) -> beam.PCollection[Evidence]:
         return (
             shards
-            | "Observe" >> beam.ParDo(_Observe(self._context), beam.pvalue.AsSingleton(self._dataset))
+            | "Observe"
+            >> beam.ParDo(
+                _Observe(self._context), beam.pvalue.AsSingleton(self._dataset), optional_side_input(self._partition)
+            )
             | "MergeEvidence" >> beam.CombineGlobally(Merge(merge_evidence, 20_000, len))
         )
 
@@ -97,9 +110,13 @@ class _Observe(beam.DoFn):
         self._rule_ids = rule_ids(context.plan)
         self._inspection: Inspection | None = None
 
-    def process(self, shard: AnyProfile, dataset: DatasetProfile) -> Iterator[Evidence]:
+    def process(
+        self, shard: AnyProfile, dataset: DatasetProfile, partition: Iterable[DatasetProfile]
+    ) -> Iterator[Evidence]:
         if self._inspection is None:
-            self._inspection = Inspection(replace(self._context, dataset=dataset))
+            self._inspection = Inspection(
+                replace(self._context, dataset=dataset, partition=next(iter(partition), None))
+            )
         profile = load_profile(shard)
         check_applied(self._rule_ids, profile)
         if evidence := self._inspection.observe(profile):
@@ -119,11 +136,16 @@ def _conclude(
     pooled: Iterable[AnyStatistics],
     repeats: Iterable[Mapping[tuple[str, str], Repeats]],
     paths: Iterable[tuple[int, bytes]],
+    samples: Iterable[tuple[str, RowSample]],
+    partition: Iterable[DatasetProfile],
+    partition_statistics: Iterable[AnyStatistics],
 ) -> AuditResult:
     numbered = {number: path.decode(errors="surrogateescape") for number, path in paths}
     context = replace(context, dataset=dataset, repeats=next(iter(repeats), {}), paths=numbered)
     (summaries, exports), (pooled_summaries, pooled_exports) = _separated(statistics), _separated(pooled)
     context = replace(context, summaries=summaries, pooled_summaries=pooled_summaries, pooled_statistics=pooled_exports)
+    context = replace(context, samples=dict(samples), partition=next(iter(partition), None))
+    context = replace(context, partition_summaries=_separated(partition_statistics)[0])
     return conclude(evidence, context, exports)
 
 

@@ -5,13 +5,14 @@ import click
 from shardwise.wording import listed
 
 
-@click.command(short_help="Accept a failed night as the new normal.")
+@click.command(short_help="Say that a failed night was fine.")
 @click.argument("history")
 @click.option("--as-of", metavar="YYYY-MM-DD", help="The night to accept. Default: the latest.")
 def accept(history: str, as_of: str | None) -> int:
     """Mark a night in HISTORY, the folder of `audit --history`, as correct.
 
-    The history relearns whatever changed, starting from that night. Accepting a night that passed changes nothing.
+    Afterwards both its levels and the earlier ones pass, and anything else is judged as before. Accepting a night that
+    passed changes nothing.
     """
     from shardwise.drift.history import store
     from shardwise.pipelines.cli.console import show
@@ -20,6 +21,6 @@ def accept(history: str, as_of: str | None) -> int:
     if not done.had_failed:
         show(f"The night of {done.date} passed, so there is nothing to accept.\n")
     else:
-        anew = f" The history relearns {listed(done.relearning, most=10)} from that night." if done.relearning else ""
+        anew = f" Its level of {listed(done.relearning, most=10)} now passes too." if done.relearning else ""
         show(f"Accepted the night of {done.date}.{anew}\n")
     return 0

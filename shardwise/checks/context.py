@@ -20,6 +20,7 @@ from shardwise.records.columns import FeatureId
 from shardwise.state.dataset import DatasetProfile
 from shardwise.state.feature import FeatureProfile
 from shardwise.state.plan import ProfilePlan
+from shardwise.state.row_sample import RowSample
 from shardwise.summary.feature import Summaries
 from shardwise.summary.roles import Role, given_role, role_of
 from shardwise.wording import listed
@@ -43,8 +44,12 @@ class Context:
     schema: schema_pb2.Schema | None = None  # The one that the user gave.
     baseline: Baseline | None = None
     history: History | None = None
+    partition: DatasetProfile | None = None  # If the history judges only tonight's new shards, their profile.
+    is_selecting: bool = False  # Whether only the records that findings name are wanted.
     summaries: Summaries = field(default_factory=dict)  # Of every split, even without statistics.
     pooled_summaries: Summaries = field(default_factory=dict)  # If `needs_pooling`.
+    partition_summaries: Summaries = field(default_factory=dict)
+    samples: Mapping[str, RowSample] = field(default_factory=dict)  # By split, of the records that the history judges.
     statistics: Statistics = field(default_factory=dict)
     pooled_statistics: Statistics = field(default_factory=dict)  # If `needs_pooling`.
     anomalies: Mapping[str, anomalies_pb2.Anomalies] = field(default_factory=dict)  # By split.
@@ -67,6 +72,10 @@ class Context:
 
     def as_compared(self) -> "Context":
         """With tonight's data divided as the baseline's or the history's is, so that like is compared with like."""
+        if self.partition and not self.baseline:
+            return replace(
+                self, dataset=self.partition, summaries=self.partition_summaries, partition=None
+            ).as_compared()
         if not self.compares_pooled:
             return self
         dataset = self.dataset.pooled(self.split_hints)

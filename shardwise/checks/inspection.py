@@ -40,7 +40,7 @@ def context_for(listing: Listing, config: Config, plan: ProfilePlan) -> Context:
         plan,
         schema=given_schema(config),
         baseline=find_baseline(config.baseline, config.allow_missing_baseline) if config.baseline else None,
-        history=open_history(config.history, config.as_of, listing) if config.history else None,
+        history=open_history(config.history, config.as_of, listing, bool(config.state)) if config.history else None,
     )
 
 
@@ -57,9 +57,12 @@ class Inspection:
         if self._context.compares_pooled:
             split = self._context.split_hints.pooled_name(shard.shard.split)
             pooled = replace(shard, shard=shard.shard._replace(split=split))
+        history, is_partition = self._context.history, self._context.partition and not self._context.baseline
+        is_old = is_partition and history and shard.shard.number not in (history.partition or ())
         return {
             (check.code, subject, label): group
             for check in self._checks
+            if check.context is self._context or not is_old
             for subject, label, group in check.observe(shard if check.context is self._context else pooled)
         }
 

@@ -47,7 +47,7 @@ def context_for_selecting(listing: Listing, names: Sequence[str], config: Config
     checks = [_check_of(name, config) for name in names]
     unused = {} if any("baseline" in check.needs for check in checks) else {"baseline": None, "history": None}
     config = config.model_copy(update={"statistics": StatisticsSettings(enabled=False), **unused})
-    context = context_for(listing, config, plan_profiles(listing, config))
+    context = replace(context_for(listing, config, plan_profiles(listing, config)), is_selecting=True)
     _check_can_run(Inspection(context), names, config)
     return context
 

@@ -3,21 +3,23 @@
 import itertools
 import statistics
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from shardwise import thresholds
 from shardwise.config import CheckSettings, Config
 from shardwise.config.comparing import DriftSettings, FeatureThresholds
 from shardwise.config.section import matches
-from shardwise.drift.methods import counts, distances, distributions, invariants, movement, shares, spikes
+from shardwise.drift.incidents import explained, incidents_of
+from shardwise.drift.methods import counts, distances, invariants, movement
 from shardwise.drift.methods.distances import Distance
-from shardwise.drift.methods.series import FigureSeries, changes
+from shardwise.drift.methods.nightly import against_nights
+from shardwise.drift.methods.relations import Relations
 from shardwise.drift.reference import DatedSummary, DriftReference
 from shardwise.drift.timeline import Deviation, Timeline
 from shardwise.drift.withheld import coarsened
 from shardwise.records.columns import FeatureId
 from shardwise.summary.feature import FeatureSummary
+from shardwise.summary.patterns import RELATED_FEATURES
 from shardwise.summary.roles import Role, given_role
 from shardwise.thresholds import MIN_NIGHTS, MIN_RECORDS
 from shardwise.withholding import Withheld
@@ -39,6 +41,7 @@ class SplitComparison:
     deviations: dict[FeatureId, list[Deviation]] = field(default_factory=dict)
     omitted: list[tuple[FeatureId, str]] = field(default_factory=list)  # Wholly or in part, with the reason.
     distances: list[Distance] = field(default_factory=list)  # Every one that was measured.
+    incidents: list[list[FeatureId]] = field(default_factory=list)  # Against nights: those that failed, by cause.
 
 
 def compare(
@@ -47,16 +50,12 @@ def compare(
     config: Config,
     code: str = "drift",
     by_schema: frozenset[FeatureId] = frozenset(),
-    features_in_audit: int = 0,
 ) -> SplitComparison:
-    """`code` is the check whose `ignore` applies. The schema's comparators judge the values of `by_schema`.
-
-    The false alarms of a night are shared among `features_in_audit`, which counts those of all its splits.
-    """
+    """`code` is the check whose `ignore` applies. The schema's comparators judge the values of `by_schema`."""
     ignore = config.checks.get(code, CheckSettings()).ignore
     runs = [current, *reference.runs[-_RECENT_RUNS:]]
     features = sorted({feature for run in runs for feature in run.summary.features})
-    false_alarms = thresholds.NIGHT_FALSE_ALARMS / max(features_in_audit, len(features), 1)
+    judged: dict[FeatureId, Timeline] = {}
     found: dict[FeatureId, list[Deviation]] = defaultdict(list)
     omitted: list[tuple[FeatureId, str]] = []
     measured: list[Distance] = []
@@ -66,20 +65,20 @@ def compare(
             continue
         own = config.drift.features.get(feature.name, FeatureThresholds())
         timeline = _timeline(feature, reference.runs_for(feature), current, reference, config)
-        whole = _timeline(feature, reference.runs, current, reference, config)
-        values, reason = _values_to_judge(
-            timeline, whole, is_forced=own.values is not None and not reference.is_history
-        )
+        values, reason = _values_to_judge(timeline, is_forced=own.values is not None and not reference.is_history)
+        if values and values.is_learning and len(reference.runs) >= MIN_NIGHTS:
+            reason = f"its values are known for under {MIN_NIGHTS} nights, so only very large changes are found"
         if reason and not (values and feature in by_schema):
             omitted.append((feature, reason))
         if reference.is_history:
-            found[feature] += _against_nights(values, false_alarms) if values else []
-            found[feature] += _presence_against_nights(timeline, false_alarms)
+            judged[feature], found[feature] = timeline, against_nights(timeline, values)
             continue
         measured += distances.of_presence(timeline, config.drift, own)
         if values and (own.values is not None or feature not in by_schema):
             measured += () if values.movement else distances.of_values(values, config.drift, own)
             found[feature] += _against_one_run(values, config.drift) if own.values is None else []
+    if reference.is_history:
+        return _with_relations(found, omitted, judged, [*reference.runs, current])
 
     measured = distances.above_noise(measured)
     exceeded = [each for each in measured if each.is_exceeded]
@@ -87,6 +86,24 @@ def compare(
     for distance in exceeded:
         found[distance.feature].append(distance.deviation)
     return SplitComparison({key: each[:_MAX_DEVIATIONS] for key, each in found.items() if each}, omitted, measured)
+
+
+def _with_relations(
+    found: dict[FeatureId, list[Deviation]],
+    omitted: list[tuple[FeatureId, str]],
+    timelines: dict[FeatureId, Timeline],
+    runs: Sequence[DatedSummary],
+) -> SplitComparison:
+    tonight = runs[-1].patterns
+    relations = Relations([run.patterns for run in runs], [run.date.toordinal() for run in runs], timelines)
+    for feature, deviation in relations.deviations():
+        found[feature].append(deviation)
+    if len(tonight.names) == RELATED_FEATURES:
+        reason = f"only {RELATED_FEATURES} features are compared with each other and within segments"
+        said = {feature for feature, _ in omitted}
+        omitted += [(each, reason) for each in timelines if each.name not in tonight.names and each not in said]
+    kept = explained(found)
+    return SplitComparison(kept, omitted, incidents=incidents_of(kept, relations.are_close))
 
 
 def _timeline(
@@ -107,6 +124,9 @@ def _timeline(
         shows_values=not Withheld.of(config).hides(feature) and not summaries[0].is_withheld,
         reference=reference.name,
         role=_role(feature, earlier, current, config),
+        patterns={run.date: run.patterns for run in runs},
+        accepted=frozenset(run.date for run in earlier if feature in run.changed),
+        is_failing=any(feature in run.changed and not run.is_accepted for run in reference.runs[-1:]),
     )
 
 
@@ -118,10 +138,10 @@ def _role(feature: FeatureId, earlier: Sequence[DatedSummary], current: DatedSum
     )
 
 
-def _values_to_judge(timeline: Timeline, whole: Timeline, is_forced: bool) -> tuple[Timeline | None, str | None]:
+def _values_to_judge(timeline: Timeline, is_forced: bool) -> tuple[Timeline | None, str | None]:
     """The runs whose values can be compared, and why if that is only in part or not at all.
 
-    `whole` reaches back before any acceptance. `is_forced` says that the user gave the values a threshold.
+    `is_forced` says that the user gave the values a threshold.
     """
     current = timeline.current
 
@@ -130,12 +150,10 @@ def _values_to_judge(timeline: Timeline, whole: Timeline, is_forced: bool) -> tu
 
     if not (values := timeline.where(has_values)):
         return None, _why_without_values(timeline)
-    moves = None if is_forced else movement.movement_of(whole.where(has_values) or values)
+    moves = None if is_forced else movement.movement_of(values)
     values = replace(values, movement=moves)
     if values.earlier[0].is_withheld:
         values = replace(values, summaries=coarsened(*values.summaries))
-    if values.is_learning and not whole.is_learning:
-        return values, f"its values are known for under {MIN_NIGHTS} nights, so only very large changes are found"
     if values.reference and any(each.is_blob for each in values.summaries):
         return None, "its values are blobs"
     return values, _MOVING.get(moves or "")
@@ -170,55 +188,3 @@ def _against_one_run(timeline: Timeline, settings: DriftSettings) -> list[Deviat
         invariants.constant_positions(timeline),
     )
     return list(itertools.islice(itertools.chain(*tests), 1))
-
-
-def _against_nights(timeline: Timeline, false_alarms: float) -> list[Deviation]:
-    """The changes that the first test to fire finds. The other tests would mostly repeat them."""
-    if timeline.movement == "calendar":
-        return list(movement.calendar_changes(timeline))
-    tests = (
-        invariants.became_constant(timeline),
-        invariants.constant_positions(timeline),
-        movement.clock_changes(timeline) if timeline.movement else (),
-        invariants.scale_jump(timeline),
-        counts.missing_classes(timeline),
-    )
-    return next(filter(None, map(list, tests)), []) or _first_changes(_value_series(timeline), false_alarms)
-
-
-def _value_series(timeline: Timeline) -> Iterator[FigureSeries]:
-    if timeline.is_learning:
-        return
-    if timeline.is_categorical:
-        yield from shares.category_series(timeline)
-    yield from spikes.spike_series(timeline, is_moving=bool(timeline.movement))
-    if timeline.movement:
-        return
-    if not timeline.is_categorical:
-        is_quantity = timeline.current.numbers and len(timeline.earlier[-1].counts) > thresholds.FEW_NUMBERS
-        kinds = [shares.category_series(timeline), distributions.number_series(timeline)]
-        yield from itertools.chain(*(reversed(kinds) if is_quantity else kinds))
-    yield from distributions.position_series(timeline)
-    yield from distributions.string_size_series(timeline)
-
-
-def _presence_against_nights(timeline: Timeline, false_alarms: float) -> list[Deviation]:
-    """Missing rates, blanks and lengths. What was in every record, or has gone, is left to schema-change."""
-    if not any(each.present for each in timeline.earlier):
-        return []
-    was_always_there = all(
-        each.present == count for each, count in zip(timeline.earlier, timeline.records, strict=False)
-    )
-    has_gone = not timeline.current.present and all(each.present >= MIN_RECORDS for each in timeline.earlier)
-    with_missing = not was_always_there and not has_gone
-    if timeline.is_learning:
-        return list(invariants.blank_jumps(timeline, with_missing))
-    series = [*([shares.missing_series(timeline)] if with_missing else []), *shares.blank_series(timeline)]
-    blanks = [change for each in series for change in changes(each, false_alarms)]
-    if not blanks and (sized := timeline.where(lambda summary: summary.present >= MIN_RECORDS)):
-        return _first_changes(distributions.size_series(sized), false_alarms)
-    return blanks
-
-
-def _first_changes(series: Iterator[FigureSeries], false_alarms: float) -> list[Deviation]:
-    return next(filter(None, (changes(each, false_alarms) for each in series)), [])

@@ -2,30 +2,34 @@
 
 import datetime
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from shardwise.records.columns import FeatureId
 from shardwise.summary.feature import SplitSummary
+from shardwise.summary.patterns import Patterns
 from shardwise.summary.roles import Role
 from shardwise.wording import storable
 
 UNDATED = datetime.date.min
+WINDOW = 42  # The nights that a figure is judged against.
 
 
 class DatedSummary(NamedTuple):
     date: datetime.date
     summary: SplitSummary
     roles: Mapping[FeatureId, Role] = {}  # What releases before 0.3.0 stored has none.
+    patterns: Patterns = Patterns()
+    changed: frozenset[FeatureId] = frozenset()  # Those that failed on this night.
+    is_accepted: bool = False
 
 
 @dataclass(frozen=True)
 class DriftReference:
-    """A history has a run for each night that it has learnt from. A baseline or another split is one undated run."""
+    """A history has a run for each night. A baseline or another split is one undated run."""
 
     runs: Sequence[DatedSummary]
     name: str = ""  # What a message calls an undated run: "the baseline", "train".
-    restarts: Mapping[FeatureId, datetime.date] = field(default_factory=dict)  # When a change was last accepted.
 
     @property
     def is_history(self) -> bool:
@@ -33,9 +37,8 @@ class DriftReference:
         return not self.name
 
     def runs_for(self, feature: FeatureId) -> list[DatedSummary]:
-        """Those since a change to the feature was last accepted."""
-        start = self.restarts.get(feature, UNDATED)
-        return [run for run in self.runs if run.date >= start]
+        """The latest on which the feature passed or was accepted. So a lasting fault never becomes normal."""
+        return [run for run in self.runs if run.is_accepted or feature not in run.changed][-WINDOW:]
 
 
 def stored_name(feature: FeatureId) -> FeatureId:

@@ -11,7 +11,7 @@ from shardwise.summary.quantiles import Quantiles
 
 
 class UsualShape(NamedTuple):
-    """Over the runs since a change to the feature was last accepted."""
+    """Over the runs on which the feature passed or was accepted."""
 
     kinds: frozenset[Kind]
     present: int
@@ -21,6 +21,7 @@ class UsualShape(NamedTuple):
     is_dense: bool  # Whether a FixedLenFeature could read every run.
     comes_and_goes: bool  # Whether some run had few or none of it.
     latest: FeatureSummary
+    runs: int
 
 
 def usual_shapes(reference: DriftReference) -> dict[FeatureId, UsualShape]:
@@ -41,6 +42,7 @@ def usual_shapes(reference: DriftReference) -> dict[FeatureId, UsualShape]:
             present == records and bool(length) and all(each.is_fixed for each in had),
             any(each.present < min(thresholds.MIN_RECORDS, run.records) for each, run in zip(own, runs, strict=True)),
             had[-1],
+            len(runs),
         )
     return found
 

@@ -1,17 +1,20 @@
 """One feature over the runs of a reference and the current one, and how its changes are put into words."""
 
 import datetime
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from shardwise import thresholds
+from shardwise.drift.suspects import Suspects
 from shardwise.outputs.stored.finding import Figure
 from shardwise.records.columns import FeatureId
 from shardwise.summary.feature import FeatureSummary, Value
+from shardwise.summary.patterns import Patterns, ValueFormat
 from shardwise.summary.roles import Role
 from shardwise.thresholds import MIN_NIGHTS
 from shardwise.wording import counted, label, number, percent
@@ -26,6 +29,17 @@ Movement: TypeAlias = Literal["calendar", "time", "id"]  # Why a feature has oth
 class Deviation(NamedTuple):
     words: str  # Whole sentences.
     figure: Figure | None = None
+    excess: float = 1.0  # The change as a multiple of the least that fails.
+    suspects: Suspects | None = None
+    partner: FeatureId | None = None  # The other feature, if a relation has broken.
+    is_tie: bool = False  # Whether the partner could as well be at fault.
+    lost_share: float = 0.0  # The usual share of a category that has gone.
+    segment_rows: int = 0  # Of the sample, if the change is within one segment.
+
+    @property
+    def fails(self) -> bool:
+        """Otherwise the figure has merely moved, which is a note."""
+        return self.excess >= 1
 
 
 class Wording(NamedTuple):
@@ -48,6 +62,22 @@ class Timeline:
     reference: str = ""  # The name of the one earlier run, if that is not a night.
     role: Role = "quantity"  # In the reference.
     movement: Movement | None = None
+    patterns: Mapping[datetime.date, Patterns] = field(default_factory=dict)
+    accepted: frozenset[datetime.date] = frozenset()  # The nights on which it failed, and was accepted.
+    is_failing: bool = False  # Whether it failed on the last night.
+
+    @cached_property
+    def days(self) -> NDArray[np.int64]:
+        return np.array([date.toordinal() for date in self.dates])
+
+    @cached_property
+    def are_accepted(self) -> NDArray[np.bool_]:
+        return np.array([date in self.accepted for date in self.dates])
+
+    @cached_property
+    def formats(self) -> list[ValueFormat | None]:
+        nights = (self.patterns[date].formats for date in self.dates)
+        return [None if self.feature.is_list else night.get(self.feature.name) for night in nights]
 
     @property
     def is_categorical(self) -> bool:
@@ -79,8 +109,13 @@ class Timeline:
         kept = [place for place, night in enumerate(self.summaries) if holds(night)]
         if len(kept) < 2 or kept[-1] != len(self.summaries) - 1:
             return None
+        return self if len(kept) == len(self.dates) else self.at(kept)
+
+    def at(self, places: Iterable[int]) -> "Timeline":
+        kept = list(places)
         dates, records = [self.dates[place] for place in kept], [self.records[place] for place in kept]
-        return replace(self, dates=dates, records=records, summaries=[self.summaries[place] for place in kept])
+        summaries = [self.summaries[place] for place in kept if self.summaries]
+        return replace(self, dates=dates, records=records, summaries=summaries)
 
     def each(self, figure: Callable[[FeatureSummary], float]) -> Floats:
         return np.array([figure(night) for night in self.summaries], float)
@@ -92,16 +127,8 @@ class Timeline:
         name = self.label(value)
         return Wording(f"share of {name}", f"{self.name} is {name}{remark} in", "share", f" of {self.noun}")
 
-    def change(
-        self,
-        wording: Wording,
-        figures: Floats,
-        *,
-        recent: int = 1,
-        is_weekly: bool = False,
-        is_rising: bool | None = None,
-    ) -> Deviation:
-        """The current figure against its range before the `recent` nights. `is_rising` says which way it was off."""
+    def change(self, wording: Wording, figures: Floats, *, recent: int = 1, is_weekly: bool = False) -> Deviation:
+        """The current figure against its range before the `recent` nights."""
         places, nights = self._like_tonight(len(self.dates) - recent, is_weekly)
         since = self.dates[-recent]
         period = f"on the last {nights}" if recent == 1 else f"on the {nights} before {since}"
@@ -112,8 +139,6 @@ class Timeline:
             return Deviation(f"{wording.sentence} not what it was {period}.{ending}")
         value, low, high = float(figures[-1]), float(figures[places].min()), float(figures[places].max())
         tonight, *ends = _written([value, low, high], wording.unit)
-        if low <= value <= high and not ending and is_rising is not None:
-            ending = f" That is too {'high' if is_rising else 'low'} for the day of the week and the trend."
         words = f"{wording.sentence} {tonight}{wording.ending}; {period}, {' to '.join(dict.fromkeys(ends))}.{ending}"
         figure = Figure(name=wording.name, value=value, usual_low=low, usual_high=high, nights=len(places), since=since)
         return Deviation(words, None if self.reference else figure)

@@ -12,7 +12,7 @@ from tests.support.running import report_of, selected
 
 LOUDNESS = {"info": 1, "warning": 2, "error": 3}
 # These compare whole shards or whole audits, and have tests of their own.
-NOT_OF_RECORDS = {"missing-encoding", "shard-outlier", "schema-change"}
+NOT_OF_RECORDS = {"missing-encoding", "shard-outlier", "schema-change", "drift"}
 
 
 def counts(rng, fault):

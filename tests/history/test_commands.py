@@ -32,15 +32,15 @@ def test_a_failed_night_is_not_learnt_from_until_the_printed_command_accepts_it(
     assert (ran.status, alarms(report)) == (1, [("drift", "normal"), ("schema-change", "colour")])
     assert ran.out.startswith("Found 1 error")
     assert ran.out.splitlines()[2] == "error  schema-change  colour"
-    (figure,) = read_report(tmp_path / "audits/2026-03-02")["findings"][1]["figures"]
+    figure, *_ = read_report(tmp_path / "audits/2026-03-02")["findings"][1]["figures"]
     assert (figure["value"], figure["nights"], figure["since"]) == (1, 1, "2026-03-02")
 
     ran, report = night(tmp_path, 3, change=change)
-    assert (ran.status, report.history.nights, report.history.is_learnt) == (1, 1, False)
+    assert (ran.status, report.history.nights, report.history.is_learnt) == (1, 2, False)
     assert report.findings[1].figures[0].since == datetime.date(2026, 3, 2)
 
     accepted = shardwise(*shlex.split(report.findings[0].fix.splitlines()[-1])[1:])
-    assert "relearns colour and normal" in accepted.out
+    assert "level of colour and normal now passes" in accepted.out
     for number in (3, 4):  # A scheduler runs the accepted night again.
         ran, report = night(tmp_path, number, "--fail-on", "warning", change=change)
         assert (ran.status, alarms(report), report.history.is_learnt) == (0, [], True)

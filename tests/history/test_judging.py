@@ -9,7 +9,6 @@ import pytest
 from benchmarks.history import alarms, audited, nights_to_find_slide, recorded
 from benchmarks.nightly_tables import Night
 from shardwise import accept
-from shardwise.drift.methods.forecast import forecast
 from shardwise.state.hashes import HashSample
 from tests.support.histories import PAYMENTS, payments, record
 
@@ -90,7 +89,7 @@ def test_a_feature_of_weekdays_alone_is_learnt_and_then_missed_on_a_weekday(tmp_
     assert night(16, has_it=False) == [("drift", "employer")]
 
 
-def test_accepting_relearns_only_what_changed(folder):
+def test_accepting_one_feature_leaves_the_others_as_they_were(folder):
     def doubled(columns):
         return columns | {"amount": columns["amount"] * 2}
 
@@ -113,17 +112,6 @@ def test_a_damaged_night_and_a_killed_runs_draft_are_left_out(folder):
     report = judged(folder, 14)
     assert (report.history.nights, alarms(report)) == (13, [])
     assert f"{night.name}, because it fails its checksum" in report.notes[0]
-
-
-@pytest.mark.parametrize("nights", [10, 42])
-def test_a_forecasts_chances_are_not_too_small_for_noise_with_weekends_and_growth(nights):
-    rng, count = np.random.default_rng(nights), 2000
-    days = np.arange(nights + 1) + datetime.date(2026, 3, 2).toordinal()
-    series = rng.normal(0, 1, (count, len(days))) + np.outer(rng.normal(0, 8, count), (days - 1) % 7 >= 5)
-    series += np.outer(rng.normal(0, 0.3, count), days - days[0])
-    found = forecast(tuple(days.tolist()), (1.0,) * len(days), series, np.full(series.shape, 0.3), np.ones(count), 1)
-    assert 0.02 < (found.chance < 0.1).mean() < 0.13
-    assert (found.chance < 0.001).sum() <= 6
 
 
 def test_hash_samples_merge_to_the_sample_of_the_whole():

@@ -51,7 +51,7 @@ def test_nor_from_a_history(tmp_path, nights):
     for night in range(nights):
         assert alarms(recorded(misleading_names(night), tmp_path, FIRST + datetime.timedelta(night))) == []
     report = recorded(misleading_names(99, 1000), tmp_path, FIRST + datetime.timedelta(nights))
-    assert sorted(alarms(report)) == [("drift", name) for name in sorted(misleading_names(0))]
+    assert sorted(name for _, *names in alarms(report) for name in names) == sorted(misleading_names(0))
 
 
 def classes(seed, count, records=3000):

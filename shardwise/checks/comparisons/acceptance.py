@@ -16,17 +16,17 @@ _ACCEPTED = Fix("None is needed, because this night was accepted.")
 
 
 def settle_night(night: JudgedNight, problems: Sequence[Problem], config: Config) -> tuple[JudgedNight, list[Problem]]:
-    """A change or an error keeps the night from being learnt, even if `fail_on` lets the audit pass."""
+    """A change or an error keeps its features from being learnt, even if `fail_on` lets the audit pass."""
     changes = list(filter(_is_change, problems))
-    reshaped = {
+    least = config.fail_on if config.fail_on == "warning" else "error"
+    failures = [problem for problem in problems if problem.is_at_least(least)]
+    blamed = {
         Monitored.of(split, stored_name(feature))
-        for problem in changes
-        if problem.code == "schema-change"
+        for problem in [*changes, *failures]
         for split in problem.where.splits
         for feature in problem.features
     }
-    least = config.fail_on if config.fail_on == "warning" else "error"
-    night = night.with_outcome(bool(changes) or any(problem.is_at_least(least) for problem in problems), reshaped)
+    night = night.with_outcome(bool(changes or failures), blamed)
     if night.night.accepted:
         problems = [replace(each, severity="info", fix=_ACCEPTED) if _is_change(each) else each for each in problems]
     return night, sorted(problems, key=lambda problem: SEVERITIES.index(problem.severity))

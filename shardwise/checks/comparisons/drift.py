@@ -1,21 +1,36 @@
 import itertools
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from shardwise.checks.comparisons.distribution_check import DistributionCheck
 from shardwise.checks.evidence import Group
-from shardwise.checks.verdicts import Problem, Skip, Verdict
+from shardwise.checks.selectors import NO_ROWS
+from shardwise.checks.verdicts import Problem, Records, Skip, Verdict
 from shardwise.config import CheckSettings
 from shardwise.config.section import matches
 from shardwise.drift.engine import SplitComparison
+from shardwise.drift.suspects import Suspects
+from shardwise.records.batch import Batch
+from shardwise.records.columns import FeatureId
+from shardwise.state.rules import Rows
 from shardwise.wording import listed
+
+
+@dataclass(frozen=True)
+class _InSplits:
+    splits: frozenset[str]
+    suspects: Suspects
+
+    def __call__(self, batch: Batch) -> Rows:
+        return self.suspects(batch) if batch.shard.split in self.splits else NO_ROWS
 
 
 class Drift(DistributionCheck):
     """A feature is distributed differently than on the history's nights, or than in the baseline audit.
 
-    With a history, its shares, percentiles, extremes, lengths, missing rate and per-position means and deviations are
-    each compared with a forecast from the nights that passed. That needs no thresholds; see docs/nightly.md.
+    With a history, it is a warning if something that had always held has broken by a wide margin: a vocabulary, a
+    format, a magnitude, a rate, a timestamp's place in the night, a relation with another feature, or a segment's nulls
+    or scale. What has merely moved is a note. That needs no thresholds; see docs/nightly.md.
 
     Against a baseline, numbers and lengths are compared by Jensen-Shannon divergence over the baseline's deciles, and
     categories and missing rates by L-infinity distance, as TFDV defines them. Class ids are
@@ -32,13 +47,18 @@ class Drift(DistributionCheck):
     severity = "warning"
     grading = (
         "error against the schema's comparator, for a threshold that can never fire, and if the baseline's statistics"
-        " are gone or none of its splits matches; otherwise warning"
+        " are gone or none of its splits matches; info if it has merely moved; otherwise warning"
     )
     fix = "Look for a change upstream. If it is expected, raise this feature's threshold under `drift.features`."
     needs = ("baseline", "statistics")
     comparator = "drift_comparator"
+    names_records = True
+    config_keys = ("history", "as_of")
 
     def skip(self) -> Skip | None:
+        if self.context.is_selecting:
+            reason = "only a night in a --history names its records"
+            return None if self.context.history else Skip(self.code, reason)
         baseline = self.context.baseline
         has_none = (
             baseline and not self.context.history and not any(map(baseline.had_statistics, baseline.report.splits))
@@ -48,9 +68,12 @@ class Drift(DistributionCheck):
         )
 
     def conclude(self, evidence: Mapping[None, Mapping[None, Group]]) -> Iterator[Verdict]:
-        changed = self.changed("feature")
-        for subject in changed:
-            yield from self.against_history(subject, "Look for a change upstream.")
+        if self.context.is_selecting:
+            yield from self._recorded()
+            return
+        changed = list(itertools.chain.from_iterable(self.incidents("feature")))
+        yield from (self.against_history(each, "Look for a change upstream.") for each in self.incidents("feature"))
+        yield from self.merely_moved("feature")
         yield from self.idle_settings()
         yield from self._skips()
         said = {(subject.split, subject.feature) for subject in changed}
@@ -62,6 +85,21 @@ class Drift(DistributionCheck):
             )
             if not is_said:
                 yield found
+
+    def _recorded(self) -> Iterator[Problem]:
+        """The audit stored with the night which records it suspected, since it takes statistics to say."""
+        history = self.context.history
+        assert history
+        if not (night := history.recorded()):
+            message = f"The history has no night of {history.date}. Audit it first, or give its date with --as-of."
+            yield self.problem(message, Group(), is_usage=True)
+        for split, suspects in night.suspects if night else ():
+            splits = {
+                name
+                for name in [*self.context.dataset.splits, *history.split_hints.found]
+                if split in (name, history.split_hints.pooled_name(name))
+            }
+            yield self.problem("", Records(_InSplits(frozenset(splits), suspects), Group()), [FeatureId(suspects.name)])
 
     def _against_baseline(self) -> Iterator[Verdict]:
         for split, comparison in self.context.drift.items():

@@ -20,5 +20,4 @@ class RepeatedDelivery(HistoryCheck):
     reads_features = True
 
     def conclude(self, evidence: Mapping[None, Mapping[None, Group]]) -> Iterator[Verdict]:
-        for subject in self.changed("repeats"):
-            yield from self.against_history(subject, self.fix)
+        return (self.against_history(each, self.fix) for each in self.incidents("repeats"))

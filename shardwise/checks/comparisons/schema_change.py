@@ -17,6 +17,7 @@ from shardwise.checks.verdicts import Problem, Records, Skip, Topic, Verdict
 from shardwise.config import Severity
 from shardwise.drift.history.judging import EarlierNights
 from shardwise.drift.methods.distances import are_alike
+from shardwise.drift.methods.shares import missing_margin
 from shardwise.drift.reference import UNDATED, DatedSummary, DriftReference, stored_name
 from shardwise.drift.shapes import UsualShape, usual_shapes
 from shardwise.records.batch import Batch
@@ -63,7 +64,7 @@ class SchemaChange(Check[_Changed, None]):
     """A feature was added or renamed, has gone, has another kind, or is no longer fixed or always present.
 
     Each split is compared with the baseline's split of the same name, or failing that with the whole baseline.
-    Without a baseline, it is compared with all the nights that the history has learnt from. A feature that
+    Without a baseline, it is compared with the nights on which the feature passed or was accepted. A feature that
     has gone and one that is new are reported as a rename if they have one shape, and like names or like values.
     """
 
@@ -71,7 +72,8 @@ class SchemaChange(Check[_Changed, None]):
     severity = "error"
     reads_features = True
     grading = (
-        "error if a reader of the baseline would fail; info for a rare feature that may come and go by chance;"
+        "error if a reader of the baseline would fail; info for a rare feature that may come and go by chance, and"
+        " against a history for a few nulls;"
         " otherwise warning"
     )
     fix = "If the change is intended, update the readers from the new feature_spec.py. Otherwise fix the writer."
@@ -163,6 +165,10 @@ class SchemaChange(Check[_Changed, None]):
         elif change == "absent":
             message = f"It was in every record, but is absent from {where}."
             severity = "error" if was.is_dense else "warning"
+            margin = missing_margin(was.runs, 0)
+            least = margin.least if was.runs >= thresholds.MIN_NIGHTS else margin.early
+            if self._references[split].is_history and group.hits < least * profile.records.total:
+                severity = "info"  # Real tables have a few nulls now and then.
         else:
             size = was.length if change == "values" else was.steps
             message = f"It always had {lengths.phrase(size or 0, feature, change)}, but not in {where}."

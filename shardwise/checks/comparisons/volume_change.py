@@ -10,23 +10,25 @@ from shardwise.wording import counted
 class VolumeChange(HistoryCheck):
     """A split has far more or fewer records than usual, or has come or gone.
 
-    Against a history, the count must be unlikely for the day of the week and the trend, and off by 15% or more.
+    Against a history, the count must be 15% or more from the nearest nights, allowing for the day of the week and the
+    trend, and move far more than it usually does. A jump in the share of copies, as from a bad join, counts too.
     Against a baseline, the relative change must exceed both `drift.volume` and random variation.
     """
 
     code = "volume-change"
     severity = "warning"
-    grading = "error if a split has gone or is empty; otherwise warning"
+    grading = "error if a split has gone or is empty; info if it has merely moved; otherwise warning"
     fix = "Check that the writer finished and read all its input. If this is growth, raise `drift.volume`."
     needs = ("baseline",)
 
     def conclude(self, evidence: Mapping[None, Mapping[None, Group]]) -> Iterator[Verdict]:
-        changed = self.changed("volume")
-        for subject in changed:
-            has_records = self.context.tonight and self.context.tonight.night.split(subject.split).records
-            advice = "Check that the writer finished and read all its input."
-            yield from self.against_history(subject, advice, None if has_records else "error")
-        reported = {subject.split for subject in changed}
+        tonight = self.context.tonight
+        for incident in self.incidents("volume"):
+            has_records = tonight and tonight.night.split(incident[0].split).records
+            advice = "Check that the writer finished, and read all its input once."
+            yield self.against_history(incident, advice, None if has_records else "error")
+        yield from self.merely_moved("volume")
+        reported = {each.split for each in tonight.judgement.changes if each.aspect == "volume"} if tonight else set()
         yield from (found for found in self._against_baseline() if reported.isdisjoint(found.where.splits))
 
     def _against_baseline(self) -> Iterator[Problem]:

@@ -11,10 +11,13 @@ from shardwise.drift.history.pooling import NIGHTS_BY_SPLIT, nights_by_split
 from shardwise.drift.history.replacing import describe, is_rerun
 from shardwise.drift.history.store import History
 from shardwise.drift.history.summarizing import night_of
+from shardwise.drift.reference import WINDOW
 from shardwise.errors import ShardwiseError
 from shardwise.outputs.stored.report import HistorySummary
 from shardwise.records.columns import FeatureId
+from shardwise.records.tally import merge_by_key
 from shardwise.state.dataset import DatasetProfile
+from shardwise.state.row_sample import RowSample
 from shardwise.summary.feature import Summaries
 from shardwise.summary.roles import Role
 from shardwise.thresholds import MIN_NIGHTS
@@ -34,16 +37,18 @@ class JudgedNight:
         dataset: DatasetProfile,
         summaries: Summaries,
         pooled_summaries: Summaries,
+        samples: Mapping[str, RowSample],
         roles: Mapping[FeatureId, Role],
         config: Config,
     ) -> "JudgedNight":
         """Raises ShardwiseError if the night would replace that of another table."""
-
-        night = night_of(history.date, dataset, summaries)
+        night, hints = night_of(history.date, dataset, summaries, samples, roles), history.split_hints
         if history.is_pooled:
-            pooled = night_of(history.date, dataset.pooled(history.split_hints), pooled_summaries)
+            pools = merge_by_key(({hints.pooled_name(name): each} for name, each in samples.items()), RowSample.merge)
+            pooled = night_of(history.date, dataset.pooled(hints), pooled_summaries, pools, roles)
             night = replace(pooled, parts=night.splits)
-        night = replace(night, accepted=history.is_accepted(night), origin=history.origin, roles=roles)
+        night = replace(night, origin=history.origin, paths=history.paths, is_partition=history.partition is not None)
+        night = replace(night, accepted=history.is_accepted(night))
         replaced = _replaced(history, night, config.replace_night)
         return JudgedNight(
             history,
@@ -56,21 +61,25 @@ class JudgedNight:
         """`changed` is what the findings of other checks were about. Only a night that failed can be accepted."""
         changes = frozenset([*self.judgement.changes, *changed] if has_failed else [])
         night = replace(self.night, failed=has_failed, changed=changes, accepted=has_failed and self.night.accepted)
-        return replace(self, night=night)
+        found = self.judgement.changes.items()
+        named = (
+            (subject.split, next((each.suspects for each in own if each.suspects), None)) for subject, own in found
+        )
+        return replace(self, night=replace(night, suspects=[(split, each) for split, each in named if each]))
 
     def summary(self) -> HistorySummary:
-        learnt = EarlierNights(self.history.earlier.nights).learnt
+        count = min(len(self.history.earlier.nights), WINDOW)
         return HistorySummary(
             folder=storable(self.history.folder),
             date=self.night.date,
-            nights=len(learnt),
-            is_learning=len(learnt) < MIN_NIGHTS,
+            nights=count,
+            is_learning=count < MIN_NIGHTS,
             is_learnt=self.night.is_learnt,
         )
 
     def notes(self) -> Iterator[str]:
         history, past = self.history, EarlierNights(self.history.earlier.nights)
-        count, folder = len(past.learnt), printable(history.given)
+        count, folder = len(past.nights), printable(history.given)
         if self.replaced:
             yield f"This night replaces the one that was recorded for {history.date}, of {self.replaced}."
         if history.is_pooled:
@@ -80,21 +89,20 @@ class JudgedNight:
                 " each."
             )
         if not count:
-            why = "no night that passed or was accepted" if past.nights else "no night"
-            yield f"This night was compared with nothing: the history {folder} has {why} before {history.date}."
+            yield f"This night was compared with nothing: the history {folder} has no night before {history.date}."
         if count < MIN_NIGHTS:
             yield (
                 f"The history is still learning. It has {count} of the {MIN_NIGHTS} earlier nights that it needs,"
                 " and until then finds only very large changes."
             )
-        elif names := sorted({subject.name for subject in past.relearning()}):
-            yield f"The history is still relearning {listed(names, most=6)}, and finds only very large changes there."
-        if count and history.date - past.learnt[-1].date > datetime.timedelta(7):
-            yield f"The latest night that the history has learnt from is {past.learnt[-1].date}."
+        if history.partition is not None:
+            yield f"The history judged the {counted(len(history.partition), 'shard')} that the last night lacked."
+        if count and history.date - past.nights[-1].date > datetime.timedelta(7):
+            yield f"The latest earlier night in the history is {past.nights[-1].date}."
         if unreadable := history.earlier.unreadable:
             yield f"{counted(len(unreadable), 'night')} of the history could not be read: {listed(unreadable)}."
         if not self.night.is_learnt:
-            yield f"This night is recorded, but not learnt from. If it is right, run: {history.accept_command}"
+            yield f"What failed tonight is recorded, but not learnt. If it is right, run: {history.accept_command}"
 
 
 def _replaced(history: History, night: Night, is_forced: bool) -> str:

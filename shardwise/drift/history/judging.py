@@ -3,23 +3,24 @@
 import datetime
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
-from shardwise import thresholds
 from shardwise.config import CheckSettings, Config
 from shardwise.drift.engine import compare
 from shardwise.drift.history.night import Monitored, Night
 from shardwise.drift.history.repeats import repeated
+from shardwise.drift.incidents import has_lost_a_source
 from shardwise.drift.methods.volume import volume_changes
-from shardwise.drift.reference import DatedSummary, DriftReference
+from shardwise.drift.reference import WINDOW, DatedSummary, DriftReference
 from shardwise.drift.timeline import Deviation, Timeline
 from shardwise.records.columns import FeatureId
-from shardwise.thresholds import MIN_NIGHTS
 
 
 @dataclass(frozen=True)
 class Judgement:
-    changes: dict[Monitored, list[Deviation]] = field(default_factory=dict)
+    changes: dict[Monitored, list[Deviation]] = field(default_factory=dict)  # What fails.
+    incidents: list[list[Monitored]] = field(default_factory=list)  # Those changes by cause, which comes first.
+    moved: dict[Monitored, Deviation] = field(default_factory=dict)  # What is only worth a note.
     omitted: dict[str, list[tuple[FeatureId, str]]] = field(default_factory=dict)  # By split, with the reason.
 
 
@@ -29,22 +30,21 @@ class EarlierNights:
     def __init__(self, nights: Sequence[Night]) -> None:
         self.nights = nights
         self.learnt = [night for night in nights if night.is_learnt]
-        self.restarts = {subject: night.date for night in self.learnt if night.accepted for subject in night.changed}
 
     def learnt_for(self, subject: Monitored) -> list[Night]:
-        """Those since a change to the subject was last accepted."""
-        start = self.restarts.get(subject, datetime.date.min)
-        return [night for night in self.learnt if night.date >= start]
+        """The latest on which the subject passed or was accepted, whatever else failed."""
+        faults = {subject, Monitored(subject.split, "repeats")}
+        return [night for night in self.nights if night.accepted or faults.isdisjoint(night.changed)][-WINDOW:]
 
     def reference(self, split: str) -> DriftReference:
-        runs = [
-            DatedSummary(night.date, night.splits[split], night.roles) for night in self.learnt if split in night.splits
-        ]
-        restarts = {each.feature: date for each, date in self.restarts.items() if each.feature and each.split == split}
-        return DriftReference(runs, restarts=restarts)
-
-    def relearning(self) -> list[Monitored]:
-        return sorted(subject for subject in self.restarts if len(self.learnt_for(subject)) < MIN_NIGHTS)
+        repeats = Monitored(split, "repeats")
+        return DriftReference(
+            [
+                _run(night, split)
+                for night in self.nights
+                if split in night.splits and (night.accepted or repeats not in night.changed)
+            ]
+        )
 
     def failing_since(self, subject: Monitored) -> datetime.date | None:
         """The first of the unbroken run of failed nights, up to the last, on which the subject had changed."""
@@ -59,51 +59,71 @@ def judge(tonight: Night, past: EarlierNights, config: Config) -> Judgement:
         return config.checks.get(code, CheckSettings()).severity != "off"
 
     judgement = Judgement()
-    names = sorted({name for night in [tonight, *past.learnt] for name in night.splits})
-    count = sum(len(split.features) for split in tonight.splits.values())
-    for name in names:
+    for name in sorted({name for night in [tonight, *past.learnt] for name in night.splits}):
         repeats, volume, current = Monitored(name, "repeats"), Monitored(name, "volume"), tonight.split(name)
         if repeat := is_on("repeated-delivery") and repeated(repeats, tonight, past.nights, past.learnt_for(repeats)):
             judgement.changes[repeats] = [repeat]
+            judgement.incidents.append([repeats])
             judgement.omitted[name] = [
                 (each, "the records are largely an earlier night's") for each in current.features
             ]
             continue
-        if is_on("volume-change"):
-            judgement.changes[volume] = _volume(volume, tonight, past.learnt_for(volume), len(names))
-        if is_on("drift") and config.statistics.enabled and current.features and past.learnt:
-            found = compare(
-                DatedSummary(tonight.date, current, tonight.roles),
-                past.reference(name),
-                config,
-                features_in_audit=count,
-            )
-            judgement.changes.update({Monitored.of(name, feature): each for feature, each in found.deviations.items()})
-            judgement.omitted[name] = found.omitted
-    dated = {
-        subject: _dated(found, past.failing_since(subject)) for subject, found in judgement.changes.items() if found
-    }
-    return replace(judgement, changes=dated)
+        found = {volume: _volume(volume, tonight, past) if is_on("volume-change") else []}
+        incidents, reference = [], past.reference(name)
+        if is_on("drift") and config.statistics.enabled and current.features and reference.runs:
+            compared = compare(_run(tonight, name), reference, config)
+            found |= {Monitored.of(name, feature): each for feature, each in compared.deviations.items()}
+            incidents = [[Monitored.of(name, feature) for feature in group] for group in compared.incidents]
+            judgement.omitted[name] = compared.omitted
+        for subject, deviations in found.items():
+            if failing := [each for each in deviations if each.fails]:
+                judgement.changes[subject] = _dated(failing, past.failing_since(subject))
+            elif deviations:
+                judgement.moved[subject] = deviations[0]
+        if volume in judgement.changes:
+            causes = [group for group in incidents if has_lost_a_source(found[group[0]])]
+            if causes and current.records < past.learnt_for(volume)[-1].split(name).records:
+                causes[0].append(volume)
+            else:
+                incidents.append([volume])
+        judgement.incidents.extend(incidents)
+    return judgement
+
+
+def _run(night: Night, split: str) -> DatedSummary:
+    changed = frozenset(each.feature for each in night.changed if each.feature and each.split == split)
+    own = night.split(split)
+    return DatedSummary(night.date, own, night.roles, own.patterns, changed, night.accepted)
 
 
 def _dated(found: list[Deviation], since: datetime.date | None) -> list[Deviation]:
     if since is None:
         return found
-    dated = [
-        Deviation(words, figure and figure.model_copy(update={"since": min(since, figure.since)}))
-        for words, figure in found
+    return [
+        each._replace(figure=each.figure.model_copy(update={"since": min(since, each.figure.since)}))
+        if each.figure
+        else each
+        for each in found
     ]
-    return [*dated, Deviation(f"It has failed each night since {since}.")]
 
 
-def _volume(subject: Monitored, tonight: Night, learnt: Sequence[Night], splits: int) -> list[Deviation]:
-    split, name = subject.split, subject.place[0].upper() + subject.place[1:]
+def _volume(subject: Monitored, tonight: Night, past: EarlierNights) -> list[Deviation]:
+    split, name, learnt = subject.split, subject.place[0].upper() + subject.place[1:], past.learnt_for(subject)
     had = [night for night in learnt if night.split(split).records]
-    if learnt and not had and tonight.split(split).records:
-        return [Deviation(f"{name} is new, with {tonight.split(split).records:,} records.")]
-    empty_days = {night.date.weekday() for night in learnt if not night.split(split).records}
-    if not tonight.split(split).records and (not had or tonight.date.weekday() in empty_days):
+    if not had:
+        is_new = tonight.split(split).records and any(night.is_learnt and night.splits for night in learnt)
+        return [Deviation(f"{name} is new, with {tonight.split(split).records:,} records.")] if is_new else []
+    empty = [night for night in learnt if not night.split(split).records and night.date > had[0].date]
+    is_ended = any(night.accepted and night.date > had[-1].date for night in empty)
+    is_day_off = any(night.is_learnt and night.date.weekday() == tonight.date.weekday() for night in empty)
+    if not tonight.split(split).records and (is_ended or is_day_off):
         return []
     nights = [*had, tonight]
-    timeline = Timeline(name, [night.date for night in nights], [night.split(split).records for night in nights])
-    return volume_changes(timeline, thresholds.VOLUME_FALSE_ALARMS / splits)
+    timeline = Timeline(
+        name,
+        [night.date for night in nights],
+        [night.split(split).records for night in nights],
+        accepted=frozenset(night.date for night in had if subject in night.changed),
+        is_failing=past.failing_since(subject) is not None,
+    )
+    return list(volume_changes(timeline, [night.split(split).hashes for night in nights]))

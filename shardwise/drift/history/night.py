@@ -1,18 +1,20 @@
 """One night's summary, and its stored form."""
 
 import datetime
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import xxhash
 
+from shardwise.drift.suspects import Suspects
 from shardwise.inputs.splits import DEFAULT_SPLIT
 from shardwise.records.columns import FeatureId
 from shardwise.state.hashes import HashSample
 from shardwise.storage.packing import Packing
 from shardwise.summary.feature import Extremes, FeatureSummary, PositionMoments, SplitSummary
+from shardwise.summary.patterns import Patterns, ValueFormat
 from shardwise.summary.quantiles import Quantiles
 from shardwise.summary.roles import Role
 
@@ -38,10 +40,11 @@ class SplitNight(SplitSummary):
     """Its features are named as a report stores them, and cut down to what a night has room for."""
 
     hashes: HashSample = field(default_factory=HashSample.empty)
+    patterns: Patterns = field(default_factory=Patterns)
 
 
 class Monitored(NamedTuple):
-    """What the history learns, and relearns after `accept`: a feature, or a split's `volume` or `repeats`."""
+    """What the history learns, and what can fail: a feature, or a split's `volume` or `repeats`."""
 
     split: str
     aspect: str
@@ -71,6 +74,9 @@ class Night:
     origin: str = ""  # The path or pattern that was audited, if that is known.
     parts: Mapping[str, SplitNight] = field(default_factory=dict)  # The data by split, if `splits` pools it.
     roles: Mapping[FeatureId, Role] = field(default_factory=dict)
+    suspects: Sequence[tuple[str, Suspects]] = ()  # Each with its split.
+    paths: frozenset[int] = frozenset()  # Under --state, a hash of the path of each shard that the table had.
+    is_partition: bool = False  # Whether it holds only those shards that the night before lacked.
 
     @property
     def is_learnt(self) -> bool:
@@ -99,20 +105,30 @@ class Night:
 
     def pack(self) -> bytes:
         buffers: list[bytes] = []
-        content = {"date": str(self.date), "failed": self.failed, "changed": sorted(self.changed)}
+        content: dict[str, Any] = {"date": str(self.date), "failed": self.failed, "changed": sorted(self.changed)}
         splits = {"splits": _pack_splits(self.splits, buffers), "parts": _pack_splits(self.parts, buffers)}
-        return _PACKING.pack({**content, **splits, "origin": self.origin, "roles": sorted(self.roles.items())}, buffers)
+        content |= {"origin": self.origin, "roles": sorted(self.roles.items()), "suspects": self.suspects}
+        buffers.append(np.array(sorted(self.paths), "<u8").tobytes())
+        return _PACKING.pack({**content, **splits, "is_partition": self.is_partition}, buffers)
 
     @staticmethod
     def unpack(packed: bytes) -> "Night":
-        """Raises UnusableState. A night need not have an origin, parts or roles."""
+        """Raises UnusableState. Nights from before 0.3.0 have no patterns, and none of the fields from `origin` on."""
         content, buffers = _PACKING.unpack(packed)
         buffers.reverse()
         splits, parts = _unpack_splits(content["splits"], buffers), _unpack_splits(content.get("parts", {}), buffers)
-        changed = (Monitored(split, aspect, key and FeatureId(*key)) for split, aspect, key in content["changed"])
-        date = datetime.date.fromisoformat(content["date"])
-        origin, roles = content.get("origin", ""), {FeatureId(*key): role for key, role in content.get("roles", ())}
-        return Night(date, splits, content["failed"], frozenset(changed), origin=origin, parts=parts, roles=roles)
+        return Night(
+            datetime.date.fromisoformat(content["date"]),
+            splits,
+            content["failed"],
+            frozenset(Monitored(split, aspect, key and FeatureId(*key)) for split, aspect, key in content["changed"]),
+            origin=content.get("origin", ""),
+            parts=parts,
+            roles={FeatureId(*key): role for key, role in content.get("roles", ())},
+            suspects=[(split, Suspects(*each)) for split, each in content.get("suspects", ())],
+            paths=frozenset(np.frombuffer(buffers.pop() if buffers else b"", "<u8").tolist()),
+            is_partition=content.get("is_partition", False),
+        )
 
 
 def _pack_splits(splits: Mapping[str, SplitNight], buffers: list[bytes]) -> dict[str, Any]:
@@ -120,7 +136,8 @@ def _pack_splits(splits: Mapping[str, SplitNight], buffers: list[bytes]) -> dict
     for name, split in sorted(splits.items()):
         buffers.append(split.hashes.to_bytes())
         features = [[*feature, _pack_feature(each, buffers)] for feature, each in sorted(split.features.items())]
-        content[name] = {"records": split.records, "features": features}
+        patterns = _pack_patterns(split.patterns, buffers)
+        content[name] = {"records": split.records, "features": features, "patterns": patterns}
     return content
 
 
@@ -129,8 +146,22 @@ def _unpack_splits(content: dict[str, Any], buffers: list[memoryview]) -> dict[s
     for name, split in content.items():
         hashes = HashSample.from_bytes(buffers.pop())
         features = {FeatureId(key, is_list): _unpack_feature(each, buffers) for key, is_list, each in split["features"]}
-        splits[name] = SplitNight(split["records"], features, hashes=hashes)
+        patterns = _unpack_patterns(split["patterns"], buffers) if "patterns" in split else Patterns()
+        splits[name] = SplitNight(split["records"], features, hashes=hashes, patterns=patterns)
     return splits
+
+
+def _pack_patterns(patterns: Patterns, buffers: list[bytes]) -> dict[str, Any]:
+    buffers.extend(table.astype("<f2").tobytes() for table in patterns.tables.values())
+    return vars(patterns) | {"tables": list(patterns.tables)}
+
+
+def _unpack_patterns(content: dict[str, Any], buffers: list[memoryview]) -> Patterns:
+    names, formats = content["names"], {name: ValueFormat(*each) for name, each in content["formats"].items()}
+    tables = {
+        name: np.frombuffer(buffers.pop(), "<f2").astype(float).reshape(-1, len(names)) for name in content["tables"]
+    }
+    return Patterns(content["rows"], formats, names, list(map(tuple, content["segments"])), content["sizes"], tables)
 
 
 def _pack_feature(feature: FeatureSummary, buffers: list[bytes]) -> dict[str, Any]:

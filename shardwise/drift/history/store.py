@@ -15,17 +15,18 @@ from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+import xxhash
+
 from shardwise import storage
 from shardwise.drift.history.night import Night
 from shardwise.drift.history.pooling import as_judged
+from shardwise.drift.reference import WINDOW
 from shardwise.errors import ShardwiseError
 from shardwise.inputs import Listing
 from shardwise.inputs.splits import SplitHints
 from shardwise.outputs.stored.baseline import why_not_a_folder
 from shardwise.storage.packing import UnusableState
 from shardwise.wording import printable, storable
-
-WINDOW = 42  # The learnt nights that tonight is judged against.
 
 _MAX_READ = 400
 _NIGHT = re.compile(r"(\d{4}-\d\d-\d\d)\.night")
@@ -48,6 +49,8 @@ class History:
     is_empty: bool  # Whether it has no night of any date.
     origin: str = ""  # Of tonight's data.
     split_hints: SplitHints = field(default_factory=SplitHints)
+    paths: frozenset[int] = frozenset()  # Under --state, a hash of each shard's path.
+    partition: frozenset[int] | None = None  # If the table grows, the numbers of the shards that are new tonight.
 
     def __reduce__(self) -> tuple[type["History"], tuple[object, ...]]:
         return History, tuple(getattr(self, each.name) for each in fields(self))
@@ -55,6 +58,8 @@ class History:
     @cached_property
     def earlier(self) -> Earlier:
         nights, unreadable = _read_earlier(self.files, self.acceptances)
+        if self.partition is not None:  # A night of the whole table says nothing of one partition.
+            nights = [night for night in nights if night.is_partition]
         return Earlier(as_judged(nights, self.split_hints), unreadable)
 
     @property
@@ -93,14 +98,16 @@ class History:
 
 @dataclass(frozen=True)
 class Acceptance:
-    """What `accept` did. `relearning` names the features, and any split's volume or repeats, to relearn."""
+    """What `accept` did. `relearning` names the features, and any split's volume or repeats, that gain a level."""
 
     date: datetime.date
     had_failed: bool
     relearning: tuple[str, ...] = ()
 
 
-def open_history(given: str, date: datetime.date | None, listing: Listing | None = None) -> History:
+def open_history(
+    given: str, date: datetime.date | None, listing: Listing | None = None, may_grow: bool = False
+) -> History:
     """A folder that is not there is an empty history. Raises ShardwiseError for one that is broken."""
     folder, date = storage.absolute(given), date or datetime.date.today()
     nights = _list_nights(given)
@@ -120,11 +127,20 @@ def open_history(given: str, date: datetime.date | None, listing: Listing | None
             f"No earlier night in the history {given} can be read: {history.earlier.unreadable[0]}."
             " Restore it, or give another folder."
         )
-    return history
+    return _with_partition(history, listing) if listing and may_grow else history
+
+
+def _with_partition(history: History, listing: Listing) -> History:
+    """A table grows if it has shards of the night before and others. After that, no new shard is an empty night."""
+    hashes = {shard.number: xxhash.xxh3_64_intdigest(storable(shard.path).encode()) for shard in listing.shards}
+    last = next(reversed(history.earlier.nights), Night(history.date, {}))
+    new = frozenset(number for number, path in hashes.items() if path not in last.paths)
+    is_growing = not history.is_pooled and len(new) < len(hashes) and (new or last.is_partition)
+    return replace(history, paths=frozenset(hashes.values()), partition=new if is_growing else None)
 
 
 def accept(history: str | os.PathLike[str], as_of: datetime.date | str | None = None) -> Acceptance:
-    """Take a night that failed, by default the latest, as the new normal for whatever changed in it.
+    """Say that a night that failed, by default the latest, was fine. Its levels then pass, as the earlier ones do.
 
     Accepting a night that passed changes nothing. Raises ShardwiseError if the history has no such night.
     """

@@ -84,7 +84,7 @@ def new_spikes(timeline: Timeline) -> Iterator[Deviation]:
     for remark, place in ((", its least value,", 0), (", its greatest value,", 2)):
         value, now = after.extremes[place], after.extremes[place + 1] / after.total
         at_end = before.extremes[place + 1] / before.total
-        was = at_end if value == before.extremes[place] else _share_of(before, value)
+        was = at_end if value == before.extremes[place] else share_of_number(before, value)
         is_spike = now >= max(thresholds.SPIKE_SHARE, thresholds.SPIKE_FACTOR * max(at_end, was), usual)
         if is_spike and _is_beyond_chance(was, before.present, now, after.present):
             yield timeline.change(timeline.share_of(value, remark), np.array([was, now]))
@@ -94,8 +94,13 @@ def _is_few(summary: FeatureSummary) -> bool:
     return 0 < len(summary.counts) <= thresholds.MAX_STABLE_CATEGORIES and not summary.unlisted
 
 
-def _share_of(summary: FeatureSummary, value: float) -> float:
+def share_of_number(summary: FeatureSummary, value: float) -> float:
     """From the counts, or else from the percentiles, to within 1%."""
+    if ends := summary.extremes:
+        if value in (ends.least, ends.greatest):
+            return (ends.at_least if value == ends.least else ends.at_greatest) / summary.total
+        if not ends.least < value < ends.greatest:
+            return 0.0
     if value in summary.counts or not summary.unlisted or not summary.numbers:
         return summary.counts.get(value, 0) / summary.total
     return summary.numbers.share_up_to(value) - summary.numbers.share_up_to(math.nextafter(value, -math.inf))

@@ -1,102 +1,134 @@
-"""Figures of how numbers and lengths are distributed, and of each position of an embedding."""
+"""Figures of numbers: their magnitude and level, their place in the night, lists' sizes and vectors' positions."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from shardwise.drift.methods.series import FigureSeries
+from shardwise import thresholds
+from shardwise.drift.methods.series import FigureSeries, usual_step
+from shardwise.drift.suspects import Suspects
 from shardwise.drift.timeline import Floats, Timeline, Wording
+from shardwise.summary.patterns import DAY, EPOCH, TIME_SHARES
 from shardwise.summary.quantiles import Quantiles
 
-# Means between two percentiles. Unlike a percentile they move smoothly through ties and gaps, and unlike the plain mean
-# they are safe from a long tail.
-_BANDS = np.array([(0.05, 0.95), (0.01, 0.09), (0.1, 0.4), (0.4, 0.6), (0.6, 0.9), (0.91, 0.99)])
-_PERCENTILE_NAMES = ["median", "5th percentile", "25th percentile", "median", "75th percentile", "95th percentile"]
-_BAND_NAMES = ["trimmed mean", *(f"mean from percentile {low:.0f} to {high:.0f}" for low, high in 100 * _BANDS[1:])]
-
-# In standard deviations of the feature.
-_NOISE = 0.03
-_LEAST_SHIFT = np.array([0.06, 0.15, 0.1, 0.08, 0.1, 0.15])
-_LEAST_POSITION_SHIFT = 0.25
+_SHARES = np.arange(1, 100) / 100
+_TIME_UNITS = (1, 1e3, 1e6, 1e9)  # In a second.
+# Each is the mean over some percentiles, which moves smoothly where one percentile of rounded numbers jumps.
+_LEVELS = (
+    ("median", 49, slice(4, 95), 1),
+    ("5th percentile", 4, slice(1, 15), 2),
+    ("95th percentile", 94, slice(84, 98), 2),
+)
 
 
-def number_series(whole: Timeline) -> Iterator[FigureSeries]:
-    if timeline := whole.where(lambda night: night.numbers):
-        nights = [night.numbers for night in timeline.summaries if night.numbers]
-        if max(len(night.values) for night in nights) > 2:  # Otherwise the shares say it all.
-            yield from _band_series(timeline, nights, timeline.name, is_size=False)
-
-
-def size_series(whole: Timeline) -> Iterator[FigureSeries]:
-    """A size that was fixed is left to schema-change."""
-    for axis, noun in (("lengths", "length"), ("steps", "number of steps")):
-        if timeline := whole.where(lambda night, axis=axis: getattr(night, axis)):  # type: ignore[misc]
-            nights = [getattr(night, axis) for night in timeline.summaries]
-            if any(np.count_nonzero(night.values) > 1 for night in nights[:-1]):
-                yield from _band_series(timeline, nights, f"the {noun} of {timeline.name}", is_size=True)
-
-
-def _band_series(
-    timeline: Timeline, nights: Sequence[Quantiles], subject: str, is_size: bool
-) -> Iterator[FigureSeries]:
-    width = max(len(night.values) for night in nights)
-    raw, shares = np.empty((len(nights), width)), np.ones((len(nights), width))
-    for row, (values, up_to) in enumerate(nights):
-        raw[row], raw[row, : len(values)], shares[row, : len(values)] = values[-1], values, up_to
-    below = np.concatenate([np.zeros((len(nights), 1)), shares[:, :-1]], 1)
-    low, high = _BANDS.T[:, :, None, None]
-    inside = np.maximum(np.minimum(shares, high) - np.maximum(below, low), 0) / (high - low)
-    scaled = np.arcsinh(raw / _knee(raw[:-1]))
-
-    def variance(low: float, high: float) -> Floats:
-        """The variance of each night's values, winsorized at the two percentiles."""
-        ends = [np.take_along_axis(scaled, (shares >= end).argmax(1)[:, None], 1) for end in (low, high)]
-        clipped, weights = np.clip(scaled, *ends), shares - below
-        found: Floats = (weights * (clipped - (weights * clipped).sum(1, keepdims=True)) ** 2).sum(1)
-        return found
-
-    deviation = float(np.sqrt(np.median(variance(0.01, 0.99)[:-1])))
-    if not deviation:
-        return
-    sizes = timeline.each(lambda night: night.present)
-    # The band is widened by the sampling error of the percentiles, in case a gap or a tie lies just outside.
-    margin = min(1 / np.sqrt(sizes[-1]), 0.1)
-    spreads = [variance(max(low - margin, 0.005), min(high + margin, 0.99)) for low, high in _BANDS]
-    sampling = np.array(spreads) / (_BANDS[:, 1:] - _BANDS[:, :1]) ** 2 / sizes
-    sampling[:, -1] = np.maximum(sampling[:, -1], np.median(sampling[:, :-1] * sizes[:-1], 1) / sizes[-1])
-
-    has_ties = min(len(night.values) for night in nights) < 90
-    middles = [np.take_along_axis(raw, (shares >= middle).argmax(1)[:, None], 1)[:, 0] for middle in _BANDS.mean(1)]
-    names = _BAND_NAMES if has_ties else _PERCENTILE_NAMES
-
-    def wording(row: int) -> Wording:
-        name = f"{names[row]} of the size" if is_size else names[row]
-        return Wording(name, f"The {names[row]} of {subject} is", "size" if is_size else "value")
-
-    shown = (inside * raw).sum(2) if has_ties else np.array(middles)
-    least, noise = deviation * _LEAST_SHIFT, np.full(len(_BANDS), _NOISE * deviation)
-    yield FigureSeries(
-        timeline, wording, shown, (inside * scaled).sum(2), sampling, noise, least, least, 0.4 if is_size else 1
+def percentiles(nights: Sequence[Quantiles | None]) -> Floats:
+    """A row of the 1st to the 99th for each night."""
+    return np.array(
+        [np.take(each.values, np.searchsorted(each.shares, _SHARES), mode="clip") for each in nights if each], float
     )
 
 
-def _knee(values: Floats) -> float:
-    """Where the scale turns from linear to logarithmic: early for amounts, and late for numbers of either sign."""
-    sizes = np.abs(values[values != 0])
-    is_signed = 0.05 < (values < 0).mean() < 0.95
-    return float(np.quantile(sizes, 0.9 if is_signed else 0.05)) if len(sizes) else 1.0
+def number_series(whole: Timeline, has_level: bool) -> Iterator[FigureSeries]:
+    if not (timeline := whole.where(lambda night: night.numbers)):
+        return
+    grid, sizes = (
+        percentiles([each.numbers for each in timeline.summaries]),
+        timeline.each(lambda night: night.present),
+    )
+    suspects = _outside(timeline)
+    logs = np.ma.log(np.abs(grid))
+    nonzero = logs.count(1) * sizes / len(_SHARES)
+    means = np.where(nonzero >= thresholds.MIN_RECORDS, logs.mean(1).filled(np.nan), np.nan)
+    noise = np.median(logs.std(1).filled(0)) / np.sqrt(np.maximum(nonzero, 1))
+    is_few = np.median([len(set(row)) for row in grid[:-1].tolist()]) <= thresholds.FEW_NUMBERS
+    margin = thresholds.MAGNITUDE._replace(early=math.inf) if is_few and not timeline.movement else thresholds.MAGNITUDE
+    wording = Wording("typical magnitude", f"The typical magnitude of {timeline.name} is", "value")
+    yield FigureSeries(timeline, wording, np.exp(means), means, noise, margin, suspects=suspects)
+    if has_level:
+        yield from _level_series(timeline, grid, timeline.name, suspects)
 
 
-def string_size_series(whole: Timeline) -> Iterator[FigureSeries]:
-    """For text and blobs, whose values are too many to count."""
-    timeline = whole.where(lambda night: night.mean_size)
-    if timeline and all(sum(night.counts.values()) < night.total / 2 for night in timeline.earlier):
-        sizes = timeline.each(lambda night: night.mean_size)[None]
-        wording = Wording("mean size", f"The mean size of {timeline.name} is", "size", " bytes")
-        sampling, least = 1 / timeline.each(lambda night: night.present)[None], np.array([0.2])
-        yield FigureSeries(
-            timeline, lambda _: wording, sizes, np.log(sizes), sampling, np.array([0.02]), least, least, 0.3
-        )
+def _outside(timeline: Timeline) -> Suspects | None:
+    *earlier, tonight = (night.extremes for night in timeline.summaries)
+    if not tonight or not (known := list(filter(None, earlier))):
+        return None
+    low, high = min(each.least for each in known), max(each.greatest for each in known)
+    return (
+        Suspects(timeline.feature.name, "outside", [low, high])
+        if tonight.least < low or tonight.greatest > high
+        else None
+    )
+
+
+def _level_series(
+    timeline: Timeline, grid: Floats, name: str, suspects: Suspects | None = None
+) -> Iterator[FigureSeries]:
+    """In standard deviations of a usual night, on a scale that draws long tails in."""
+    usual = grid[:-1][~timeline.are_accepted[:-1]] if not timeline.are_accepted[:-1].all() else grid[:-1]
+    low, middle, high = np.median(usual[:, [4, 49, 94]], 0)
+    if (width := np.median(usual[:, 94] - usual[:, 4])) <= 0:
+        return
+    is_skewed = usual[:, 4].min() > 0 and high > thresholds.SKEWED * low
+    scaled = np.log(np.maximum(grid, low / 100)) if is_skewed else np.arcsinh((grid - middle) / width * 3)
+    if not (deviation := np.median(scaled[:-1].std(1))):
+        return
+    noise = 1 / np.sqrt(timeline.each(lambda night: night.present))
+    for figure, place, band, factor in _LEVELS:
+        values = scaled[:, band].mean(1) / deviation / factor
+        if abs(values[-1] - np.median(values[:-1])) < thresholds.STEADY_LEVEL.slide / 2:
+            continue
+        is_steady = usual_step(timeline, values) < thresholds.STEADY_STEP + 1.5 * np.median(noise)
+        margin = thresholds.STEADY_LEVEL if is_steady else thresholds.MOVING_LEVEL
+        margin = margin if factor == 1 else margin._replace(slide=math.inf)
+        unit = "value" if name == timeline.name else "size"
+        wording = Wording(figure, f"The {figure} of {name} is", unit)  # type: ignore[arg-type]
+        yield FigureSeries(timeline, wording, grid[:, place], values, noise, margin, suspects=suspects)
+
+
+def size_series(whole: Timeline) -> Iterator[FigureSeries]:
+    for measure, name in (("lengths", "length"), ("steps", "number of steps")):
+        if not (timeline := whole.where(lambda night, of=measure: getattr(night, of))):  # type: ignore[misc]
+            continue
+        grid = percentiles([getattr(night, measure) for night in timeline.summaries])
+        if np.ptp(grid) and (np.ptp(grid[:-1]) or timeline.are_accepted.any()):  # A fixed size is schema-change's.
+            wording, means = Wording(f"mean {name}", f"The mean {name} of {timeline.name} is", "size"), grid.mean(1)
+            noise = np.median(grid.std(1) / (means + 1)) / np.sqrt(timeline.each(lambda night: night.present))
+            yield FigureSeries(timeline, wording, means, np.log1p(means), noise, thresholds.MEAN_SIZE)
+
+
+def hours_into_night(timeline: Timeline) -> Floats | None:
+    """For timestamps that follow the nights, in numbers or in text: a row for each night, at TIME_SHARES."""
+    midnights, unknown = (timeline.days - EPOCH.toordinal()) * float(DAY), [math.nan] * len(TIME_SHARES)
+    if timeline.current.numbers:
+        nights = (each.numbers for each in timeline.summaries)
+        numbers = np.array([list(map(each.value_at, TIME_SHARES)) if each else unknown for each in nights], float)
+        readings = [numbers / unit - midnights[:, None] for unit in _TIME_UNITS]
+    else:
+        formats = zip(timeline.formats, midnights, strict=True)
+        readings = [
+            np.array(
+                [
+                    np.subtract(each.times, at * each.is_dated) if each and each.times else unknown
+                    for each, at in formats
+                ]
+            )
+        ]
+    for seconds in readings:
+        middles = seconds[:-1, 2][~np.isnan(seconds[:-1, 2])]
+        if len(middles) and np.median(np.abs(middles)) < thresholds.NEAR_NIGHT_DAYS * DAY:
+            return np.asarray(seconds / 3600)
+    return None
+
+
+def time_series(timeline: Timeline, hours: Floats) -> Iterator[FigureSeries]:
+    width = np.nanmedian((hours[:, -1] - hours[:, 0])[:-1])
+    noise = width / 3 / np.sqrt(timeline.each(lambda night: night.present))
+    ending = " hours after the start of the night's date"
+    wording = Wording("hours into the night", f"On average, {timeline.name} is", "size", ending)
+    yield FigureSeries(timeline, wording, hours.mean(1), hours.mean(1), noise, thresholds.TIME_OF_NIGHT)
+    wording = Wording("hours to the 95th percentile", f"The 95th percentile of {timeline.name} is", "size", ending)
+    yield FigureSeries(timeline, wording, hours[:, -1], hours[:, -1], noise, thresholds.END_OF_NIGHT)
 
 
 def positions(whole: Timeline) -> tuple[Timeline, Floats, Floats] | None:
@@ -115,25 +147,21 @@ def deviation_wording(timeline: Timeline, row: int) -> Wording:
     return Wording(name, f"The {name} of {timeline.name} is", "value")
 
 
-def position_series(whole: Timeline) -> Iterator[FigureSeries]:
+def position_series(whole: Timeline, is_dense: bool) -> Iterator[FigureSeries]:
+    """For the few positions that are furthest from their usual."""
     if not (found := positions(whole)):
         return
     timeline, means, deviations = found
-    earlier, sizes = deviations[:, :-1], timeline.each(lambda night: night.present)
+    usual, noise = np.median(deviations[:, :-1], 1), 1 / np.sqrt(timeline.each(lambda night: night.present))
     # A position that is sometimes constant, as in a one-hot vector, is measured against the widest.
-    scale = np.where(earlier.min(1) > 0, np.median(earlier, 1), earlier.max())[:, None]
+    scale = np.where(usual > 0 if is_dense else deviations[:, :-1].min(1) > 0, usual, usual.max())[:, None]
     if not scale.all():
         return
-    ones, relative = np.ones(len(means)), deviations / scale
-
-    def wording(row: int) -> Wording:
-        return Wording(f"mean at position {row}", f"The mean at position {row} of {timeline.name} is", "value")
-
-    # One far outlier can raise a deviation by any amount, so only a fall counts.
-    sampling = np.broadcast_to(1 / sizes, means.shape)
-    yield FigureSeries(
-        timeline, lambda row: deviation_wording(timeline, row), deviations, relative, sampling, _NOISE * ones,
-        0.4 * ones, np.inf * ones, 0.3, 3,
-    )  # fmt: skip
-    least, sampling = _LEAST_POSITION_SHIFT * ones, np.maximum(relative, 1) ** 2 / sizes
-    yield FigureSeries(timeline, wording, means, means / scale, sampling, _NOISE * ones, least, least, 0.3, 2)
+    for row in np.argsort(deviations[:, -1] / scale[:, 0])[:3] if is_dense else ():
+        values = deviations[row] / scale[row]
+        margin = thresholds.POSITION_SPREAD if values[-1] == 0 else thresholds.POSITION_SPREAD._replace(early=math.inf)
+        yield FigureSeries(timeline, deviation_wording(timeline, row), deviations[row], values, noise, margin, -1)
+    gaps = np.abs(means[:, -1:] - means[:, :-1]).min(1) / scale[:, 0]
+    for row in np.argsort(-gaps)[:3]:
+        wording = Wording(f"mean at position {row}", f"The mean at position {row} of {timeline.name} is", "value")
+        yield FigureSeries(timeline, wording, means[row], means[row] / scale[row], noise, thresholds.POSITION_MEAN)

@@ -149,15 +149,9 @@ def _stopped(timeline: Timeline, value: Value | None) -> Deviation:
     return Deviation(f"{timeline.name} advanced over each of {count} nights, but has not since {last}.{at}")
 
 
-def clock_changes(timeline: Timeline) -> Iterator[Deviation]:
-    """For clocks and counters: it has stopped or gone back, or has jumped far ahead."""
-    if len(timeline.earlier) < 3:
-        return
-    if not all(night.numbers for night in timeline.summaries):
-        *earlier, tonight = quartiles = list(map(_quartiles_of_text, timeline.summaries))
-        follows_on = all(before[2] < later[0] for before, later in itertools.pairwise(earlier))
-        if follows_on and all(map(all, quartiles)) and (tonight[1] <= earlier[-1][1] or tonight[0] < earlier[-1][2]):
-            yield _stopped(timeline, tonight[1])
+def counter_changes(timeline: Timeline) -> Iterator[Deviation]:
+    """For counters: it has stopped or gone back, or has jumped far ahead."""
+    if len(timeline.earlier) < 3 or not all(night.numbers for night in timeline.summaries):
         return
     latest_numbers = timeline.each(lambda night: _percentile(night, 0.9))
     spread = np.median((latest_numbers - timeline.each(lambda night: _percentile(night, 0.1)))[:-1])
@@ -174,16 +168,9 @@ def clock_changes(timeline: Timeline) -> Iterator[Deviation]:
     has_jumped = latest_numbers[-1] > 10 * latest_numbers[-2] > 0 and steps[-1] > 100 * usual.max() * max(volume, 1)
     if has_stopped or has_jumped:
         wording = Wording("90th percentile", f"The 90th percentile of {timeline.name} is", "value")
-        words, figure = timeline.change(wording, latest_numbers)
+        words, figure = timeline.change(wording, latest_numbers)[:2]
         how = "jumped" if has_jumped else "gone back" if steps[-1] < -usual.mean() / 4 else "stopped"
         yield Deviation(f"{timeline.name} advanced steadily each night, and has {how}. {words}", figure)
-
-
-def _quartiles_of_text(night: FeatureSummary) -> list[str]:
-    """Of the counted values. The latest would not do, since a few records often run over into the next day."""
-    counted = sorted((str(value), count) for value, count in night.counts.items() if value != "") or [("", 1)]
-    up_to = np.cumsum([count for _, count in counted])
-    return [counted[place][0] for place in up_to.searchsorted(up_to[-1] * np.array([0.25, 0.5, 0.75]))]
 
 
 def _percentile(night: FeatureSummary, share: float) -> float:

@@ -1,66 +1,48 @@
-"""Figures that are shares: of records that lack a feature, of empty lists and strings, of NaN, and of each category."""
+"""Figures that are shares: of records that lack a feature, of blanks, of each category, and of one number."""
 
+import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from shardwise.drift.methods.series import FigureSeries
-from shardwise.drift.timeline import Floats, Timeline, Wording
+from shardwise import thresholds
+from shardwise.drift.methods.counts import share_of_number
+from shardwise.drift.methods.series import WEEK, FigureSeries, departures
+from shardwise.drift.suspects import Suspects
+from shardwise.drift.timeline import Deviation, Floats, Timeline, Wording
 from shardwise.summary.feature import FeatureSummary, Value
-from shardwise.thresholds import MIN_RECORDS, NEW_CATEGORY
-
-_NOISE = 0.04  # In the log of the odds, as is the next.
-_LEAST_CHANGE = 0.2
-_LEAST_SHARE = 0.0005
-_LEAST_CATEGORY_CHANGE = 0.004  # Among many categories, unless one all but goes.
-_MINOR = 0.15  # The weight of a figure that seldom varies at all.
+from shardwise.thresholds import MIN_NIGHTS, MIN_RECORDS, Margin
 
 
 def share_series(
-    timeline: Timeline,
-    wording: Callable[[int], Wording],
-    shares: Floats,
-    sizes: Floats,
-    least_fall: ArrayLike = _LEAST_SHARE,
-    least_rise: ArrayLike = _LEAST_SHARE,
-    weight: float = 1.0,
+    timeline: Timeline, wording: Wording, shares: Floats, sizes: Floats, margin: Margin, **more: Any
 ) -> FigureSeries:
-    """`sizes` are the nights' numbers of records, since the values of one record are not independent."""
-    shares = np.clip(np.atleast_2d(shares), 0, 1)
-    usual, factor = np.median(shares[:, :-1], 1), np.exp(_LEAST_CHANGE)
-    lower = np.minimum(usual / (usual + (1 - usual) * factor), usual - np.asarray(least_fall))
-    higher = np.maximum(usual / (usual + (1 - usual) / factor), usual + np.asarray(least_rise))
-    # A figure that is usually 0 or 1 may be something else on one day of the week, and can change from there.
-    fall = np.where(lower >= 0, _angle(usual) - _angle(lower), _angle(np.asarray(least_fall)))
-    rise = np.where(higher <= 1, _angle(higher) - _angle(usual), _angle(np.asarray(least_rise)))
-    return FigureSeries(
-        timeline,
-        wording,
-        shares,
-        _angle((shares * sizes + 3 / 8) / (sizes + 3 / 4)),
-        np.broadcast_to(1 / sizes, shares.shape),
-        _NOISE * np.sqrt(usual * (1 - usual)),
-        fall,
-        rise,
-        weight,
-    )
+    """`sizes` count records, since the values of one are not independent. The margin is in shares, and the odds must
+    change too. `more` are fields of `FigureSeries`.
+    """
+    known = shares[:-1][~np.isnan(shares[:-1])]
+    usual = float(np.median(known)) if len(known) else 0.0
+    usual = usual if shares[-1] > usual else 1 - usual  # A fall is a rise of the other records.
+
+    def angle_of(rise: float) -> float:
+        risen = max(usual / (usual + (1 - usual) / thresholds.ODDS_FACTOR), usual + rise)
+        return rise if rise == math.inf else float(_angle(risen) - _angle(usual) if risen <= 1 else _angle(rise))
+
+    margin = margin._replace(least=angle_of(margin.least), early=angle_of(margin.early))
+    return FigureSeries(timeline, wording, shares, _angle(shares), 1 / np.sqrt(np.maximum(sizes, 1)), margin, **more)
 
 
-def _angle(shares: Floats) -> Floats:
+def _angle(shares: ArrayLike) -> Floats:
     """The arcsine transform, on which a share of n records has the variance 1/n, however small the share is."""
-    angles: Floats = 2 * np.arcsin(np.sqrt(np.clip(shares, 0, 1)))
-    return angles
+    return np.asarray(2 * np.arcsin(np.sqrt(np.clip(shares, 0, 1))))
 
 
 def missing(timeline: Timeline) -> tuple[Wording, Floats]:
     wording = Wording("missing", f"{timeline.name} is missing from", "share", " of records")
     return wording, 1 - timeline.each(lambda night: night.present) / np.array(timeline.records)
-
-
-def missing_series(timeline: Timeline) -> FigureSeries:
-    wording, shares = missing(timeline)
-    return share_series(timeline, lambda _: wording, shares, np.array(timeline.records, float), 0.002, 0.002, 0.4)
 
 
 def blanks(timeline: Timeline) -> Iterator[tuple[Timeline, Wording, Floats]]:
@@ -78,60 +60,133 @@ def blanks(timeline: Timeline) -> Iterator[tuple[Timeline, Wording, Floats]]:
                 yield known, Wording(name, f"{timeline.name} {verb}", "share", f" of {noun}"), parts / wholes
 
 
-def blank_series(timeline: Timeline) -> Iterator[FigureSeries]:
+def presence_series(timeline: Timeline, with_missing: bool) -> Iterator[FigureSeries]:
+    if with_missing:
+        wording, shares = missing(timeline)
+        has_risen = shares[-1] > np.median(shares[:-1])
+        suspects = Suspects(timeline.feature.name, "missing") if has_risen else None
+        margin = missing_margin(len(timeline.earlier), shares[:-1].max())
+        # A feature of weekdays alone must not be missed on a weekday, and a holiday may have a weekend's nulls.
+        yield share_series(
+            timeline,
+            wording,
+            shares,
+            np.array(timeline.records, float),
+            margin if has_risen else thresholds.LESS_MISSING,
+            holiday_gap=0 if shares[-1] == 1 else math.inf,
+            suspects=suspects,
+        )
     for known, wording, shares in blanks(timeline):
-        sizes = known.each(lambda night: night.present)
-        yield share_series(known, lambda _, said=wording: said, shares, sizes, 0.002, 0.002, _MINOR)  # type: ignore[misc]
+        margin = missing_margin(len(known.earlier), shares[:-1].max())
+        yield share_series(known, wording, shares, known.each(lambda night: night.present), margin)
 
 
-def category_series(whole: Timeline) -> Iterator[FigureSeries]:
-    """The share of each value that is common on most nights, or tonight."""
+def missing_margin(nights: int, most: float) -> Margin:
+    """Given the greatest share that was missing on so many nights."""
+    has_held = nights >= thresholds.LONG_HELD_NIGHTS and most < thresholds.VERY_RARE
+    return thresholds.NEWLY_MISSING if has_held else thresholds.MISSING
+
+
+def constant_series(timeline: Timeline) -> Iterator[FigureSeries]:
+    value, share = timeline.current.commonest
+    if share == 1:
+        tops = timeline.each(top_share)
+        # Until a week has been seen, a feature of a few values may be one that goes with the day of the week.
+        may_be_weekly = len(timeline.earlier) < WEEK and tops[:-1].max() > thresholds.WEEKLY_FLAG
+        wording = timeline.share_of(value, ", its commonest value,")
+        wording = wording._replace(sentence=f"It has become constant: {wording.sentence}")
+        margin = thresholds.CONSTANT._replace(early=math.inf) if may_be_weekly else thresholds.CONSTANT
+        noise = 1 / np.sqrt(timeline.each(lambda night: night.present))
+        yield FigureSeries(timeline, wording, tops, _angle(tops), noise, margin, direction=1)
+
+
+def top_share(night: FeatureSummary) -> float:
+    if night.counts:
+        return night.commonest[1]
+    return float(np.diff(night.numbers.shares, prepend=0).max()) if night.numbers else math.nan
+
+
+def spikes(whole: Timeline) -> Iterator[Deviation]:
+    """A number that no night had is in many records, as a placeholder, a cap or a stopped clock is."""
+    if not (timeline := whole.where(lambda night: night.extremes)) or not (ends := timeline.current.extremes):
+        return
+    absent, sizes = missing(timeline)[1], timeline.each(lambda night: night.present)
+    for place, remark in ((0, ", its least value,"), (2, ", its greatest value,")):
+        value, count = ends[place : place + 2]
+        if count < thresholds.FILLED_RECORDS:
+            continue
+        shares = timeline.each(lambda night, number=value: share_of_number(night, number))  # type: ignore[misc]
+        if shares[:-1].max() >= shares[-1] * thresholds.SPIKE_BEFORE:
+            continue
+        wording, suspects = timeline.share_of(value, remark), Suspects(timeline.feature.name, "among", [value])
+        is_placeholder = value in thresholds.PLACEHOLDERS and not shares[:-1].any() and not timeline.is_learning
+        if is_placeholder and not absent[-1] and np.median(absent[:-1]):
+            words, figure = timeline.change(wording, shares)[:2]
+            yield Deviation(f"{words} Most nights had records without it, and this has none.", figure, 1, suspects)
+        elif count >= MIN_RECORDS / 2:
+            at_end = timeline.each(lambda night, at=place: night.extremes[at + 1] / night.total)  # type: ignore[misc]
+            series = share_series(timeline, wording, at_end, sizes, thresholds.SPIKE, direction=1, is_level=False)
+            yield from departures(replace(series, shown=shares, suspects=suspects))
+
+
+def category_changes(whole: Timeline) -> Iterator[Deviation]:
+    """Values that are new, values that have gone and, among few, each one's share."""
     if not (timeline := whole.where(lambda night: night.counts)):
         return
-    values = list(
-        dict.fromkeys(value for night in reversed(timeline.summaries) for value in night.counts if value != "")
-    )
-    if not values:
-        return
-    listed, shares = _shares(timeline, values)
-    sizes = timeline.each(lambda night: night.present)
-    usual = np.median(listed[:, :-1], 1)
-    is_established = usual * np.median(sizes[:-1]) >= 10
-    is_flag = len(values) == 2 and not any(night.unlisted for night in timeline.summaries)
-    rows = np.flatnonzero(is_established | (listed[:, -1] >= NEW_CATEGORY))
-    if is_flag:  # With two values, each share determines the other.
-        rows = np.array([usual.argmin()])
-    if not len(rows):
-        return
-
-    arrival, departure = _turnover(listed[:, :-1])
-    least = _LEAST_SHARE if is_flag else _LEAST_CATEGORY_CHANGE
-    fall = np.maximum(np.clip(0.8 * usual, _LEAST_SHARE, least), 2 * departure)
-    rise = np.maximum(np.where(is_established, least, NEW_CATEGORY), np.where(is_established, 1, 3) * arrival)
-
-    def wording(place: int) -> Wording:
-        row = rows[place]
-        is_new = not shares[row, :-1].any() and not any(night.unlisted for night in timeline.earlier)
-        return timeline.share_of(values[row], ", which is new," if is_new else "")
-
-    series = share_series(timeline, wording, shares[rows], sizes, fall[rows], rise[rows], 2.0 if is_flag else 0.7)
-    yield series._replace(most=3)
-
-
-def _shares(timeline: Timeline, values: list[Value]) -> tuple[Floats, Floats]:
-    """As the nights list them, and with a value that a night had no room for taken to be as usual as it can be."""
+    values = list(dict.fromkeys(value for night in reversed(timeline.summaries) for value in night.counts))
     places = {value: place for place, value in enumerate(values)}
-    listed = np.zeros((len(values) + 1, len(timeline.summaries)))
+    counts = np.zeros((len(values), len(timeline.dates)))
     for column, night in enumerate(timeline.summaries):
-        listed[[places.get(value, -1) for value in night.counts], column] = list(night.counts.values())
-    listed = listed[:-1] / timeline.each(lambda night: night.total)
-    bounds = timeline.each(lambda night: night.unlisted / night.total)
-    return listed, np.where(listed > 0, listed, np.minimum(bounds, np.median(listed[:, :-1], 1)[:, None]))
+        counts[[places[value] for value in night.counts], column] = list(night.counts.values())
+    sizes, unlisted = timeline.each(lambda night: night.present), timeline.each(lambda night: night.unlisted)
+    totals = timeline.each(lambda night: night.total)
+    shares = counts / totals
+    usual = np.median(shares[:, :-1], 1)
+    if len(timeline.earlier) > 1:
+        yield from _new_values(timeline, values, np.where(counts > 2 * unlisted, shares, 0), counts > 0)
+    is_due = (usual * sizes[-1] >= thresholds.DUE_RECORDS) & (usual * totals[-1] > 3 * unlisted[-1])
+    is_many = np.median(np.count_nonzero(counts, 0)) > thresholds.MAX_STABLE_CATEGORIES or unlisted.any()
+    is_gone = is_due & (usual >= thresholds.GONE_AMONG_MANY * is_many) & (counts[:, -1] == 0)
+    for row in np.flatnonzero(is_gone):
+        margin = thresholds.GONE if len(timeline.earlier) >= WEEK else thresholds.GONE._replace(early=math.inf)
+        noise = thresholds.GONE_NOISE / np.sqrt(sizes)
+        series = FigureSeries(timeline, timeline.share_of(values[row]), shares[row], _angle(shares[row]), noise, margin)
+        yield from (each._replace(lost_share=usual[row]) for each in departures(series))
+    if is_many:
+        return
+    is_flag = len(values) == 2  # Each share then determines the other.
+    margin = thresholds.RATE if is_flag else thresholds.CATEGORY_SHARE
+    is_judged = (usual > 0) & (np.abs(shares[:, -1] - usual) > margin.least * thresholds.NOTE_EXCESS)
+    for row in np.flatnonzero(is_judged & ~is_gone) if not is_flag else [usual.argmin()] * (not is_gone.any()):
+        series = share_series(timeline, timeline.share_of(values[row]), shares[row], sizes, margin)
+        yield from departures(replace(series, holiday_gap=0) if is_flag else series)
 
 
-def _turnover(earlier: Floats) -> tuple[float, float]:
-    """The typical shares of values that appear, and of those that disappear. It needs two values as evidence."""
-    week = max(min(7, earlier.shape[1] // 2), 1)
-    peaks = earlier.max(1)
-    came, went = (np.sort([0, 0, *peaks[~part.any(1)]]) for part in (earlier[:, :week], earlier[:, -week:]))
-    return float(came[-2]), float(went[-2])
+def novelty(shares: Floats, is_listed: NDArray[np.bool_]) -> Floats:
+    """Of `shares`, which have a row for each value, those of the values that no night before lists."""
+    novel = np.where(is_listed.cumsum(1) > is_listed, 0, shares)
+    novel[:, : is_listed.any(0).argmax() + 1] = np.nan
+    return novel
+
+
+def _new_values(
+    timeline: Timeline, values: list[Value], shares: Floats, is_listed: NDArray[np.bool_]
+) -> Iterator[Deviation]:
+    novel = novelty(shares, is_listed)
+    if not (new := [values[row] for row in np.flatnonzero(novel[:, -1])]):
+        return
+    example = f", such as {timeline.label(new[0])}," * timeline.shows_values
+    wording = Wording("new values", f"{timeline.name} has a value that no earlier night had{example} in", "share")
+    wording = wording._replace(ending=f" of {timeline.noun}")
+    margin = thresholds.NEW_AMONG_MANY if any(night.unlisted for night in timeline.earlier) else thresholds.NEW_VALUES
+    total, sizes = novel.sum(0), timeline.each(lambda night: night.present)
+    margin = thresholds.NEW_AS_USUAL if np.nanmedian(total[:-1]) > thresholds.NEW_CATEGORY else margin
+    suspects = Suspects(timeline.feature.name, "among", new)
+    absent = missing(timeline)[1]
+    is_filled = len(new) == 1 and str(new[0]).lower() in thresholds.PLACEHOLDER_TEXTS and not absent[-1]
+    if is_filled and np.median(absent[:-1]) and len(timeline.earlier) >= MIN_NIGHTS:
+        words, figure = timeline.change(wording, np.nan_to_num(total))[:2]
+        yield Deviation(f"{words} Most nights had records without it, and this has none.", figure, 1, suspects)
+        return
+    series = share_series(timeline, wording, total, sizes, margin, direction=1, is_level=False, suspects=suspects)
+    yield from departures(series)

@@ -1,32 +1,32 @@
-"""A split's number of records."""
+"""A split's number of records, and the share of them that are copies."""
+
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from shardwise.drift.methods.series import FigureSeries, changes
+from shardwise import thresholds
+from shardwise.drift.methods.series import WEEK, FigureSeries, departures
+from shardwise.drift.methods.shares import share_series
 from shardwise.drift.timeline import Deviation, Timeline, Wording
-from shardwise.thresholds import MIN_RECORDS
-
-_NOISE = 0.04  # In the log of the number, as is the next.
-_LEAST_CHANGE = 0.15
-_JUMP = 8  # Times beyond every earlier night. A first weekend may be several times as quiet.
-_JUMP_AFTER_A_WEEK = 2.5
+from shardwise.state.hashes import HashSample
 
 
-def volume_changes(timeline: Timeline, false_alarms: float) -> list[Deviation]:
+def volume_changes(timeline: Timeline, hashes: Sequence[HashSample]) -> Iterator[Deviation]:
     """The timeline has the nights on which the split had records, and tonight."""
     records = np.array(timeline.records, float)
     wording = Wording("records", f"{timeline.name} has", "size", " record" + "s" * (timeline.records[-1] != 1))
-    if len(records) > 1 and not records[-1]:
-        return [timeline.change(wording, records)]
-    if timeline.is_learning:
-        has_seen_the_day = len(records) > 7 and timeline.dates[-1].weekday() in {
-            day.weekday() for day in timeline.dates[:-1]
-        }
-        factor = _JUMP_AFTER_A_WEEK if has_seen_the_day else _JUMP
-        padded = records + MIN_RECORDS / factor
-        is_far = len(records) > 1 and not padded[:-1].min() / factor < padded[-1] < padded[:-1].max() * factor
-        return [timeline.change(wording, records)] if is_far else []
-    least, rows = np.array([_LEAST_CHANGE]), records[None]
-    sampling = np.minimum(1 / rows, 4 / np.median(records))  # A night with few records is sure to have few.
-    series = FigureSeries(timeline, lambda _: wording, rows, np.log(rows), sampling, np.array([_NOISE]), least, least)
-    return changes(series, false_alarms)
+    if not records[-1]:
+        yield timeline.change(wording, records)
+        return
+    sampled = np.array([each.counts.sum() for each in hashes], float)
+    copies = 1 - np.array([len(each.counts) for each in hashes]) / np.where(sampled, sampled, np.nan)
+    repeats = Wording("copies", f"{timeline.name} has a copy of another record in", "share", " of records")
+    yield from departures(share_series(timeline, repeats, copies, 2 * sampled, thresholds.COPIES, direction=1))
+    # A table of so many readings a day has no chance in its count.
+    is_counted_out = len(records) > WEEK and np.median(np.abs(np.diff(records[:-1]))) < np.sqrt(records[0]) / 4
+    margin = thresholds.VOLUME if len(records) > WEEK else thresholds.FIRST_WEEK_VOLUME
+    noise = 0 if is_counted_out else thresholds.VOLUME_NOISE / np.sqrt(np.maximum(records, np.median(records)))
+    logs = np.log(records)
+    yield from departures(
+        FigureSeries(timeline, wording, records, logs, noise, margin, holiday_gap=thresholds.HOLIDAY_GAP)
+    )

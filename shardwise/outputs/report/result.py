@@ -59,9 +59,14 @@ def conclude(evidence: Evidence, context: Context, statistics: Statistics) -> Au
             context, pooled_summaries=_summaries(pooled, context.pooled_summaries, context.pooled_statistics)
         )
     context = with_statistics(context, statistics)
-    if context.history:
-        summaries = context.summaries, context.pooled_summaries
-        tonight = JudgedNight.of(context.history, context.dataset, *summaries, roles_of(context), context.config)
+    if history := context.history:
+        if context.partition:
+            context = replace(
+                context, partition_summaries=_summaries(context.partition, context.partition_summaries, {})
+            )
+        own = context.partition_summaries if context.partition else context.summaries
+        night = context.partition or context.dataset, own, context.pooled_summaries, context.samples
+        tonight = JudgedNight.of(history, *night, roles_of(context), context.config)
         context = replace(context, tonight=tonight)
     problems, skips = Inspection(context).conclude(evidence)
     if context.tonight:

@@ -1,5 +1,6 @@
 """Decides which shards an audit must read."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from shardwise import storage
@@ -33,8 +34,11 @@ class Reuse:
         return [shard for group in self.unread for shard in group.shards]
 
 
-def plan_reuse(listing: Listing, plan: ProfilePlan, config: Config) -> Reuse:
-    """Reads the indexes, and changes nothing. Raises ShardwiseError if the folder is among the inputs."""
+def plan_reuse(listing: Listing, plan: ProfilePlan, config: Config, needed: Collection[int] = ()) -> Reuse:
+    """Reads the indexes, and changes nothing. Raises ShardwiseError if the folder is among the inputs.
+
+    The shards whose numbers are `needed` are read in any case.
+    """
     folder = StateFolder(storage.absolute(str(config.state)))
     if listing.would_list(f"{folder.path}/group.state"):
         raise ShardwiseError(
@@ -65,6 +69,8 @@ def plan_reuse(listing: Listing, plan: ProfilePlan, config: Config) -> Reuse:
     if reason := _reason_to_read_all(config):
         notes.append(f"Every shard was read in spite of --state, because {reason}.")
         stored, unread = [], [*stored, *unread]
+    unread += [group for group in stored if any(shard.number in needed for shard in group.shards)]
+    stored = [group for group in stored if not any(shard.number in needed for shard in group.shards)]
     return Reuse(folder, fingerprint, tuple(stored), tuple(unread), tuple(notes), rules)
 
 
