@@ -26,7 +26,7 @@ def codes(report):
 
 @pytest.mark.parametrize("changed", ["checks/rule.py", "scanner/native.so"])
 def test_any_change_to_the_code_changes_its_digest(tmp_path, monkeypatch, changed):
-    monkeypatch.setattr(code, "__file__", str(tmp_path / "incremental/code.py"))
+    monkeypatch.setattr(code, "__file__", str(tmp_path / "state/incremental/code.py"))
     (path := tmp_path / changed).parent.mkdir()
     digests = []
     for content in "aab":
