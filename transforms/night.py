@@ -25,8 +25,8 @@ def night_parts(
     """`partition` has the numbers of the new shards, all of which must be among the batches."""
     profile = statistics = samples = None
     if partition is not None:
-        batches |= "NewBatches" >> beam.Filter(_is_in, partition)
-        new = shards | "NewShards" >> beam.Filter(_is_in, partition)
+        batches |= "NewBatches" >> beam.Filter(_is_in, partition).with_output_types(Batch)
+        new = shards | "NewShards" >> beam.Filter(_is_in, partition).with_output_types(AnyProfile)
         profile = new | "MergeNewProfiles" >> MergeProfiles(config=config)
     if config.statistics.enabled:
         sampled = batches | "SampleRows" >> beam.Map(_sampled)

@@ -6,7 +6,6 @@ import shlex
 import shutil
 
 import numpy as np
-import pyarrow.parquet as pq
 import pytest
 
 from benchmarks.history import alarms, audited, recorded
@@ -154,9 +153,11 @@ def test_no_samples_names_no_segment(folder):
 
 def test_the_printed_command_shows_the_records(folder):
     columns = FAULTS["unit in a segment"][0](orders(14))
-    pq.write_table(to_arrow(columns), folder / "night.parquet")
+    listed = to_arrow(columns).to_pylist()
+    kept = ({k: v.encode() if isinstance(v, str) else v for k, v in row.items() if v is not None} for row in listed)
+    data = write_shards(folder / "data", [example(**row) for row in kept])
     night = "--history", folder / "history", "--as-of", day(14)
-    assert shardwise("audit", folder / "night.parquet", "--out", folder / "out", *night).status == 0
+    assert shardwise("audit", data, "--out", folder / "out", *night).status == 0
     command = shlex.split(load_report(folder / "out").findings[0].fix.splitlines()[-2])[1:]
     printed = shardwise(*command, "-n", ROWS).out.splitlines()
     assert len(printed) == ((columns["depot"] == "West") & ~columns["minutes"].mask).sum()
