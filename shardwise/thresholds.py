@@ -240,6 +240,7 @@ ORDER_SHARE = 0.25  # Of the records, that may be against the order of two relat
 JOINT_ABSENCES = 50  # Records that lacked two features together, and none that lacked one alone, make it a rule.
 SEGMENT_RECORDS = 8  # In the sample. Fewer give no median.
 COMMON_VALUES = 0.2  # Of a category's records. If its commonest values hold fewer, they show no relation.
+MIXED_UNITS = 7  # In logs. A segment whose values span more, such as items and millilitres, has no one scale.
 SEGMENT_MISSING = Margin(0.6, 3)
 SEGMENT_GAPS = 0.1  # If some segment often lacks a feature in more of its records, outages are routine there.
 LOST_SOURCE = 0.05  # A category of this share that has gone explains a change of volume, and of other features.

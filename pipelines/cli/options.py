@@ -77,7 +77,9 @@ check_options = stacked(
 
 reference_options = stacked(
     click.option("--baseline", metavar="EARLIER_OUT_DIR", help="For schema-change: the audit's baseline."),
-    click.option("--history", metavar="DIR", help="For schema-change: the audit's history, which is only read."),
+    click.option(
+        "--history", metavar="DIR", help="For drift and schema-change: the audit's history, which is only read."
+    ),
     click.option("--as-of", metavar="YYYY-MM-DD", help="The night's date in that history. Default: today."),
 )
 

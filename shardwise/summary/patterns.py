@@ -101,7 +101,7 @@ def patterns_of(sample: RowSample, scalars: Collection[FeatureId], categories: C
         "greater": greater / np.where(greater + greater.T >= thresholds.MIN_RECORDS, greater + greater.T, np.nan),
         "alone": (~present).astype(float) @ present.T.astype(float),
         "missing": np.reshape([1 - present[:, own].mean(1) for *_, own in segments], shape),
-        "scale": np.reshape([_medians(logs[:, own]) - whole for *_, own in segments], shape),
+        "scale": np.reshape([_medians(logs[:, own], thresholds.MIXED_UNITS) - whole for *_, own in segments], shape),
     }
     named = [(names[at], value) for _, at, value, _ in segments]
     return Patterns(rows, formats, names, named, [len(own) for *_, own in segments], tables)
@@ -116,9 +116,11 @@ def text_of(value: bytes) -> str:
     return value.decode(errors="replace")
 
 
-def _medians(rows: _Floats) -> _Floats:
+def _medians(rows: _Floats, widest: float = np.inf) -> _Floats:
+    """NaN for a row of few numbers, or whose 5th and 95th percentiles are further apart than `widest`."""
     ordered, counts = np.sort(rows, 1), (~np.isnan(rows)).sum(1)
-    return np.where(counts >= thresholds.SEGMENT_RECORDS, ordered[np.arange(len(rows)), counts // 2], np.nan)
+    low, middle, high = (ordered[np.arange(len(rows)), counts * percent // 100] for percent in (5, 50, 95))
+    return np.where((counts >= thresholds.SEGMENT_RECORDS) & (high - low < widest), middle, np.nan)
 
 
 def _members(column: SampledColumn) -> _Members:

@@ -50,22 +50,19 @@ class JudgedNight:
         night = replace(night, origin=history.origin, paths=history.paths, is_partition=history.partition is not None)
         night = replace(night, accepted=history.is_accepted(night))
         replaced = _replaced(history, night, config.replace_night)
-        return JudgedNight(
-            history,
-            night,
-            judge(night, EarlierNights(history.earlier.nights), config),
-            replaced,
-        )
+        judgement = judge(night, EarlierNights(history.earlier.nights), config)
+        suspects = [
+            (subject.split, named[0])
+            for subject, own in judgement.changes.items()
+            if (named := [each.suspects for each in own if each.suspects])
+        ]
+        return JudgedNight(history, replace(night, suspects=suspects), judgement, replaced)
 
     def with_outcome(self, has_failed: bool, changed: Iterable[Monitored]) -> "JudgedNight":
         """`changed` is what the findings of other checks were about. Only a night that failed can be accepted."""
         changes = frozenset([*self.judgement.changes, *changed] if has_failed else [])
         night = replace(self.night, failed=has_failed, changed=changes, accepted=has_failed and self.night.accepted)
-        found = self.judgement.changes.items()
-        named = (
-            (subject.split, next((each.suspects for each in own if each.suspects), None)) for subject, own in found
-        )
-        return replace(self, night=replace(night, suspects=[(split, each) for split, each in named if each]))
+        return replace(self, night=night)
 
     def summary(self) -> HistorySummary:
         count = min(len(self.history.earlier.nights), WINDOW)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 import numpy as np
 
@@ -46,7 +47,7 @@ def number_series(whole: Timeline, has_level: bool) -> Iterator[FigureSeries]:
     wording = Wording("typical magnitude", f"The typical magnitude of {timeline.name} is", "value")
     yield FigureSeries(timeline, wording, np.exp(means), means, noise, margin, suspects=suspects)
     if has_level:
-        yield from _level_series(timeline, grid, timeline.name, suspects)
+        yield from _level_series(timeline, grid, suspects)
 
 
 def _outside(timeline: Timeline) -> Suspects | None:
@@ -61,9 +62,7 @@ def _outside(timeline: Timeline) -> Suspects | None:
     )
 
 
-def _level_series(
-    timeline: Timeline, grid: Floats, name: str, suspects: Suspects | None = None
-) -> Iterator[FigureSeries]:
+def _level_series(timeline: Timeline, grid: Floats, suspects: Suspects | None) -> Iterator[FigureSeries]:
     """In standard deviations of a usual night, on a scale that draws long tails in."""
     usual = grid[:-1][~timeline.are_accepted[:-1]] if not timeline.are_accepted[:-1].all() else grid[:-1]
     low, middle, high = np.median(usual[:, [4, 49, 94]], 0)
@@ -74,15 +73,16 @@ def _level_series(
     if not (deviation := np.median(scaled[:-1].std(1))):
         return
     noise = 1 / np.sqrt(timeline.each(lambda night: night.present))
+    # The middle decides, since a tail that rests on a sensor's floor looks steady in any weather.
+    steady_step = thresholds.STEADY_STEP + 1.5 * np.median(noise)
+    is_steady = cache(lambda: usual_step(timeline, scaled[:, _LEVELS[0][2]].mean(1) / deviation) < steady_step)
     for figure, place, band, factor in _LEVELS:
         values = scaled[:, band].mean(1) / deviation / factor
         if abs(values[-1] - np.median(values[:-1])) < thresholds.STEADY_LEVEL.slide / 2:
             continue
-        is_steady = usual_step(timeline, values) < thresholds.STEADY_STEP + 1.5 * np.median(noise)
-        margin = thresholds.STEADY_LEVEL if is_steady else thresholds.MOVING_LEVEL
+        margin = thresholds.STEADY_LEVEL if is_steady() else thresholds.MOVING_LEVEL
         margin = margin if factor == 1 else margin._replace(slide=math.inf)
-        unit = "value" if name == timeline.name else "size"
-        wording = Wording(figure, f"The {figure} of {name} is", unit)  # type: ignore[arg-type]
+        wording = Wording(figure, f"The {figure} of {timeline.name} is", "value")
         yield FigureSeries(timeline, wording, grid[:, place], values, noise, margin, suspects=suspects)
 
 
@@ -127,8 +127,10 @@ def time_series(timeline: Timeline, hours: Floats) -> Iterator[FigureSeries]:
     ending = " hours after the start of the night's date"
     wording = Wording("hours into the night", f"On average, {timeline.name} is", "size", ending)
     yield FigureSeries(timeline, wording, hours.mean(1), hours.mean(1), noise, thresholds.TIME_OF_NIGHT)
-    wording = Wording("hours to the 95th percentile", f"The 95th percentile of {timeline.name} is", "size", ending)
-    yield FigureSeries(timeline, wording, hours[:, -1], hours[:, -1], noise, thresholds.END_OF_NIGHT)
+    is_clock = (last := timeline.formats[-1]) and last.times and not last.is_dated  # A shift wraps at midnight.
+    for place, name in [(-1, "95th percentile"), *[(0, "5th percentile")] * bool(is_clock)]:
+        wording = Wording(f"hours to the {name}", f"The {name} of {timeline.name} is", "size", ending)
+        yield FigureSeries(timeline, wording, hours[:, place], hours[:, place], noise, thresholds.END_OF_NIGHT)
 
 
 def positions(whole: Timeline) -> tuple[Timeline, Floats, Floats] | None:
