@@ -26,9 +26,12 @@ class Packing(NamedTuple):
         content = b"".join(piece for part in parts for piece in (_SIZE.pack(len(part)), part))
         return self._heading + bytes(zlib_ng.compress(content, 2))
 
+    def is_of(self, packed: bytes) -> bool:
+        return packed.startswith(self._heading)
+
     def unpack(self, packed: bytes) -> tuple[Any, list[memoryview]]:
         """The fields and the buffers. Raises UnusableState."""
-        if not packed.startswith(self._heading):
+        if not self.is_of(packed):
             raise UnusableState(f"it is not version {self.format_version} of Shardwise's {self.name}")
         try:
             rest = memoryview(zlib_ng.decompress(memoryview(packed)[len(self._heading) :]))

@@ -186,6 +186,8 @@ def test_with_state_the_new_partition_is_judged(tmp_path):
         report = night(2, shout=True, add=add)
         (found,) = [each for each in report.findings if each.code == "drift"]
         assert "in 100% of values" in found.message
+    printed = shardwise(*shlex.split(found.fix.splitlines()[-2])[1:]).out.splitlines()
+    assert len(printed) == 100
     assert Night.unpack((tmp_path / f"history/nights/{day(2)}.night").read_bytes()).split("all").records == 100
     assert ("volume-change",) in alarms(night(3, add=False))
 
@@ -220,3 +222,26 @@ def test_row_samples_merge_to_the_sample_of_the_whole(tmp_path, monkeypatch, see
         whole.columns[FeatureId("n")].numbers.astype(int), whole.columns[FeatureId("a")].texts, strict=True
     ):
         assert text == (b"x" * min(n, row_sample.TEXT_BYTES) if n % 3 and (n + 1) % 4 == 2 else b"")
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_odd_columns_never_end_an_audit(tmp_path):
+    rng = np.random.default_rng(0)
+    odd = [
+        lambda n: np.zeros(n),
+        lambda n: np.full(n, np.nan),
+        lambda n: rng.choice([np.inf, -np.inf, 1e38, 1e-38, 0, np.nan], n),
+        lambda n: np.ma.array(rng.normal(size=n), mask=rng.random(n) < rng.choice([0.5, 0.99, 1])),
+        lambda n: rng.normal(size=n) * 10.0 ** rng.integers(-9, 9),
+        lambda n: rng.choice([-(2**63), 2**63 - 1, 0], n),
+        lambda n: np.full(n, ""),
+        lambda n: rng.choice(["", "é", "9999-99-99 99:99", "0000-00-00", "7:05"], n),
+        lambda n: rng.normal(size=(n, 3)) * rng.integers(0, 2, 3),
+    ]
+    for number in range(30):
+        count = rng.choice([1, 25, 90], p=[0.1, 0.3, 0.6])
+        columns = {f"steady{at}": each(count) for at, each in enumerate(odd)}
+        columns |= {f"late{at}": odd[at if number < 13 else rng.integers(len(odd))](count) for at in range(len(odd))}
+        report = recorded(columns, tmp_path, day(number), fail_on="never")
+        assert "nan" not in " ".join(each.message for each in report.findings if each.code == "drift").split()
+        accept(tmp_path / "history")

@@ -9,6 +9,7 @@ from shardwise.checks.verdicts import Problem, Records, Skip, Verdict
 from shardwise.config import CheckSettings
 from shardwise.config.section import matches
 from shardwise.drift.engine import SplitComparison
+from shardwise.drift.history.store import path_hash
 from shardwise.drift.suspects import Suspects
 from shardwise.records.batch import Batch
 from shardwise.records.columns import FeatureId
@@ -20,9 +21,11 @@ from shardwise.wording import listed
 class _InSplits:
     splits: frozenset[str]
     suspects: Suspects
+    old_paths: frozenset[int]  # Of a growing table, the hashes of the shards that are not the night's.
 
     def __call__(self, batch: Batch) -> Rows:
-        return self.suspects(batch) if batch.shard.split in self.splits else NO_ROWS
+        is_judged = batch.shard.split in self.splits and path_hash(batch.shard.path) not in self.old_paths
+        return self.suspects(batch) if is_judged else NO_ROWS
 
 
 class Drift(DistributionCheck):
@@ -93,13 +96,17 @@ class Drift(DistributionCheck):
         if not (night := history.recorded()):
             message = f"The history has no night of {history.date}. Audit it first, or give its date with --as-of."
             yield self.problem(message, Group(), is_usage=True)
-        for split, suspects in night.suspects if night else ():
+            return
+        old = history.earlier.nights[-1].paths if night.is_partition and history.earlier.nights else frozenset()
+        for split, suspects in night.suspects:
             splits = {
                 name
                 for name in [*self.context.dataset.splits, *history.split_hints.found]
                 if split in (name, history.split_hints.pooled_name(name))
             }
-            yield self.problem("", Records(_InSplits(frozenset(splits), suspects), Group()), [FeatureId(suspects.name)])
+            yield self.problem(
+                "", Records(_InSplits(frozenset(splits), suspects, old), Group()), [FeatureId(suspects.name)]
+            )
 
     def _against_baseline(self) -> Iterator[Verdict]:
         for split, comparison in self.context.drift.items():

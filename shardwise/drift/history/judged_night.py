@@ -86,7 +86,8 @@ class JudgedNight:
                 " each."
             )
         if not count:
-            yield f"This night was compared with nothing: the history {folder} has no night before {history.date}."
+            kind = "night" if history.partition is None else "night of one partition"
+            yield f"This night was compared with nothing: the history {folder} has no {kind} before {history.date}."
         if count < MIN_NIGHTS:
             yield (
                 f"The history is still learning. It has {count} of the {MIN_NIGHTS} earlier nights that it needs,"

@@ -18,7 +18,8 @@ from shardwise.summary.patterns import Patterns, ValueFormat
 from shardwise.summary.quantiles import Quantiles
 from shardwise.summary.roles import Role
 
-_PACKING = Packing("night", 1)
+_PACKING = Packing("night", 2)
+_FIRST_PACKING = Packing("night", 1)  # It has no patterns, and none of the fields of a night from `origin` on.
 _QUANTILES = ("lengths", "steps", "numbers")
 _PLAIN = (
     "kinds",
@@ -113,8 +114,8 @@ class Night:
 
     @staticmethod
     def unpack(packed: bytes) -> "Night":
-        """Raises UnusableState. Nights from before 0.3.0 have no patterns, and none of the fields from `origin` on."""
-        content, buffers = _PACKING.unpack(packed)
+        """Raises UnusableState."""
+        content, buffers = (_FIRST_PACKING if _FIRST_PACKING.is_of(packed) else _PACKING).unpack(packed)
         buffers.reverse()
         splits, parts = _unpack_splits(content["splits"], buffers), _unpack_splits(content.get("parts", {}), buffers)
         return Night(

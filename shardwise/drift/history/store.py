@@ -132,11 +132,15 @@ def open_history(
 
 def _with_partition(history: History, listing: Listing) -> History:
     """A table grows if it has shards of the night before and others. After that, no new shard is an empty night."""
-    hashes = {shard.number: xxhash.xxh3_64_intdigest(storable(shard.path).encode()) for shard in listing.shards}
+    hashes = {shard.number: path_hash(shard.path) for shard in listing.shards}
     last = next(reversed(history.earlier.nights), Night(history.date, {}))
     new = frozenset(number for number, path in hashes.items() if path not in last.paths)
     is_growing = not history.is_pooled and len(new) < len(hashes) and (new or last.is_partition)
     return replace(history, paths=frozenset(hashes.values()), partition=new if is_growing else None)
+
+
+def path_hash(path: str) -> int:
+    return xxhash.xxh3_64_intdigest(storable(path).encode())
 
 
 def accept(history: str | os.PathLike[str], as_of: datetime.date | str | None = None) -> Acceptance:
