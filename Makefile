@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 RUNNER_TESTS := sh scripts/on-loopback-only.sh $(BIN)/pytest tests/runners -n 2 --dist loadfile --junitxml build/test-runners.xml
 
-.PHONY: install demo test test-slow test-tfx test-runners test-runners-slow lint docs bench fuzz clean
+.PHONY: install demo test test-slow test-tfx test-airflow test-runners test-runners-slow lint docs bench fuzz clean
 
 install: $(READY)
 
@@ -30,6 +30,14 @@ test-slow: $(READY)
 
 test-tfx: $(READY) .venv-tfx/.ready
 	$(BIN)/pytest tests/tfx $(ARGS)
+
+.venv-airflow/.ready: | $(READY)
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-airflow
+	$(BIN)/uv pip install --quiet --python .venv-airflow/bin/python apache-airflow==3.3.2
+	@touch $@
+
+test-airflow: $(READY) .venv-airflow/.ready
+	sh scripts/on-loopback-only.sh $(BIN)/pytest tests/airflow $(ARGS)
 
 test-runners: $(READY)
 	sh scripts/fetch-for-runner-tests.sh $(VENV) build/runners
