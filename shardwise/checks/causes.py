@@ -72,7 +72,10 @@ def _records(problem: Problem) -> Hashable:
 
 def _with_steps_of(problem: Problem, covered: Problem) -> Problem:
     """So that the flag which gave the graver finding does not take the other's fix out of fix.yaml."""
-    steps = [step for step in covered.fix.steps if isinstance(step, Edit) and not step.risk]
+    # Where a more exact check confirms the fault and would drop the records, it is safe to repair them instead.
+    is_confirmed = problem.safe_reject and covered.code in check_for(problem.code).explains
+    edits = (step for step in covered.fix.steps if isinstance(step, Edit))
+    steps = [replace(step, risk="") for step in edits if is_confirmed or not step.risk]
     own = problem.fix.steps
     if _records(problem) == _records(covered) and not problem.safe_reject and covered.safe_reject:
         own = (*(step for step in own if not isinstance(step, Reject)), covered.safe_reject)

@@ -82,7 +82,7 @@ def test_records_are_held_to_a_map_as_users_save_it(tmp_path, file, text):
     assert (found.code, found.severity, found.count, places(found)) == (CODE, "error", 3, [3, 40, 41])
     for said in ("'dOg', which the map lacks (it has 'dog')", "the id is 9", "'cat' has id 3, and in the map 1"):
         assert said in found.message
-    assert found.fix.startswith("fix.yaml will give them the common spelling and drop those records.")
+    assert found.fix.startswith("fix.yaml will give them the usual spelling and drop those records.")
 
 
 def test_names_alone_are_held_to_the_map(tmp_path):
