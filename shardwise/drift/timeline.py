@@ -127,12 +127,15 @@ class Timeline:
         name = self.label(value)
         return Wording(f"share of {name}", f"{self.name} is {name}{remark} in", "share", f" of {self.noun}")
 
-    def change(self, wording: Wording, figures: Floats, *, recent: int = 1, is_weekly: bool = False) -> Deviation:
+    def change(
+        self, wording: Wording, figures: Floats, *, recent: int = 1, is_weekly: bool = False, is_selection: bool = False
+    ) -> Deviation:
         """The current figure against its range before the `recent` nights."""
         places, nights = self._like_tonight(len(self.dates) - recent, is_weekly)
         since = self.dates[-recent]
         period = f"on the last {nights}" if recent == 1 else f"on the {nights} before {since}"
         period = "on the night before" if len(self.dates) == 2 else period
+        period = f"on the {counted(len(places), 'night')} nearest to that" if is_selection else period
         period = f"in {self.reference}" if self.reference else period
         ending = "" if recent == 1 else " It has been moving that way since about then."
         if wording.unit == "value" and not self.shows_values:

@@ -83,7 +83,7 @@ def patterns_of(sample: RowSample, scalars: Collection[FeatureId], categories: C
         return Patterns(rows, formats)
     columns, names = [sample.columns[each] for each in features], [storable(each.name) for each in features]
     numbers = np.array([np.where(np.isfinite(each.numbers), each.numbers, np.nan) for each in columns])
-    present = np.array([each.is_text for each in columns]) | ~np.isnan(numbers)
+    present = np.array([each.is_text | ~np.isnan(each.numbers) for each in columns])
     members = {
         place: _members(each)
         for place, each in enumerate(columns)

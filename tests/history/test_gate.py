@@ -56,6 +56,7 @@ def rows(pick):
 FAULTS = {  # Each with its one finding, and some of its words.
     "upper case": (changed("depot", lambda v, _: np.char.upper(v)), ("drift", "depot"), "new shape such as 'A'"),
     "format": (changed("code", lambda v, _: np.char.replace(v, "-", "")), ("drift", "code"), "like 'A-9'"),
+    "not UTF-8": (changed("depot", lambda v, _: np.char.add(v.astype("S"), b"\xe9")), ("drift", "depot"), "'Aa?'"),
     "cut short": (changed("code", lambda v, _: v.astype("U5")), ("drift", "code"), "is 5 bytes"),
     "rounded": (changed("minutes", lambda v, _: v.round()), ("drift", "minutes"), "multiple of 1 in 100%"),
     "unit": (times("weight", 2.2), ("drift", "weight"), "The median of weight"),
@@ -144,6 +145,11 @@ def test_a_few_nulls_and_a_wet_day_pass(folder):
         [],
         ["schema-change"],
     )
+
+
+def test_ids_are_not_new_on_a_night_small_enough_to_list_them(folder):
+    report = audited(rows(lambda _: slice(100))(orders(14)), folder, day(14)).report
+    assert alarms(report) == [("volume-change",)]
 
 
 def test_no_samples_names_no_segment(folder):

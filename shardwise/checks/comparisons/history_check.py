@@ -33,6 +33,7 @@ class HistoryCheck(Check[None, None]):
         assert tonight
         changes = [tonight.judgement.changes[subject] for subject in incident]
         said = changes[0] if len(changes) == 1 else [own[0] for own in changes]
+        said = [each for place, each in enumerate(said) if not place or not each.is_tie]  # Its partner has said it.
         since = EarlierNights(tonight.history.earlier.nights).failing_since(incident[0])
         fix = or_accept(advice, self.context)
         named = [

@@ -125,11 +125,11 @@ def time_series(timeline: Timeline, hours: Floats) -> Iterator[FigureSeries]:
     width = np.nanmedian((hours[:, -1] - hours[:, 0])[:-1])
     noise = width / 3 / np.sqrt(timeline.each(lambda night: night.present))
     ending = " hours after the start of the night's date"
-    wording = Wording("hours into the night", f"On average, {timeline.name} is", "size", ending)
+    wording = Wording("hours into the night", f"On average, {timeline.name} is", "value", ending)
     yield FigureSeries(timeline, wording, hours.mean(1), hours.mean(1), noise, thresholds.TIME_OF_NIGHT)
     is_clock = (last := timeline.formats[-1]) and last.times and not last.is_dated  # A shift wraps at midnight.
     for place, name in [(-1, "95th percentile"), *[(0, "5th percentile")] * bool(is_clock)]:
-        wording = Wording(f"hours to the {name}", f"The {name} of {timeline.name} is", "size", ending)
+        wording = Wording(f"hours to the {name}", f"The {name} of {timeline.name} is", "value", ending)
         yield FigureSeries(timeline, wording, hours[:, place], hours[:, place], noise, thresholds.END_OF_NIGHT)
 
 

@@ -51,7 +51,7 @@ def text_series(timeline: Timeline, has_many_values: bool) -> Iterator[FigureSer
         wording = Wording("mean size", f"The mean size of {name} is", "size", " bytes")
         noise = thresholds.SIZE_NOISE / np.sqrt(timeline.each(lambda night: night.present))
         yield FigureSeries(timeline, wording, means, np.log(means), noise, thresholds.MEAN_SIZE)
-    if np.isnan(sizes[-1]) or timeline.role == "media" or timeline.current.is_blob:
+    if np.isnan(sizes[-1]) or timeline.role == "media" or not any(night.counts for night in timeline.earlier):
         return
     yield from _shape_series(timeline, sizes)
     for case, shares in (

@@ -14,7 +14,7 @@ from shardwise.thresholds import MIN_RECORDS
 
 def against_nights(timeline: Timeline, values: Timeline | None) -> list[Deviation]:
     """`values` has the nights on which the feature had enough values of tonight's kind."""
-    return [*(_of_values(values) if values else ()), *_judged(_presence_series(timeline))]
+    return [*_judged(_presence_series(timeline)), *(_of_values(values) if values else ())]
 
 
 def _judged(series: Iterator[FigureSeries]) -> Iterator[Deviation]:
@@ -44,11 +44,14 @@ def _of_values(timeline: Timeline) -> Iterator[Deviation]:
     is_category = is_named or is_constant or (is_few and (current.kind == "int64" or timeline.role == "label"))
     if is_category and moves != "time" and timeline.role != "time":
         yield from shares.category_changes(timeline)
-    if not is_category and not moves:
-        yield from _judged(formats.rounding_series(timeline))
-    if not is_category or moves or timeline.role == "quantity":
-        yield from _judged(distributions.number_series(timeline, has_level=not is_category and not moves))
     yield from shares.spikes(timeline)
+    if not is_category or moves or timeline.role == "quantity":
+        numbers = distributions.number_series(timeline, has_level=not is_category and not moves)
+        magnitude = list(_judged(itertools.islice(numbers, 1)))
+        yield from magnitude
+        if not any(each.fails for each in magnitude):  # It would explain the rest.
+            yield from _judged(formats.rounding_series(timeline)) if not is_category and not moves else ()
+            yield from _judged(numbers)
     yield from _judged(distributions.position_series(timeline, invariants.is_dense(timeline.earlier[0])))
 
 

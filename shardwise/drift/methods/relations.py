@@ -138,7 +138,7 @@ class Relations:
 
     def _in_segments(self, timeline: Timeline, missing: Floats, scale: Floats) -> Iterator[Deviation]:
         tonight, name = self._tonight, timeline.feature.name
-        sizes = np.array(tonight.sizes)
+        sizes, absent = np.array(tonight.sizes), "NaN in or missing" if timeline.current.nans else "missing"
         usual = _quantile(missing[:-1], 0.5)
         for at in np.flatnonzero(
             (missing[-1] == 1) & (usual < thresholds.MAJORITY) & (sizes >= thresholds.DUE_RECORDS)
@@ -152,7 +152,7 @@ class Relations:
             has_outages = not len(worst) or np.quantile(worst, 1 - thresholds.NEARLY_ALWAYS) > thresholds.SEGMENT_GAPS
             where = self._where(timeline, at)
             wording = Wording(
-                f"missing {where}", f"{timeline.name} is missing from", "share", f" of the records {where}"
+                f"missing {where}", f"{timeline.name} is {absent} from", "share", f" of the records {where}"
             )
             series = FigureSeries(timeline, wording, missing[:, at], missing[:, at], 0, thresholds.SEGMENT_MISSING, 1)
             for found in departures(replace(series, suspects=Suspects(name, "missing", (), tonight.segments[at]))):

@@ -93,11 +93,18 @@ def departures(series: FigureSeries) -> Iterator[Deviation]:
         excess, recent = max((excess, 1), *_slides(days, values, accepted, noise, margin.slide))
     if timeline.is_failing:
         excess /= thresholds.STILL_FAILING
-    if excess >= (thresholds.NOTE_EXCESS if count >= MIN_NIGHTS else 1):
-        said = timeline.at(np.flatnonzero(is_known)).change(
-            series.wording, series.shown[is_known], recent=recent, is_weekly=bool(rhythm.offsets.any())
-        )
-        yield said._replace(excess=excess, suspects=series.suspects)
+    is_inside = values[:-1].min() <= values[-1] <= values[:-1].max()
+    if excess < (thresholds.NOTE_EXCESS if count >= MIN_NIGHTS and not is_inside else 1):
+        return
+    places, has_levels = np.flatnonzero(is_known), bool(accepted.any()) and recent == 1
+    if has_levels:  # It is told against the nearer one.
+        nearest = values[np.abs(values[:-1] - values[-1]).argmin()]
+        places = places[np.abs(values - nearest) <= abs(values[-1] - nearest)]
+    is_weekly = not has_levels and (is_inside or np.ptp(rhythm.offsets) > max(least, abs(gap)) / 2)
+    said = timeline.at(places).change(
+        series.wording, series.shown[places], recent=recent, is_weekly=bool(is_weekly), is_selection=has_levels
+    )
+    yield said._replace(excess=excess, suspects=series.suspects)
 
 
 def _gap(gaps: Floats, accepted: NDArray[np.bool_], direction: int) -> float:

@@ -143,7 +143,7 @@ def category_changes(whole: Timeline) -> Iterator[Deviation]:
     shares = counts / totals
     usual = np.median(shares[:, :-1], 1)
     if len(timeline.earlier) > 1:
-        yield from _new_values(timeline, values, np.where(counts > 2 * unlisted, shares, 0), counts > 0)
+        yield from _new_values(timeline, values, np.where(counts > 2 * unlisted.max(), shares, 0), counts > 0)
     is_due = (usual * sizes[-1] >= thresholds.DUE_RECORDS) & (usual * totals[-1] > 3 * unlisted[-1])
     is_many = np.median(np.count_nonzero(counts, 0)) > thresholds.MAX_STABLE_CATEGORIES or unlisted.any()
     is_gone = is_due & (usual >= thresholds.GONE_AMONG_MANY * is_many) & (counts[:, -1] == 0)
@@ -183,7 +183,9 @@ def _new_values(
     margin = thresholds.NEW_AS_USUAL if np.nanmedian(total[:-1]) > thresholds.NEW_CATEGORY else margin
     suspects = Suspects(timeline.feature.name, "among", new)
     absent = missing(timeline)[1]
-    is_filled = len(new) == 1 and str(new[0]).lower() in thresholds.PLACEHOLDER_TEXTS and not absent[-1]
+    is_filled = (
+        len(new) == 1 and isinstance(new[0], str) and new[0].lower() in thresholds.PLACEHOLDER_TEXTS and not absent[-1]
+    )
     if is_filled and np.median(absent[:-1]) and len(timeline.earlier) >= MIN_NIGHTS:
         words, figure = timeline.change(wording, np.nan_to_num(total))[:2]
         yield Deviation(f"{words} Most nights had records without it, and this has none.", figure, 1, suspects)
