@@ -60,7 +60,8 @@ class PresenceConflict(FeatureCheck[_Label]):
         """A list of labels, such as a picture's objects, may rightly be absent, unless the user says otherwise."""
         if self.context.role(feature) != "label":
             return False
-        return self.context.is_role_given(feature) or self.whole.features[feature].length_range[1] == 1
+        is_single = not feature.is_list and self.whole.features[feature].length_range[1] == 1
+        return is_single or self.context.is_role_given(feature)
 
     def _splits_with(self, names: Iterable[FeatureId]) -> set[str]:
         splits = self.context.dataset.splits.items()
