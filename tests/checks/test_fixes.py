@@ -41,7 +41,7 @@ CASES = {
     "missing-encoding": [[example(x=1), example(y=1)] * 50, [example(x=1), example(y=1, x=NO_KIND)] * 50],
     "renamed-feature": shards(example(user_id=1), example(userId=1), rows=range(ROWS)),
     "non-finite": shards(example(x=[0.5, 1.0]), example(x=[0.5, float("inf")])),
-    "invalid-name": shards(example(y=1), delimited(1, entry(b"caf\xe9", ONE))),
+    "invalid-name": shards(example(z=1), delimited(1, entry(b"caf\xe9", ONE))),
     "ragged-mismatch": shards(example(w=[1] * 3, w_lengths=[1, 2]), example(w=[1] * 3, w_lengths=[2, 2])),
     "rule-violation": shards(example(x=1), example(x=-1)),
     "unparsable-record, packing": shards(

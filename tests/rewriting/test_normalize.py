@@ -213,7 +213,7 @@ def test_a_given_schema_casts_rejects_and_asks_before_dropping(tmp_path):
     assert (ran.status, "Rejected 2 of 5 records" in ran.err, out.exists()) == (2, True, False)
 
     assert normalize(data, out, "--schema", tmp_path / "schema", config=rules).status == 1
-    assert [payload for payload, _ in rejects(out)] == records[3:]
+    assert [payload for payload, _ in rejects(out)] == [records[3], b""]  # Without the feature that is dropped.
     assert shardwise("audit", out, "--out", tmp_path / "audit", "--schema", tmp_path / "schema").status == 0
 
 
