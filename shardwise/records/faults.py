@@ -29,7 +29,6 @@ class Fault(Enum):
     BAD_READ = "wrong bytes in one read, and other bytes in the next"
     CHANGED = "a change while the job ran"
     UNLIKE_MANIFEST = "a difference from its manifest"
-    MISSING = "no file, though its set's numbering calls for one"
     FOREIGN = "no TFRecord framing"
 
     MALFORMED = "a payload that is not a valid proto"

@@ -40,20 +40,18 @@ def damage_in_diff(path: str, faults: Faults, may_skip: bool) -> int:
 
 
 def check_listing(listing: Listing, may_skip: bool) -> tuple[SkippedDamage, ...]:
-    """Shards that a manifest or a numbered set lacks, and damaged manifests. Raises like `check_damage`.
+    """Shards that a manifest lists but that are gone, and damaged manifests. Raises like `check_damage`.
 
-    A shard that was added to a folder loses no record, and so is not damage.
+    A shard that was added to a folder loses no record, and so is not damage. Nor is a gap in the numbering, since
+    people often keep only some shards of a set. That gets a note.
     """
     damage = listing.mismatches._replace(unlisted=()).described()
     if damage and not may_skip:
         raise refusal(damage[0][0].format(listed(damage[0][1])))
-    if listing.holes and not may_skip:
-        raise refusal(missing_shards(listing))
-    faults = {path: Fault.MISSING for hole in listing.holes for path in hole.paths}
-    faults |= {path: Fault.UNLIKE_MANIFEST for _, paths in damage for path in paths}
     return tuple(
-        SkippedDamage(shard=storable(path), fault=fault.name.lower(), count=1, skipped_bytes=0, examples=[])
-        for path, fault in faults.items()
+        SkippedDamage(shard=storable(path), fault="unlike_manifest", count=1, skipped_bytes=0, examples=[])
+        for _, paths in damage
+        for path in paths
     )
 
 

@@ -28,14 +28,12 @@ def test_a_drop_beside_a_near_name_runs_on_a_table_and_on_its_own_output(tmp_pat
     assert list(map(decoded, payloads(tmp_path / "second"))) == [{"emails": [2]}]
 
 
-def test_a_gap_in_the_numbering_is_damage(tmp_path):
+def test_a_gap_in_the_numbering_is_noted(tmp_path):
     for number in (0, 2):
         write_shard(tmp_path / f"data/part-0000{number}-of-00003", [example(x=number)])
-    command = ("reshard", tmp_path / "data", "--out", tmp_path / "out")
-    ran = shardwise(*command)
-    assert (ran.status, "part-00001-of-00003" in ran.err, (tmp_path / "out").exists()) == (2, True, False)
-    assert shardwise(*command, "--skip-damaged").status == 1
-    assert [each["fault"] for each in manifest(tmp_path / "out")["damage"]] == ["missing"]
+    ran = shardwise("reshard", tmp_path / "data", "--out", tmp_path / "out")
+    assert (ran.status, "part-00001-of-00003" in ran.out) == (0, True)
+    assert "part-00001-of-00003" in manifest(tmp_path / "out")["notes"][0]
 
 
 def field(number, content):

@@ -16,7 +16,6 @@ class MissingShard(Check[None, None]):
     code = "missing-shard"
     severity = "error"
     fix = "Copy the missing files, or run their writer again. If a part is all you want, name it with a narrower glob."
-    stops_rewrites = True
 
     def conclude(self, evidence: Mapping[None, Mapping[None, Group]]) -> Iterator[Verdict]:
         holes = self.context.holes
