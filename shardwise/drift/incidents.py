@@ -35,6 +35,8 @@ def incidents_of(
         ours, theirs = found[one][0], found[other][0]
         is_alike = ours.figure and theirs.figure and ours.figure.name == theirs.figure.name
         is_named = any(each.partner == other for each in found[one])
+        if theirs.segment_rows and not ours.segment_rows and not is_named:
+            return False  # A change of the whole does not single out a segment.
         return bool(is_alike) or is_named or has_lost_a_source(found[one]) or are_close(one, other)
 
     groups = {feature: {feature} for feature, own in found.items() if own[0].fails}
@@ -49,4 +51,8 @@ def incidents_of(
 
 
 def has_lost_a_source(deviations: Sequence[Deviation]) -> bool:
-    return sum(each.lost_share for each in deviations) >= thresholds.LOST_SOURCE
+    """A category that was only renamed has records to show."""
+    return (
+        not any(each.suspects for each in deviations)
+        and sum(each.lost_share for each in deviations) >= thresholds.LOST_SOURCE
+    )

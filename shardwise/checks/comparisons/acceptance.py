@@ -1,5 +1,6 @@
 """Decides from the verdicts whether a night failed, and turns the changes of an accepted night into notes."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,29 +9,59 @@ from shardwise.checks.verdicts import Problem
 from shardwise.config import Config
 from shardwise.drift.history.judged_night import JudgedNight
 from shardwise.drift.history.night import Monitored
+from shardwise.drift.history.store import path_hash
 from shardwise.drift.reference import stored_name
 from shardwise.outputs.stored.finding import SEVERITIES
 
 _CHANGES = ("drift", "volume-change", "repeated-delivery", "schema-change")
 _ACCEPTED = Fix("None is needed, because this night was accepted.")
+_LEVEL_ACCEPTED = Fix("None is needed, because a night with this level was accepted.")
 
 
 def settle_night(night: JudgedNight, problems: Sequence[Problem], config: Config) -> tuple[JudgedNight, list[Problem]]:
     """A change or an error keeps its features from being learnt, even if `fail_on` lets the audit pass."""
+    problems = [
+        replace(each, severity="info", fix=_LEVEL_ACCEPTED) if _has_accepted_level(each, night) else each
+        for each in problems
+    ]
     changes = list(filter(_is_change, problems))
     least = config.fail_on if config.fail_on == "warning" else "error"
     failures = [problem for problem in problems if problem.is_at_least(least)]
-    blamed = {
-        Monitored.of(split, stored_name(feature))
-        for problem in [*changes, *failures]
-        for split in problem.where.splits
-        for feature in problem.features
-    }
+    blamed = {subject for problem in [*changes, *failures] for subject in _subjects(problem)}
     night = night.with_outcome(bool(changes or failures), blamed)
     if night.night.accepted:
-        problems = [replace(each, severity="info", fix=_ACCEPTED) if _is_change(each) else each for each in problems]
+        problems = [
+            replace(each, severity="info", fix=_ACCEPTED)
+            if _is_change(each) or _is_odd_partition(each, night)
+            else each
+            for each in problems
+        ]
     return night, sorted(problems, key=lambda problem: SEVERITIES.index(problem.severity))
 
 
 def _is_change(problem: Problem) -> bool:
     return problem.code in _CHANGES and problem.is_at_least("warning")
+
+
+def _subjects(problem: Problem) -> set[Monitored]:
+    return {Monitored.of(split, stored_name(each)) for split in problem.where.splits for each in problem.features}
+
+
+def _is_odd_partition(problem: Problem, night: JudgedNight) -> bool:
+    return problem.code == "shard-outlier" and problem.is_at_least("warning") and night.night.is_partition
+
+
+def _has_accepted_level(problem: Problem, night: JudgedNight) -> bool:
+    """A growing table keeps the shards of an accepted night, which would otherwise fail every later one.
+
+    It does not hold if one of the odd shards came on a later night, and failed.
+    """
+    subjects, earlier = _subjects(problem), night.history.earlier.nights
+    accepted = [at for at, each in enumerate(earlier) if each.accepted and subjects <= each.changed]
+    if not _is_odd_partition(problem, night) or not accepted or not subjects.isdisjoint(night.judgement.changes):
+        return False
+    odd = set(map(path_hash, problem.where.paths))
+    return not any(
+        subjects & later.changed and odd & (later.paths - before.paths)
+        for before, later in itertools.pairwise(earlier[accepted[-1] :])
+    )

@@ -93,7 +93,9 @@ class JudgedNight:
                 f"The history is still learning. It has {count} of the {MIN_NIGHTS} earlier nights that it needs,"
                 " and until then finds only very large changes."
             )
-        if history.partition is not None:
+        if history.partition == frozenset():
+            yield "No shard is new since the last night, so the history judged an empty night."
+        elif history.partition:
             yield f"The history judged the {counted(len(history.partition), 'shard')} that the last night lacked."
         if count and history.date - past.nights[-1].date > datetime.timedelta(7):
             yield f"The latest earlier night in the history is {past.nights[-1].date}."
