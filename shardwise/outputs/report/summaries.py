@@ -7,7 +7,6 @@ from importlib.metadata import version
 from typing import Any
 
 from shardwise.checks.context import Context
-from shardwise.checks.values.roles import is_given_in, role_in
 from shardwise.checks.verdicts import Skip
 from shardwise.outputs.report.findings import not_checked, not_compared, skipped_checks
 from shardwise.outputs.report.notes import notes_for
@@ -95,7 +94,7 @@ def _features(
     for feature, counts in sorted(profile.features.items()):
         summary, shows_values = _summary(counts, profile.records.total), not withheld.hides(feature)
         summary |= {"content": contents.describe(feature, shows_values), "statistics": coverage.get(feature)}
-        summary |= {"role": role_in(context, feature), "role_is_given": is_given_in(context, feature)}
+        summary |= {"role": context.role(feature), "role_is_given": context.is_role_given(feature)}
         if shows_values and counts.low <= counts.high:
             summary |= {"min_value": counts.low, "max_value": counts.high}
         if (key := repr(summary)) not in shared:
