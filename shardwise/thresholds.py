@@ -76,6 +76,7 @@ MUCH_LARGER = 2  # Times the usual bound, from which a message says "much larger
 
 ROLE_EXTREMES = 0.1  # Of the numbers at each end. Placeholders such as 0 and -1 must not change a role.
 FIXED_LENGTH_SHARE = 0.8  # Of the records. A vector is still one when some of it has been cut.
+MIN_REPEATS_FOR_DOMAIN = 2  # Of each string, on average. With fewer, the next data will hold others.
 ID_VARIETY = 0.95  # Distinct values as a share of all. Ids stay above this with a few repeated records.
 CATEGORY_VARIETY = 0.5  # At or under this, a value occurs twice on average.
 FEW_CATEGORIES = 20  # So few values are categories, however often each occurs.

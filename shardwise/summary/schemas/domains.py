@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 
 from tensorflow_metadata.proto.v0 import schema_pb2
 
+from shardwise import thresholds
 from shardwise.records.columns import FeatureId
 from shardwise.state.feature import FeatureProfile
 from shardwise.state.profile import Profile
@@ -32,7 +33,7 @@ def infer_domains(profile: Profile, summaries: Summaries, withheld: Withheld) ->
         elif list(counts.kinds) == ["bytes"] and _is_short_text(counts) and not withheld.hides(feature):
             values = {str(value) for summary in found for value in summary.counts}
             is_complete = all(summary.has_all_values or not summary.total for summary in found)
-            repeats = sum(summary.total for summary in found) >= 2 * len(values)
+            repeats = sum(summary.total for summary in found) >= thresholds.MIN_REPEATS_FOR_DOMAIN * len(values)
             if is_complete and repeats and 0 < len(values) <= MAX_CATEGORIES:
                 domains[feature] = tuple(sorted(values))
     return domains
