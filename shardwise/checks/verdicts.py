@@ -43,6 +43,7 @@ class Problem:
     rule: str = ""  # The name of the user's rule that is broken.
     is_usage: bool = False  # Whether the user's setting is at fault, so that `--reject` must stop.
     figures: tuple[Figure, ...] = ()
+    unit: str = "record"  # What `where` counts. For the width of a feature list's steps, it counts steps.
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ import pytest
 from shardwise import load_config, load_report
 from tests.support.faults import FAULTS, write_planted
 from tests.support.fixes import run_command, run_fix, write_fix
-from tests.support.records import example, framed, write_shards
+from tests.support.records import empty, example, framed, write_shards
 from tests.support.rewrites import decoded, normalize, payloads, rejects
 from tests.support.running import findings, selected, shardwise
 
@@ -144,3 +144,38 @@ def test_a_clean_report_says_in_one_line_what_was_not_checked(tmp_path):
     assert "whether images and sounds decode (--decode)" in line
     assert "did not compare" not in ran.out
     assert json.loads((tmp_path / "audit/report.json").read_text())["fix_command"] is None
+
+
+@pytest.mark.parametrize("odd", [empty("bytes"), ["a", "b"]])
+def test_a_rare_missing_or_second_value_is_not_dropped_unread(tmp_path, odd):
+    data = write_shards(tmp_path / "data", [example(tag=odd if i == 7 else "a", n=i) for i in range(300)])
+    path, command = write_fix(data, tmp_path)
+    assert command is None
+    assert "# - length-outlier:tag" in path.read_text()
+
+
+def test_steps_of_the_wrong_width_are_not_called_records(tmp_path):
+    records = [example({"n": i}, lists={"frames": [[0.5 * i] * (3 if i == 7 else 4)] * 10}) for i in range(300)]
+    path, _ = write_fix(write_shards(tmp_path / "data", records), tmp_path)
+    assert "drop the records that hold 10 steps." in path.read_text()
+
+
+def test_a_renamed_label_is_not_counted_as_missing(tmp_path):
+    def shard(name):
+        return [example({name: i % 2} if i else {}, n=i) for i in range(100)]
+
+    data = write_shards(tmp_path / "data", shard("label"), shard("label"), shard("Label"))
+    assert [each.count for each in findings(data, "presence-conflict")] == [3]
+    assert "\n    - presence-conflict:label" in write_fix(data, tmp_path)[0].read_text()
+
+
+def test_a_few_lists_of_words_get_no_fix(tmp_path):
+    data = write_shards(tmp_path / "data", [example(words=list("abcde")[: 2 + i % 2 * 3]) for i in range(40)])
+    assert not findings(data, "length-outlier")
+
+
+def test_the_few_whole_vectors_among_cut_ones_are_not_dropped_unread(tmp_path):
+    records = [example(vector=[0.5 * i] * (6 if i % 20 else 8)) for i in range(300)]
+    path, command = write_fix(write_shards(tmp_path / "data", records), tmp_path)
+    assert command is None
+    assert "# - length-outlier:vector" in path.read_text()

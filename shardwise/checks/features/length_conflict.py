@@ -83,8 +83,9 @@ class LengthConflict(LengthCheck[_Label]):
                 f" in {self.name(rest)}."
             )
             at_fault = min(rest, fixed[size], key=lambda group: group.weight)
+        fix = self.fix_for(lengths)
         yield self.problem(
-            message + grade.caveat, at_fault, [feature], fix=self.fix_for(lengths), severity=grade.severity
+            message + grade.caveat, at_fault, [feature], fix=fix, severity=grade.severity, unit=lengths.unit
         )
 
     @cached_property

@@ -40,4 +40,5 @@ class LengthOutlier(LengthCheck[None]):
                     Records(lengths.odd_records, odd) if lengths.has_usual else odd.uncounted(),
                     [subject],
                     fix=self.fix_for(lengths),
+                    unit=lengths.unit,
                 )

@@ -62,7 +62,8 @@ class Lengths:
         held = sorted(self.sizes.keys() - {0})
         if self.odd_share <= thresholds.CUT_VECTORS and (self.kind == "float" or len(held) == 2):
             return True
-        if self.usual < thresholds.MIN_VECTOR_LENGTH:
+        # Strings with no usual number are words or tags, however few lengths a small dataset shows.
+        if self.usual < thresholds.MIN_VECTOR_LENGTH or (self.kind == "bytes" and not self.has_usual):
             return False
         is_range = held[-1] - held[0] == len(held) - 1
         return len(held) == 2 or (len(held) <= thresholds.MAX_VECTOR_LENGTHS and self.has_usual and not is_range)
@@ -70,6 +71,13 @@ class Lengths:
     @property
     def odd_records(self) -> OtherLength:
         return OtherLength(self.feature, self.axis, self.usual, self.splits)
+
+    @property
+    def risk_of_dropping(self) -> str:
+        """Why the odd records may be the sound ones. Nothing if they can only have been cut short."""
+        if self.axis == "values" and self.usual == 1:
+            return "a sound record may have no value there, or several"
+        return "the longer ones may be whole, and the rest cut short" if max(self.sizes) > self.usual else ""
 
     @property
     def unit(self) -> str:
@@ -139,7 +147,7 @@ class LengthCheck(FeatureCheck[LabelT]):
     def fix_for(self, lengths: Lengths) -> Fix:
         advice = "If its length is meant to vary, read it as a RaggedFeature."
         if lengths.is_meant_to_be_fixed and lengths.has_usual:
-            return or_reject(advice)
+            return or_reject(advice, lengths.risk_of_dropping)
         if lengths.axis == "steps":
             return Fix(advice)
         feature, longest = lengths.feature, max(lengths.sizes)

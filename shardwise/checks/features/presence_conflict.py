@@ -6,7 +6,7 @@ from shardwise import thresholds
 from shardwise.checks import chance
 from shardwise.checks.evidence import Group
 from shardwise.checks.feature_check import FeatureCheck
-from shardwise.checks.features.renamed_feature import RenamedFeature
+from shardwise.checks.features.renamed_feature import RenamedFeature, folded
 from shardwise.checks.fixes import or_reject
 from shardwise.checks.selectors import Absent, CountedSelector
 from shardwise.checks.verdicts import Records, Verdict
@@ -49,7 +49,11 @@ class PresenceConflict(FeatureCheck[_Label]):
     @cached_property
     def _names(self) -> dict[FeatureId, tuple[FeatureId, ...]]:
         """`renamed-feature` reports these pairs, so here they are one feature, under its usual name."""
-        renames = [each for each in RenamedFeature(self.context).renames if each.is_evident]
+        renames = [
+            each
+            for each in RenamedFeature(self.context).renames
+            if each.is_evident or (self._is_label(each.usual) and folded(each.usual.name) == folded(each.odd.name))
+        ]
         return {each.usual: (each.usual, each.odd) for each in renames} | {each.odd: () for each in renames}
 
     @cached_property
