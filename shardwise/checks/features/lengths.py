@@ -149,7 +149,7 @@ class LengthCheck(FeatureCheck[LabelT]):
         if lengths.is_meant_to_be_fixed and lengths.has_usual:
             return or_reject(advice, lengths.risk_of_dropping)
         if lengths.axis == "steps":
-            return Fix(advice)
+            return or_reject(advice, "sequences are often meant to differ in length")
         feature, longest = lengths.feature, max(lengths.sizes)
         rule: dict[str, str | int] = {"length": longest, "pad": "" if lengths.kind == "bytes" else 0}
         if (kept := feature._replace(name=f"{feature.name}_length")) not in self.whole.features:
