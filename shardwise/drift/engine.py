@@ -1,5 +1,6 @@
 """Compares each feature of a split with a reference. Features that came, went or changed kind are schema-change's."""
 
+import re
 import itertools
 import statistics
 from collections import defaultdict
@@ -66,6 +67,8 @@ def compare(
         own = config.drift.features.get(feature.name, FeatureThresholds())
         timeline = _timeline(feature, reference.runs_for(feature), current, reference, config)
         values, reason = _values_to_judge(timeline, is_forced=own.values is not None and not reference.is_history)
+        if values and code == "split-skew" and own.values is None and _are_separate_keys(values):
+            values, reason = None, "each split has values of its own that differ only in their digits, as keys do"
         if values and values.is_learning and len(reference.runs) >= MIN_NIGHTS:
             reason = f"its values are known for under {MIN_NIGHTS} nights, so only very large changes are found"
         if reason and not (values and feature in by_schema):
@@ -157,6 +160,15 @@ def _values_to_judge(timeline: Timeline, is_forced: bool) -> tuple[Timeline | No
     if values.reference and any(each.is_blob for each in values.summaries):
         return None, "its values are blobs"
     return values, _MOVING.get(moves or "")
+
+
+def _are_separate_keys(timeline: Timeline) -> bool:
+    """Splits that are made by patient or by recording rightly share none of them."""
+    before, after = (each.counts.keys() for each in timeline.summaries)
+    if timeline.role == "label" or timeline.current.kind != "bytes" or not after or not before.isdisjoint(after):
+        return False
+    patterns = [{re.sub(r"\d+", "0", str(value)) for value in side} for side in (before, after)]
+    return len(before) > 1 and patterns[1] <= patterns[0]
 
 
 def _why_without_values(timeline: Timeline) -> str | None:

@@ -187,3 +187,12 @@ def test_the_changed_records_can_be_rejected_on_the_command_line(tmp_path, earli
     assert shardwise("normalize", data, "--out", tmp_path / "clean", "--reject", "schema-change", *flags).err == ""
     assert findings(tmp_path / "clean", "schema-change", **earlier["baseline"]) == []
     assert audit(tmp_path / "clean", tmp_path / "out").records == 392
+
+
+@pytest.mark.parametrize(("spelt", "is_skew"), [("scan-{}", False), ("SCAN-{}", True)])
+def test_splits_rightly_share_no_key_of_a_recording(tmp_path, spelt, is_skew):
+    write_shard(tmp_path / "data/train/part-0", [example(name=f"scan-{row % 7}") for row in range(700)])
+    write_shard(tmp_path / "data/eval/part-0", [example(name=spelt.format(10 + row % 2)) for row in range(200)])
+    report = audit(tmp_path / "data", tmp_path / "out")
+    assert [found.code for found in report.findings if found.is_at_least("warning")] == ["split-skew"] * is_skew
+    assert any(entry.features == ("name",) for entry in report.not_compared if entry.code == "split-skew") != is_skew
