@@ -2,6 +2,7 @@
 
 import difflib
 import math
+import shlex
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
@@ -98,3 +99,16 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     choices = sorted(known)
     near = nearest(word, choices)
     return f"Did you mean {near!r}?" if near else f"The choices are {listed(choices, most=30)}."
+
+
+def command_line(*arguments: str) -> str:
+    """A `shardwise` command, quoted for a shell."""
+    return " ".join(map(_quoted, ["shardwise", *arguments]))
+
+
+def _quoted(argument: str) -> str:
+    if argument.isprintable():
+        return shlex.quote(argument)
+    # Bash's $'...' quoting, for bytes that are unsafe to print to a terminal.
+    raw = argument.encode(errors="surrogateescape")
+    return "$'" + "".join(chr(byte) if chr(byte).isalnum() and byte < 128 else f"\\x{byte:02x}" for byte in raw) + "'"

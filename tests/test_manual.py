@@ -18,10 +18,10 @@ PAGES = sorted(str(path.relative_to(ROOT)) for path in [*ROOT.glob("*.md"), *ROO
     [
         ("tf-data.md", "'size': TensorShape([40])"),
         ("tfds.md", "40 {'colour': <tf.Tensor"),
-        ("tfx.md", "Found 1 note. The full report is in checked"),
+        ("tfx.md", "Found nothing wrong. The full report is in checked"),
         ("rewriting.md", "Read 40 records, rejected 0, and wrote 40 to 4 shards"),
         ("nightly.md", "passed, so there is nothing to accept"),
-        ("comparing.md", "Found 1 note. The full report is in audits/tuesday"),
+        ("comparing.md", "Found nothing wrong. The full report is in audits/tuesday"),
         ("python.md", "passed"),
         ("converting.md", "Both hold the same 40 records."),
         ("incremental.md", "Read 0 shards, and reused the state of 1."),

@@ -3,13 +3,13 @@
 import glob
 import itertools
 import os
-import shlex
 from contextlib import suppress
 from typing import NamedTuple
 
 from shardwise import storage
 from shardwise.errors import ShardwiseError
 from shardwise.inputs.listing import Listing, find_shards
+from shardwise.wording import command_line
 
 _MAX_INPUTS = 6
 
@@ -37,10 +37,6 @@ class Commands(NamedTuple):
         return command_line(command, *inputs, *self.flags, *flags)
 
 
-def command_line(*arguments: str) -> str:
-    return " ".join(map(_quoted, ["shardwise", *arguments]))
-
-
 def _shortened(listing: Listing) -> tuple[tuple[str | None, str], ...]:
     """The inputs as they were given, or if the shell expanded a glob into many, one glob for the same files."""
     names = [given for split, given in listing.given if split is None]
@@ -52,11 +48,3 @@ def _shortened(listing: Listing) -> tuple[tuple[str | None, str], ...]:
             if [shard.path for shard in find_shards(pattern).shards] == [shard.path for shard in listing.shards]:
                 return ((None, pattern),)
     return listing.given
-
-
-def _quoted(argument: str) -> str:
-    if argument.isprintable():
-        return shlex.quote(argument)
-    # Bash's $'...' quoting, for bytes that are unsafe to print to a terminal.
-    raw = argument.encode(errors="surrogateescape")
-    return "$'" + "".join(chr(byte) if chr(byte).isalnum() and byte < 128 else f"\\x{byte:02x}" for byte in raw) + "'"

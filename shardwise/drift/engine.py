@@ -1,7 +1,7 @@
 """Compares each feature of a split with a reference. Features that came, went or changed kind are schema-change's."""
 
-import re
 import itertools
+import re
 import statistics
 from collections import defaultdict
 from collections.abc import Sequence

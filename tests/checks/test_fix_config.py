@@ -143,7 +143,7 @@ def test_a_clean_report_says_in_one_line_what_was_not_checked(tmp_path):
     (line,) = [line for line in ran.out.splitlines() if line.startswith("Not checked")]
     assert "whether images and sounds decode (--decode)" in line
     assert "did not compare" not in ran.out
-    assert json.loads((tmp_path / "audit/report.json").read_text())["fix_command"] is None
+    assert json.loads((tmp_path / "audit/report.json").read_text())["safe_fix"] is None
 
 
 @pytest.mark.parametrize("odd", [empty("bytes"), ["a", "b"]])

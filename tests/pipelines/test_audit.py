@@ -156,10 +156,9 @@ def test_the_demo_has_the_faults_that_it_plants(tmp_path):
 
 def test_profiles_that_wait_in_scratch_files_give_the_same_audit(tmp_path, monkeypatch):
     data = write_shards(tmp_path / "data", *([example(x=1.5 if shard == 7 else shard)] * 30 for shard in range(12)))
-    shardwise("audit", data, "--out", tmp_path / "out", "--no-statistics")
-    held = files(tmp_path / "out")
+    shardwise("audit", data, "--out", tmp_path / "held", "--no-statistics")
     monkeypatch.setattr(spooling, "MAX_HELD", 1000)
     monkeypatch.setattr(spooling, "read_extents", Mock(wraps=spooling.read_extents))
-    assert shardwise("audit", data, "--out", tmp_path / "out", "--no-statistics").status == 1
+    assert shardwise("audit", data, "--out", tmp_path / "spooled", "--no-statistics").status == 1
     assert spooling.read_extents.call_count >= 10
-    assert files(tmp_path / "out") == held
+    assert files(tmp_path / "spooled") == files(tmp_path / "held")

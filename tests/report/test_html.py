@@ -230,11 +230,9 @@ def test_the_page_is_useful_without_statistics(visit, rides, tmp_path):
 
 
 def test_the_page_does_not_depend_on_the_workers(rides, tmp_path):
-    pages = []
     for workers in (1, 3):
-        audit(rides.parent / "data", tmp_path, NO_STATISTICS.model_copy(update={"workers": workers}))
-        pages.append(page_text(tmp_path))
-    assert pages[0] == pages[1]
+        audit(rides.parent / "data", tmp_path / str(workers), NO_STATISTICS.model_copy(update={"workers": workers}))
+    assert page_text(tmp_path / "1") == page_text(tmp_path / "3")
 
 
 def test_markup_is_escaped_in_the_file(rides):

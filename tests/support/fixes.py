@@ -11,8 +11,8 @@ def write_fix(inputs, folder, **settings):
     """As an audit would, but without Beam. Returns the file and the command, which is None if no step is safe."""
     result, path = result_of(inputs, **settings), folder / "fix.yaml"
     fixes = FixConfig(result.problems, result.context)
-    path.write_text(fixes.text(str(path)))
-    return path, fixes.command(str(path))
+    path.write_text(fixes.text())
+    return path, (safe := fixes.safe_fix()) and safe.line(str(path))
 
 
 def run_fix(inputs, folder, uncomment=False, **settings):

@@ -4,7 +4,6 @@ from functools import cached_property
 from typing import Literal
 
 from shardwise.checks.check import Check
-from shardwise.checks.commands import command_line
 from shardwise.checks.evidence import Group
 from shardwise.checks.fixes import Fix
 from shardwise.checks.selectors import HasKey
@@ -15,6 +14,7 @@ from shardwise.state.dataset import MIN_PEER_RECORDS
 from shardwise.state.histograms import MAX_FEATURES
 from shardwise.state.shard import ShardProfile
 from shardwise.thresholds import MIN_PEERS
+from shardwise.wording import command_line
 
 _Label = Oddity | Literal["too small"]  # The subject of the last is a split.
 

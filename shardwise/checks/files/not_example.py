@@ -2,13 +2,12 @@ from collections.abc import Iterator, Mapping
 from typing import Literal
 
 from shardwise.checks.check import Check
-from shardwise.checks.commands import command_line
 from shardwise.checks.evidence import Group
 from shardwise.checks.fixes import Fix, skipping_damage
 from shardwise.checks.verdicts import Verdict
 from shardwise.records.faults import Fault
 from shardwise.state.shard import ShardProfile
-from shardwise.wording import counted
+from shardwise.wording import command_line, counted
 
 _Extent = Literal["shards", "records"]
 
@@ -59,7 +58,7 @@ class NotExample(Check[_Extent, None]):
 
     def _fix_for_shards(self, found: Group) -> Fix:
         commands, is_mixed = self.context.commands, bool(self.whole.records.total)
-        out = f"{commands.out.removesuffix('clean')}any-message"
+        out = f"{commands.out.rpartition('clean')[0]}any-message"
         return Fix(
             f"{'Narrow the input to the Example shards. ' * is_mixed}The first command shows what they hold, by field"
             " number, or with --descriptor-set FILE by name. The second checks the files, counts and repeats.",

@@ -8,21 +8,21 @@ from typing import NamedTuple, TypeAlias
 import yaml
 
 from shardwise import storage
-from shardwise.checks.commands import command_line
 from shardwise.checks.context import Context
 from shardwise.checks.fixes import Edit, Reject, Rewrite, Step
 from shardwise.checks.registry import check_for
 from shardwise.checks.verdicts import Problem
+from shardwise.outputs.stored.report import SafeFix
 from shardwise.wording import counted, printable, storable
 
 HEADER = "# Written by `shardwise audit`"
 
 _Path: TypeAlias = tuple[str, ...]
-# These decide what the checks find, or where and how a job of this size can run. Beam's flags may hold secrets.
+# These decide what the checks find, or how the input is read. The runner is left out, so no cloud job starts unasked.
 _ALWAYS_KEPT = (
     *("find_splits", "limits", "structure", "checks", "duplicates", "variable_length", "samples"),
     *("label", "group", "roles"),
-    *("runner", "workers", "dataflow", "flink", "requester_pays", "billing_project"),
+    *("requester_pays", "billing_project"),
 )
 
 
@@ -40,26 +40,25 @@ class FixConfig:
     problems: Sequence[Problem]
     context: Context
 
-    def command(self, path: str) -> str | None:
-        """The one command, given the file's path. None if it would mend nothing, or would refuse the input."""
+    def safe_fix(self) -> SafeFix | None:
+        """None if the command would mend nothing, or would refuse the input."""
 
         def is_mended(problem: Problem) -> bool:
             return any(not step.risk for step in problem.fix.steps)
 
         blocking = (each for each in self.problems if check_for(each.code).stops_rewrites and each.severity != "info")
         can_run = all(map(is_mended, blocking)) and any(map(is_mended, self.problems))
-        return self._command(path) if can_run else None
+        return self._command if can_run else None
 
-    def _command(self, path: str) -> str:
+    @property
+    def _command(self) -> SafeFix:
         has_features = self.context.dataset.whole.record_type != "other"
-        return command_line(
-            "normalize" if has_features else "reshard", "--config", path, "--out", self.context.commands.out
-        )
+        return SafeFix(command="normalize" if has_features else "reshard", out=storable(self.context.commands.out))
 
-    def text(self, path: str) -> str:
+    def text(self) -> str:
         lines = [
-            f"{HEADER}, which replaces this file each time. To apply it, run:",
-            f"#   {self._command(path)}",
+            f"{HEADER}, which replaces this file each time. To apply it, run this in its folder:",
+            f"#   {self._command.line()}",
             "# Repairs come first, and a repaired record is not rejected. The input is never changed.",
             "# A step that could lose sound data is commented out. To take it, remove the # from its lines.",
         ]

@@ -70,7 +70,7 @@ def write_outputs(folder: AuditFolder, result: AuditResult, schema: schema_pb2.S
 
 def _write_outputs(folder: AuditFolder, result: AuditResult, schema: schema_pb2.Schema, in_order: list[Page]) -> None:
     context, fixes = result.context, FixConfig(result.problems, result.context)
-    result = replace(result, report=result.report.model_copy(update={"fix_command": fixes.command(folder.fix)}))
+    result = replace(result, report=result.report.model_copy(update={"safe_fix": fixes.safe_fix()}))
     report = result.report.model_dump_json(indent=1)
     dataset, as_ragged, withheld = context.dataset, context.config.as_ragged, Withheld.of(context.config)
     coming = {*map(folder.statistics, context.statistics), *map(folder.anomalies, context.anomalies)}
@@ -96,7 +96,7 @@ def _write_outputs(folder: AuditFolder, result: AuditResult, schema: schema_pb2.
         domains = infer_domains(dataset.whole, context.summaries, withheld)
         storage.write(folder.normalized_schema, normalized_schema(dataset, domains, as_ragged))
         storage.write(folder.feature_spec, spec)
-    storage.write(folder.fix, fixes.text(folder.fix))
+    storage.write(folder.fix, fixes.text())
     map_rows = [row for page in in_order for row in page.map_rows]
     storage.write(folder.html, html_report(result.report, context, profiled, result.map_plan(), map_rows, spec))
     if context.tonight:

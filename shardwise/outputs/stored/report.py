@@ -17,6 +17,7 @@ from shardwise.outputs.stored.notebook import Origin, framed, summary
 from shardwise.records.columns import Kind
 from shardwise.records.compression import Compression
 from shardwise.records.decoder import RecordType
+from shardwise.wording import command_line
 
 
 class Missing(Stored):
@@ -108,6 +109,16 @@ class HistorySummary(Stored):
     is_learnt: bool
 
 
+class SafeFix(Stored):
+    """The command that applies fix.yaml, and a free folder for its output."""
+
+    command: Literal["normalize", "reshard"]
+    out: str
+
+    def line(self, config: str = "fix.yaml") -> str:
+        return command_line(self.command, "--config", config, "--out", self.out)
+
+
 class Report(ReportedSplit):
     """The result of an audit."""
 
@@ -129,7 +140,7 @@ class Report(ReportedSplit):
     notes: list[str]
     not_compared: list[NotCompared] = Field(default_factory=list)
     not_checked: list[str] = Field(default_factory=list)  # The last two in a few words, with the flags that would help.
-    fix_command: str | None = None  # The one that applies fix.yaml, if that has a step that is safe.
+    safe_fix: SafeFix | None = None  # If fix.yaml has a safe step, and no damage would stop it.
     schema_updates: list[str] = Field(default_factory=list)
     history: HistorySummary | None = None
 
@@ -142,6 +153,12 @@ class Report(ReportedSplit):
                 if load_report(folder) == self:
                     return framed(storage.read(f"{folder}/report.html").decode())
         return summary(self.records, self.shard_count, self.findings)
+
+    @property
+    def fix_command(self) -> str | None:
+        """The command that applies every safe fix. It is not stored, so that a report does not depend on its folder."""
+        folder = self._origin.folder
+        return self.safe_fix.line(f"{folder}/fix.yaml" if folder else "fix.yaml") if self.safe_fix else None
 
     def fails(self, fail_on: Literal["error", "warning", "never"] = "error") -> bool:
         """Whether any finding is at or above this severity."""
