@@ -61,13 +61,13 @@ def test_statistics_that_wait_in_scratch_files_agree_with_stock(tmp_path, monkey
 
 
 @pytest.mark.slow
-def test_tensorflow_is_loaded_only_to_compare(tmp_path):
+def test_tensorflow_is_loaded_only_for_a_schema(tmp_path):
     write_shard(tmp_path / "data", [example(x=n, y=str(n)) for n in range(300)])
     script = """
 import sys
 from shardwise.pipelines import audit, cli
 audit("data", "from-python")
-for flags in (["--out", "first"], ["--out", "second", "--baseline", "first"]):
+for flags in (["--out", "first"], ["--out", "second", "--schema", "first/schema/schema.pbtxt"]):
     print(cli.run(["audit", "data", *flags]), "tensorflow" in sys.modules, file=sys.stderr)
 """
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
