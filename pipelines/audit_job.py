@@ -56,13 +56,14 @@ def audit(
     config = runner.config
     folder = AuditFolder(storage.absolute(out))
     listing = find_shards_as_before(inputs, config)
+    runner.preflight([folder.path, *(shard.path for shard in listing.shards)])
     _refuse_to_replace_inputs(folder, listing, config)
     _refuse_values_inside(folder, config)
     config = with_checked_history(listing, folder.path, runner)
     # Checked first, so that a bad code or schema does not remove the earlier audit.
     context = context_for(listing, config, ProfilePlan())
-    baseline = context.baseline
-    runner.preflight([folder.path, *(shard.path for shard in listing.shards), *([baseline.folder] if baseline else [])])
+    if context.baseline:
+        runner.preflight([context.baseline.folder])
     junit = _checked_junit_path(config)
     check_writable(folder.path)
     _prepare_tfdv(config, has_local_workers=not runner.outlives_launcher)
