@@ -17,7 +17,7 @@ JOINED = ("normalize.where", "normalize.reject", "normalize.keep", "rules.")  # 
 _OVERRIDABLE = frozenset(
     [
         *("--workers", "--runner", "--project", "--region", "--temp-location", "--image", "--flink-master"),
-        *("--billing-project", "--scratch", "--fail-on", "--variable-length", "-n"),
+        *("--out", "--billing-project", "--scratch", "--fail-on", "--variable-length", "-n"),
         *("--shards", "--shard-size", "--compression", "--layout", "--seed"),
     ]
 )
@@ -34,8 +34,7 @@ def refuse_repeats(command: click.Command, arguments: Sequence[str]) -> None:
     given = counting.make_context(command.name, list(arguments), resilient_parsing=True).params
     for option in options:
         values, flag = list(dict.fromkeys(given.get(str(option.name)) or ())), option.opts[0]
-        # An empty one has a message of its own, about unset variables.
-        if len(values) > 1 and values[-1] and not option.multiple and flag not in _OVERRIDABLE:
+        if len(values) > 1 and not option.multiple and flag not in _OVERRIDABLE:
             raise ShardwiseError(f"{flag} takes one value, but was given {listed(values)}. Give it once.")
 
 
