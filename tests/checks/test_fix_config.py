@@ -109,6 +109,11 @@ def test_a_fix_that_could_lose_sound_data_is_commented_out_with_its_reason(tmp_p
     assert payloads(out)[50:] == [payload for shard in shards[1:] for payload in shard]
 
 
+def test_a_few_strings_among_integers_are_not_dropped_unread(tmp_path):
+    data = write_shards(tmp_path / "data", [example(code=26)] * 99 + [example(code="00026")])
+    assert write_fix(data, tmp_path)[1] is None
+
+
 def test_names_stay_text_in_the_config(tmp_path):
     names = ["it's: #odd", "two\nlines", "007", "- no", "é" * 200]
     data = write_shards(tmp_path / "data", [example(dict.fromkeys(names, 0.5))] * 9, [example(dict.fromkeys(names, 1))])

@@ -63,4 +63,6 @@ class TypeConflict(FeatureCheck[Kind]):
             action += ", and drop any record whose text is no such number"
             if texts > thresholds.SAFE_REJECT_SHARE * self.whole.records.total:
                 risk = "with so many strings, they may be the right values"
+            elif kind == "int64":
+                risk = "a string such as 00026 may be a sound id"
         return Edit(action=action, risk=risk, feature=feature, rule=tuple(rule.items()))
