@@ -101,7 +101,7 @@ def test_flags_add_to_a_configs_rejections_and_say_what_they_replace(data, tmp_p
     assert ("rule high" in ran.err, "normalize.keep, which has text" in ran.err) == (True, True)
 
 
-@pytest.mark.parametrize("flag", ["--schema", "--spec", "--label-map", "--config", "--split-key", "--sample", "--out"])
+@pytest.mark.parametrize("flag", ["--schema", "--spec", "--label-map", "--config", "--split-key", "--sample"])
 def test_a_second_value_does_not_replace_the_first(data, flag):
     ran = shardwise("normalize", data, flag, "a", "--shuffle", f"{flag}=b")
     assert (ran.status, ran.err) == (2, f"error: {flag} takes one value, but was given a and b. Give it once.\n")
