@@ -18,6 +18,7 @@ FAULTS = {
 
 
 @pytest.mark.parametrize("case", FAULTS)
+@pytest.mark.slow
 def test_the_printed_fix_removes_the_finding(tmp_path, monkeypatch, case):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "my classes.txt").write_text("\n".join(ANIMALS))

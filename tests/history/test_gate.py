@@ -170,6 +170,7 @@ def test_the_printed_command_shows_the_records(folder):
     assert all("West" in json.dumps(json.loads(line)) for line in printed)
 
 
+@pytest.mark.slow
 def test_with_state_the_new_partition_is_judged(tmp_path):
     def night(number, shout=False, add=True):
         names = np.random.default_rng(number).choice(["North", "South"], 100)

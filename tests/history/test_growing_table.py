@@ -3,6 +3,7 @@
 import datetime
 
 import numpy as np
+import pytest
 
 from benchmarks.history import alarms
 from shardwise import accept, load_report
@@ -10,6 +11,7 @@ from tests.support.records import example, write_shard
 from tests.support.running import shardwise
 
 
+@pytest.mark.slow
 def test_an_odd_partition_fails_until_it_is_accepted_and_excuses_no_other(tmp_path):
     def day(number):
         return datetime.date(2026, 3, 2) + datetime.timedelta(number)

@@ -168,6 +168,7 @@ def test_a_rule_that_misses_what_it_was_meant_for_is_refused(run, settings, mess
         ),
     ],
 )
+@pytest.mark.slow
 def test_patterns_give_way_to_names_and_change_nothing_the_second_time(run, rules, lists, expected):
     record = example({"event_a": 1, "event_b": 2, "x[0]": 3, "x0": 4}, {"event_a": [[5]]})
     manifest, written, out = run([record], rules, lists=lists)
@@ -212,6 +213,7 @@ def test_the_lengths_of_a_feature_lists_steps_are_recognized_and_others_are_not(
     ("text", "value"),
     [(".nan", math.nan), (".NaN", math.nan), ("!!float .NAN", math.nan), ("+.Inf", math.inf), ("-.inf", -math.inf)],
 )
+@pytest.mark.slow
 def test_fill_and_pad_take_yamls_nan_and_infinity(tmp_path, text, value):
     data = write_shards(tmp_path / "data", [example(x=0.5), example(k=1)])
     config = f"normalize: {{rules: {{x: {{fill: {text}, pad: {text}, length: 2, keep_length_as: n}}}}}}"

@@ -39,6 +39,7 @@ def digest(folder, case, workers):
 
 @pytest.mark.parametrize("workers", [1, 3])
 @pytest.mark.parametrize("case", CASES)
+@pytest.mark.slow
 def test_the_order_is_the_same_for_any_number_of_workers(tmp_path, monkeypatch, case, workers):
     monkeypatch.setattr(spans, "MIN_STRIDE", 1 << 20)
     assert digest(tmp_path, case, workers) == CASES[case][2]

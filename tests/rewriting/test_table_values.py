@@ -121,6 +121,7 @@ CLOSE_VALUES = {
 
 
 @pytest.mark.parametrize("name", CLOSE_VALUES)
+@pytest.mark.slow
 def test_a_filter_and_a_key_see_the_exact_values_of_a_dropped_column(tmp_path, name):
     values, condition = CLOSE_VALUES[name]
     table = put(tmp_path / "t.parquet", row=[0, 1, 2, 3], x=values)
