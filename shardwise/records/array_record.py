@@ -23,6 +23,7 @@ from shardwise.records.faults import Fault
 from shardwise.records.riegeli import BLOCK_SIZE, Groups, RecordGroup
 from shardwise.records.shard_file import Checkpoint, ShardFile
 from shardwise.scanner.unpacking import Unpacker
+from shardwise.storage.temporary import naming_temporary_folder
 
 _VARINT = rb"([\x80-\xff]{0,9}[\0-\x7f])"
 # The first record of the index has the format's version, and the numbers of groups and of records.
@@ -158,9 +159,9 @@ class _GroupReader:
         path = self._shard.path
         if storage.is_remote(path):
             copy = self._stack.enter_context(tempfile.NamedTemporaryFile())  # noqa: SIM115
-            with closing(ShardFile(self._shard, Checkpoint(0, 0))) as file:
+            with naming_temporary_folder(), closing(ShardFile(self._shard, Checkpoint(0, 0))) as file:
                 copy.writelines(iter(lambda: file.read(_PIECE), b""))
-            copy.flush()
+                copy.flush()
             path = copy.name
         return ArrayRecordReader(path, "readahead_buffer_size:0,max_parallelism:0")
 

@@ -9,8 +9,10 @@ from shardwise.config import Config
 from shardwise.records.compression import Compression, Deflater
 from shardwise.records.frames import FramedRecords
 from shardwise.rewriting import layouts
+from shardwise.rewriting.array_record_sink import ArrayRecordSink
 from shardwise.rewriting.drafts import Draft, WrittenFile, write_draft
-from shardwise.rewriting.other_sinks import ArrayRecordSink, JsonLinesSink, ParquetSink
+from shardwise.rewriting.json_sink import JsonLinesSink
+from shardwise.rewriting.parquet_sink import ParquetSink
 from shardwise.rewriting.sharding import PlacedBlock, Sharding, ShardKey
 
 
@@ -40,14 +42,14 @@ class WrittenShard(NamedTuple):
     compression: Compression
 
 
-def _sink_for(sharding: Sharding, config: Config) -> Sink:
+def _sink_for(sharding: Sharding, config: Config, scratch: str) -> Sink:
     settings = config.rewrite
     if settings.to == "parquet":
         return ParquetSink(sharding.columns, config.limits, settings.compression)
     if settings.to == "jsonl":
         return JsonLinesSink(sharding.columns, config.limits, sharding.compression == "gzip")
     if settings.to == "array-record":
-        return ArrayRecordSink(settings.compression != "none")
+        return ArrayRecordSink(settings.compression != "none", scratch)
     return TFRecordSink(sharding.compression)
 
 
@@ -57,7 +59,7 @@ def write_shard(
     """Write the draft of one output shard, from the staged blocks that were assigned to it."""
     split, number = shard
     boundaries, compression = sharding.splits[split], sharding.compression
-    sink = _sink_for(sharding, config)
+    sink = _sink_for(sharding, config, scratch)
     path = layouts.shard_path(split, number, boundaries.files, compression, config.rewrite)
     file = write_draft(path, scratch, partial(sink.write, boundaries.read(number, sorted(blocks))))
     return WrittenShard(file, split, compression)

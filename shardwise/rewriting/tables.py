@@ -1,17 +1,14 @@
 """Records as the rows of a table, with one set of columns for all the files."""
 
-import itertools
-from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from shardwise.config import Limits
 from shardwise.config.rewriting import NormalizeSettings, OutputFormat
 from shardwise.errors import ShardwiseError
-from shardwise.records.columns import FeatureId, Kind, offsets_of
+from shardwise.records.arrow_columns import TableColumn, column_names
+from shardwise.records.columns import offsets_of
 from shardwise.records.decoder import DecodedRecords
 from shardwise.records.frames import FRAMING_SIZE, FramedRecords
 from shardwise.records.refusals import Refusals
@@ -21,31 +18,12 @@ from shardwise.state.profile import Profile
 from shardwise.summary.schemas.resolution import is_lossless, resolved_kind
 from shardwise.wording import listed, printable, storable
 
-ROW_GROUP_SIZE = 48 << 20  # Of the records that make one.
-
-_NUMBERS = {"int64": pa.int64(), "float": pa.float32()}
-
-
-class TableColumn(NamedTuple):
-    name: str
-    feature: FeatureId
-    kind: Kind
-    is_text: bool
-    is_scalar: bool
-    nulls_have_keys: bool  # Whether every null is a key with no kind.
-    is_of_items: bool  # Whether its steps are the items of ranking lists.
-
-    @property
-    def type(self) -> pa.DataType:
-        value = _NUMBERS.get(self.kind, pa.string() if self.is_text else pa.binary())
-        return value if self.is_scalar else pa.list_(pa.list_(value) if self.feature.is_list else value)
-
 
 def table_columns(profile: Profile) -> tuple[TableColumn, ...]:
     """Of records without a type conflict: the features by name, and then the feature lists."""
     features = sorted(profile.features, key=lambda feature: feature[::-1])
     columns = []
-    for name, feature in zip(_names(features), features, strict=True):
+    for name, feature in zip(column_names(features), features, strict=True):
         counts = profile.features[feature]
         is_text = all(form.format in ("text", "empty") for form in counts.contents)
         is_scalar = not feature.is_list and counts.lengths.keys() <= {1}
@@ -54,24 +32,6 @@ def table_columns(profile: Profile) -> tuple[TableColumn, ...]:
         kind = counts.commonest_kind or "bytes"
         columns.append(TableColumn(name, feature, kind, is_text, is_scalar, always_keyed, is_of_items))
     return tuple(columns)
-
-
-def _names(features: list[FeatureId]) -> list[str]:
-    """DuckDB and Spark ignore case. Each of the names that differ only in it is numbered, so none gets the other."""
-    names: dict[str, None] = {}
-    for feature in features:
-        name = storable(feature.name) or "_"
-        while name in names:  # A feature list may have a feature's name.
-            name += "_list"
-        names[name] = None
-    alike = Counter(name.lower() for name in names)
-
-    def numbered(name: str) -> str:
-        free = next(each for number in itertools.count(1) if (each := f"{name}_{number}").lower() not in alike)
-        alike[free.lower()] = 1
-        return free
-
-    return [numbered(name) if alike[name.lower()] > 1 else name for name in names]
 
 
 def check_columns(profile: Profile, settings: NormalizeSettings) -> None:
@@ -113,40 +73,20 @@ def column_notes(profile: Profile, to: OutputFormat) -> Iterator[str]:
         yield f"Null stands both for no key and for a key with no kind in {listed(kindless)}."
 
 
-def row_groups(
-    parts: Iterable[FramedRecords], columns: tuple[TableColumn, ...], limits: Limits, size: int = ROW_GROUP_SIZE
-) -> Iterator[list[pa.Array]]:
-    """An array for each column, for about `size` bytes of records at a time. Absent is null."""
-    for records in _joined(parts, size):
-        decoded = DecodedRecords(records, limits)
-        yield [_array(decoded, column) for column in columns]
-
-
-def _joined(parts: Iterable[FramedRecords], size: int) -> Iterator[FramedRecords]:
+def row_groups(parts: Iterable[FramedRecords], limits: Limits, size: int) -> Iterator[DecodedRecords]:
+    """About `size` bytes of records at a time."""
     waiting, load = [], 0
     for part in parts:
         waiting.append(part)
         load += len(part.window)
         if load >= size:
             joined, waiting, load = _end_to_end(waiting), [], 0
-            yield joined
+            yield DecodedRecords(joined, limits)
     if waiting:
-        yield _end_to_end(waiting)
+        yield DecodedRecords(_end_to_end(waiting), limits)
 
 
 def _end_to_end(parts: list[FramedRecords]) -> FramedRecords:
     frames = np.concatenate([part.frames for part in parts])
     frames["offset"] = offsets_of(frames["length"].astype(np.int64) + FRAMING_SIZE)[:-1]
     return FramedRecords(np.concatenate([part.window for part in parts]), 0, frames)
-
-
-def _array(records: DecodedRecords, wanted: TableColumn) -> pa.Array:
-    if not (column := records.column(wanted.feature)):
-        return pa.nulls(len(records), wanted.type)
-    rows = column.rows[column.kinds != 0] if wanted.is_scalar else column.rows
-    values = column.values(wanted.kind) if wanted.is_scalar else column.to_arrow(wanted.kind)
-    if len(rows) < len(records):
-        places = np.full(len(records), -1)
-        places[rows] = np.arange(len(rows))
-        values = values.take(pa.array(places, mask=places < 0))
-    return values.cast(wanted.type)

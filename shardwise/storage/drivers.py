@@ -6,7 +6,6 @@ import io
 import posixpath
 import re
 import shutil
-import tempfile
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -18,8 +17,9 @@ from shardwise.errors import ShardwiseError
 from shardwise.storage.backend import File
 from shardwise.storage.patterns import covers, is_pattern
 from shardwise.storage.ranges import RangeReader
+from shardwise.storage.temporary import upload_buffer
 
-_SPOOL_SIZE = 8 << 20
+_COPY_SIZE = 8 << 20
 _PASSWORD = re.compile(r"^([^/]*//[^/:]*:)[^/]*@")
 # Drivers agree on a file's name, size and type, and on nothing else.
 _TIME_KEYS = ("mtime", "last_modified", "LastModified", "updated", "modificationTime", "modify")
@@ -100,14 +100,14 @@ class DriverFiles:
         if is_pattern(path):
             raise OSError(errno.EINVAL, "fsspec cannot move a file whose path has *, ? or [", path)
         draft = f"{posixpath.dirname(path)}/.shardwise-{uuid.uuid4().hex}"
-        with tempfile.SpooledTemporaryFile(_SPOOL_SIZE) as content:
+        with upload_buffer() as content:
             yield content
             content.seek(0, io.SEEK_SET)
             try:
                 with _reaching(draft, about=path) as (system, name):
                     system.makedirs(posixpath.dirname(name), exist_ok=True)
                     with system.open(name, "wb") as file:
-                        shutil.copyfileobj(content, file, _SPOOL_SIZE)
+                        shutil.copyfileobj(content, file, _COPY_SIZE)
                 self.move([(draft, path)])
             except BaseException:
                 with suppress(OSError):

@@ -7,7 +7,6 @@ import errno
 import gzip
 import io
 import re
-import tempfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -19,10 +18,10 @@ from shardwise.storage.patterns import covers
 from shardwise.storage.ranges import RangeReader
 from shardwise.storage.remote.clients import store_for
 from shardwise.storage.remote.store import Address, Store
+from shardwise.storage.temporary import upload_buffer
 
 T = TypeVar("T")
 
-_SPOOL_SIZE = 8 << 20
 _THREADS = 8  # Within the ten connections that both clients keep open.
 
 
@@ -69,7 +68,7 @@ class RemoteFiles:
     @contextmanager
     def create(self, path: str, *, durable: bool = True) -> Iterator[IO[bytes]]:
         # Nothing is sent until the file is whole, so a failure leaves no half upload to publish or to pay for.
-        with tempfile.SpooledTemporaryFile(_SPOOL_SIZE) as draft:
+        with upload_buffer() as draft:
             yield draft
             size = draft.seek(0, io.SEEK_END)
             draft.seek(0)
