@@ -96,6 +96,34 @@ DENSE_CODES = 0.8  # Of the numbers in their range, which class ids fill, except
 FLAT_CODES = 3  # Times the mean count. The commonest value of a count or a measurement stands out by more.
 LONG_CODE_SPAN = 0.001  # Of their size. Codes such as census tracts share their first digits.
 
+# Token sequences and empty records
+
+MIN_PADDED = 0.02  # Of the records. Fewer may end in a run of one token by chance, unless it is 0 or negative.
+MIN_PADDED_IN_BUCKETS = 0.2  # The same among lists of several lengths, which mostly are not padded at all.
+PADDING_OVER_CHANCE = 10  # Times as many records as would end in a run of so common a token.
+USUAL_PAD_WEIGHT = 10  # A run of 0 or -100 counts for so many runs of another id, which may be a repeated token.
+SPECIAL_TOKEN_SHARE = 0.8  # Of the distinct sequences. No ordinary word starts or ends so many.
+MIN_FRAMED = 5  # Distinct sequences. Fewer may start alike by chance.
+MIN_REPEATED_TOKENS = 8  # Shorter repeats, such as "no no no", are ordinary text.
+MAX_PHRASE = 16  # Tokens.
+MIN_PHRASE_REPEATS = 4  # A refrain or a parallel sentence comes two or three times.
+TOKENS_A_STRAY = 10  # One token in so many may break a repeat, as a prefix or a last word does.
+FEW_TOKENS = 3  # So few distinct tokens, in any order, are no text.
+LONG_REPEAT = 32  # Tokens, from which chance explains neither that, nor a repeat in an alphabet of four letters.
+SERIES_CORRELATION = 0.35  # Between neighbours' ranks. That of token ids is near 0, and that of readings far above.
+MIN_EMBEDDING = 8  # Shorter vectors are positions, boxes or speeds, for which zero is a value.
+SURE_EMBEDDING = 64  # So many signed numbers are an embedding even beside a timestamp.
+VECTOR_DENSITY = 0.9  # The share of a vector's numbers that are not zero, from which all zeros cannot be chance.
+NAMED_VECTOR_DENSITY = 0.25  # The same for one that is named as an embedding. A ReLU leaves about half.
+MAX_METADATA = 2  # Scalars beside a vector or a text, such as its source. With more, the record is a row of a table.
+BLANK_LEVELS = 2  # Of 255. Lossy compression moves the pixels of one colour by so much.
+BLANK_BYTES_A_PIXEL = 1 / 16  # JPEG, the least thrifty, takes under half of this for one colour.
+BLANK_HEADER_BYTES = 2048  # Tables and palettes take less.
+MASK_AGREEMENT = 0.9  # Of the records, which a mask or a length must fit if its name does not tie it to the tokens.
+PAD_RUN_CHANCE = 1e-9  # Where the pad id is a token too, a text may end in any run of it that is likelier than this.
+MUCH_PADDING = 0.5  # From this share, batching by length or packing would halve the cost of training.
+LENGTH_SPIKE = 5  # Times the records of any of the next lengths. Only a limit puts so many at the longest.
+
 # Order
 
 MIN_SAMPLE_FOR_ORDER = 50  # Records. Fewer cannot show that the data is mixed.
