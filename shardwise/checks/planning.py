@@ -10,6 +10,7 @@ from shardwise.state.candidates import PAIR_LIMITS, propose_pairs
 from shardwise.state.plan import ProfilePlan
 from shardwise.state.sampling import Sample
 from shardwise.summary.roles import sampled_roles
+from shardwise.summary.sequence_plan import plan_sequences
 
 
 def plan_profiles(listing: Listing, config: Config) -> ProfilePlan:
@@ -31,4 +32,5 @@ def plan_profiles(listing: Listing, config: Config) -> ProfilePlan:
         (*rules.values(), *omitted),
         samples_hashes=bool(config.history),
         roles=sampled_roles(sample, config),
+        sequences=plan_sequences(sample, config),
     )

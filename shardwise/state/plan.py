@@ -10,6 +10,7 @@ from shardwise.config.settings import Role
 from shardwise.records.columns import FeatureId
 from shardwise.state.pairs import Pair
 from shardwise.state.rules import RecordRule
+from shardwise.state.sequences import TokenSequence
 
 
 @dataclass(frozen=True)
@@ -22,9 +23,10 @@ class ProfilePlan:
     any_message: bool = False  # Whether payloads are only counted and measured, and not decoded.
     samples_hashes: bool = False  # Of the records, for the history.
     roles: Mapping[FeatureId, Role] = field(default_factory=dict, hash=False)  # They change no count.
+    sequences: tuple[TokenSequence, ...] = ()  # Whose true lengths are counted.
 
     @property
     def fingerprint(self) -> str:
         """Equal for plans that give equal profiles of the same bytes."""
         described = (version("shardwise"), self.limits.model_dump(), sorted(self.pairs), self.rules, self.any_message)
-        return hashlib.sha256(ascii((*described, self.samples_hashes)).encode()).hexdigest()[:32]
+        return hashlib.sha256(ascii((*described, self.samples_hashes, self.sequences)).encode()).hexdigest()[:32]

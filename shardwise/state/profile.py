@@ -17,6 +17,7 @@ from shardwise.state.hashes import HashSample
 from shardwise.state.pairs import Pair, PairCounts
 from shardwise.state.plan import ProfilePlan
 from shardwise.state.rules import Rows, RuleTallies, merge_rule_tallies, tally_rules
+from shardwise.state.sequences import TrueLengths, true_lengths_of
 from shardwise.state.sizes import PayloadSizes
 
 NAMES_KEPT_OVER_LIMIT = 1000  # Enough to show the real features. More would only slow a failed audit down.
@@ -35,11 +36,17 @@ class Profile:
     items: int = 0  # In all the ranking lists.
     sizes: PayloadSizes | None = None  # Only of records that were not decoded, which have no features.
     hashes: HashSample | None = None  # Only if the plan asks for them.
+    true_lengths: Mapping[FeatureId, TrueLengths] = field(default_factory=dict)  # Of the plan's token sequences.
 
     @staticmethod
     def of(batch: Batch, plan: ProfilePlan) -> "Profile":
         hashes = HashSample.of_batch(batch) if plan.samples_hashes else None
-        return replace(Profile.of_records(batch, plan.pairs), rules=tally_rules(plan.rules, batch), hashes=hashes)
+        return replace(
+            Profile.of_records(batch, plan.pairs),
+            rules=tally_rules(plan.rules, batch),
+            hashes=hashes,
+            true_lengths=true_lengths_of(batch, plan.sequences),
+        )
 
     @staticmethod
     def of_records(records: DecodedRecords, pairs: Sequence[Pair]) -> "Profile":
@@ -76,6 +83,7 @@ class Profile:
             sum(part.items for part in parts),
             PayloadSizes.merge(part.sizes for part in parts),
             HashSample.merge(part.hashes for part in parts),
+            true_lengths=merge_by_key((part.true_lengths for part in parts), TrueLengths.merge),
         )
 
     @cached_property

@@ -13,11 +13,12 @@ from shardwise.state.histograms import PackedHistograms
 from shardwise.state.pairs import Pair, PairCounts
 from shardwise.state.profile import Profile
 from shardwise.state.rules import RuleKey
+from shardwise.state.sequences import TrueLengths
 from shardwise.state.shard import ShardProfile
 from shardwise.state.sizes import PayloadSizes
 from shardwise.storage.packing import Packing
 
-_PACKING = Packing("shard profile", 2)
+_PACKING = Packing("shard profile", 3)
 
 
 def pack_shard(shard: ShardProfile) -> bytes:
@@ -36,6 +37,9 @@ def pack_shard(shard: ShardProfile) -> bytes:
         "types": {name: _without_path(tally) for name, tally in profile.types.items()},
         "items": profile.items,
         "sizes": profile.sizes,
+        "true_lengths": [
+            [feature, *found[:-1], _without_path(found.longest)] for feature, found in profile.true_lengths.items()
+        ],
         "faults": {fault.name: [_without_path(found.tally), *found[1:]] for fault, found in shard.faults.items()},
         "histograms": [histograms.features, histograms.digest],
     }
@@ -66,6 +70,10 @@ def unpack_shard(packed: bytes, shard: Shard) -> ShardProfile:
         fields["items"],
         PayloadSizes(*fields["sizes"]) if fields["sizes"] else None,
         HashSample.from_bytes(hashes[0]) if hashes else None,
+        true_lengths={
+            FeatureId(*feature): TrueLengths(tuple(lengths), tuple(records), stored, tally(longest))
+            for feature, lengths, records, stored, longest in fields["true_lengths"]
+        },
     )
     return ShardProfile(
         shard,
