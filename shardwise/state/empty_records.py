@@ -1,6 +1,6 @@
 """The one definition of an empty record, which `degenerate-record` reports and repeats and leaks leave out."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 from weakref import WeakKeyDictionary
@@ -29,6 +29,12 @@ class Marker(NamedTuple):
         return RowValues.of_numbers(records, self.feature).are_all(self.value)
 
 
+def marked_rows(markers: Iterable[Marker], records: Columns) -> BoolArray:
+    """For each row, whether any of the markers is set."""
+    found: BoolArray = np.logical_or.reduce([np.zeros(len(records), bool), *(each.rows(records) for each in markers)])
+    return found
+
+
 class EmptyRows(NamedTuple):
     is_empty: BoolArray  # Whether no input holds anything.
     by_input: Mapping[tuple[FeatureId, Emptiness], BoolArray]  # A row has at most one of these for each input.
@@ -44,6 +50,7 @@ class EmptyRecords:
     texts: tuple[FeatureId, ...] = ()
     neutral: tuple[tuple[FeatureId, Kind], ...] = ()  # Inputs whose zeros are no fault, but hold nothing either.
     others: tuple[FeatureId, ...] = ()  # Inputs that always count as holding something.
+    unjudged: tuple[FeatureId, ...] = ()  # So do these, for which there was no room.
 
     def mask(self, records: DecodedRecords) -> BoolArray:
         """For each row, whether it is empty. The array is shared, and must not be changed."""
@@ -75,8 +82,8 @@ class EmptyRecords:
         is_empty: BoolArray = np.logical_or.reduce(list(found.values()))
         judged = [*(each.feature for each in self.sequences), *dict(self.vectors), *self.pictures, *self.texts]
         zeros = {feature: RowValues.of(records, feature, kind).are_all(0) for feature, kind in self.neutral}
-        for feature in [*judged, *zeros, *self.others]:
-            if column := records.column(feature):
+        for feature in [*judged, *zeros, *self.others, *self.unjudged]:
+            if is_empty.any() and (column := records.column(feature)):
                 holds = np.zeros(len(records), bool)
                 holds[column.rows[(column.steps if feature.is_list else column.lengths) > 0]] = True
                 for rows in (

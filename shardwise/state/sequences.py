@@ -47,6 +47,11 @@ class TokenSequence:
     is_packed: bool = False  # Whether records are cut from a stream of texts, and so are meant to be full.
     has_few_ids: bool = False  # As DNA has, in which short repeats occur by chance.
 
+    @property
+    def has_frame(self) -> bool:
+        """Whether its sequences start or end with special tokens."""
+        return any(self.specials)
+
     def measure(self, records: Columns) -> MeasuredRows:
         """The work is done once for each batch."""
         known = _measured.setdefault(records, {})

@@ -11,7 +11,7 @@ from shardwise import thresholds
 from shardwise.config.settings import Config, Role
 from shardwise.records.columns import Column, FeatureId, Kind
 from shardwise.state.content import IMAGE_FORMATS
-from shardwise.state.empty_records import EmptyRecords
+from shardwise.state.empty_records import EmptyRecords, Marker
 from shardwise.state.media import Blobs
 from shardwise.state.row_values import RowValues
 from shardwise.state.sampling import Sample
@@ -21,6 +21,7 @@ from shardwise.summary.sequence_plan import MAX_SEQUENCES, FoundSequence, are_me
 
 MAX_INPUTS = 32  # Of each sort. Any more count as holding something.
 _MAX_VOTERS = 64
+_LAST_STEP = 2  # The step_type of TF-Agents and dm_env.
 
 _planned: WeakKeyDictionary[Sample, EmptyRecords] = WeakKeyDictionary()
 
@@ -42,6 +43,26 @@ def input_sequences(sample: Sample, config: Config) -> list[FoundSequence]:
         for feature, role in roles.items()
     )
     return inputs if has_content else [each for each in found if (each.sequence.pad or 0) >= 0]
+
+
+def unjudged_inputs(sample: Sample, config: Config) -> tuple[FeatureId, ...]:
+    """Those that there was no room for."""
+    beyond = [each.sequence.feature for each in find_sequences(sample, config)[MAX_SEQUENCES:]]
+    return tuple(dict.fromkeys([*beyond, *plan_empty_records(sample, config).unjudged]))
+
+
+def fillers_of(sample: Sample, config: Config) -> tuple[Marker, ...]:
+    """The flags of the records that only fill up a batch."""
+    features = sampled_roles(sample, config)
+    real = (Marker(feature, 0) for feature in features if names.is_real_flag(feature))
+    return (*real, *(Marker(feature, 1) for feature in features if names.is_filler_flag(feature)))
+
+
+def last_steps_of(sample: Sample, config: Config) -> tuple[Marker, ...]:
+    """The flags of an episode's last step."""
+    features = sampled_roles(sample, config)
+    flags = (Marker(feature, 1) for feature in features if names.is_last_step(feature))
+    return (*flags, *(Marker(feature, _LAST_STEP) for feature in features if names.is_step_type(feature)))
 
 
 class _Planner:
@@ -71,7 +92,6 @@ class _Planner:
         is_table = len(scalars) > thresholds.MAX_METADATA and not of_sort("picture") and not sequences
         others = [
             *of_sort("other"),
-            *content[MAX_INPUTS : 2 * MAX_INPUTS],
             *(each.sequence.feature for each in found if each.sequence not in sequences),
             *(scalars if is_table else ()),
         ]
@@ -82,6 +102,7 @@ class _Planner:
             of_sort("text"),
             tuple((feature, _kind(self._column(feature))) for feature in of_sort("neutral")),
             tuple(others),
+            tuple(content[MAX_INPUTS:]),
         )
 
     def _column(self, feature: FeatureId) -> Column:

@@ -34,6 +34,8 @@ is_other_mask = Name(
 )
 is_length = Name("len|lengths?|(num|n) tokens|tokens? count|seqlen", but="max|min|chars?|bytes?|words?")
 is_sequence_length = Name("^(seq|sequence|true|valid) (len|length)s?$|^seqlen$|^(num|n) tokens$")
+is_bare_length = Name("^(len|length)s?$")
+is_side_task = Name("next sentence|sentence order")
 
 is_embedding = Name("embeddings?|embeds?|emb|latents?|vectors?|vec|representation|descriptor")
 is_picture = Name("images?|img|pixels?|photos?|pictures?|frames?|rgb")
@@ -48,7 +50,7 @@ is_description = Name(
     "format|encoding|colorspace|dtype|channels|height|width|depth|len|lengths?|size|num|weights?|version|split|rate|step"
 )
 
-is_of_episodes = Name("rewards?|discount|step type|is (first|last|terminal)|done|terminal|episode")
+is_of_episodes = Name("rewards?|step type|is (first|last|terminal)|done|terminal|episode")
 is_outcome = Name("actions?|rewards?|discount|next|policy")
 is_last_step = Name("is (last|terminal)|dones?|terminals?|terminated|truncated")
 is_step_type = Name("step type")

@@ -101,7 +101,7 @@ def _describe(
     ends = _usual_start([row[::-1] for row, is_full in voters if not is_full or pad is None])
     inside = np.concatenate([np.empty(0, np.int64), *(row for row, _ in voters)])
     is_target = roles[feature] == "label" or names.is_target(feature)
-    has_mask = any(names.is_attention_mask(other) or names.is_padding_mask(other) for other in _masks(roles))
+    has_mask = any(names.is_attention_mask(other) or names.is_padding_mask(other) for other in masks_among(roles))
     is_text = is_given or names.is_text(feature) or (has_mask and (_named(feature) or roles[feature] == "tokens"))
     has_vocabulary = high >= thresholds.MIN_VOCABULARY and tokens.sizes.max() >= thresholds.MIN_TOKENS
     if not is_text:
@@ -132,7 +132,7 @@ def _are_numbers(
     return not is_framed and (is_timed(roles) or names.may_be_readings(feature))
 
 
-def _masks(roles: Mapping[FeatureId, Role]) -> list[FeatureId]:
+def masks_among(roles: Mapping[FeatureId, Role]) -> list[FeatureId]:
     return [feature for feature, role in roles.items() if role == "mask" or "mask" in hints_of(feature.name)]
 
 
@@ -181,7 +181,7 @@ def _usual_start(rows: Sequence[NDArray[np.int64]]) -> list[int]:
 
 def _has_segments(sample: Sample, roles: Mapping[FeatureId, Role], tokens: RowValues) -> bool:
     """Whether a feature numbers the texts of each record from 1, as those of packed sequences are."""
-    for feature in filter(names.is_segments, _masks(roles)):
+    for feature in filter(names.is_segments, masks_among(roles)):
         segments = RowValues.of(sample, feature, "int64")
         if np.array_equal(segments.offsets, tokens.offsets):
             firsts = segments.values[segments.offsets[:-1][segments.sizes > 0]]
@@ -193,7 +193,7 @@ def _has_segments(sample: Sample, roles: Mapping[FeatureId, Role], tokens: RowVa
 def _keeps_one_pad(sample: Sample, roles: Mapping[FeatureId, Role], rows: MeasuredRows) -> bool:
     """Whether a mask usually keeps one pad id, which then is the end-of-text token."""
     is_padded = (rows.unpadded > 0) & (rows.before + rows.after > 0)
-    for feature in _masks(roles) if is_padded.any() else ():
+    for feature in masks_among(roles) if is_padded.any() else ():
         mask = RowValues.of_numbers(sample, feature)
         kept = np.diff(np.append(0, np.cumsum(mask.values != 0))[mask.offsets])
         if np.mean((kept == rows.unpadded + 1)[is_padded]) > thresholds.MAJORITY:
