@@ -93,7 +93,9 @@ class DegenerateRecord(RuleCheck):
                 message += " Their other inputs hold something."
                 advice = f"Nothing, if that stands for a missing value. Otherwise: {advice[0].lower()}{advice[1:]}"
             else:
-                message += " They add nothing to the loss." if emptiness == _MASKED else " No other input holds anything."
+                message += (
+                    " They add nothing to the loss." if emptiness == _MASKED else " No other input holds anything."
+                )
             yield self.problem(
                 message,
                 self.records(subject, found, [label]),
@@ -113,4 +115,8 @@ class DegenerateRecord(RuleCheck):
             return f"zeros may be a real value of {feature}"
         sequence = next((each for each in self.context.plan.sequences if each.feature == feature), None)
         is_text = sequence and not sequence.has_few_ids and (sequence.has_frame or names.is_text(feature))
-        return f"{feature} may hold something other than text" if label[0] in ("padding", "repeats") and not is_text else ""
+        return (
+            f"{feature} may hold something other than text"
+            if label[0] in ("padding", "repeats") and not is_text
+            else ""
+        )

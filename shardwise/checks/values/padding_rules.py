@@ -84,7 +84,9 @@ class MaskRule(PaddingRule):
         padded_end, other_end = (before, after) if self.sequence.pads_left else (after, before)
         is_compared = self._has_tokens(records) & (mask.sizes == tokens.sizes)
         is_one_run = is_compared & (switches <= 1)
-        is_one_run[is_one_run] = is_kept[(mask.offsets[1:] - 1 if self.sequence.pads_left else mask.offsets[:-1])[is_one_run]]
+        is_one_run[is_one_run] = is_kept[
+            (mask.offsets[1:] - 1 if self.sequence.pads_left else mask.offsets[:-1])[is_one_run]
+        ]
         is_too_long = (padded_end > self.slack) | (other_end > max(self.slack, 1))
         return Comparison(is_compared, is_too_long, hidden > 0, is_one_run)
 
@@ -116,11 +118,17 @@ def padding_rules(sample: Sample, config: Config) -> Iterator[RecordRule]:
     roles, fillers = sampled_roles(sample, config), fillers_of(sample, config)
     taken = {each.sequence.feature for each in found}
     masks = [mask for mask in masks_among(roles) if given_role(mask, config) in (None, "mask") and mask not in taken]
-    for mask in [mask for mask in masks if names.is_attention_mask(mask) or not names.is_other_mask(mask)][:_MAX_PARTNERS]:
-        yield from _for_mask(sample, [MaskRule(each.sequence, mask, _slack(each), fillers) for each in _ranked(found, mask)])
+    for mask in [mask for mask in masks if names.is_attention_mask(mask) or not names.is_other_mask(mask)][
+        :_MAX_PARTNERS
+    ]:
+        yield from _for_mask(
+            sample, [MaskRule(each.sequence, mask, _slack(each), fillers) for each in _ranked(found, mask)]
+        )
     for length in [feature for feature in roles if names.is_length(feature)][:_MAX_PARTNERS]:
         if ranked := [each for each in _ranked(found, length) if each.is_text or each.sequence.pad is not None]:
-            yield from _for_length(sample, [LengthRule(each.sequence, length, _slack(each), fillers) for each in ranked])
+            yield from _for_length(
+                sample, [LengthRule(each.sequence, length, _slack(each), fillers) for each in ranked]
+            )
 
 
 def _ranked(found: Sequence[FoundSequence], partner: FeatureId) -> list[FoundSequence]:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from shardwise.checks.context import Context
 from shardwise.checks.values.label_maps import may_be_label_map
 from shardwise.inputs.listing import Shard
+from shardwise.outputs.report.sequences import notes_on_tokens
 from shardwise.outputs.report.unmatched import unmatched_settings
 from shardwise.outputs.stored.report import NotCompared, Report
 from shardwise.state.statistics.slicing import MAX_SLICES
@@ -29,6 +30,7 @@ def notes_for(context: Context) -> list[str]:
     return [
         *notes,
         *_on_label_maps(context),
+        *notes_on_tokens(context),
         *_on_statistics(context),
         *_on_comparators(context),
         *_on_raised_thresholds(context),

@@ -32,7 +32,9 @@ def reported_tokens(feature: FeatureId, profile: Profile, context: Context) -> R
             "max_length": lengths.lengths[-1],
             "is_packed": sequence.is_packed,
             "full_records": full.total if full else 0,
-            "full_examples": [place._replace(shard=storable(place.shard))._asdict() for place in full.first] if full else [],
+            "full_examples": [place._replace(shard=storable(place.shard))._asdict() for place in full.first]
+            if full
+            else [],
         }
     )
 

@@ -10,6 +10,7 @@ from shardwise.checks.context import Context
 from shardwise.checks.verdicts import Skip
 from shardwise.outputs.report.findings import not_checked, not_compared, skipped_checks
 from shardwise.outputs.report.notes import notes_for
+from shardwise.outputs.report.sequences import reported_tokens
 from shardwise.outputs.stored.finding import Finding
 from shardwise.outputs.stored.report import Report, ReportedFeature, ReportedFeatureList
 from shardwise.records.columns import FeatureId
@@ -97,6 +98,8 @@ def _features(
         summary |= {"role": context.role(feature), "role_is_given": context.is_role_given(feature)}
         if shows_values and counts.low <= counts.high:
             summary |= {"min_value": counts.low, "max_value": counts.high}
+        if feature in profile.true_lengths:
+            summary["tokens"] = reported_tokens(feature, profile, context)
         if (key := repr(summary)) not in shared:
             shared[key] = (ReportedFeatureList if feature.is_list else ReportedFeature).model_validate(summary)
         found["feature_lists" if feature.is_list else "features"][storable(feature.name)] = shared[key]

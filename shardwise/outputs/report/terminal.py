@@ -118,13 +118,14 @@ def _feature_table(report: Report) -> Table:
     table.add_column("content")
     for key, summary in summaries.items():
         if key in shown:
+            tokens = summary.tokens and summary.tokens.in_words
             table.add_row(
                 Text(printable(key[0]), _STYLES.get(worst.get(key, ""), "")),
                 summary.role_in_words,
                 " + ".join(summary.kinds) or "none",
                 describe_length(summary, report.record_type),
                 describe_share(summary.present, report.records),
-                Text("; ".join(filter(None, [describe_range(summary), summary.content]))),
+                Text("; ".join(filter(None, [describe_range(summary), summary.content, tokens]))),
             )
     if len(summaries) > len(shown):
         table.add_row(Text(f"and {len(summaries) - len(shown):,} more", "dim"))

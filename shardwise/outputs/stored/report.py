@@ -11,13 +11,13 @@ from pydantic import Field, PrivateAttr, ValidationError
 from shardwise import storage
 from shardwise.config.settings import Role
 from shardwise.errors import ShardwiseError
-from shardwise.outputs.stored.finding import Finding
+from shardwise.outputs.stored.finding import Example, Finding
 from shardwise.outputs.stored.model import Stored
 from shardwise.outputs.stored.notebook import Origin, framed, summary
 from shardwise.records.columns import Kind
 from shardwise.records.compression import Compression
 from shardwise.records.decoder import RecordType
-from shardwise.wording import command_line
+from shardwise.wording import command_line, percent, span
 
 
 class Missing(Stored):
@@ -35,6 +35,27 @@ class Coverage(Stored):
     records: int
 
 
+class ReportedTokens(Stored):
+    """A token sequence. Its lengths leave out the padding, and `full_records` have the most that a record can hold."""
+
+    pad_id: int | None  # Unless it is not padded, or `samples` is off.
+    padded_side: Literal["left", "right"] | None
+    padding_share: float
+    min_length: int
+    median_length: int
+    p99_length: int
+    max_length: int
+    is_packed: bool  # If so, full records are not truncated ones.
+    full_records: int
+    full_examples: list[Example]
+
+    @property
+    def in_words(self) -> str:
+        median = f", median {self.median_length:,}" if self.min_length < self.max_length else ""
+        padding = f"; {percent(self.padding_share)} padding" if self.padded_side else ""
+        return f"{span(self.min_length, self.max_length)} tokens{median}{padding}"
+
+
 class ReportedFeature(Stored):
     """`present` and the lengths count records in which the feature has a kind. `fixed_length` is a dense reader's."""
 
@@ -50,6 +71,7 @@ class ReportedFeature(Stored):
     min_value: float | None = None  # Of the finite numbers, unless `samples` is off.
     max_value: float | None = None
     statistics: Coverage | None = None
+    tokens: ReportedTokens | None = None
 
     @property
     def role_in_words(self) -> str:

@@ -12,14 +12,14 @@ from shardwise.outputs.report.html.series import Series
 from shardwise.outputs.report.html.text import as_stored, exactly, features_of, script_safe, shown
 from shardwise.outputs.report.terminal import describe_length
 from shardwise.outputs.stored.finding import SEVERITIES
-from shardwise.outputs.stored.report import Missing, Report, ReportedFeature, ReportedFeatureList
+from shardwise.outputs.stored.report import Missing, Report, ReportedFeature, ReportedFeatureList, ReportedTokens
 from shardwise.records.columns import FeatureId
 from shardwise.state.feature import FeatureProfile
 from shardwise.state.profile import Profile
 from shardwise.summary.feature import FeatureSummary
 from shardwise.summary.quantiles import Quantiles
 from shardwise.withholding import Withheld
-from shardwise.wording import number
+from shardwise.wording import counted, number, percent, span
 
 MAX_FEATURES = 5000
 MAX_BYTES = 6_000_000
@@ -39,6 +39,7 @@ class Figures(TypedDict, total=False):
     distinct: int
     numbers: list[str]
     classes: str  # In place of `numbers`, if they are class ids.
+    tokens: list[str]  # Its true lengths, its padding and the records that are full.
 
 
 class FeatureTableRow(TypedDict):
@@ -48,6 +49,7 @@ class FeatureTableRow(TypedDict):
     kinds: str
     role: str
     content: str | None
+    tokens: str | None
     length: str
     longest: int
     present: int
@@ -116,6 +118,7 @@ def _row(
         kinds=_kinds(whole) if found else "absent",
         role=whole.role_in_words,
         content=whole.content,
+        tokens=whole.tokens.in_words if whole.tokens else None,
         length=describe_length(whole, report.record_type),
         longest=whole.max_steps if isinstance(whole, ReportedFeatureList) else whole.max_length,
         present=whole.present,
@@ -158,6 +161,8 @@ def _figures(
     are_classes: bool,
 ) -> Figures:
     figures = Figures(present=summary.present, kinds=_kinds(summary), length=describe_length(summary))
+    if summary.tokens:
+        figures["tokens"] = _tokens(summary.tokens)
     if described is None:
         return figures
     if summary.statistics and len(summary.kinds) > 1:
@@ -173,6 +178,15 @@ def _figures(
         else:
             figures["numbers"] = numbers
     return figures
+
+
+def _tokens(tokens: ReportedTokens) -> list[str]:
+    pad = "" if tokens.pad_id is None else f", id {tokens.pad_id}"
+    return [
+        f"{span(tokens.min_length, tokens.max_length)}, median {tokens.median_length:,}",
+        f"{percent(tokens.padding_share)}, on the {tokens.padded_side}{pad}" if tokens.padded_side else "none",
+        counted(tokens.full_records, "record") + ", packed" * tokens.is_packed,
+    ]
 
 
 def _numbers(described: FeatureSummary, numbers: Quantiles) -> list[str]:

@@ -77,6 +77,7 @@ function figuresTable(feature) {
     ["Missing", (item, series) => percent(series.records - item.present, series.records)],
     ["Kind", (item) => item.kinds],
     ["Length", (item) => item.length],
+    ...["True length", "Padding", "Full length"].map((label, at) => [label, (item) => item.tokens && item.tokens[at]]),
     ["Statistics cover", (item) => item.covers && `${item.covers} only`],
     ["Classes", (item) => item.classes],
     ["Distinct", (item) => item.distinct && number(item.distinct)],
@@ -122,7 +123,7 @@ function featureRows(feature) {
     html("th", { scope: "row" }, opener, feature.isList && html("small", {}, "feature list")),
     html("td", {}, briefly(findingLinks(feature.findings))),
     html("td", { class: "kind" }, feature.kinds, feature.role && html("small", { class: "role" }, feature.role)),
-    html("td", { class: "length" }, feature.length),
+    html("td", { class: "length" }, feature.length, feature.tokens && html("small", { class: "role" }, feature.tokens)),
     html("td", { class: `missing number${missing ? "" : " quiet"}` }, percent(missing, data.records)),
     html("td", { class: "glance" }, glance(feature)),
   );
