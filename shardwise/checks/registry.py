@@ -29,6 +29,7 @@ from shardwise.checks.features.untyped_feature import UntypedFeature
 from shardwise.checks.files.corrupt_record import CorruptRecord
 from shardwise.checks.files.empty_shard import EmptyShard
 from shardwise.checks.files.foreign_compression import ForeignCompression
+from shardwise.checks.files.index_mismatch import IndexMismatch
 from shardwise.checks.files.limit_exceeded import LimitExceeded
 from shardwise.checks.files.manifest_mismatch import ManifestMismatch
 from shardwise.checks.files.missing_shard import MissingShard
@@ -81,6 +82,7 @@ CHECKS: tuple[type[Check[Any, Any]], ...] = (
     SpecMismatch,
     RuleViolation,
     RecordTypeConflict,
+    IndexMismatch,  # Before the checks whose fixes would compress the shards, which an index rules out.
     CorruptRecord,
     TruncatedShard,
     UnreadableShard,

@@ -73,6 +73,7 @@ class RewriteSettings(Section):
     compression: Annotated[Literal["none", "gzip", "zlib"], _ANY_CASE] | None = None
     layout: Literal["plain", "tfx", "tfds"] = "plain"
     dataset_name: Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")] | None = None
+    index: bool = False
     shuffle: bool = False
     seed: Annotated[NonNegativeInt, Field(lt=2**64)] | None = None
     split: dict[str, Annotated[float, Field(gt=0, le=1)]] = Field(default_factory=dict)
@@ -105,6 +106,11 @@ class RewriteSettings(Section):
             raise ValueError(f"the {self.layout} layout cannot hold {self.to}")
         if self.compression not in _COMPRESSIONS_OF_FORMAT.get(self.to, [self.compression]):
             raise ValueError(f"{self.to} cannot be written with {self.compression}")
+        if self.index and self.to not in (None, "tfrecord"):
+            raise ValueError(f"--index is for TFRecord files, and {self.to} needs none")
+        if self.index and needed not in (None, "none"):
+            source = "the tfx layout" if self.layout == "tfx" else "--compression"
+            raise ValueError(f"--index needs uncompressed shards, in which a reader can seek, but {source} is {needed}")
         if self.split and not math.isclose(sum(self.split.values()), 1, abs_tol=1e-6):
             raise ValueError(f"the shares of --split add up to {sum(self.split.values()):g}, not 1")
         if self.split_key is not None and not self.split:

@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeAlias
 
 from shardwise import storage
 from shardwise.errors import ShardwiseError
+from shardwise.inputs.indexes import IndexFile, find_indexes
 from shardwise.inputs.manifests import MANIFEST, ManifestEntry, Mismatches, read_manifests, refuse_unfinished
 from shardwise.inputs.numbering import Hole, find_holes
 from shardwise.inputs.side_files import side_file_reason, would_list
@@ -41,6 +42,7 @@ class Shard(NamedTuple):
     manifest_entry: ManifestEntry | None = None  # From a manifest beside it.
     version: str = ""
     table: TableFile | None = None  # If its rows are to become records.
+    indexes: tuple[IndexFile, ...] = ()
 
 
 class Skipped(NamedTuple):
@@ -146,10 +148,11 @@ def list_sources(sources: Sequence[Resolved], find_splits: bool | None) -> Listi
     for file, _, _ in members:
         skipped.pop(file.path, None)
     entries, mismatches = read_manifests(resolved, {file.path for file, _, _ in members})
+    indexes = find_indexes([file.path for file, _, _ in members], resolved)
     return Listing(
         tuple(
-            Shard(file.path, split, file.size, file.modified, i, entries.get(file.path), file.version)
-            for i, (file, split, _) in enumerate(members)
+            Shard(path, split, size, modified, i, entries.get(path), version, indexes=indexes.get(path, ()))
+            for i, ((path, size, modified, version), split, _) in enumerate(members)
         ),
         tuple(map(Skipped._make, sorted(skipped.items()))),
         tuple(find_holes(((file.path, split, source) for file, split, source in members), aliases)),

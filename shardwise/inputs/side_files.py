@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from shardwise.inputs.links import names_within
 from shardwise.inputs.sources import Source
 
+INDEX_SUFFIX = r"[._](idx|index|tfindex|tfrecord_index)$"
+
 # Matched against the path below the input's folder, with a slash in front.
 _PATTERNS = {
     "checksum file": r"\.(crc|md5|sha\d*)$|/(md5|sha\d*)sums(\.txt)?$",
@@ -17,7 +19,7 @@ _PATTERNS = {
         r"|/reasons-\d+-of-\d+\.jsonl$"
     ),
     "table": r"\.(csv|tsv|jsonl|ndjson|parquet|feather|orc|avro|xlsx?)(\.(gz|bz2|xz|zst|zip))?$",
-    "index file": r"[._](idx|index|tfindex|tfrecord_index)$",
+    "index file": INDEX_SUFFIX,
     "documentation": r"/(README|LICEN[CS]E|NOTICE|CITATIONS?|CHANGELOG)([._-][^/]*)?$|\.(md|rst)$",
     "metadata": (
         r"\.(json|ya?ml|pbtxt|textproto|spec|info|dvc)$|/_(common_)?metadata$|schema\.pb$"

@@ -26,3 +26,11 @@ def fingerprints(
     sizes, view = np.frombuffer(packed_sizes, np.int64), memoryview(data)
     digests = [xxhash.xxh3_128_digest(view[start:end]) for start, end in itertools.pairwise(offsets_of(sizes).tolist())]
     return np.frombuffer(b"".join(digests), ">u8").astype(np.uint64).reshape(-1, 2), sizes > 0
+
+
+def mixed(words: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """SplitMix64, which maps distinct words to distinct words."""
+    words = words * np.uint64(0x9E3779B97F4A7C15) + np.uint64(0x9E3779B97F4A7C15)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        words = (words ^ (words >> np.uint64(shift))) * np.uint64(factor)
+    return words ^ (words >> np.uint64(31))

@@ -102,7 +102,7 @@ def commit(rewrite: CheckedRewrite, shards: Sequence[WrittenShard], rejects: Seq
     manifest = describe(rewrite, sorted(shards))
     texts = _texts(rewrite, manifest)
     folder, apart = rewrite.job.folder, rewrite.job.rejects_folder
-    inside = [] if apart else records + reasons
+    inside = [shard.index for shard in shards if shard.index] + ([] if apart else records + reasons)
     manifest = manifest.model_copy(update={"other_files": [*sorted(file.path for file in inside), *texts]})
     # The rejects go just before the manifest, so that no finished output lacks them.
     commit_rejects = partial(apart.commit, records + reasons, manifest, folder) if apart else None
@@ -160,7 +160,7 @@ def describe(rewrite: CheckedRewrite, shards: Sequence[WrittenShard] = ()) -> Ma
                 bytes=file.size,
                 crc32c=file.crc32c,
             )
-            for file, split, compression in shards
+            for file, split, compression, _ in shards
         ],
         other_files=[],
         changes=sorted(changes, key=lambda change: (change.is_list, change.feature or "", change.action)),

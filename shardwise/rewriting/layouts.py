@@ -20,6 +20,7 @@ _COMPRESSIONS: dict[str, Compression] = {"tfx": "gzip", "tfds": "none"}
 # Whatever any rewrite might write, relative to its folder.
 OUTPUT_PATHS = re.compile(
     r"(Split-[^/]+/(part|data_tfrecord)|[^/]+\.(tfrecord|array_record)|rejects/(records|reasons))-\d{5,}-of-\d{5,}[^/]*"
+    r"|index/(Split-[^/]+/part|[^/]+\.tfrecord)-\d{5,}-of-\d{5,}(\.tfrecord)?\.idx"
     r"|manifest\.json|schema/schema\.pbtxt|features\.json|dataset_info\.json"
 )
 REJECTS = "rejects/"  # Inside the output. In a folder of their own, the files have the same names without it.
@@ -30,7 +31,8 @@ def compression_for(settings: RewriteSettings, commonest: Compression) -> Compre
     """Of the files as wholes. Parquet and ArrayRecord compress their parts."""
     if settings.to not in (None, "tfrecord"):
         return (settings.to == "jsonl" and settings.compression) or "none"
-    return _COMPRESSIONS.get(settings.layout) or settings.compression or for_tensorflow(commonest)
+    by_default = "none" if settings.index else for_tensorflow(commonest)
+    return _COMPRESSIONS.get(settings.layout) or settings.compression or by_default
 
 
 def extension_of(settings: RewriteSettings) -> str:
@@ -50,6 +52,11 @@ def shard_path(split: str, number: int, count: int, compression: Compression, se
         suffix=_SUFFIXES[compression],
         dataset=settings.dataset_name or "dataset",
     )
+
+
+def index_path(shard: str) -> str:
+    """Not beside the shard, where TFX, TFDS and a glob such as `Split-train/*` would read it as records."""
+    return f"index/{shard}.idx"
 
 
 def reject_paths(number: int, count: int) -> tuple[str, str]:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from shardwise.config import Limits
 from shardwise.inputs import Shard
 from shardwise.records.columns import offsets_of
+from shardwise.records.fingerprints import mixed
 from shardwise.records.source import read_chunks
 from shardwise.rewriting.block import Block, RunKey
 
@@ -55,12 +56,4 @@ def collect(grouped: tuple[RunKey, Iterable[bytes]]) -> Block:
 
 def random_words(seed: int, shard: int, indexes: NDArray[np.uint64]) -> NDArray[np.uint64]:
     """One for each of a shard's records, which is the same whoever reads it."""
-    return _mix(_mix(_mix(np.array([seed], np.uint64)) + np.uint64(shard)) + indexes)
-
-
-def _mix(words: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    """SplitMix64, which maps distinct words to distinct words."""
-    words = words * np.uint64(0x9E3779B97F4A7C15) + np.uint64(0x9E3779B97F4A7C15)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        words = (words ^ (words >> np.uint64(shift))) * np.uint64(factor)
-    return words ^ (words >> np.uint64(31))
+    return mixed(mixed(mixed(np.array([seed], np.uint64)) + np.uint64(shard)) + indexes)

@@ -1,6 +1,6 @@
 """A sink turns records into a file of some container format. It knows nothing of where they came from."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, Protocol
@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 from shardwise.config import Config
 from shardwise.records.compression import Compression, Deflater
 from shardwise.records.frames import FramedRecords
+from shardwise.records.index_file import index_lines
 from shardwise.rewriting import layouts
 from shardwise.rewriting.array_record_sink import ArrayRecordSink
 from shardwise.rewriting.drafts import Draft, WrittenFile, write_draft
@@ -40,6 +41,7 @@ class WrittenShard(NamedTuple):
     file: WrittenFile
     split: str
     compression: Compression
+    index: WrittenFile | None = None
 
 
 def _sink_for(sharding: Sharding, config: Config, scratch: str) -> Sink:
@@ -61,5 +63,23 @@ def write_shard(
     boundaries, compression = sharding.splits[split], sharding.compression
     sink = _sink_for(sharding, config, scratch)
     path = layouts.shard_path(split, number, boundaries.files, compression, config.rewrite)
-    file = write_draft(path, scratch, partial(sink.write, boundaries.read(number, sorted(blocks))))
-    return WrittenShard(file, split, compression)
+    parts = boundaries.read(number, sorted(blocks))
+    if not config.rewrite.index:
+        return WrittenShard(write_draft(path, scratch, partial(sink.write, parts)), split, compression)
+    written = []
+
+    def fill_both(index: Draft) -> int:
+        written.append(write_draft(path, scratch, partial(sink.write, _indexed(parts, index))))
+        return written[0].records
+
+    index = write_draft(layouts.index_path(path), scratch, fill_both)
+    return WrittenShard(written[0], split, compression, index)
+
+
+def _indexed(parts: Iterable[FramedRecords], index: Draft) -> Iterator[FramedRecords]:
+    """The same parts, each once its lines are in the index."""
+    offset = 0
+    for part in parts:
+        index.write(index_lines(part.frames, offset))
+        offset += len(part.window)
+        yield part

@@ -8,6 +8,7 @@ from shardwise.records.batch import Batch
 from shardwise.records.chunks import Chunk, locate
 from shardwise.records.compression import Compression
 from shardwise.records.faults import QUIRKS, UNDECODED, Fault, Faults, merge_faults
+from shardwise.records.index_file import frames_digest
 from shardwise.records.tally import Tally
 from shardwise.state.histograms import PackedHistograms
 from shardwise.state.plan import ProfilePlan
@@ -29,12 +30,16 @@ class ShardProfile:
     histograms: PackedHistograms
     unaccounted: int = 0  # Records that the reader counted, minus those profiled or set aside. It must end at zero.
     rule_ids: frozenset[int] | None = field(default=None, compare=False)  # Of its plan, if `ProfileShards` made it.
+    framing: int = 0  # A digest of its records' offsets and sizes, if it has an index file to compare that with.
 
     @staticmethod
     def of(batch: Batch, plan: ProfilePlan) -> "ShardProfile":
         """The profile of a part of a shard, to be merged with the others and then settled."""
-        if plan.any_message:
-            return ShardProfile._of_framing(batch.chunk)
+        part = ShardProfile._of_framing(batch.chunk) if plan.any_message else ShardProfile._of_features(batch, plan)
+        return replace(part, framing=frames_digest(batch.chunk.frames)) if batch.shard.indexes else part
+
+    @staticmethod
+    def _of_features(batch: Batch, plan: ProfilePlan) -> "ShardProfile":
         chunk, profile, faults = batch.chunk, Profile.of(batch, plan), batch.faults()
         undecoded = [faults[fault].tally for fault in UNDECODED if fault in faults]
         sound = Tally.merge([profile.records, *undecoded])
@@ -71,6 +76,7 @@ class ShardProfile:
             PackedHistograms.merge([part.histograms for part in parts], max_names),
             sum(part.unaccounted for part in parts),
             parts[0].rule_ids,
+            sum(part.framing for part in parts) % 2**64,
         )
 
     def settled(self) -> "ShardProfile":

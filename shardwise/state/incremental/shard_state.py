@@ -42,6 +42,7 @@ def pack_shard(shard: ShardProfile) -> bytes:
         ],
         "faults": {fault.name: [_without_path(found.tally), *found[1:]] for fault, found in shard.faults.items()},
         "histograms": [histograms.features, histograms.digest],
+        "framing": shard.framing,
     }
     hashes = [profile.hashes.to_bytes()] if profile.hashes else []
     return _PACKING.pack(fields, [profile.features.packed, histograms.packed or b"", *hashes])
@@ -82,6 +83,7 @@ def unpack_shard(packed: bytes, shard: Shard) -> ShardProfile:
         profile,
         {Fault[name]: Incidents(tally(stored), *rest) for name, (stored, *rest) in fields["faults"].items()},
         PackedHistograms(bytes(histograms) or None, *fields["histograms"]),
+        framing=fields["framing"],
     )
 
 
