@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from shardwise.outputs.stored.protos import load_statistics as load_statistics
     from shardwise.outputs.stored.report import Report as Report
     from shardwise.outputs.stored.report import load_report as load_report
+    from shardwise.reading.table import read as read
     from shardwise.records.batch import Batch as Batch
 
 _HOMES = {
@@ -38,6 +39,7 @@ _HOMES = {
     "load_report": "outputs.stored.report",
     "load_schema": "outputs.stored.protos",
     "load_statistics": "outputs.stored.protos",
+    "read": "reading.table",
 }
 
 __all__ = list(_HOMES)

@@ -16,6 +16,7 @@ from shardwise.pipelines.cli.audit import audit
 from shardwise.pipelines.cli.diff import diff
 from shardwise.pipelines.cli.explain import explain
 from shardwise.pipelines.cli.head import head
+from shardwise.pipelines.cli.query import query
 from shardwise.pipelines.cli.repeats import refuse_repeats
 from shardwise.pipelines.cli.rewrite import convert, normalize, reshard
 from shardwise.pipelines.cli.spec import spec
@@ -26,7 +27,7 @@ NOT_DONE = 2
 
 
 @click.group(
-    commands=[audit, accept, spec, head, normalize, reshard, convert, diff, explain],
+    commands=[audit, accept, spec, head, query, normalize, reshard, convert, diff, explain],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="shardwise")

@@ -11,12 +11,13 @@ import click
 from shardwise.errors import ShardwiseError
 from shardwise.pipelines.cli.options import check_options, configure, input_options, reference_options
 from shardwise.pipelines.cli.repeats import all_of
-from shardwise.wording import counted, printable
+from shardwise.wording import counted, listed, printable
 
 if TYPE_CHECKING:
     from shardwise.config import Config
     from shardwise.inputs import Listing
     from shardwise.outputs.specs.messages import MessageReader
+    from shardwise.reading.numbering import SplitNumbering
     from shardwise.records.chunks import Chunk
     from shardwise.records.faults import Faults
 
@@ -33,9 +34,13 @@ _CHUNK_SIZE = 1 << 20
     help="How many records. Default: 5; 1 with --record; all with --finding.",
 )
 @click.option(
-    "--record", type=click.IntRange(min=0), metavar="INDEX", help="Start at this record of one shard, from 0."
+    "--record",
+    type=click.IntRange(min=0),
+    metavar="INDEX",
+    help="Start at this record, from 0. The shards of a split are counted through in order.",
 )
 @click.option("--full", is_flag=True, help="Print every value, and binary ones as base64.")
+@click.option("--save", metavar="DIR", help="Write the printed records' images, sounds and other blobs as files.")
 @click.option(
     "--where", "conditions", multiple=True, metavar="SQL", help="Print only the records that meet every such condition."
 )
@@ -61,34 +66,40 @@ def head(
     """
     from shardwise.inputs import find_shards
     from shardwise.outputs.specs.preview import json_lines
+    from shardwise.reading.numbering import SplitNumbering
+    from shardwise.reading.saving import BlobFolder
     from shardwise.records.batch import Batch
 
     config, inputs = configure(flags)
     where = all_of(conditions)
     listing = find_shards(inputs, find_splits=config.find_splits)
-    if record is not None and len(listing.shards) > 1:
+    is_filtered = bool(codes) or where is not None
+    if record is not None and len(listing.splits) > 1 and not is_filtered:
         raise ShardwiseError(
-            f"--record counts within one shard, but the input has {len(listing.shards):,}. Name the file."
+            f"--record counts within one split, but the input has {listed(listing.splits)}. Name the files of one,"
+            f" or add --where \"_split = '{listing.splits[0]}'\" -n 1."
         )
     reader = _reader(listing, config, full)
-    is_filtered = bool(codes) or where is not None
+    folder = BlobFolder.at(config.save, listing) if config.save else None
     left = count if count is not None else 2**63 if codes else 5 if record is None or is_filtered else 1
     # With --record the range is of indexes, so that a damaged record is reported and not replaced by the next.
     start, end = record or 0, math.inf if record is None or is_filtered else record + left
-    printed, is_damaged = 0, False
-    for chunk in _chunks(listing, config, where, codes):
-        indexes = chunk.frames["index"].astype(int)
+    printed, is_damaged, numbering = 0, False, SplitNumbering()
+    for chunk in _chunks(listing, config, where, codes, numbering):
+        first = 0 if record is None else numbering.first_of(chunk.shard)
+        indexes = chunk.frames["index"].astype(int) + first
         frames = chunk.frames[(indexes >= start) & (indexes < end)][: min(left - printed, len(indexes))]
-        for line in json_lines(
-            Batch(replace(chunk, frames=frames), config.limits),
-            reader,
-            config.any_message or bool(config.descriptor_set),
-        ):
+        batch = Batch(replace(chunk, frames=frames), config.limits)
+        any_message = config.any_message or bool(config.descriptor_set)
+        for line in json_lines(batch, reader, any_message, folder.save(batch) if folder else {}):
             print(line)
+        if record is not None and len(frames) and not printed and (doubt := numbering.doubt(chunk.shard, listing)):
+            click.echo(f"warning: {printable(doubt)}, so the count up to record {record} may be off.", err=True)
+            is_damaged = True
         printed += len(frames)
         if printed == left:
-            end = frames["index"].max(initial=0)
-        is_damaged |= _warn(chunk.faults, start, end)
+            end = frames["index"].max(initial=0) + first
+        is_damaged |= _warn(chunk.faults, start - first, end - first)
         if indexes.max(initial=-1) >= end or printed == left:
             break
     else:
@@ -97,9 +108,10 @@ def head(
         if is_filtered and not printed:
             click.echo("No record matches.", err=True)
         elif record is not None and not printed and not is_damaged:
-            raise ShardwiseError(
-                f"There is no record {record}: the shard has {counted(chunk.span_records or 0, 'record')}."
-            )
+            whole = "shard" if len(listing.shards) == 1 else "split"
+            raise ShardwiseError(f"There is no record {record}: the {whole} has {counted(numbering.sound, 'record')}.")
+    if folder and printed:
+        click.echo(folder.summary(), err=True)
     if record is not None and left and not printed and not is_damaged and not is_filtered:
         click.echo(f"warning: record {record} is damaged. `shardwise audit` says how.", err=True)
         return 1
@@ -124,13 +136,21 @@ def _reader(listing: "Listing", config: "Config", full: bool) -> "MessageReader"
     return MessageReader(full, config.limits.nesting, found)
 
 
-def _chunks(listing: "Listing", config: "Config", where: str | None, codes: Sequence[str]) -> Iterator["Chunk"]:
+def _chunks(
+    listing: "Listing",
+    config: "Config",
+    where: str | None,
+    codes: Sequence[str],
+    numbering: "SplitNumbering | None" = None,
+) -> Iterator["Chunk"]:
     """The chunks, cut down to the records that were asked for."""
     from shardwise.records.source import read_chunks
 
     chunks: Iterator[Chunk] = (
         chunk for shard in listing.shards for chunk in read_chunks(shard, config.limits, _CHUNK_SIZE)
     )
+    if numbering:
+        chunks = numbering.counting(chunks)
     if where is not None:
         from shardwise.checks.filtering import matching
 

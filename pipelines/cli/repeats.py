@@ -18,7 +18,7 @@ _OVERRIDABLE = frozenset(
     [
         *("--workers", "--runner", "--project", "--region", "--temp-location", "--image", "--flink-master"),
         *("--out", "--billing-project", "--scratch", "--fail-on", "--variable-length", "-n"),
-        *("--shards", "--shard-size", "--compression", "--layout", "--seed"),
+        *("--shards", "--shard-size", "--compression", "--layout", "--seed", "--memory"),
     ]
 )
 

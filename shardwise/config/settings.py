@@ -90,6 +90,13 @@ class StructureSettings(Section):
     forbid: OneOrMore[str] = ()
 
 
+class QuerySettings(Section):
+    """How `query` runs and prints."""
+
+    format: Literal["table", "csv", "jsonl"] = "table"
+    memory: Annotated[Size, Field(gt=0)] = ByteSize(2**29)  # DuckDB's, beyond which it spills to disk.
+
+
 class Config(Section):
     """All the settings of a pipeline. Each command reads the keys that concern it.
 
@@ -127,6 +134,8 @@ class Config(Section):
     any_message: bool = False
     descriptor_set: Place | None = None
     message: str | None = None
+    save: Place | None = None  # For `head`.
+    query: QuerySettings = QuerySettings()
 
     fail_on: Literal["error", "warning", "never"] = "error"
     rules: dict[str, UserRule] = Field(default_factory=dict)

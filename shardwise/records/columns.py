@@ -145,12 +145,6 @@ class Columns(Protocol):
     def column(self, feature: FeatureId) -> Column | None: ...
 
 
-class SourcedColumns(Columns, Protocol):
-    """Records that may have been made of a table's rows."""
-
-    def source_values(self, feature: FeatureId) -> SourceValues | None: ...
-
-
 def offsets_of(lengths: NDArray[np.generic]) -> NDArray[np.int64]:
     """Where each of a run of lists starts, and where the last ends."""
     offsets = np.zeros(len(lengths) + 1, np.int64)

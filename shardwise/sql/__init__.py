@@ -1,1 +1,1 @@
-"""SQL conditions on one record, by DuckDB, which is loaded only when one is given."""
+"""Conditions on one record, and queries over them all, by DuckDB, which is loaded only when one is given."""

@@ -12,9 +12,11 @@ import pyarrow.dataset
 from numpy.typing import NDArray
 
 from shardwise.errors import ShardwiseError
-from shardwise.records.columns import FeatureId, SourcedColumns
+from shardwise.records.batch import Batch
+from shardwise.records.columns import FeatureId
 from shardwise.sql import clock, engine
 from shardwise.sql.operands import Holds, Operand
+from shardwise.sql.places import PLACES
 from shardwise.sql.syntax import Reference, calls, first_term, references, rewritten
 from shardwise.wording import nearest, printable
 
@@ -77,7 +79,7 @@ class Condition:
 
     def unknown_names(self, features: Collection[FeatureId]) -> Iterator[str]:
         """A sentence for each name that none of these features has."""
-        known = {feature.name for feature in features}
+        known = {*PLACES, *(feature.name for feature in features)}
         for name in (name for name in self.names if name not in known):
             near = nearest(name, known)
             hint = (
@@ -87,7 +89,7 @@ class Condition:
             )
             yield printable(f"No record has {Reference(name, False)}. {hint}")
 
-    def evaluate(self, batch: SourcedColumns, shows_values: bool = True) -> Answers:
+    def evaluate(self, batch: Batch, shows_values: bool = True) -> Answers:
         """Without `shows_values`, no problem quotes the data."""
         wanted = references(self.text)
         by_name = {name: Operand.of(batch, name) for name in self.names}

@@ -13,14 +13,21 @@ _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "threads": 1,
 }
 # These come from the host's zone and locale, and can be set only once there is a connection.
-_SETUP = "SET TimeZone = 'UTC'; SET Calendar = 'gregorian'; SET lock_configuration = true"
+_SETUP = "SET TimeZone = 'UTC'; SET Calendar = 'gregorian'; SET enable_progress_bar = false"
 _local = threading.local()
+
+
+def connect(**settings: str) -> duckdb.DuckDBPyConnection:
+    """A new database, whose settings no statement can change."""
+    # The order counts: once external access is off, no folder for temporary files can be named.
+    config = dict(sorted((_SETTINGS | settings).items(), key=lambda item: item[0] == "enable_external_access"))
+    return duckdb.connect(config=config).execute(f"{_SETUP}; SET lock_configuration = true")
 
 
 def connection() -> duckdb.DuckDBPyConnection:
     """This thread's own."""
     if not hasattr(_local, "connection"):
-        _local.connection = duckdb.connect(config=_SETTINGS).execute(_SETUP)
+        _local.connection = connect()
     found: duckdb.DuckDBPyConnection = _local.connection
     return found
 

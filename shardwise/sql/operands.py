@@ -7,7 +7,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from shardwise.records.columns import KIND_CODES, Column, FeatureId, Kind, SourcedColumns, SourceValues, offsets_of
+from shardwise.records.batch import Batch
+from shardwise.records.columns import KIND_CODES, Column, FeatureId, Kind, SourceValues, offsets_of
+from shardwise.sql.places import PLACES, place_array
 
 
 class Holds(IntEnum):
@@ -25,7 +27,10 @@ _HOLDS: dict[Kind, Holds] = {"int64": Holds.INT64, "float": Holds.FLOAT, "bytes"
 
 
 class Operand(NamedTuple):
-    """A feature, or in the records that lack it, the feature list of its name with the steps joined."""
+    """A feature, or in the records that lack it, the feature list of its name with the steps joined.
+
+    `_split`, `_shard` and `_record` stand for a record's place, unless it has a feature of that name.
+    """
 
     holds: NDArray[np.uint8]  # For each record.
     counts: NDArray[np.int64]
@@ -33,9 +38,11 @@ class Operand(NamedTuple):
     lists: dict[Holds, pa.Array]
 
     @staticmethod
-    def of(batch: SourcedColumns, name: str) -> "Operand":
+    def of(batch: Batch, name: str) -> "Operand":
         size = len(batch)
         operand = Operand(np.zeros(size, np.uint8), np.zeros(size, np.int64), np.zeros(size, np.int64), {})
+        if name in PLACES:
+            operand._add_place(place_array(name, batch.shard, batch.frames["index"]))
         for is_list in (True, False):
             if column := batch.column(FeatureId(name, is_list)):
                 operand._add(column, batch.source_values(column.feature))
@@ -48,8 +55,21 @@ class Operand(NamedTuple):
             lists = lists.cast(pa.large_list(pa.large_string()))
         return lists if are_all_wanted else lists.flatten()
 
+    def _add_place(self, values: pa.Array) -> None:
+        is_text = pa.types.is_string(values.type)
+        self.holds[:], self.counts[:], self.places[:] = (
+            Holds.TEXT if is_text else Holds.INT64,
+            1,
+            np.arange(len(values)),
+        )
+        self.lists[Holds.BLOB if is_text else Holds.INT64] = pa.LargeListArray.from_arrays(
+            np.arange(len(values) + 1), values.cast(pa.large_binary()) if is_text else values
+        )
+
     def _add(self, column: Column, source: SourceValues | None) -> None:
         """A condition on a table sees the table's own values, which the records may hold rounded."""
+        if column.feature.name in PLACES and not column.feature.is_list:
+            self.holds[column.rows] = self.counts[column.rows] = 0  # A key with no value hides the place too.
         cells = offsets_of(column.steps) if column.feature.is_list else np.arange(len(column.rows) + 1)
         is_taken = np.zeros(len(column.rows), bool)
         for kind, holds in _HOLDS.items():

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 from shardwise.errors import ShardwiseError
 from shardwise.sql import clock, engine
 
-_Node: TypeAlias = dict[str, Any]
+Node: TypeAlias = dict[str, Any]
 
 _BEYOND_ONE_RECORD = {"SUBQUERY": "a subquery", "WINDOW": "a window", "STAR": "a star", "PARAMETER": "a parameter"}
 
@@ -21,38 +21,42 @@ class Reference(NamedTuple):
     is_all_values: bool  # Written as lists.NAME.
 
     def __str__(self) -> str:
-        quoted = self.name if self.name.isidentifier() else '"{}"'.format(self.name.replace('"', '""'))
-        return f"lists.{quoted}" if self.is_all_values else quoted
+        name = self.name if self.name.isidentifier() else quoted(self.name)
+        return f"lists.{name}" if self.is_all_values else name
+
+
+def quoted(name: str) -> str:
+    return '"{}"'.format(name.replace('"', '""'))
 
 
 @lru_cache(maxsize=256)
 def references(text: str) -> tuple[Reference, ...]:
     """Raises ShardwiseError if the text is not one expression over one record."""
-    found: dict[Reference, _Node] = {}
-    _substitute(_parse(text), lambda reference: found.setdefault(reference, {}))
+    found: dict[Reference, Node] = {}
+    _substitute(parse_expression(text), lambda reference: found.setdefault(reference, {}))
     return tuple(found)
 
 
 def calls(text: str) -> set[clock.Call]:
     """The functions that the expression calls."""
-    return set(_calls(_substitute(_parse(text), lambda _: {})))
+    return set(_calls(_substitute(parse_expression(text), lambda _: {})))
 
 
 def first_term(text: str) -> str:
     """The expression up to its first AND or OR."""
-    node = _parse(text)
+    node = parse_expression(text)
     while node["class"] == "CONJUNCTION":
         node = node["children"][0]
-    return _text(node)
+    return text_of(node)
 
 
 def rewritten(text: str, replacements: Mapping[Reference, str], now: str | None = None) -> str:
     """The expression with SQL in place of each reference, and with its clock stopped at `now`."""
-    tree = _substitute(_parse(text), lambda reference: _parse(replacements[reference]))
-    return _text(_stop_clock(tree, now) if now else tree)
+    tree = _substitute(parse_expression(text), lambda reference: parse_expression(replacements[reference]))
+    return text_of(_stop_clock(tree, now) if now else tree)
 
 
-def _call_of(node: _Node) -> clock.Call | None:
+def _call_of(node: Node) -> clock.Call | None:
     return (node["function_name"].lower(), len(node["children"])) if node.get("class") == "FUNCTION" else None
 
 
@@ -70,22 +74,22 @@ def _stop_clock(node: Any, now: str) -> Any:
         return node
     node = {key: _stop_clock(value, now) for key, value in node.items()}
     if (call := _call_of(node)) and (sql := clock.fixed_at(now, call)):
-        return _parse(sql.replace("$1", "".join(map(_text, node["children"])))) | {"alias": node["alias"]}
+        return parse_expression(sql.replace("$1", "".join(map(text_of, node["children"])))) | {"alias": node["alias"]}
     return node
 
 
-def _text(node: _Node) -> str:
+def text_of(node: Node) -> str:
     statement = _serialized("NULL")
     statement["statements"][0]["node"]["select_list"] = [node]
     return engine.call("json_deserialize_sql", json.dumps(statement)).removeprefix("SELECT ")
 
 
-def _serialized(text: str) -> _Node:
-    tree: _Node = json.loads(engine.call("json_serialize_sql", f"SELECT {text}"))
+def _serialized(text: str) -> Node:
+    tree: Node = json.loads(engine.call("json_serialize_sql", f"SELECT {text}"))
     return tree
 
 
-def _parse(text: str) -> _Node:
+def parse_expression(text: str) -> Node:
     tree = _serialized(text)
     if tree["error"]:
         raise ShardwiseError(f"it is not valid SQL: {tree['error_message']}")
@@ -94,11 +98,11 @@ def _parse(text: str) -> _Node:
         raise ShardwiseError("it must be one condition, such as `price >= 0`, and not a query")
     if len(node["select_list"]) > 1 or node["select_list"][0]["alias"]:
         raise ShardwiseError("it must be one condition. Join several with AND or OR")
-    expression: _Node = node["select_list"][0]
+    expression: Node = node["select_list"][0]
     return expression
 
 
-def _substitute(node: Any, replace: Callable[[Reference], _Node], variables: frozenset[str] = frozenset()) -> Any:
+def _substitute(node: Any, replace: Callable[[Reference], Node], variables: frozenset[str] = frozenset()) -> Any:
     """`variables` are those of the lambdas around the node."""
     if isinstance(node, list):
         return [_substitute(each, replace, variables) for each in node]

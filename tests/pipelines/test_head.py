@@ -34,7 +34,7 @@ def test_long_lists_and_blobs_are_summarised_unless_full(tmp_path):
 def test_n_runs_on_into_the_next_shard(tmp_path):
     write_shards(tmp_path, [example(x=0), example(x=1)], [example(x=2), example(x=3)])
     assert [line["features"]["x"] for line in lines(tmp_path, "-n", 3)] == [[0], [1], [2]]
-    assert "Name the file" in shardwise("head", tmp_path, "--record", 1).err
+    assert [line["features"]["x"] for line in lines(tmp_path, "--record", 1, "-n", 2)] == [[1], [2]]
 
 
 def test_record_jumps_to_what_a_finding_names_even_past_damage(tmp_path):

@@ -2,7 +2,7 @@
 
 import itertools
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -14,13 +14,17 @@ from shardwise.records.columns import KIND_CODES, Column
 from shardwise.wording import storable
 
 
-def json_lines(batch: Batch, reader: MessageReader, any_message: bool = False) -> Iterator[str]:
-    """A line for each record of the batch. The reader takes those that are not Examples, or with `any_message` all."""
+def json_lines(batch: Batch, reader: MessageReader, any_message: bool, saved: Mapping[int, object]) -> Iterator[str]:
+    """A line for each record of the batch. The reader takes those that are not Examples, or with `any_message` all.
+
+    `saved` has the files that were written, by the index of their record.
+    """
     examples = itertools.repeat(None) if any_message else _examples(batch, reader.in_full)
     frames = zip(batch.chunk.frames.tolist(), batch.records.payloads(), examples, strict=False)
     for (index, offset, _), payload, example in frames:
         line = {"shard": storable(batch.shard.path), "record": index, "offset": offset}
-        yield _escape_controls(json.dumps(line | (example or reader.read(payload)), ensure_ascii=False))
+        files = {"saved": saved[index]} if index in saved else {}
+        yield escape_controls(json.dumps(line | (example or reader.read(payload)) | files, ensure_ascii=False))
 
 
 def _examples(batch: Batch, in_full: bool) -> Iterator[dict[str, Any] | None]:
@@ -63,7 +67,7 @@ def _cells(column: Column, in_full: bool) -> Iterator[list[Any] | None]:
         yield shortened(values, length, "values") if code else None
 
 
-def _escape_controls(line: str) -> str:
+def escape_controls(line: str) -> str:
     """JSON leaves some characters as they are that a terminal would act on."""
     return (
         line if line.isprintable() else "".join(char if char.isprintable() else json.dumps(char)[1:-1] for char in line)

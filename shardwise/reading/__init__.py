@@ -1,0 +1,1 @@
+"""Reads records on this machine, without Beam, for `shardwise.read`, `query` and `head`."""
