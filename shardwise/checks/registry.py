@@ -47,9 +47,11 @@ from shardwise.checks.values.constant_feature import ConstantFeature
 from shardwise.checks.values.content.content_mismatch import ContentMismatch
 from shardwise.checks.values.content.content_outlier import ContentOutlier
 from shardwise.checks.values.content.undecodable_content import UndecodableContent
+from shardwise.checks.values.degenerate_record import DegenerateRecord
 from shardwise.checks.values.invalid_box import InvalidBox
 from shardwise.checks.values.label_mismatch import LabelMismatch
 from shardwise.checks.values.list_mismatch import ListMismatch
+from shardwise.checks.values.padding_mismatch import PaddingMismatch
 from shardwise.checks.values.rare_spelling import RareSpelling
 from shardwise.checks.values.unshuffled import Unshuffled
 from shardwise.errors import ShardwiseError
@@ -74,6 +76,8 @@ CHECKS: tuple[type[Check[Any, Any]], ...] = (
     ListMismatch,
     InvalidBox,
     LabelMismatch,
+    DegenerateRecord,
+    PaddingMismatch,
     BlankValue,
     ConstantFeature,
     RareSpelling,

@@ -19,9 +19,12 @@ class Name:
 _PER_TOKEN = "masks?|types?|segments?|segmentation|positions?|pos|offsets?|starts?|ends?|spans?|weights?|map|lengths?"
 
 is_text = Name(
-    "tokens?|input ids|text|sentence|prompt|pieces?|wordpieces|subwords?|bpe", but=f"{_PER_TOKEN}|counts?|tags?"
+    "tokens?|input ids|text|sentence|prompt|pieces?|wordpieces|subwords?|bpe",
+    but=f"{_PER_TOKEN}|counts?|tags?|index|idx|indices|embeddings?|features|vector|bow",
 )
-is_about_tokens = Name(f"{_PER_TOKEN}|paddings?|shape|sizes?|boundaries|splits|counts?|tags?|masked lm|word ids")
+is_about_tokens = Name(
+    f"{_PER_TOKEN}|paddings?|shape|sizes?|boundaries|splits|counts?|tags?|masked lm|word ids|indices"
+)
 is_target = Name("labels?|targets?|decoder|masked lm")
 is_loss_mask = Name("(loss|labels?|targets?|lm|completion|response|assistant) (masks?|weights?)", but="attention")
 

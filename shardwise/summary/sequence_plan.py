@@ -4,8 +4,8 @@ A record at fault gets no vote wherever that can be helped, so that the plan is 
 """
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -42,7 +42,8 @@ def find_sequences(sample: Sample, config: Config) -> list[FoundSequence]:
     """In the order of their names. The work is done once for each sample."""
     if sample not in _found:
         roles = sampled_roles(sample, config)
-        found = (_describe(sample, feature, roles, config) for feature in _candidates(sample, roles, config))
+        features = _candidates(sample, roles, config)
+        found = (_describe(sample, each, roles, given_role(each, config) == "tokens") for each in features)
         _found[sample] = [each for each in found if each]
     return _found[sample]
 
@@ -67,32 +68,27 @@ def is_timed(roles: Mapping[FeatureId, Role]) -> bool:
     return not {"time", "calendar"}.isdisjoint(roles.values())
 
 
-def _candidates(sample: Sample, roles: Mapping[FeatureId, Role], config: Config) -> list[FeatureId]:
+def _candidates(sample: Sample, roles: Mapping[FeatureId, Role], config: Config) -> Iterator[FeatureId]:
     """A role rests on the first few records, which may all be empty, so other lists of integers are looked at too."""
-    found = []
     for feature, role in roles.items():
-        given = given_role(feature, config)
-        may_be = role in ("tokens", "vector", "label") or (role in ("mask", "category", "quantity") and _named(feature))
-        if given == "tokens" or (may_be and given in (None, "label") and not names.is_about_tokens(feature)):
-            column = sample.column(feature)
-            if column and len(column.ints) > max(len(column.rows), len(column.floats)):
-                is_ranking_item = feature.is_list and column.lengths.max() > 1
-                found += [feature] * (not is_ranking_item)
-    return found
-
-
-def _named(feature: FeatureId) -> bool:
-    return names.is_text(feature) or "tokens" in hints_of(feature.name)
+        hints = hints_of(feature.name)
+        if role in ("tokens", "vector", "label") or "key" in hints or "tokens" in hints or names.is_text(feature):
+            given, column = given_role(feature, config), sample.column(feature)
+            is_allowed = given == "tokens" or (given in (None, "label") and not names.is_about_tokens(feature))
+            has_lists = column and len(column.ints) > max(len(column.rows), len(column.floats))
+            # A feature list with several values a step holds a ranking list's items, or a vector for each step.
+            if column and has_lists and is_allowed and not (feature.is_list and column.lengths.max() > 1):
+                yield feature
 
 
 def _describe(
-    sample: Sample, feature: FeatureId, roles: Mapping[FeatureId, Role], config: Config
+    sample: Sample, feature: FeatureId, roles: Mapping[FeatureId, Role], is_given: bool
 ) -> FoundSequence | None:
     tokens = RowValues.of(sample, feature, "int64")
-    low, high, is_given = tokens.values.min(), tokens.values.max(), given_role(feature, config) == "tokens"
+    low, high = tokens.values.min(), tokens.values.max()
     if not is_given and (low < thresholds.LOWEST_TOKEN or high >= thresholds.MAX_VOCABULARY):
         return None
-    pad, pads_left = _padding(tokens)
+    pad, pads_left = _padding(sample, feature, tokens)
     has_few_ids = bool(high < thresholds.MIN_VOCABULARY)
     plain = TokenSequence(feature, pad, has_few_ids=has_few_ids).measure(sample)
     voters = _voters(plain)
@@ -100,43 +96,60 @@ def _describe(
     # A sequence that was cut off may lack its end token.
     ends = _usual_start([row[::-1] for row, is_full in voters if not is_full or pad is None])
     inside = np.concatenate([np.empty(0, np.int64), *(row for row, _ in voters)])
-    is_target = roles[feature] == "label" or names.is_target(feature)
-    has_mask = any(names.is_attention_mask(other) or names.is_padding_mask(other) for other in masks_among(roles))
-    is_text = is_given or names.is_text(feature) or (has_mask and (_named(feature) or roles[feature] == "tokens"))
-    has_vocabulary = high >= thresholds.MIN_VOCABULARY and tokens.sizes.max() >= thresholds.MIN_TOKENS
-    if not is_text:
-        is_framed = bool(starts or ends) and len(voters) >= thresholds.MIN_FRAMED
-        is_unused = not len(inside) or np.unique(inside).size <= _MAX_SPECIALS
-        if _are_numbers(feature, inside, roles, is_framed) or not (has_vocabulary or (is_unused and _named(feature))):
-            return None
-        is_text = is_framed
+    is_framed = any([*starts, *ends]) and len(voters) >= thresholds.MIN_FRAMED
+    what = "text" if is_given else _what(sample, feature, roles, inside, is_framed)
+    if what == "numbers":
+        return None
     is_full = plain.tokens.is_present & (plain.before + plain.after == 0)
-    is_fixed = np.ptp(tokens.sizes[tokens.is_present]) == 0
-    is_packed = _has_segments(sample, roles, tokens) or bool(
-        is_fixed and not starts and is_full.mean() > 1 - thresholds.MIN_PADDED
+    is_stream = np.ptp(tokens.sizes) == 0 and not starts and is_full.mean() > 1 - thresholds.MIN_PADDED
+    sequence = TokenSequence(
+        feature,
+        pad,
+        pads_left,
+        specials=tuple(sorted({*starts, *ends, *([0] if pad is None else [])})),
+        ends_with_pad=(not ends or pad != 0) and _keeps_one_pad(sample, roles, plain),
+        is_packed=bool(is_stream) or _has_segments(sample, roles, tokens),
+        has_few_ids=has_few_ids,
     )
-    specials = {*starts, *ends, *([0] if pad is None else [])}
-    ends_with_pad = (not ends or pad != 0) and _keeps_one_pad(sample, roles, plain)
-    sequence = TokenSequence(feature, pad, pads_left, tuple(sorted(specials)), ends_with_pad, is_packed, has_few_ids)
+    is_target = roles[feature] == "label" or names.is_target(feature)
     pad_share = float(np.mean(inside == pad)) if pad is not None and len(inside) else 0.0
-    return FoundSequence(sequence, is_text, is_target, bool(ends), pad_share)
+    return FoundSequence(sequence, what == "text", is_target, bool(ends), pad_share)
 
 
-def _are_numbers(
-    feature: FeatureId, inside: NDArray[np.int64], roles: Mapping[FeatureId, Role], is_framed: bool
-) -> bool:
-    """Whether a list that is not named as text may as well hold counts or readings, which are zero on a quiet day."""
+def _what(
+    sample: Sample, feature: FeatureId, roles: Mapping[FeatureId, Role], inside: NDArray[np.int64], is_framed: bool
+) -> Literal["text", "ids", "numbers"]:
+    """Numbers, such as counts or readings, are zero on a quiet day. Ids may be of words, or of a user's purchases."""
+    tokens = RowValues.of(sample, feature, "int64")
+    has_vocabulary = tokens.values.max() >= thresholds.MIN_VOCABULARY
+    is_named = names.is_text(feature) or "tokens" in hints_of(feature.name)
+    masks = (mask for mask in masks_among(roles) if names.is_attention_mask(mask) or names.is_padding_mask(mask))
+    has_mask = any(
+        np.mean(RowValues.of_numbers(sample, mask).sizes == tokens.sizes) > thresholds.MAJORITY for mask in masks
+    )
+    if names.is_text(feature) or (has_mask and (is_named or has_vocabulary)):
+        return "text" if has_vocabulary or is_framed or not are_measurements([inside]) else "numbers"
+    is_unused = is_named and np.unique(inside).size <= _MAX_SPECIALS
     is_sparse = len(inside) >= thresholds.MIN_TOKENS and np.mean(inside == 0) > thresholds.SPARSE_VECTOR
-    if is_sparse or are_measurements([inside]) or names.is_picture(feature):
-        return True
-    return not is_framed and (is_timed(roles) or names.may_be_readings(feature))
+    is_long = tokens.sizes.max() >= thresholds.MIN_TOKENS
+    if (
+        not ((has_vocabulary and is_long) or is_unused)
+        or is_sparse
+        or names.is_picture(feature)
+        or are_measurements([inside])
+    ):
+        return "numbers"
+    if is_framed:
+        return "text"
+    are_tags = roles[feature] == "category" and np.ptp(tokens.sizes) > 0
+    return "numbers" if are_tags or is_timed(roles) or names.may_be_readings(feature) else "ids"
 
 
 def masks_among(roles: Mapping[FeatureId, Role]) -> list[FeatureId]:
     return [feature for feature, role in roles.items() if role == "mask" or "mask" in hints_of(feature.name)]
 
 
-def _padding(tokens: RowValues) -> tuple[int | None, bool]:
+def _padding(sample: Sample, feature: FeatureId, tokens: RowValues) -> tuple[int | None, bool]:
     """The id of which records have runs at one end, far more often than chance gives, and whether that is the start."""
     rows = np.flatnonzero(tokens.sizes > _PADDING_RUN)
     starts, ends = tokens.offsets[rows], tokens.offsets[rows + 1]
@@ -146,12 +159,16 @@ def _padding(tokens: RowValues) -> tuple[int | None, bool]:
     for is_left, (run, other) in enumerate([(tails, heads), (heads, tails)]):
         is_run = (run == run[:, :1]).all(axis=1) & (run[:, :1] != other).any(axis=1)
         votes.update((value, bool(is_left)) for value in run[is_run, 0].tolist())
-    # Hidden prompts are runs of -100 at the start, and the ids that are used for padding beat a token that is repeated.
+    # The ids that are usual for padding beat a token that some records repeat.
     ranked = sorted(votes, key=lambda vote: (-votes[vote] * (thresholds.USUAL_PAD_WEIGHT if vote[0] <= 0 else 1), vote))
     for pad, is_left in ranked[:1]:
-        chance = np.mean((tails if is_left else heads)[:, 1] == pad) ** _PADDING_RUN
         least = (0 if pad <= 0 else thresholds.MIN_PADDED) if is_fixed else thresholds.MIN_PADDED_IN_BUCKETS
-        if votes[pad, is_left] > max(least, thresholds.PADDING_OVER_CHANCE * chance * (pad > 0)) * len(rows):
+        if pad > 0:
+            unpadded = TokenSequence(feature, pad).measure(sample).unpadded.sum()
+            share_inside = 1 - np.count_nonzero(tokens.values != pad) / unpadded
+            by_chance = thresholds.PADDING_OVER_CHANCE * share_inside**_PADDING_RUN
+            least = max(least, by_chance, 1 / len(rows) if len(rows) >= thresholds.MIN_RECORDS else 0)
+        if votes[pad, is_left] / len(rows) > least:
             return pad, is_left
     return None, False
 
@@ -169,9 +186,9 @@ def _voters(rows: MeasuredRows) -> list[tuple[NDArray[np.int64], bool]]:
 
 
 def _usual_start(rows: Sequence[NDArray[np.int64]]) -> list[int]:
-    """The tokens with which nearly all the rows start. It takes many rows to show a second."""
+    """The tokens with which nearly all the rows start. It takes several rows to show a second."""
     found: list[int] = []
-    for place in range(_MAX_SPECIALS if len(rows) >= thresholds.MIN_RECORDS else min(len(rows), 1)):
+    for place in range(_MAX_SPECIALS if len(rows) >= thresholds.MIN_FRAMED else min(len(rows), 1)):
         votes = Counter(int(row[place]) for row in rows if len(row) > place).most_common(1)
         if not votes or votes[0][1] < thresholds.SPECIAL_TOKEN_SHARE * len(rows):
             break

@@ -46,7 +46,7 @@ def _limit(sequence: TokenSequence, whole: Profile) -> int | None:
     if sequence.pad is not None or len(lengths.lengths) == 1:
         return (counts.step_range if sequence.feature.is_list else counts.length_range)[1]
     *others, longest = lengths.records[-_NEXT_LENGTHS - 1 :]
-    return lengths.lengths[-1] if longest >= thresholds.LENGTH_SPIKE * max(others) else None
+    return lengths.lengths[-1] if longest >= thresholds.LENGTH_SPIKE * sum(others) / len(others) else None
 
 
 def notes_on_tokens(context: Context) -> Iterator[str]:
