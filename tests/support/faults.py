@@ -9,12 +9,14 @@ import numpy as np
 from tests.support.datasets import ANIMALS, BOX, CLASS
 from tests.support.media import image, tensor
 from tests.support.records import NO_KIND, delimited, entry, example, ranking_list, write_shards
+from tests.support.sequences import Style, words
 
 RECORDS, SHARDS = 480, 6
 _PIXELS = np.random.default_rng(0)
 _JPEG, _GREY = image(_PIXELS), image(_PIXELS, mode="L")
 _PNG, _TENSOR, _SMALL_TENSOR = image(_PIXELS, "PNG"), tensor(_PIXELS), tensor(_PIXELS, (2, 4))
 _MASK, _PALETTE_MASK = image(_PIXELS, "PNG", mode="1"), image(_PIXELS, "PNG", mode="P")
+_BERT = Style(width=16)
 SCHEMA = 'feature { name: "id" type: INT } feature { name: "age" type: INT int_domain { min: 0 max: 120 } }'
 SPEC = "import tensorflow as tf\nFEATURES = {'age': tf.io.FixedLenFeature([], tf.int64)}"
 
@@ -86,6 +88,10 @@ def _city(rng):
     return {"city": rng.choice(["Paris", "Rome", "Oslo"])}
 
 
+def _tokenized(rng):
+    return _BERT.record(words(rng, rng.randint(2, 9)))
+
+
 def _shortened(name):
     return lambda record: {name: record[name][:-1]}
 
@@ -126,6 +132,8 @@ FAULTS = {
         True,
         files={"label_map": "\n".join(ANIMALS)},
     ),
+    "no text": Fault(("degenerate-record",), _tokenized, lambda record: _BERT.record([]), True),
+    "a mask of ones": Fault(("padding-mismatch",), _tokenized, lambda record: {"attention_mask": [1] * 16}, True),
     "a blank string": Fault(("blank-value",), _city, lambda record: {"city": " "}, True),
     "another spelling": Fault(("rare-spelling",), _city, lambda record: {"city": record["city"].lower() + " "}),
     "a cut image": Fault(("undecodable-content",), _photo, lambda record: {"image/encoded": _JPEG[:-40]}, True),
