@@ -21,7 +21,6 @@ import pyarrow.parquet as pq
 from benchmarks.nightly_tables import TABLES, Columns, Night, Table, labels, to_arrow
 from shardwise import Config, Report
 from shardwise.checks.inspection import context_for
-from shardwise.inputs.tables import find_shards_or_tables
 from shardwise.outputs.report.result import AuditResult, check_shards
 from shardwise.outputs.statistics.assembly import to_statistics
 from shardwise.records.batch import read_batches
@@ -32,6 +31,7 @@ from shardwise.state.sampling import Sample
 from shardwise.state.shard import profile_shard
 from shardwise.state.statistics.collector import collect
 from shardwise.summary.roles import sampled_roles
+from shardwise.summary.tables import find_records
 
 NIGHTS = 60
 FAULTY_NIGHTS = (14, 19, 31, 52)
@@ -44,7 +44,7 @@ def audited(columns: Columns, folder: Path, date: datetime.date, **settings: Any
         to_arrow(columns), folder / "night.parquet", compression="none", use_dictionary=False, write_statistics=False
     )
     config = Config(**{"history": folder / "history", "as_of": date, "fail_on": "warning"} | settings)
-    listing = find_shards_or_tables(str(folder / "night.parquet"), config)
+    listing = find_records(str(folder / "night.parquet"), config, "written")
     roles = sampled_roles(Sample(listing.shards, config.limits), config)
     context = context_for(listing, config, ProfilePlan(samples_hashes=True, roles=roles))
     batches = list(read_batches(listing.shards[0], config.limits))

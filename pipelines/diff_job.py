@@ -12,13 +12,13 @@ from shardwise.config.execution import Execution
 from shardwise.duplicates.multisets import MAX_PAIRED, SIDES, DiffCounts
 from shardwise.errors import ShardwiseError
 from shardwise.inputs import Inputs, Listing, Shard
-from shardwise.inputs.tables import find_shards_or_tables
 from shardwise.meter import OnProgress
 from shardwise.outputs.stored.difference import Difference, Side
 from shardwise.outputs.stored.finding import Example
 from shardwise.pipelines.job import running
 from shardwise.pipelines.runners import runner_for
 from shardwise.records.columns import FeatureId
+from shardwise.summary.tables import find_records
 from shardwise.transforms import ReadShards
 from shardwise.transforms.diff import CompareSides
 from shardwise.wording import listed, storable
@@ -61,7 +61,7 @@ def diff(
 
 
 def _shards(inputs: Inputs, config: Config) -> tuple[Shard, ...]:
-    listing = find_shards_or_tables(inputs, config, is_compared=True)
+    listing = find_records(inputs, config, "compared")
     if tables := [path for path, reason in listing.skipped if reason == "table"]:
         print(f"warning: Tables beside the shards were not compared: {listed(tables)}.", file=sys.stderr)
     return listing.shards

@@ -1,5 +1,7 @@
 """Validates `--history` before an audit reads or removes anything."""
 
+from functools import partial
+
 from shardwise.config import Config
 from shardwise.drift.history.deletion import refuse_if_deleted
 from shardwise.drift.history.store import open_history
@@ -8,10 +10,31 @@ from shardwise.inputs import Inputs, Listing, find_shards
 from shardwise.outputs.stored.baseline import find_baseline
 from shardwise.pipelines.job import check_writable
 from shardwise.pipelines.runners.runner import Runner
+from shardwise.records.columns import FeatureId, Kind
+from shardwise.summary.feature import SplitSummary
+from shardwise.summary.tables import with_table_schema
 
 
 def find_shards_as_before(inputs: Inputs, config: Config) -> Listing:
-    """As `find_shards`, but a lone train/ stays a split if the history or the baseline has one of that name."""
+    """As `find_records`, but splits and the kinds of a table's columns stay as the history or the baseline has them."""
+    return with_table_schema(_with_earlier_splits(inputs, config), config, "read", partial(_earlier_kinds, config))
+
+
+def _earlier_kinds(config: Config) -> dict[FeatureId, Kind]:
+    """A night on which every price is whole has not changed its schema. A night that failed teaches nothing."""
+    summaries: list[SplitSummary] = []
+    if config.baseline and (baseline := find_baseline(config.baseline, config.allow_missing_baseline)):
+        summaries += baseline.summaries.values()
+    kinds = {feature: each.kinds[0] for split in summaries for feature, each in split.features.items() if each.kinds}
+    for night in open_history(config.history, config.as_of).earlier.nights if config.history else ():
+        changed = set() if night.accepted else {subject.feature for subject in night.changed}
+        features = (item for split in night.splits.values() for item in split.features.items())
+        kinds |= {feature: each.kinds[0] for feature, each in features if each.kinds and feature not in changed}
+    return kinds
+
+
+def _with_earlier_splits(inputs: Inputs, config: Config) -> Listing:
+    """A lone train/ stays a split if the history or the baseline has one of that name."""
     listing = find_shards(inputs, find_splits=config.find_splits)
     hints = listing.split_hints
     if config.find_splits is not None or hints.found or not hints.likely:

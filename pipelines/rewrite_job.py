@@ -12,14 +12,14 @@ from shardwise import storage
 from shardwise.config import Config
 from shardwise.config.rewriting import NormalizeSettings, OutputFormat
 from shardwise.errors import ShardwiseError
-from shardwise.inputs import Inputs, find_shards
+from shardwise.inputs import Inputs
 from shardwise.inputs.splits import pooling_warning
-from shardwise.inputs.tables import find_shards_or_tables
 from shardwise.meter import OnProgress
 from shardwise.outputs.stored.manifest import Manifest, load_manifest
 from shardwise.pipelines.job import claimed, running
 from shardwise.pipelines.runners import runner_for
 from shardwise.rewriting.job import TABLES
+from shardwise.summary.tables import find_records
 from shardwise.transforms import RewriteShards
 from shardwise.transforms.plan import ReadToPlan
 
@@ -56,17 +56,16 @@ def convert(
 ) -> Manifest | None:
     """Write the inputs' records in the format `to`, or the config's `rewrite.to`, and return the manifest.
 
-    The inputs may be Parquet files. A record is changed only by a rule in the config. Otherwise it works like
-    `normalize`.
+    A record is changed only by a rule, or to have a given schema's kinds. Otherwise it works like `normalize`.
     """
     config = config or Config()
     if (to := to or config.rewrite.to) is None:
         raise ShardwiseError("No format was given. Add --to parquet, jsonl, array-record or tfrecord.")
     if to == "array-record" and importlib.util.find_spec("array_record") is None:
         raise ShardwiseError("Writing ArrayRecord files needs their library. Run: pip install array-record")
-    config = _writing(config, to).model_copy(update={"schema_file": None, "schema_text": None})
+    config = _writing(config, to)
     # Without a plan, records of any message are copied byte for byte.
-    needs_plan = to in TABLES or config.normalize != NormalizeSettings()
+    needs_plan = to in TABLES or config.has_schema or config.normalize != NormalizeSettings()
     return _rewrite(inputs, storage.absolute(out), config, on_progress, normalizes=needs_plan)
 
 
@@ -86,10 +85,7 @@ def _rewrite(
         raise ShardwiseError("A dry run writes no output files, so it cannot be used with --no-wait.")
     runner = runner_for(config)
     config = runner.config
-    is_conversion = config.rewrite.to is not None
-    listing = (
-        find_shards_or_tables(inputs, config) if is_conversion else find_shards(inputs, find_splits=config.find_splits)
-    )
+    listing = find_records(inputs, config, "written")
     if listing.split_hints.pooled:  # Before the work starts, and even if the job is not waited for.
         print(f"warning: {pooling_warning(listing.split_hints.pooled)}", file=sys.stderr)
     folders = [out, *([storage.absolute(config.rewrite.rejects)] if config.rewrite.rejects else [])]

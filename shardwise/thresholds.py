@@ -274,6 +274,10 @@ SEGMENT_MISSING = Margin(0.6, 3)
 SEGMENT_GAPS = 0.1  # If some segment often lacks a feature in more of its records, outages are routine there.
 LOST_SOURCE = 0.05  # A category of this share that has gone explains a change of volume, and of other features.
 
+# Tables that are text
+
+CELLS_OF_PLAIN_TEXT = 1000  # A column with so many more texts than numbers was not meant as numbers.
+
 # Changes of schema
 
 RARE_BY_CHANCE = 1e-4  # A rare feature that has come or gone is only a note, unless chance is less likely than this.

@@ -13,6 +13,7 @@ from shardwise.inputs import Inputs, Listing, Shard, find_shards
 from shardwise.records.batch import Batch, read_batches
 from shardwise.records.chunks import WHOLE, Span
 from shardwise.records.spans import Walk, guess_walk, join_walks, strides_for
+from shardwise.summary.tables import with_table_schema
 from shardwise.transforms import counters
 from shardwise.transforms.coders import BatchCoder
 from shardwise.transforms.progress import Progress
@@ -79,6 +80,7 @@ class ReadShards(ReadBatches):
     def __init__(self, inputs: Inputs | Listing, *, config: Config | None = None) -> None:
         config = config or Config()
         listing = inputs if isinstance(inputs, Listing) else find_shards(inputs, find_splits=config.find_splits)
+        listing = with_table_schema(listing, config, "written")
         super().__init__(listing.shards, config.limits, Execution.of(config).workers)
 
 

@@ -85,7 +85,7 @@ def reshard(**flags: Any) -> int:
     return _run("reshard", flags)
 
 
-@click.command(short_help="Convert records to or from Parquet, JSON lines and ArrayRecord.")
+@click.command(short_help="Convert between records and tables, or to and from ArrayRecord.")
 @click.option(
     "--to",
     "rewrite__to",
@@ -93,9 +93,10 @@ def reshard(**flags: Any) -> int:
     help="The format to write.",
 )
 @_rewrite_options
+@click.option("--schema", metavar="FILE", help="Give the features this text or binary schema's kinds.")
 @_filter_options
 def convert(**flags: Any) -> int:
-    """Write records in another format, or make TFRecords from a Parquet table.
+    """Write records in another format, or make TFRecords from CSV, JSON lines or Parquet.
 
     INPUT is a file, a folder, a glob or name@N. Whatever follows `--` is passed to Beam.
     """

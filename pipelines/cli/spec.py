@@ -33,18 +33,19 @@ if TYPE_CHECKING:
 def spec(form: str, sample: int | None, write_tfds: bool, **flags: Any) -> None:
     """Read every record, and print what parses them: a tf.data module, TFDS features, a TFX schema or JSON."""
     from shardwise.checks.planning import plan_profiles
-    from shardwise.inputs import find_shards
     from shardwise.pipelines.cli.console import progress_bar
     from shardwise.state.profiling import ProfiledDataset, merge_profiles, profile_shards
     from shardwise.summary.schemas.inference import infer_schema
+    from shardwise.summary.tables import find_records
 
     config, inputs = configure(flags)
     config = config.model_copy(update={"decode": False})  # It would change nothing in a spec.
     if sample and write_tfds:
         raise ShardwiseError("--write-tfds needs exact shard lengths, so it cannot be used with --sample.")
-    listing = find_shards(inputs, find_splits=config.find_splits)
     # A shared config may name a schema or a spec that this command is about to write.
-    plan = plan_profiles(listing, config.model_copy(update={"schema_file": None, "spec": None}))
+    without_contracts = config.model_copy(update={"schema_file": None, "spec": None})
+    listing = find_records(inputs, without_contracts, "read")
+    plan = plan_profiles(listing, without_contracts)
     with progress_bar("Reading") as on_progress:
         shards = profile_shards(listing, plan, config.workers, sample, on_progress)
         found = ProfiledDataset(*merge_profiles(shards, config.limits.feature_names), listing.root, bool(sample))

@@ -3,7 +3,7 @@
 import os
 import posixpath
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import compress
 from typing import NamedTuple, TypeAlias
 
@@ -23,6 +23,7 @@ from shardwise.inputs.splits import (
     split_in_path,
 )
 from shardwise.inputs.table_file import TableFile
+from shardwise.inputs.tables import find_tables
 from shardwise.wording import listed
 
 _Path: TypeAlias = str | os.PathLike[str]
@@ -91,16 +92,19 @@ def find_shards(inputs: Inputs, *, find_splits: bool | None = None) -> Listing:
 
     A mapping gives each input's split by name. Otherwise, and under the key None, splits come from TFX's and TFDS's
     paths, and from names such as `train/` and `test.tfrecords` where those divide the files. `find_splits=True` takes
-    even a lone such name, and False takes none. Raises ShardwiseError if any input matches no shard.
+    even a lone such name, and False takes none. CSV, JSON lines and Parquet are shards too, unless they lie beside
+    shards of records. Raises ShardwiseError if any input matches no shard.
     """
-    return list_sources(resolve_inputs(inputs), find_splits)
+    named = list(_named(inputs))
+    sources, tables = find_tables([(split, resolve(given)) for split, given in named])
+    listing = _list_sources([(*each, source) for each, source in zip(named, sources, strict=True)], find_splits)
+    if not tables:
+        return listing
+    shards = tuple(shard._replace(table=tables.get(shard.path)) for shard in listing.shards)
+    return replace(listing, shards=shards)
 
 
-def resolve_inputs(inputs: Inputs) -> list[Resolved]:
-    return [(split, given, resolve(given)) for split, given in _named(inputs)]
-
-
-def list_sources(sources: Sequence[Resolved], find_splits: bool | None) -> Listing:
+def _list_sources(sources: Sequence[Resolved], find_splits: bool | None) -> Listing:
     found: dict[object, tuple[storage.File, str | None, Source]] = {}
     skipped = {}
     aliases = []

@@ -6,11 +6,13 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 from shardwise import storage
 from shardwise.errors import ShardwiseError
 from shardwise.inputs.side_files import takes_by_name
 from shardwise.inputs.sources import Source
+from shardwise.inputs.table_file import WrittenColumn
 from shardwise.storage.journal import JOURNAL
 
 MANIFEST = "manifest.json"
@@ -26,6 +28,7 @@ class ManifestEntry(NamedTuple):
     size: int
     crc32c: int
     had_drops: bool = False  # Whether the rewrite dropped any feature.
+    columns: tuple[WrittenColumn, ...] = ()  # Of JSON lines.
 
 
 class Mismatches(NamedTuple):
@@ -78,8 +81,16 @@ def _entries(folder: str, manifest: Mapping[str, list[dict[str, Any]]]) -> dict[
     if not {"format_version", "records_written"} <= set(manifest):
         raise ValueError("another tool wrote it")
     had_drops = any(change["action"] == "dropped" for change in manifest.get("changes", ()))
+    columns = tuple(
+        WrittenColumn._make(column[key] for key in WrittenColumn._fields)._replace(
+            feature=unquote(column["feature"], errors="surrogateescape")
+        )
+        for column in manifest.get("columns", ())
+    )
     return {
-        f"{folder}/{shard['path']}": ManifestEntry(shard["records"], shard["bytes"], shard["crc32c"], had_drops)
+        f"{folder}/{shard['path']}": ManifestEntry(
+            shard["records"], shard["bytes"], shard["crc32c"], had_drops, columns
+        )
         for shard in manifest["shards"]
     }
 

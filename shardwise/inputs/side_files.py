@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from shardwise.inputs.links import names_within
 from shardwise.inputs.sources import Source
+from shardwise.inputs.table_file import TableFormat
 
 INDEX_SUFFIX = r"[._](idx|index|tfindex|tfrecord_index)$"
 
@@ -27,8 +28,12 @@ _PATTERNS = {
     ),
 }
 _COMPILED = {reason: re.compile(pattern, re.IGNORECASE) for reason, pattern in _PATTERNS.items()}
-# pandas' own examples put the codec last, though it is the pages that are compressed and not the file.
-_NAMED_AS_PARQUET = re.compile(r"\.(parquet|parq|pqt?)(\.(gz|gzip|snappy|zstd?|lz4|br|brotli))?$", re.IGNORECASE)
+_CODEC = r"(\.(gz|gzip|deflate|bz2|snappy|zstd?|lz4|br|brotli|xz|zip))?$"
+_NAMED_AS_TABLE: dict[TableFormat, re.Pattern[str]] = {
+    "parquet": re.compile(rf"\.(parquet|parq|pqt?){_CODEC}", re.IGNORECASE),
+    "csv": re.compile(rf"\.[ct]sv{_CODEC}", re.IGNORECASE),
+    "jsonl": re.compile(rf"\.(jsonl?|ndjson){_CODEC}", re.IGNORECASE),
+}
 _NAMED_AS_SHARD = re.compile(r"/[^./][^/]*(\.(tfrec|(tf_?)?records?)|-of-\d+)(\.\w+)?$")
 
 
@@ -36,14 +41,22 @@ def side_file_reason(source: Source, full_path: str) -> str | None:
     """What kind of side file this is, or None if it should be read."""
     path = f"/{source.relative(full_path)}"
     reason = next((reason for reason, pattern in _COMPILED.items() if pattern.search(path)), None)
-    if reason in (None, "documentation", "table") and source.takes_parquet and is_named_parquet(path):
+    if source.takes_tables and reason in (None, "documentation", "table") and format_by_name(path):
+        return None
+    if source.takes_tables and reason == "metadata" and _is_json_data(source, path):
         return None
     # license_plates.tfrecord is data.
     return None if reason in ("documentation", "table") and _NAMED_AS_SHARD.search(path) else reason
 
 
-def is_named_parquet(path: str) -> bool:
-    return bool(_NAMED_AS_PARQUET.search(path))
+def format_by_name(path: str) -> TableFormat | None:
+    return next((name for name, pattern in _NAMED_AS_TABLE.items() if pattern.search(path)), None)
+
+
+def _is_json_data(source: Source, path: str) -> bool:
+    """Most *.json files are metadata, but Spark gives that ending to JSON lines, and a user may ask for it."""
+    is_asked_for = format_by_name(source.pattern or "") == "jsonl"
+    return format_by_name(path) == "jsonl" and (is_asked_for or bool(re.search(r"/part-[^/]*$|-of-\d+\.[^/]*$", path)))
 
 
 def is_named_as_shard(path: str) -> bool:

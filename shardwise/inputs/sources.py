@@ -20,7 +20,7 @@ class Source:
     folder: str
     pattern: str | None
     files: tuple[File, ...]
-    takes_parquet: bool = False  # Whether Parquet files are its data, and not side files.
+    takes_tables: bool = False  # Whether tables are its data, and not side files.
 
     def relative(self, path: str) -> str:
         return path[len(self.folder) :].lstrip("/")

@@ -2,8 +2,9 @@
 
 import contextlib
 import datetime
-from collections.abc import Iterator
-from typing import IO, Any
+import io
+from collections.abc import Callable, Iterator
+from typing import IO, Any, cast
 
 import duckdb
 import fsspec
@@ -14,6 +15,9 @@ from shardwise.inputs import Shard
 
 SHARD_URL = "shard://file"  # A shard's own path could be taken for a pattern, or for a store that needs an extension.
 
+Content = Callable[[], io.IOBase]
+
+_UNKNOWN_SIZE = 1 << 50  # DuckDB reads text until a read gives nothing.
 _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
@@ -27,27 +31,33 @@ class _OneFile(fsspec.AbstractFileSystem):
     protocol = "shard"
     cachable = False
 
-    def __init__(self, shard: Shard, opened: contextlib.ExitStack) -> None:
+    def __init__(self, shard: Shard, opened: contextlib.ExitStack, content: Content | None) -> None:
         super().__init__()
         self._shard = shard
+        self._content = content
         self._opened = opened
 
     def info(self, path: str, **_: Any) -> dict[str, object]:
-        return {"name": path, "size": self._shard.size, "type": "file"}
+        return {"name": path, "size": _UNKNOWN_SIZE if self._content else self._shard.size, "type": "file"}
 
     def modified(self, path: str) -> object:
         return datetime.datetime.fromtimestamp(self._shard.modified, datetime.UTC)
 
     def _open(self, path: str, *_: Any, **__: Any) -> IO[bytes]:
-        return self._opened.enter_context(contextlib.closing(storage.at(self._shard.path).open(self._shard.path)))
+        path = self._shard.path
+        file = cast(IO[bytes], self._content()) if self._content else storage.at(path).open(path)
+        return self._opened.enter_context(contextlib.closing(file))
 
 
 @contextlib.contextmanager
-def connected_to(shard: Shard) -> Iterator[duckdb.DuckDBPyConnection]:
-    """A connection in UTC, on which SHARD_URL is the shard. DuckDB's errors are raised as ArrowInvalid."""
+def connected_to(shard: Shard, content: Content | None = None) -> Iterator[duckdb.DuckDBPyConnection]:
+    """A connection in UTC, on which SHARD_URL is the shard, or else what `content` opens, to be read forwards.
+
+    DuckDB's errors are raised as ArrowInvalid.
+    """
     with contextlib.ExitStack() as opened, duckdb.connect(config=_SETTINGS) as connection:
         try:
-            connection.register_filesystem(_OneFile(shard, opened))
+            connection.register_filesystem(_OneFile(shard, opened, content))
             connection.execute("SET TimeZone = 'UTC'; SET enable_external_file_cache = false")
             connection.execute("SET enable_progress_bar = false; SET arrow_large_buffer_size = true")
             yield connection

@@ -24,6 +24,7 @@ class Fault(Enum):
     BAD_GROUP = "a damaged group of records in an ArrayRecord file"
     BAD_INDEX = "a damaged index, block header or padding in an ArrayRecord file"
     NO_INDEX = "an end before the end of its ArrayRecord index"
+    BAD_ROW = "a bad row"
 
     UNREADABLE = "a failure to read"
     BAD_READ = "wrong bytes in one read, and other bytes in the next"

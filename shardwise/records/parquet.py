@@ -9,13 +9,14 @@ import errno
 import itertools
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from typing import IO
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from shardwise import storage
 from shardwise.inputs import Shard
 from shardwise.records.table_columns import NamedArray, TableRows, leaves
 
@@ -31,8 +32,13 @@ _BUFFER_SIZE = 1 << 20
 _UNNAMED_INDEX = re.compile(r"__index_level_(\d+)__|__null_dask_index__")
 
 
-def read_parquet(shard: Shard, opened: IO[bytes], chunk_size: int) -> Iterator[TableRows]:
+def read_parquet(shard: Shard, chunk_size: int) -> Iterator[TableRows]:
     """In batches that make about `chunk_size` bytes of records."""
+    with closing(storage.at(shard.path).open(shard.path)) as opened:
+        yield from _read_file(shard, opened, chunk_size)
+
+
+def _read_file(shard: Shard, opened: IO[bytes], chunk_size: int) -> Iterator[TableRows]:
     try:
         file = pq.ParquetFile(opened, buffer_size=_BUFFER_SIZE)
     except OSError as error:

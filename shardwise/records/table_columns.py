@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from decimal import Decimal
 from itertools import zip_longest
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +18,7 @@ from shardwise.records.table_rules import ColumnRules, Loss, TableRules, Trait
 NO_KIND = -1
 
 _FLOAT32_WHOLE = 2**24  # Up to here, float32 holds every integer.
+_FLOAT32_DIGITS = 6  # It keeps every decimal that has no more.
 _MICROSECONDS = {"s": 10**6, "ms": 1000, "us": 1}
 _UNITS_OF_TIMES = {pa.time32("s"): "s", pa.time32("ms"): "ms", pa.time64("us"): "us", pa.time64("ns"): "ns"}
 _DAY = 86_400 * 10**6
@@ -30,6 +31,7 @@ class NamedArray(NamedTuple):
     array: pa.Array
     nulls_have_keys: bool = False  # Whether a null stands for a key with no kind, and not for no key.
     nanoseconds: pa.Array | None = None  # Times that need more than 64 bits, read again in a unit that wraps around.
+    is_remainder: bool = False  # Whether it has the cells that the column before it, of the same name, could not hold.
 
 
 class TableRows(NamedTuple):
@@ -206,12 +208,27 @@ class _Converter:
         with np.errstate(over="ignore"):
             floats = doubles.astype(np.float32)
         is_changed = is_finite & (floats.astype(np.float64) != numbers)
+        if is_changed.any():
+            is_changed[is_changed] = ~self._print_back(floats[is_changed], numbers[is_changed])
         self._note(Trait.LARGE, is_changed & (np.abs(doubles) > _FLOAT32_WHOLE))
         if (is_finite & np.isinf(floats)).any():
             self.refuse(Loss.OVERFLOW)
         elif is_changed.any() and not self._rule.lossy:
             self.refuse(Loss.ROUNDED)
         return _Typed("float", pa.array(floats), values, is_changed)
+
+    def _print_back(self, floats: NDArray[np.float32], numbers: NDArray[Any]) -> NDArray[np.bool_]:
+        """Whether each number is the shortest decimal of its float32, as 19.99 is."""
+        texts = pa.array(floats).cast(pa.string())
+        if numbers.dtype == np.float64:
+            are_same = texts.cast(pa.float64()).to_numpy() == numbers
+        else:
+            are_same = np.array(list(map(Decimal, texts.to_pylist())), object) == numbers
+        is_large = np.abs(floats) > _FLOAT32_WHOLE
+        if self._rule.cast != "float" and is_large.any():  # An id such as 123456790 prints back by chance.
+            digits = pc.replace_substring_regex(texts, r"0*(e.*)?$|[-.]", "")
+            are_same &= ~is_large | (pc.binary_length(digits).to_numpy() <= _FLOAT32_DIGITS)
+        return np.asarray(are_same, bool)
 
     def _times(self, values: pa.Array, nanoseconds: pa.Array | None) -> _Typed:
         counts, unit = _counts(values), _unit(values.type)

@@ -1,6 +1,6 @@
 """What the config's rules say about a table's column, and which rule to advise where they allow too little."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
@@ -33,6 +33,15 @@ class Loss(Enum):
     TOO_DEEP = "has lists nested more than two deep, which an Example cannot hold"
     NO_MICROSECONDS = "has times that are no int64 number of microseconds"
     TYPE = "has a type that an Example cannot hold"
+
+
+_WHEN_READ = {
+    Loss.ROUNDED: "They are read to about 7 digits.",
+    Loss.OVERFLOW: "They are read as text.",
+    Loss.NOT_INT64: "They are read as text.",
+    Loss.NANOSECONDS: "They are rounded down.",
+    Loss.NULLS: "The nulls are left out.",
+}
 
 
 @dataclass
@@ -80,18 +89,31 @@ class ColumnRules:
 class TableRules:
     """The rules for the columns of one file."""
 
-    def __init__(self, settings: NormalizeSettings) -> None:
+    def __init__(self, settings: NormalizeSettings, kinds: Mapping[FeatureId, Kind] | None = None) -> None:
+        """`kinds` are a schema's, which count as a `cast` where a rule has none."""
         self._settings = settings
+        self._kinds = kinds or {}
         self._columns: dict[FeatureId, ColumnRules] = {}
 
     def __getitem__(self, feature: FeatureId) -> ColumnRules:
         if feature not in self._columns:
-            self._columns[feature] = ColumnRules(self._rule(feature))
+            rule = self._rule(feature)
+            kind = self._kinds.get(feature._replace(name=rule.rename or feature.name))
+            if kind and not rule.cast and not rule.drop:
+                rule = rule.model_copy(update={"cast": kind})
+            self._columns[feature] = ColumnRules(rule)
         return self._columns[feature]
 
     @property
     def has_losses(self) -> bool:
         return any(column.losses for column in self._columns.values())
+
+    def allow_losses(self) -> Iterator[str]:
+        """Forgets the losses so far, and gives a sentence on each."""
+        for feature, column in self._columns.items():
+            for loss in sorted(column.losses, key=lambda loss: loss.name):
+                yield f"{feature} {loss.value}. {_WHEN_READ.get(loss, 'It is left out.')}"
+            column.losses.clear()
 
     def check(self, outcome: str) -> None:
         """Raises ShardwiseError for the losses so far, with the rules that allow or avoid them."""

@@ -3,21 +3,23 @@
 A reader turns a file of one format into Arrow columns. All that follows is the same for every format.
 """
 
+import errno
+import sys
 from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import closing
-from typing import IO, NamedTuple
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from shardwise import storage
-from shardwise.config import Limits
+from shardwise.config import Config, Limits
 from shardwise.errors import ShardwiseError
-from shardwise.inputs import Shard
+from shardwise.inputs import Listing, Shard
 from shardwise.inputs.table_file import TableFile, TableFormat
 from shardwise.records.chunks import Chunk
-from shardwise.records.columns import KIND_CODES, FeatureId, SourceValues, offsets_of
+from shardwise.records.columns import KIND_CODES, FeatureId, Kind, SourceValues, offsets_of
 from shardwise.records.containers import unlike_manifest
 from shardwise.records.faults import Fault, Faults, Incidents
 from shardwise.records.frames import FRAME, FRAMING_SIZE, FramedRecords
@@ -25,7 +27,9 @@ from shardwise.records.parquet import read_parquet
 from shardwise.records.shard_file import Checkpoint, ShardFile
 from shardwise.records.table_columns import NamedArray, TableFeature, TableRows, features_of
 from shardwise.records.table_rules import Loss, TableRules
-from shardwise.records.tally import Location
+from shardwise.records.table_schema import with_schema
+from shardwise.records.tally import Location, Tally
+from shardwise.records.text_tables import read_csv, read_json_lines
 from shardwise.scanner.rewriting import Splicer, frame
 
 _EMPTY_ITEM = b"\n\0"
@@ -33,41 +37,64 @@ _ROUNDINGS = {Loss.ROUNDED, Loss.OVERFLOW, Loss.NOT_INT64, Loss.NANOSECONDS, Los
 
 
 class _Reader(NamedTuple):
-    """`read` takes a shard, its open file and a chunk's size. It raises OSError or ArrowException on a bad file."""
+    """`read` takes a shard and a chunk's size. It raises OSError or ArrowException on a bad file."""
 
     name: str
-    read: Callable[[Shard, IO[bytes], int], Iterator[TableRows]]
+    read: Callable[[Shard, int], Iterator[TableRows]]
 
 
-_READERS: Mapping[TableFormat, _Reader] = {"parquet": _Reader("Parquet", read_parquet)}
+_READERS: Mapping[TableFormat, _Reader] = {
+    "parquet": _Reader("Parquet", read_parquet),
+    "csv": _Reader("CSV", read_csv),
+    "jsonl": _Reader("JSON lines", read_json_lines),
+}
 
 
 def read_table(shard: Shard, table: TableFile, limits: Limits, chunk_size: int) -> Generator[Chunk, None, None]:
-    """Raises ShardwiseError for a value that an Example cannot hold exactly, unless the rules allow that."""
+    """Raises ShardwiseError for a value that an Example cannot hold, if it is to be written and no rule allows that."""
+    if not table.use:  # As `find_shards` alone leaves it.
+        [shard] = with_schema(Listing((shard,)), Config(), "written", {}, {}).shards
+        table = shard.table or table
     count = offset = reported = 0
-    faults: Faults = {}
-    reader, rules = _READERS[table.format], TableRules(table.rules)
+    faults = _bad_rows(shard, table)
+    reader, rules = _READERS[table.format], _rules(shard, table)
     try:
-        with closing(storage.at(shard.path).open(shard.path)) as opened:
-            for rows in reader.read(shard, opened, chunk_size):
-                features = _features(rows, table, rules)
-                is_first, first, count = not count, count, count + rows.size
-                if rules.has_losses:  # The rest is read too, since the advice must suit all of a column's values.
-                    continue
-                records = _as_records(features, rows, limits, first, offset)
-                offset += len(records.window)
-                done = int(shard.size * rows.progress)
-                sources = _sources(features)
-                yield Chunk(shard, "none", *records, {}, done - reported, is_first, None, source_values=sources)
-                reported = done
-        rules.check("compared" if table.is_compared else "written")
+        for rows in reader.read(shard, chunk_size):
+            features = _features_to_read(rows, table, rules) if table.use == "read" else _features(rows, table, rules)
+            is_first, first, count = not count, count, count + rows.size
+            if rules.has_losses:  # The rest is read too, since the advice must suit all of a column's values.
+                continue
+            records = _as_records(features, rows, limits, first, offset)
+            offset += len(records.window)
+            done = int(shard.size * rows.progress)
+            sources = _sources(features)
+            yield Chunk(shard, "none", *records, faults, done - reported, is_first, None, source_values=sources)
+            faults, reported = {}, done
+        rules.check(table.use or "written")
+        if table.layout and count != table.layout.rows:
+            raise OSError(errno.EIO, f"one read gave {table.layout.rows:,} rows, and the next {count:,}")
         if shard.manifest_entry:
-            faults = unlike_manifest(shard, count, _checksum(shard))
+            faults = {**faults, **unlike_manifest(shard, count, _checksum(shard))}
     except (OSError, pa.ArrowException, UnicodeDecodeError) as error:
         reason = getattr(error, "strerror", None) or f"it is not sound {reader.name} after row {count:,} ({error})"
-        faults = {Fault.UNREADABLE: Incidents.at(Location(shard.path, count, offset), reason)}
+        faults = {**faults, Fault.UNREADABLE: Incidents.at(Location(shard.path, count, offset), reason)}
     nothing = FramedRecords(np.empty(0, np.uint8), offset, np.empty(0, FRAME))
     yield Chunk(shard, "none", *nothing, faults, shard.size - reported, not count, count)
+
+
+def _bad_rows(shard: Shard, table: TableFile) -> Faults:
+    """They go with the first chunk, so that even a reader who stops there hears of them."""
+    if not table.layout or not (bad := table.layout.bad_rows).total:
+        return {}
+    places = tuple(Location(shard.path, *place) for place in bad.first)
+    return {Fault.BAD_ROW: Incidents(Tally(bad.total, places), detail=bad.detail)}
+
+
+def _rules(shard: Shard, table: TableFile) -> TableRules:
+    written = shard.manifest_entry.columns if shard.manifest_entry else ()
+    floats = (FeatureId(each.feature, is_list) for each in written if each.kind == "float" for is_list in (False, True))
+    kinds: dict[FeatureId, Kind] = dict.fromkeys(floats, "float")
+    return TableRules(table.rules, kinds | {FeatureId(*feature): kind for feature, kind in table.kinds})
 
 
 def _checksum(shard: Shard) -> int:
@@ -81,14 +108,33 @@ def _checksum(shard: Shard) -> int:
 def _features(rows: TableRows, table: TableFile, rules: TableRules) -> list[TableFeature]:
     names = {column.name for column in rows.columns}
     partition = [NamedArray(name, pa.repeat(value, rows.size)) for name, value in table.partition if name not in names]
-    features: dict[FeatureId, TableFeature] = {}
+    features: dict[tuple[FeatureId, bool], TableFeature] = {}
     for column in [*rows.columns, *partition]:
         for each in features_of(column, rules):
-            if features.setdefault(each.feature, each) is not each:
+            if features.setdefault((each.feature, column.is_remainder), each) is not each:
                 raise ShardwiseError(f"Two columns would both become the feature {each.feature}. Rename one of them.")
-    if not table.is_compared:
+    if table.use != "compared":
         return list(features.values())
     return [part for each in features.values() for part in _to_compare(each, rules)]
+
+
+def _features_to_read(rows: TableRows, table: TableFile, rules: TableRules) -> list[TableFeature]:
+    """Nothing is written, so nothing is refused: each value is the nearest that a record can hold, with a warning."""
+    features = _features(rows, table, rules)
+    columns = [rules[each.feature] for each in features]
+    too_large = [column for column in columns if column.losses & {Loss.OVERFLOW, Loss.NOT_INT64}]
+    for column in too_large:
+        column.rule = column.rule.model_copy(update={"cast": "bytes"})
+    if too_large:
+        features = _features(rows, table, rules)
+    for sentence in rules.allow_losses():
+        _warn_once(sentence)
+    return features
+
+
+@cache
+def _warn_once(sentence: str) -> None:
+    print(f"warning: {sentence}", file=sys.stderr)
 
 
 def _to_compare(each: TableFeature, rules: TableRules) -> Iterator[TableFeature]:
@@ -111,7 +157,7 @@ def _to_compare(each: TableFeature, rules: TableRules) -> Iterator[TableFeature]
     yield TableFeature(each.feature, "bytes", changed, ones, ones, pa.array(texts, pa.large_binary()))
 
 
-def _sources(features: list[TableFeature]) -> dict[FeatureId, SourceValues]:
+def _sources(features: list[TableFeature]) -> dict[FeatureId, Kind, SourceValues]:
     return {each.feature: each.source for each in features if each.source}
 
 

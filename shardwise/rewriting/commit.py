@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
+from urllib.parse import quote
 
 from shardwise.errors import ShardwiseError
 from shardwise.outputs.specs import tfds
 from shardwise.outputs.stored.finding import Example
-from shardwise.outputs.stored.manifest import ChangeCount, Manifest, OutputShard, SkippedDamage
+from shardwise.outputs.stored.manifest import ChangeCount, JsonColumn, Manifest, OutputShard, SkippedDamage
 from shardwise.records.refusals import Refusals
 from shardwise.rewriting import keys, layouts
 from shardwise.rewriting.counts import RewriteCounts
@@ -188,3 +189,14 @@ def _texts(rewrite: CheckedRewrite, manifest: Manifest) -> dict[str, str]:
         ]
         texts |= tfds.metadata_files(schema, inventory)
     return texts
+
+
+def _json_column(column: TableColumn) -> JsonColumn:
+    return JsonColumn(
+        name=column.name,
+        feature=quote(column.feature.wire_name),
+        kind=column.kind,
+        is_base64=column.kind == "bytes" and not column.is_text,
+        nulls_have_keys=column.nulls_have_keys,
+        is_of_items=column.is_of_items,
+    )

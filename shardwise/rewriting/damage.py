@@ -18,6 +18,8 @@ def check_damage(path: str, faults: Faults, may_skip: bool) -> Faults:
     ):
         if fault in _NEVER_SKIPPED:
             raise ShardwiseError(f"Could not read {path}: {incidents.detail}. Nothing was written.")
+        if not may_skip and fault is Fault.BAD_ROW:
+            raise refusal(f"In {path}, {incidents.detail}")
         if not may_skip:
             where = "".join(f" at record {at.record}, byte {at.offset}" for at in incidents.tally.first[:1])
             detail = f" ({incidents.detail})" if incidents.detail else ""

@@ -11,9 +11,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from shardwise import Config, ShardwiseError
-from shardwise.inputs.tables import find_shards_or_tables
 from shardwise.pipelines import convert
 from shardwise.records.source import read_chunks
+from shardwise.summary.tables import find_records
 from tests.support.records import example, write_shards
 from tests.support.running import shardwise
 from tests.support.tables import read
@@ -80,7 +80,7 @@ def test_a_cut_file_stops_the_run(tmp_path):
 )
 def test_a_small_file_of_repeated_values_streams(tmp_path, first, value):
     write(tmp_path, [first, *[value] * 200])
-    [shard] = find_shards_or_tables(tmp_path, Config()).shards
+    [shard] = find_records(tmp_path, Config(), "written").shards
     chunks = [(len(chunk.frames), len(chunk.window)) for chunk in read_chunks(shard, Config().limits, 1 << 18)]
     assert (shard.size < 100_000, sum(rows for rows, _ in chunks)) == (True, 201)
     assert max(size for _, size in chunks) < 2 << 20

@@ -10,6 +10,7 @@ from shardwise.state.shard import ShardProfile
 from shardwise.wording import counted
 
 _GAPS = (Fault.BAD_HEADER, Fault.BAD_PAYLOAD, Fault.OVERRUN)
+_MAX_FILES = 3  # Whose bad rows a message lists.
 
 
 class CorruptRecord(FaultCheck):
@@ -24,12 +25,15 @@ class CorruptRecord(FaultCheck):
     TensorFlow reads only the first of several zlib streams that were joined with `cat`, and raises no error. It can
     stop in the same way at an empty gzip member in a file's last 256 KiB. The records after such a join are sound,
     and `shardwise reshard` keeps them all.
+
+    In CSV or JSON lines, this is a row that cannot be read, such as one with more cells than the header. The message
+    gives its line, counted from 1.
     """
 
     code = "corrupt-record"
     severity = "error"
     fix = "Copy the shard again from its source, or keep its sound records with `shardwise normalize --skip-damaged`."
-    faults = (*_GAPS, Fault.MALFORMED, Fault.STREAM_BROKEN, Fault.BAD_GROUP, Fault.BAD_INDEX)
+    faults = (*_GAPS, Fault.MALFORMED, Fault.STREAM_BROKEN, Fault.BAD_GROUP, Fault.BAD_INDEX, Fault.BAD_ROW)
     separate_faults = JOINS
 
     def judge_separate(self, fault: Fault, group: Group) -> Problem:
@@ -44,6 +48,8 @@ class CorruptRecord(FaultCheck):
         )
 
     def fix_for(self, faults: set[Fault], everything: Group) -> Fix:
+        if Fault.BAD_ROW in faults:
+            return skipping_damage("Mend those lines, or export the table again.", "the rows can often be mended")
         is_large = max(everything.bounds) >= thresholds.LARGE_GAP_PERCENT
         risk = "so large a gap may hold many sound records" if is_large else ""
         return skipping_damage("Copy the shard again from its source, if you can.", risk)
@@ -55,6 +61,10 @@ class CorruptRecord(FaultCheck):
         return (0 if is_little else 100 * skipped // max(shard.shard.size, 1),)
 
     def describe(self, everything: Group, causes: Mapping[tuple[Fault, str], Group]) -> str:
+        if all(fault is Fault.BAD_ROW for fault, _ in causes):
+            places = [f" In {self.name(group)}, {lines}." for (_, lines), group in causes.items()]
+            rest = f" There are more in {self.name(everything)}." * (len(places) > _MAX_FILES)
+            return f"Could not read {counted(everything.hits, 'row')}.{''.join(places[:_MAX_FILES])}{rest}"
         message = f"Damage at {counted(everything.hits, 'place')} in {self.name(everything)}: {self.itemize(causes)}."
         skipped = f" Skipped {counted(everything.total, 'byte')}." if everything.total else ""
         if any(fault in READ_TWICE for fault, _ in causes):

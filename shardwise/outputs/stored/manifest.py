@@ -42,6 +42,17 @@ class RecordedInput(Stored):
     split: str | None  # If the user named one.
 
 
+class JsonColumn(Stored):
+    """What JSON cannot say of a column, and reading it back as the same records needs."""
+
+    name: str
+    feature: str  # Percent-encoded, since a name may be any bytes.
+    kind: Literal["int64", "float", "bytes"]
+    is_base64: bool
+    nulls_have_keys: bool
+    is_of_items: bool
+
+
 class Manifest(Stored):
     """The result of a rewrite. A dry run's has no shards, and counts as written the records that would be."""
 
@@ -62,6 +73,7 @@ class Manifest(Stored):
     records_duplicate: int
     records_filtered: int = 0
     shards: list[OutputShard]
+    columns: list[JsonColumn] = Field(default_factory=list)  # Only of JSON lines.
     other_files: list[str]
     changes: list[ChangeCount]
     rejections: dict[str, int]

@@ -76,11 +76,12 @@ def make_plan(
     spellings: Spellings,
     only_by_rule: bool = False,
     may_refuse: bool = True,
+    kinds: Mapping[FeatureId, Kind] | None = None,
 ) -> NormalizePlan:
     """Raises ShardwiseError for a rule that cannot work, and for a loss that no rule allows.
 
     With `only_by_rule`, a feature that has no rule is left as it is, whatever its conflicts. Without
-    `may_refuse`, a record that would lose something is rejected.
+    `may_refuse`, a record that would lose something is rejected. `kinds` are those to cast to, without a schema.
     """
     whole = dataset.whole
     if whole.is_capped:
@@ -99,7 +100,9 @@ def make_plan(
     if lost := sorted(name for name, wanted in expected.items() if wanted.min_fraction and name not in sources):
         raise ShardwiseError(f"A rule drops or renames {lost[0]}, which the schema requires.")
     for target, names in sorted(sources.items()):
-        if only_by_rule and rules.keys().isdisjoint(names):
+        kind = (kinds or {}).get(target)
+        is_cast = kind and any(whole.features[name].kinds.keys() - {kind} for name in names if name in present)
+        if only_by_rule and rules.keys().isdisjoint(names) and not is_cast:
             continue
         counts = FeatureProfile.merge([whole.features[name] for name in names if name in whole.features])
         rule = joined_rule(
@@ -116,7 +119,7 @@ def make_plan(
         near = target in rules and target not in present and nearest(target.name, [storable(f.name) for f in present])
         hint = f" Did you mean {near!r}?" if near else ""
         plan = _plan_feature(
-            target, tuple(names), counts, rule, expected.get(target, Expectation(None)), frozenset(required_in), hint
+            target, tuple(names), counts, rule, expected.get(target, Expectation(kind)), frozenset(required_in), hint
         )
         if rule.respell and plan.kind == "bytes":
             plan = replace(plan, spellings=tuple(pair for name in names for pair in spellings.get(name, {}).items()))

@@ -15,6 +15,7 @@ from shardwise.rewriting.normalizing.repairs import AfterRepairs
 from shardwise.rewriting.normalizing.shard_facts import ShardFacts
 from shardwise.state.dataset import DatasetProfile
 from shardwise.summary.roles import unmatched_roles
+from shardwise.summary.tables import kinds_in
 from shardwise.wording import listed, printable
 
 
@@ -41,8 +42,12 @@ def plan_normalization(
     # With no record left the run will stop, and should say why and not that its patterns match nothing.
     kept = chosen if chosen and chosen.whole.records.total else dataset
     settings = config.normalize
-    only_by_rule = settings.only_listed or config.rewrite.to is not None
-    plan = make_plan(kept, facts, settings, None if settings.only_listed else schema, choice.spellings, only_by_rule)
+    converts = config.rewrite.to is not None  # A conversion takes only the kinds from a schema.
+    only_by_rule = settings.only_listed or converts
+    kinds = kinds_in(schema) if converts else None
+    plan = make_plan(
+        kept, facts, settings, None if only_by_rule else schema, choice.spellings, only_by_rule, kinds=kinds
+    )
     notes = [f"--reject {printable(name)} found no record to reject." for name in choice.idle]
     notes += unmatched_roles(config, dataset.whole)
     codes = {name.partition(":")[0] for name in settings.reject}

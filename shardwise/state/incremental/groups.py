@@ -38,8 +38,8 @@ def digest(*parts: object) -> str:
 
 
 def key_of(shard: Shard) -> str:
-    """It changes whenever the shard's state could."""
-    return digest(shard.path, shard.split, shard.size, _version(shard), tuple(shard.manifest_entry or ()))
+    """It changes whenever the shard's state could, as when another file widens the kind of one of a table's columns."""
+    return digest(shard.path, shard.split, shard.size, _version(shard), tuple(shard.manifest_entry or ()), shard.table)
 
 
 def new_groups(shards: Iterable[tuple[Shard, str]], fingerprint: str) -> Iterator[ShardGroup]:

@@ -1,0 +1,186 @@
+"""The cells of a table that is text: what they look like, the kind that holds them all, and their values."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from shardwise import thresholds
+from shardwise.records.columns import Kind
+
+_NON_FINITE = "NaN|-?Infinity"  # The strings that `convert` writes in JSON.
+_SHOWN = 40
+
+
+class Form(Enum):
+    """Each value matches a whole cell. The first that does is its form."""
+
+    INTEGER = r"0|-?[1-9]\d{0,14}"
+    # Where semicolons separate cells, either mark may be the decimal one, and the other may stand between thousands.
+    POINT_OR_THOUSANDS = r"-?[1-9]\d{0,2}\.\d{3}"
+    COMMA_OR_THOUSANDS = r"-?[1-9]\d{0,2},\d{3}"
+    DECIMAL_COMMA = r"-?(0|[1-9]\d{0,14}),\d+([eE][-+]?\d\d?)?"
+    WHOLE = r"-?(0|[1-9]\d{0,6})\.0+"
+    LARGE_WHOLE = r"-?[1-9]\d{7,17}\.0+"  # pandas writes ids so if one is missing, and float32 would change them.
+    DECIMAL = (
+        r"[-+]?((0|[1-9]\d{0,37})\.\d*|\.\d+)([eE][-+]?0*[12]?\d?\d)?|[-+]?(0|[1-9]\d{0,14})[eE][-+]?0*[12]?\d?\d"
+        r"|-0|[-+]?(?i:nan|inf|infinity)"
+    )
+    NON_FINITE = f'"({_NON_FINITE})"'
+    LONG_INTEGER = r"-?[1-9]\d{15,18}"  # Too long for a double. One that is too long for int64 is a CODE.
+    CODE = r"0\d+|-?\d{16,}"
+    BOOLEAN = r"(?i:true|false)"
+    MISSING = r"|NA|N/A|n/a|#N/A|<NA>|NULL|null|None|\\N"
+    EMPTY_OBJECT = r"\{\}"
+    # As a spreadsheet formats numbers: with a decimal comma, thousands separators, a currency or a unit.
+    FORMATTED = r"[-+(]?(\p{Sc} ?)?\p{Nd}+([,.'\p{Zs}]\d{3})*([,.]\d+)?(\p{Zs}?(\p{Sc}|%)|\)|\p{Zs}\pL{1,3})?"
+    TEXT = r"(?s:.*)"
+
+
+_NUMBERS = {Form.INTEGER, Form.WHOLE, Form.LARGE_WHOLE, Form.DECIMAL, Form.LONG_INTEGER}
+_AMBIGUOUS = (Form.POINT_OR_THOUSANDS, Form.COMMA_OR_THOUSANDS, Form.DECIMAL_COMMA)
+_INTEGERS = r"[-+]?\d+(\.0*)?"
+_FLOATS = r"[-+]?((\d{1,38}\.?\d*|\.\d+)([eE][-+]?0*[12]?\d?\d)?|(?i:nan|inf|infinity))"
+
+
+class Oddity(NamedTuple):
+    """A cell that is no number, and the index of its record."""
+
+    record: int
+    text: str
+
+
+@dataclass
+class CellCounts:
+    """The forms of one column's cells. Counting stops once it is plainly text."""
+
+    forms: Counter[Form] = field(default_factory=Counter)
+    firsts: dict[Form, Oddity] = field(default_factory=dict)  # Of the forms that may be no number, in one file.
+    has_semicolons: bool = False
+
+    @property
+    def oddity(self) -> Oddity | None:
+        return min(self.firsts.values(), default=None)
+
+    @property
+    def numbers(self) -> int:
+        return sum(self.forms[form] for form in _NUMBERS)
+
+    @property
+    def is_plainly_text(self) -> bool:
+        others = self.forms[Form.TEXT] + self.forms[Form.FORMATTED] + self.forms[Form.CODE]
+        return others > self.numbers + sum(self.forms[form] for form in _AMBIGUOUS) + thresholds.CELLS_OF_PLAIN_TEXT
+
+    @property
+    def seems_numeric(self) -> bool:
+        """Whether a column with text in it may have been meant as numbers."""
+        forms = self.forms
+        return not forms[Form.CODE] and 0 < self.numbers + forms[Form.FORMATTED] >= forms[Form.TEXT]
+
+    def add(self, cells: pa.Array, records: NDArray[np.int64]) -> None:
+        """`records` has the index of each cell's record."""
+        if self.is_plainly_text:
+            return
+        places = np.flatnonzero(cells.is_valid().to_numpy(zero_copy_only=False))
+        rest = pc.ascii_trim_whitespace(cells.drop_null())
+        likely = [Form.DECIMAL] if self.forms[Form.DECIMAL] else []  # Whole numbers then no longer matter.
+        for form in [*likely, *(form for form in Form if self.has_semicolons or form not in _AMBIGUOUS)]:
+            if not len(rest):
+                return
+            has_form = _has_form(rest, form.value)
+            if form is Form.LONG_INTEGER:
+                has_form = pc.and_(has_form, _fits_int64(rest))
+            if count := has_form.true_count:
+                self.forms[form] += count
+                is_taken = has_form.to_numpy(zero_copy_only=False)
+                if form in (*_AMBIGUOUS, Form.FORMATTED, Form.TEXT):
+                    first = int(is_taken.argmax())
+                    self.firsts.setdefault(form, Oddity(int(records[places[first]]), rest[first].as_py()[:_SHOWN]))
+                rest, places = rest.filter(pc.invert(has_form)), places[~is_taken]
+
+    def add_strings(self, strings: pa.Array, records: NDArray[np.int64]) -> None:
+        """JSON's strings, which are text whatever they look like."""
+        if not self.forms[Form.TEXT] and _has_form(strings, _NON_FINITE).false_count == 0:
+            self.forms[Form.NON_FINITE] += len(strings) - strings.null_count
+        elif len(strings) > strings.null_count:
+            self.forms[Form.TEXT] += len(strings) - strings.null_count
+            first = pc.index(strings.is_valid(), True).as_py()
+            self.firsts.setdefault(Form.TEXT, Oddity(int(records[first]), f'"{strings[first].as_py()[:_SHOWN]}"'))
+
+    def kind(self, earlier: Kind | None) -> Kind:
+        """The narrowest that holds every cell, or the kind that the column had earlier, if that does."""
+        forms = {form for form, count in self.forms.items() if count} - {Form.MISSING}
+        if not forms:
+            return earlier or "bytes"
+        if earlier == "bytes":
+            return "bytes"
+        if forms == {Form.BOOLEAN}:
+            return "int64"
+        if Form.NON_FINITE in forms and forms & _NUMBERS:
+            forms = forms - {Form.NON_FINITE} | {Form.DECIMAL}
+        if not forms <= _NUMBERS or {Form.DECIMAL, Form.LONG_INTEGER} <= forms:
+            return "bytes"
+        if Form.DECIMAL in forms or (earlier == "float" and Form.LONG_INTEGER not in forms):
+            return "float"
+        is_float = Form.WHOLE in forms and forms.isdisjoint({Form.LARGE_WHOLE, Form.LONG_INTEGER})
+        return "float" if is_float and earlier is None else "int64"
+
+
+def settle_decimal_mark(columns: Sequence[CellCounts]) -> bool:
+    """Whether a file's is the comma. Cells such as 1.234 count as numbers only if others show which mark it uses."""
+    numeric = [column for column in columns if not column.forms[Form.TEXT]]
+    has_point = any(column.forms[form] for column in numeric for form in (Form.WHOLE, Form.LARGE_WHOLE, Form.DECIMAL))
+    has_comma = not has_point and any(column.forms[Form.DECIMAL_COMMA] for column in numeric)
+    for column in columns:
+        for form in filter(column.forms.__getitem__, _AMBIGUOUS):
+            is_number = has_point if form is Form.POINT_OR_THOUSANDS else has_comma
+            column.forms[Form.DECIMAL if is_number else Form.FORMATTED] += column.forms.pop(form)
+            if is_number:
+                del column.firsts[form]
+    return has_comma
+
+
+def parse(cells: pa.Array, kind: Kind, has_decimal_comma: bool = False) -> tuple[pa.Array, pa.Array | None]:
+    """The cells as int64 or doubles, and if any is not of that kind, those cells alone."""
+    if kind == "bytes":
+        return cells, None
+    wanted = pa.int64() if kind == "int64" else pa.float64()
+    texts = cells
+    if has_decimal_comma:  # A point would stand between thousands, so such a cell must not pass for a number.
+        texts = pc.replace_substring(pc.replace_substring(cells, ".", "'"), ",", ".")
+    try:
+        return texts.cast(wanted), None
+    except pa.ArrowInvalid:
+        texts = pc.ascii_trim_whitespace(texts)
+    is_missing = _has_form(texts, Form.MISSING.value)
+    texts = pc.replace_substring_regex(pc.replace_substring_regex(texts, "^(?i:true)$", "1"), "^(?i:false)$", "0")
+    fits = _has_form(texts, _INTEGERS if kind == "int64" else _FLOATS)
+    texts = pc.replace_substring_regex(texts, r"^\+|\.0*$", "")
+    if kind == "int64":
+        fits = pc.and_(fits, _fits_int64(texts))
+    is_misfit = pc.invert(pc.or_(fits, is_missing))
+    return only(texts, fits).cast(wanted), only(cells, is_misfit) if is_misfit.true_count else None
+
+
+def only(cells: pa.Array, is_kept: pa.Array) -> pa.Array:
+    """With nulls in place of the others. pyarrow 10's `if_else` can crash on text."""
+    is_null = ~is_kept.fill_null(False).to_numpy(zero_copy_only=False)
+    return cells.take(pa.array(np.arange(len(cells)), mask=is_null))
+
+
+def _has_form(texts: pa.Array, pattern: str) -> pa.Array:
+    return pc.match_substring_regex(texts, f"^({pattern})$")
+
+
+def _fits_int64(integers: pa.Array) -> pa.Array:
+    digits = pc.ascii_ltrim(integers, "-0")
+    is_within = pc.less_equal(digits, pa.scalar(str(2**63 - 1), digits.type))
+    is_within = pc.or_(is_within, pc.equal(integers, pa.scalar(str(-(2**63)), digits.type)))
+    size = pc.binary_length(digits)
+    return pc.or_(pc.less(size, 19), pc.and_(pc.equal(size, 19), is_within))

@@ -1,0 +1,95 @@
+"""A first read of one CSV or JSON lines file, for what its columns hold and which of its rows are bad."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from shardwise.inputs import Shard
+from shardwise.inputs.table_file import FieldPath, TextLayout
+from shardwise.records.cells import CellCounts, settle_decimal_mark
+from shardwise.records.csv_file import CsvHeader, CsvRows, MixedLineEnds, read_header, unnamed_column
+from shardwise.records.json_lines import MAX_FIELDS, JsonRows, too_many_fields
+from shardwise.records.text_file import UnreadableTable
+
+_BATCH_SIZE = 16 << 20
+
+
+@dataclass
+class Survey:
+    """The layout has no columns yet, since their kinds depend on the other files."""
+
+    layout: TextLayout
+    columns: dict[FieldPath, CellCounts] = field(default_factory=dict)  # Of a CSV, in their order.
+    empty_rows: int = 0
+
+
+def survey(shard: Shard) -> Survey:
+    """A file that cannot be read has that as its layout's problem."""
+    try:
+        found = _survey_csv(shard) if shard.table and shard.table.format == "csv" else _survey_json(shard)
+        if found.layout.bad_rows.total and not found.layout.rows:
+            raise UnreadableTable(f"none of its rows is sound: {found.layout.bad_rows.detail}")
+        return found
+    except (OSError, pa.ArrowException) as error:
+        return Survey(TextLayout(problem=getattr(error, "strerror", None) or str(error)))
+
+
+def _survey_csv(shard: Shard) -> Survey:
+    header = read_header(shard)
+    try:
+        return _count_cells(shard, header) if header.names else Survey(TextLayout())
+    except MixedLineEnds:
+        return _count_cells(shard, header._replace(dialect=header.dialect._replace(has_mixed_line_ends=True)))
+
+
+def _count_cells(shard: Shard, header: CsvHeader) -> Survey:
+    rows, count = CsvRows(shard, header.dialect, len(header.names)), 0
+    columns = [CellCounts(has_semicolons=header.dialect.delimiter == ";") for _ in header.names]
+    for batch in rows.batches(_BATCH_SIZE):
+        records = np.arange(count, count := count + len(batch))
+        for column, cells in zip(columns, batch.columns, strict=True):
+            column.add(cells, records)
+    paths: list[FieldPath] = []
+    for place, (name, column) in enumerate(zip(header.names, columns, strict=True)):
+        if not name and not place:  # pandas and R leave their index unnamed.
+            name = next((each for each in ("index", "level_0") if each not in header.names), "")
+        if not name and column.forms:
+            raise unnamed_column(place + 1)
+        paths.append((name or f" {place}",))  # No name starts with a space, and the column gives no feature.
+    dialect = header.dialect._replace(has_decimal_comma=settle_decimal_mark(columns))
+    layout = TextLayout(rows=count, bad_rows=rows.bad_rows, dialect=dialect)
+    return Survey(layout, dict(zip(paths, columns, strict=True)), rows.empty_rows)
+
+
+def _survey_json(shard: Shard) -> Survey:
+    rows, count = JsonRows(shard), 0
+    columns: dict[FieldPath, CellCounts] = defaultdict(CellCounts)
+    for block in rows.blocks(_BATCH_SIZE // 4):
+        fields = block.fields()
+        for part in block.values(fields, _BATCH_SIZE):
+            for path, cells, records in _cells(part, (), np.arange(count, count := count + len(part))):
+                if fields[path] == "VARCHAR":
+                    columns[path].add_strings(cells, records)
+                else:
+                    columns[path].add(cells, records)
+        if len(columns) > MAX_FIELDS:
+            raise too_many_fields()
+    return Survey(TextLayout(rows=count, bad_rows=rows.bad_rows), dict(columns))
+
+
+def _cells(
+    array: pa.Array, path: FieldPath, records: NDArray[np.int64]
+) -> Iterator[tuple[FieldPath, pa.Array, NDArray[np.int64]]]:
+    if pa.types.is_struct(array.type):
+        for key, child in zip(array.type, array.flatten(), strict=True):
+            yield from _cells(child, (*path, key.name), records)
+    elif pa.types.is_nested(array.type):
+        sizes = pc.list_value_length(array).fill_null(0).to_numpy()
+        yield from _cells(array.flatten(), (*path, None), np.repeat(records, sizes))
+    else:
+        yield path, array, records

@@ -1,0 +1,42 @@
+"""Lists a command's inputs, and gives any tables among them their schema."""
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING
+
+from shardwise.config import Config
+from shardwise.inputs import Inputs, Listing, find_shards
+from shardwise.inputs.table_file import TableUse
+from shardwise.records.columns import FeatureId, Kind
+
+if TYPE_CHECKING:
+    from tensorflow_metadata.proto.v0.schema_pb2 import Schema
+
+
+def find_records(inputs: Inputs, config: Config, use: TableUse) -> Listing:
+    """As `find_shards`, with tables that are ready to be read as the config says."""
+    return with_table_schema(find_shards(inputs, find_splits=config.find_splits), config, use)
+
+
+def with_table_schema(
+    listing: Listing, config: Config, use: TableUse, earlier: Callable[[], Mapping[FeatureId, Kind]] = dict
+) -> Listing:
+    """`earlier` gives the kinds that features had in a history or a baseline, which they keep if their values allow."""
+    if not any(shard.table and not shard.table.use for shard in listing.shards):
+        return listing
+    from shardwise.records.table_schema import with_schema
+
+    return with_schema(listing, config, use, _given_kinds(config), earlier())
+
+
+def kinds_in(schema: "Schema | None") -> dict[FeatureId, Kind]:
+    from shardwise.summary.schemas.curated import expectations
+
+    return {feature: each.kind for feature, each in expectations(schema).items() if each.kind} if schema else {}
+
+
+def _given_kinds(config: Config) -> dict[FeatureId, Kind]:
+    if not config.has_schema:
+        return {}
+    from shardwise.summary.schemas.curated import given_schema
+
+    return kinds_in(given_schema(config))
