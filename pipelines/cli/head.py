@@ -64,15 +64,15 @@ def head(
 
     Damage among the records asked for is reported on standard error, and exits 1.
     """
-    from shardwise.inputs import find_shards
     from shardwise.outputs.specs.preview import json_lines
     from shardwise.reading.numbering import SplitNumbering
     from shardwise.reading.saving import BlobFolder
     from shardwise.records.batch import Batch
+    from shardwise.summary.tables import find_records
 
     config, inputs = configure(flags)
     where = all_of(conditions)
-    listing = find_shards(inputs, find_splits=config.find_splits)
+    listing = find_records(inputs, config, "read")
     is_filtered = bool(codes) or where is not None
     if record is not None and len(listing.splits) > 1 and not is_filtered:
         raise ShardwiseError(

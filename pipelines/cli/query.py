@@ -26,15 +26,15 @@ def query(sql: str, **flags: Any) -> int:
       shardwise query 'SELECT _split, label, count(*) FROM records GROUP BY ALL ORDER BY ALL' data
       shardwise query 'DESCRIBE records' data
     """
-    from shardwise.inputs import find_shards
     from shardwise.pipelines.cli.console import progress_bar
     from shardwise.reading.formats import FORMATS
     from shardwise.reading.query import Query
     from shardwise.sql.statements import Statement
+    from shardwise.summary.tables import find_records
 
     statement = Statement.parse(sql)
     config, inputs = configure(flags)
-    listing = find_shards(inputs, find_splits=config.find_splits)
+    listing = find_records(inputs, config, "read")
     with progress_bar("Reading") as on_progress:
         planned = Query.plan(statement, listing, config, on_progress)
     for warning in planned.warnings:

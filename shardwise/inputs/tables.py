@@ -16,6 +16,8 @@ from shardwise.inputs.table_file import TableFile, TableFormat
 from shardwise.inputs.table_logs import refuse_logged_tables
 from shardwise.wording import listed
 
+_TFRECORD = re.compile(r"\.(tfrec|tf_?record|array_record)[^/]*$")
+
 
 def find_tables(inputs: Sequence[tuple[str | None, Source]]) -> tuple[list[Source], dict[str, TableFile]]:
     """The sources, each saying whether it takes tables, and those tables. Beside shards of records they are side files.
@@ -41,7 +43,7 @@ def find_tables(inputs: Sequence[tuple[str | None, Source]]) -> tuple[list[Sourc
             paths = _data_files(source)
         sources.append(source)
         for path in paths if source.pattern else [file.path for file in source.files]:
-            if found := "parquet" if path in by_content else format_by_name(path):
+            if found := "parquet" if path in by_content and source.takes_tables else format_by_name(path):
                 formats[path], folders[path] = found, source.folder
     if not formats:
         return [source for _, source in inputs], {}
@@ -66,7 +68,7 @@ def _parquet_by_content(paths: Iterable[str]) -> set[str]:
     One that is not what the first is, or that cannot be read, is reported when its turn comes.
     """
     alike = defaultdict(list)
-    for path in sorted(path for path in paths if not format_by_name(path)):
+    for path in sorted(path for path in paths if not format_by_name(path) and not _TFRECORD.search(path)):
         alike[posixpath.splitext(re.sub(r"\d+", "", path))[1], is_named_as_shard(path)].append(path)
     return {path for group in alike.values() if _starts_as_parquet(group[0]) for path in group}
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from shardwise.config import Config
 from shardwise.cores import available_cores
 from shardwise.errors import ShardwiseError
-from shardwise.inputs import Inputs, Listing, Shard, find_shards
+from shardwise.inputs import Inputs, Listing, Shard
 from shardwise.reading.survey import Projection, Survey, damage_in, survey
 from shardwise.records.arrow_columns import SparseColumn, TableColumn
 from shardwise.records.batch import Batch, read_batches
@@ -23,6 +23,7 @@ from shardwise.records.shard_file import Checkpoint, ShardFile
 from shardwise.rewriting.tables import table_columns
 from shardwise.sql.places import PLACES, place_array
 from shardwise.state.feature import FeatureProfile
+from shardwise.summary.tables import find_records
 from shardwise.wording import counted, listed, printable, storable, suggestion
 
 _MAX_CELLS = 2 << 20  # In a batch. A null takes memory too, so rare features could fill it with a few records' worth.
@@ -109,7 +110,7 @@ def read(inputs: Inputs, config: Config | None = None, *, columns: Sequence[str]
     columns' types. Raises ShardwiseError if it is damaged, or if one of the columns would need several types.
     """
     config, wanted = config or Config(), [columns] if isinstance(columns, str) else columns
-    listing = find_shards(inputs, find_splits=config.find_splits)
+    listing = find_records(inputs, config, "read")
     names = frozenset(wanted or ())
     found = survey(listing, config, (lambda feature: storable(feature.name) in names) if names else None)
     features = table_columns(found.profile)

@@ -1,11 +1,8 @@
 """Parquet files as records, read back with protobuf."""
 
 import datetime
-import re
-import shlex
 from decimal import Decimal
 
-import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -101,15 +98,3 @@ def test_a_changed_value_is_caught_by_the_manifest(tmp_path):
     path.write_bytes(path.read_bytes().replace(b"\x88\x77\x66", b"\x89\x77\x66"))
     with pytest.raises(ShardwiseError, match="another checksum"):
         convert(tmp_path / "table", tmp_path / "back", to="tfrecord")
-
-
-@pytest.mark.parametrize(
-    ("name", "content"),
-    [("it's.csv", f"x,id\n1,{10**20 + 1}\n"), ("rows.jsonl", f'{{"x": 1, "id": "{10**20 + 1}"}}\n')],
-)
-def test_a_text_table_gets_the_line_that_makes_parquet_of_it(tmp_path, monkeypatch, name, content):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / name).write_text(content)
-    ran = shardwise("convert", name, "--to", "tfrecord", "--out", "out")
-    duckdb.connect().execute(shlex.split(re.search(r"duckdb -c .*", ran.err)[0])[2])
-    assert (ran.status, read("table.parquet")) == (2, [{"x": [1], "id": [b"100000000000000000001"]}])

@@ -233,7 +233,7 @@ def test_parquet_files_are_all_read_however_they_are_named(tmp_path):
 def test_a_table_in_another_format_is_not_left_out_in_silence(tmp_path):
     put(tmp_path / "jan.parquet", x=[1])
     (tmp_path / "feb.csv").write_text("x\n2\n")
-    with pytest.raises(ShardwiseError, match=r"would be left out: .*feb\.csv"):
+    with pytest.raises(ShardwiseError, match=r"in other formats.*: .*feb\.csv"):
         read(tmp_path)
     assert read(tmp_path / "*.parquet") == [{"x": [1]}]
 

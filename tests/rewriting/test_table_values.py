@@ -35,8 +35,9 @@ def printed_config(message):
 @pytest.mark.parametrize(
     ("column", "expected"),
     [
-        ([0.1], [{"x": [np.float32(0.1)]}]),
-        ([Decimal("0.10")], [{"x": [np.float32(0.1)]}]),
+        ([1 / 3], [{"x": [np.float32(1 / 3)]}]),
+        ([Decimal("0.1000000001")], [{"x": [np.float32(0.1)]}]),
+        ([123456790.0], [{"x": [123456790]}]),
         ([ID + 1.0, None], [{"x": [ID + 1]}, {}]),
         ([Decimal(f"{2**60 + 1}.00")], [{"x": [2**60 + 1]}]),
         ([ID + 1.0, math.nan], [{"x": [b"1099511627777.0"]}, {"x": [b"nan"]}]),
@@ -108,7 +109,7 @@ def test_lossy_alone_leaves_the_nulls_out_of_a_plain_list(tmp_path):
 
 def test_a_column_that_keep_names_with_brackets_is_not_taken_for_dropped(tmp_path):
     with pytest.raises(ShardwiseError, match="float32 would round"):
-        read(put(tmp_path / "t.parquet", **{"x[0]/a": [0.1]}), Config(normalize={"keep": "x[0]/*"}))
+        read(put(tmp_path / "t.parquet", **{"x[0]/a": [1 / 3]}), Config(normalize={"keep": "x[0]/*"}))
 
 
 CLOSE_VALUES = {

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import pytest
 
-from shardwise import Config, find_shards
+from shardwise import Config
 from shardwise.checks.filtering import named_by
 from shardwise.checks.inspection import context_for
 from shardwise.checks.planning import plan_profiles
@@ -18,6 +18,7 @@ from shardwise.outputs.report.result import check_shards
 from shardwise.pipelines import cli
 from shardwise.records.source import read_chunks
 from shardwise.state.profiling import merge_profiles, profile_shards
+from shardwise.summary.tables import find_records
 
 ROOT = Path(__file__).resolve().parents[2]
 CORPUS = ROOT.parent / "shared" / "corpus"
@@ -63,14 +64,14 @@ def read_shard_lines(out):
 def profiles(inputs, config=None):
     """The profile of each shard, without Beam."""
     config = config or Config()
-    listing = find_shards(inputs, find_splits=config.find_splits)
+    listing = find_records(inputs, config, "read")
     return list(profile_shards(listing, plan_profiles(listing, config), workers=1))
 
 
 def result_of(inputs, **settings):
     """The result of an audit without statistics, without Beam."""
     config = Config(**settings)
-    listing = find_shards(inputs, find_splits=config.find_splits)
+    listing = find_records(inputs, config, "read")
     context = context_for(listing, config, plan_profiles(listing, config))
     shards = list(profile_shards(listing, context.plan, workers=1))
     return check_shards(shards, context, merge_profiles(shards, config.limits.feature_names)[0], {})
@@ -82,7 +83,8 @@ def report_of(inputs, **settings):
 
 def selected(inputs, *names, **settings):
     """The shard and number of every record that `--reject` would take for these names, without Beam."""
-    config, listing = Config(**settings), find_shards(inputs)
+    config = Config(**settings)
+    listing = find_records(inputs, config, "read")
     chunks = (chunk for shard in listing.shards for chunk in read_chunks(shard, config.limits))
     return {
         (Path(chunk.shard.path).name, record)
