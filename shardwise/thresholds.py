@@ -278,6 +278,30 @@ LOST_SOURCE = 0.05  # A category of this share that has gone explains a change o
 
 CELLS_OF_PLAIN_TEXT = 1000  # A column with so many more texts than numbers was not meant as numbers.
 
+# Near copies
+
+NEAR_BANDS = 21  # Of three MinHashes each. Texts that share 60% of their word pairs then meet 99 times in 100.
+NEAR_TEXT_BITS = 21  # Of 64, one from each MinHash. Unrelated texts differ in 32, give or take 4.
+NEAR_EDITS = 0.2  # Of a text's own words, that may be added, dropped or changed.
+NEAR_MIN_WORDS = 5  # Shorter texts are alike by chance.
+NEAR_EDITED_WORDS = 8  # In a shorter text, one word is the point of it.
+NEAR_EDITED_SIDE_WORDS = 24  # The same for a question, a caption or a hypothesis beside a larger input.
+NEAR_OTHER_WORDS = 4  # So many in a row that took the place of others are another question, not an edit.
+NEAR_OTHER_TOKENS = 6  # The same in tokens, of which a word may have several.
+NEAR_SPECIAL_TOKENS = 2  # Most lists start and end with one, which says nothing.
+NEAR_ALPHABET_USES = 2  # Words that a text usually has more often than this are letters, or as few.
+NEAR_SHINGLE_BITS = 16  # Of those, enough are hashed together to be as rare as a pair of real words.
+TEMPLATE_TEXTS = 8  # A phrase in fewer of the sample's texts is no template,
+TEMPLATE_SHARE = 0.01  # nor is one in a smaller share of them.
+TEMPLATE_FILLING = 2  # Words in a template's slots. A text that differs from many in one word is a copy of them.
+NEAR_PICTURE_BITS = 12  # Of 64 in the perceptual hash. Unrelated photos differ in about 32.
+NEAR_LIKENESS = 0.9  # The agreement of two thumbnails' slopes. Other photos of a like subject stay under 0.7.
+NEAR_PLAIN_SHARE = 0.4  # A thumbnail that is even over more of its area shows a plain shape,
+NEAR_PLAIN_LIKENESS = 0.995  # which two people may draw very much alike.
+NEAR_BLANK_LEVELS = 8  # Of 255. A thumbnail that spans fewer holds only noise.
+NEAR_MASK_COLOURS = 64  # A lossless picture with no more, beside one that has more, is its mask.
+NEAR_REACH = 2  # Links from a cluster's leader. Further on, a chain of small edits has made something else.
+
 # Changes of schema
 
 RARE_BY_CHANCE = 1e-4  # A rare feature that has come or gone is only a note, unless chance is less likely than this.
