@@ -1,5 +1,6 @@
 """Shardwise's Beam jobs as functions. They are imported on first use, so that quick commands do not load Beam."""
 
+import warnings
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -22,4 +23,7 @@ __all__ = ["audit", "convert", "diff", "normalize", "reshard"]
 def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_JOBS[name]}"), name)
+    with warnings.catch_warnings():
+        # Beam imports Google's clients, which announce when they will drop a version of Python or of gRPC.
+        warnings.filterwarnings("ignore", category=FutureWarning, module=r"google\.")
+        return getattr(import_module(f"{__name__}.{_JOBS[name]}"), name)

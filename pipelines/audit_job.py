@@ -27,7 +27,7 @@ from shardwise.pipelines.runners.runner import Runner
 from shardwise.state.incremental.reuse import Reuse, plan_reuse
 from shardwise.state.plan import ProfilePlan
 from shardwise.storage.nesting import is_inside
-from shardwise.tfdv.loading import load_quietly
+from shardwise.tfdv.loading import load_for_statistics
 from shardwise.transforms import (
     CheckShards,
     ComputeStatistics,
@@ -117,9 +117,7 @@ def _splits_of(listing: Listing) -> set[str]:
 
 def _prepare_tfdv(config: Config, has_local_workers: bool) -> None:
     """Import TFDV now if the job will need it in this process, and validate its options."""
-    validates = config.statistics.enabled and config.has_schema
-    if config.statistics.stock_tfdv or (validates and has_local_workers):
-        load_quietly()
+    load_for_statistics(config, has_local_workers)
     if config.statistics.stock_tfdv:
         from shardwise.tfdv.stock import stats_options
 

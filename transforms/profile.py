@@ -18,6 +18,7 @@ from shardwise.state.plan import ProfilePlan
 from shardwise.state.shard import ShardProfile
 from shardwise.state.spooling import AnyProfile, ProfileSpiller, load_profile
 from shardwise.transforms.merging import Merge
+from shardwise.transforms.side_inputs import Given, derived, given
 from shardwise.transforms.spilling import Spill
 
 _FEATURES_WAITING = 20_000
@@ -38,7 +39,7 @@ class ProfileShards(beam.PTransform):
         *,
         config: Config | None = None,
         scratch: str | None = None,
-        plan: ProfilePlan | None = None,
+        plan: Given[ProfilePlan] | None = None,
     ) -> None:
         super().__init__()
         config = config or Config()
@@ -47,8 +48,7 @@ class ProfileShards(beam.PTransform):
         self._scratch = Execution.of(config, scratch).collection_scratch
 
     def expand(self, batches: beam.PCollection[Batch]) -> beam.PCollection[AnyProfile]:
-        # A step that is given arguments through Beam keeps its last element until the job ends.
-        profile = beam.FlatMap(partial(_profile, self._plan, rule_ids(self._plan)))
+        profile = given(beam.FlatMap, _profile, derived("NumberRules", _with_rule_ids, self._plan))
         profiled = batches | "Profile" >> profile.with_outputs("parts", main="whole")
         joined = (
             profiled.parts
@@ -62,7 +62,12 @@ class ProfileShards(beam.PTransform):
         return (whole, joined) | beam.Flatten()
 
 
-def _profile(plan: ProfilePlan, applied: frozenset[int], batch: Batch) -> Iterator[Any]:
+def _with_rule_ids(plan: ProfilePlan) -> tuple[ProfilePlan, frozenset[int]]:
+    return plan, rule_ids(plan)
+
+
+def _profile(planned: tuple[ProfilePlan, frozenset[int]], batch: Batch) -> Iterator[Any]:
+    plan, applied = planned
     profile = replace(ShardProfile.of(batch, plan), rule_ids=applied)
     # A small shard is one batch, and needs no shuffle.
     yield (

@@ -23,8 +23,7 @@ def run_page(page, folder):
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     printed = ""
     for language, code in blocks(page, "sh", "python"):
-        # Beam's stock DirectRunner would first try to download Prism.
-        command = ["sh", "-ec", code] if language == "sh" else [sys.executable, "-c", code, "--prism_location=absent"]
+        command = ["sh", "-ec", code] if language == "sh" else [sys.executable, "-c", code]
         done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, timeout=300)
         assert done.returncode == 0, f"{code}\n{done.stdout}\n{done.stderr}"
         printed += done.stdout

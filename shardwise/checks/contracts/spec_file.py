@@ -15,6 +15,7 @@ from typing import Any, NamedTuple, TypeAlias, get_args
 from shardwise import storage
 from shardwise.checks.contracts.spec_entries import EntryType, form_of
 from shardwise.errors import ShardwiseError
+from shardwise.tfdv.loading import load_quietly
 from shardwise.wording import listed, printable, suggestion
 
 Dictionary: TypeAlias = Mapping[Any, Any]
@@ -41,6 +42,7 @@ def load_dictionaries(given: str) -> tuple[Dictionary, ...]:
     """One dictionary, or the context's and the feature lists'. Raises ShardwiseError if the file does not give that."""
     path, names = SpecLocation.parse(given)
     source, absolute = storage.read_given(path, "spec"), storage.absolute(path)
+    load_quietly("tensorflow")  # Before the file does.
     with _as_script(absolute) as module:
         tree = _guarded(path, lambda: ast.parse(source, absolute))
         _guarded(path, lambda: exec(compile(tree, absolute, "exec", dont_inherit=True), vars(module)))
