@@ -2,8 +2,10 @@
 
 from collections import Counter
 
+from shardwise import storage
 from shardwise.outputs.stored.manifest import Manifest
 from shardwise.records.faults import Fault
+from shardwise.rewriting.opening import opening_line
 from shardwise.wording import counted, listed, printable, size
 
 MAX_LINES = 40
@@ -42,6 +44,8 @@ def summary(manifest: Manifest, out: str, is_dry_run: bool) -> str:
             lines.append(f"Splits: {listed([f'{name} ({records:,})' for name, records in splits.items()], most=12)}")
         stored = f"{counted(len(manifest.shards), 'shard')} ({size(sum(shard.bytes for shard in manifest.shards))})"
         lines.append(f"Read {read}, rejected {rejected}, and wrote {manifest.records_written:,} to {stored} in {out}")
+        if manifest.command == "convert":
+            lines += ["To open it in Python:", f"  {opening_line(manifest, storage.absolute(out))}"]
     return "\n".join(map(printable, lines))
 
 
