@@ -9,7 +9,9 @@
 
 namespace shardwise {
 
-class DistinctCounter {
+// It keeps the first kHashBits of each hash.
+template <int kHashBits, size_t kMaxExact>
+class BasicDistinctCounter {
  public:
   void add(uint64_t hash) {
     const int64_t kept = hash >> (64 - kHashBits);
@@ -24,8 +26,13 @@ class DistinctCounter {
     if (registers_.empty()) return hashes_.size();
     double shares[kMaxRank + 1] = {};
     for (const uint8_t rank : registers_) shares[rank] += 1.0 / kRegisters;
-    double sum = 0;
-    for (int rank = kMaxRank; rank > 0; --rank) sum = (sum + shares[rank]) / 2;
+    double root = 1 - shares[kMaxRank], sum = 1 - root;  // The first loop allows for the registers that are full.
+    for (double factor = 0.5; root > 0 && factor > 1e-9; factor /= 2) {
+      root = std::sqrt(root);
+      sum -= (1 - root) * (1 - root) * factor;
+    }
+    sum = root > 0 ? sum / 3 : 1.0 / kRegisters;
+    for (int rank = kMaxRank - 1; rank > 0; --rank) sum = (sum + shares[rank]) / 2;
     sum += shares[0];
     for (double power = shares[0] * shares[0], factor = 1; power > 0 && power < 1; power *= power, factor *= 2) {
       sum += power * factor;
@@ -58,9 +65,8 @@ class DistinctCounter {
   }
 
  private:
-  // Among kMaxExact values, two share a hash of this size once in 20,000 times.
-  static constexpr int kHashBits = 40, kIndexBits = 14, kMaxRank = kHashBits - kIndexBits + 1;
-  static constexpr size_t kMaxExact = 10'000, kMaxPending = 2048, kRegisters = size_t{1} << kIndexBits;
+  static constexpr int kIndexBits = 14, kMaxRank = kHashBits - kIndexBits + 1;
+  static constexpr size_t kMaxPending = 2048, kRegisters = size_t{1} << kIndexBits;
 
   void mark(uint64_t hash) {
     uint8_t& highest = registers_[hash & (kRegisters - 1)];
@@ -92,5 +98,8 @@ class DistinctCounter {
   std::vector<int64_t> pending_;
   std::vector<uint8_t> registers_;
 };
+
+// Among 10,000 values, two share a hash of 40 bits once in 20,000 times.
+using DistinctCounter = BasicDistinctCounter<40, 10'000>;
 
 }  // namespace shardwise

@@ -19,7 +19,7 @@ struct FeatureSketch {
   Texts texts;
 
   // `weights` has one for each of the table's rows, or is null.
-  void add(const Column& column, Kind kind, const float* weights) {
+  void add(const Column& column, Kind kind, const float* weights, const std::vector<personal::Mark>& marks) {
     size_t cell = 0, value = 0;
     uint32_t shortest = UINT32_MAX, longest = 0;
     for (size_t row = 0; row < column.rows.size(); ++row) {
@@ -33,7 +33,7 @@ struct FeatureSketch {
         const uint32_t length = column.lengths[cell];
         cells.add(length, weight);
         if (length) shortest = std::min(shortest, length), longest = std::max(longest, length);
-        if (kind == kBytes || weight > 0) add_each(column, kind, value, value + length, weight);
+        if (kind == kBytes || weight > 0) add_each(column, kind, value, value + length, weight, marks);
         value += length;
       }
       if (column.is_list && (kind == kNoKind ? !is_typed : holds_kind)) {
@@ -73,12 +73,13 @@ struct FeatureSketch {
     visit(numbers), visit(weighted_numbers), visit(positions), visit(texts);
   }
 
-  void add_each(const Column& column, Kind kind, size_t first, size_t end, double weight) {
+  void add_each(const Column& column, Kind kind, size_t first, size_t end, double weight,
+                const std::vector<personal::Mark>& marks) {
     const char* const bytes = reinterpret_cast<const char*>(column.bytes.data());
     for (size_t i = first; i < end; ++i) {
       if (kind == kBytes) {
         const size_t start = column.byte_offsets[i], size = column.byte_offsets[i + 1] - start;
-        texts.add({bytes + start, size}, weight);
+        texts.add({bytes + start, size}, weight, marks.empty() ? 0 : marks[i]);
       } else if (kind == kInt64) {
         weighted_numbers.add_weighted(column.ints[i], weight);
       } else {
@@ -101,9 +102,10 @@ class Sketches {
   size_t memory = 0;
 
   // `wanted` has a flag for each of the table's columns.
-  void add(const Table& table, const uint8_t* wanted, const float* weights) {
-    for (const Column& column : table.columns) {
-      if (!*wanted++) continue;
+  void add(const Table& table, const uint8_t* wanted, const float* weights, const personal::Marks& marks) {
+    for (size_t i = 0; i < table.columns.size(); ++i) {
+      if (!wanted[i]) continue;
+      const Column& column = table.columns[i];
       const unsigned kinds = kinds_in(column);
       for (const Kind kind : {kNoKind, kBytes, kFloat, kInt64}) {
         if (!(kinds >> kind & 1)) continue;
@@ -113,7 +115,7 @@ class Sketches {
         } else {
           sketch = std::make_unique<FeatureSketch>();
         }
-        sketch->add(column, kind, weights);
+        sketch->add(column, kind, weights, marks.at(i));
         memory += sketch->memory();
       }
     }

@@ -5,6 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shardwise.scanner.native import Table
+from shardwise.scanner.personal import Marks
 
 # Points are packed pairs in ascending order: an int64, or for floats a float64, and its weight as a float64.
 _Lengths: TypeAlias = tuple[bytes, int, int, float, float]  # Points, lists, their total length, and both weighted.
@@ -14,8 +15,11 @@ class Sketches:
 
     @property
     def memory(self) -> int: ...
-    def add(self, table: Table, wanted: bytes, weights: NDArray[np.float32] | None) -> None:
-        """`wanted` has a flag for each of the table's keys, and `weights` a weight for each of its rows."""
+    def add(self, table: Table, wanted: bytes, weights: NDArray[np.float32] | None, marks: Marks) -> None:
+        """`wanted` has a flag for each of the table's keys, and `weights` a weight for each of its rows.
+
+        Strings that `marks` finds personal are counted under their stand-ins.
+        """
 
     def drain(self) -> dict[tuple[bytes, bool, int], bytes]:
         """Save and forget each sketch. The keys are a name, whether it is a feature list's, and a kind's code."""
@@ -40,5 +44,8 @@ class Summary:
 
     def texts(self) -> tuple[int, int, int, int]:
         """The number of bytes, and of strings that are empty, not UTF-8, and distinct."""
+
+    def personal_strings(self) -> int:
+        """How many hold personal data."""
 
     def top_values(self, is_weighted: bool, count: int) -> list[tuple[str, float]]: ...

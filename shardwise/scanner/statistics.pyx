@@ -4,7 +4,7 @@
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.pycapsule cimport PyCapsule_GetPointer
 from cython.operator cimport dereference
-from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libcpp cimport bool
 from libcpp.string cimport string
 from libcpp.utility cimport pair
@@ -12,6 +12,8 @@ from libcpp.vector cimport vector
 
 from shardwise.scanner cimport core
 from shardwise.scanner.core cimport start_of
+
+ctypedef vector[vector[uint32_t]] Marks
 
 
 cdef extern from "<string_view>" namespace "std" nogil:
@@ -37,9 +39,6 @@ cdef extern from "statistics.h" namespace "shardwise" nogil:
     cdef cppclass PositionMoments:
         const vector[Moments]& positions()
 
-    cdef cppclass DistinctCounter:
-        uint64_t count() except +
-
     cdef cppclass TopValues:
         vector[pair[string_view, double]] ranked(size_t count) except +
 
@@ -54,8 +53,8 @@ cdef extern from "statistics.h" namespace "shardwise" nogil:
         double zeros, nans, negative_infinities, positive_infinities
 
     cdef cppclass Texts:
-        uint64_t bytes, empty, not_utf8
-        DistinctCounter distinct
+        uint64_t bytes, empty, not_utf8, personal
+        uint64_t distinct() except +
         TopValues top, weighted_top
 
     cdef cppclass FeatureSketch:
@@ -72,7 +71,7 @@ cdef extern from "statistics.h" namespace "shardwise" nogil:
 
     cdef cppclass CoreSketches "shardwise::Sketches":
         size_t memory
-        void add(const core.Table& table, const uint8_t* wanted, const float* weights) except +
+        void add(const core.Table& table, const uint8_t* wanted, const float* weights, const Marks& marks) except +
         vector[SavedSketch] drain() except +
 
     vector[string] core_merge_each "shardwise::merge_each"(const vector[vector[string_view]]& groups) except +
@@ -86,15 +85,16 @@ cdef class Sketches:
     def memory(self):
         return self.sketches.memory
 
-    def add(self, table, const uint8_t[::1] wanted, const float[::1] weights):
+    def add(self, table, const uint8_t[::1] wanted, const float[::1] weights, marks):
         cdef const core.Table* decoded = <const core.Table*> PyCapsule_GetPointer(table.capsule(), "shardwise.Table")
+        cdef const Marks* marked = <const Marks*> PyCapsule_GetPointer(marks.capsule(), "shardwise.Marks")
         if <size_t> wanted.shape[0] != decoded.columns.size():
             raise ValueError("each column needs a flag")
         if weights is not None and weights.shape[0] != decoded.rows:
             raise ValueError("each row needs a weight")
         cdef const float* first_weight = &weights[0] if weights is not None and decoded.rows else NULL
         with nogil:
-            self.sketches.add(dereference(decoded), start_of(wanted), first_weight)
+            self.sketches.add(dereference(decoded), start_of(wanted), first_weight, dereference(marked))
 
     def drain(self):
         cdef vector[SavedSketch] drained
@@ -147,7 +147,10 @@ cdef class Summary:
 
     def texts(self):
         cdef Texts* texts = &self.sketch.texts
-        return texts.bytes, texts.empty, texts.not_utf8, texts.distinct.count()
+        return texts.bytes, texts.empty, texts.not_utf8, texts.distinct()
+
+    def personal_strings(self):
+        return self.sketch.texts.personal
 
     def top_values(self, bint is_weighted, size_t count):
         cdef TopValues* top = &self.sketch.texts.weighted_top if is_weighted else &self.sketch.texts.top

@@ -5,6 +5,7 @@
 
 #include "distinct_counter.h"
 #include "moments.h"
+#include "personal.h"
 #include "quantile_sketch.h"
 #include "top_values.h"
 #include "utf8.h"
@@ -119,23 +120,23 @@ struct Numbers {
 
 class Texts {
  public:
-  uint64_t bytes = 0, empty = 0, not_utf8 = 0;
-  DistinctCounter distinct;
+  uint64_t bytes = 0, empty = 0, not_utf8 = 0, personal = 0;
   TopValues top, weighted_top;
 
   // A weight of 0 leaves the weighted top values as they are.
-  void add(std::string_view value, double weight) {
+  void add(std::string_view value, double weight, personal::Mark mark) {
     bytes += value.size();
     empty += value.empty();
     uint64_t hash = hash_bytes(value);
+    if (mark & personal::kHeld) return add_personal(value, hash, weight, mark);
     if (!top.increment(value, hash, 1)) {
-      distinct.add(hash);
+      distinct_.add(hash);
       const bool is_valid = is_utf8(value);
       not_utf8 += !is_valid;
       if (is_valid && value.size() <= kMaxShown) {
         top.insert(value, hash, 1);
       } else {
-        value = is_valid ? "__LARGE_BYTES__" : "__BYTES_VALUE__";  // TFDV's placeholders.
+        value = placeholder(is_valid);
         hash = hash_bytes(value);
         count(top, value, hash, 1);
       }
@@ -143,24 +144,42 @@ class Texts {
     if (weight > 0) count(weighted_top, value, hash, weight);
   }
 
-  size_t memory() const { return distinct.memory() + top.memory() + weighted_top.memory(); }
+  uint64_t distinct() { return distinct_.count() + std::min(distinct_personal_.count(), personal); }
+
+  size_t memory() const { return distinct_.memory() + distinct_personal_.memory() + top.memory() + weighted_top.memory(); }
 
   void save(SketchWriter& writer) {
-    for (const uint64_t field : {bytes, empty, not_utf8}) writer.count(field);
-    distinct.save(writer), top.save(writer), weighted_top.save(writer);
+    for (const uint64_t field : {bytes, empty, not_utf8, personal}) writer.count(field);
+    distinct_.save(writer), distinct_personal_.save(writer), top.save(writer), weighted_top.save(writer);
   }
 
   void merge(SketchReader& reader) {
-    for (uint64_t* field : {&bytes, &empty, &not_utf8}) *field += reader.count();
-    distinct.merge(reader), top.merge(reader), weighted_top.merge(reader);
+    for (uint64_t* field : {&bytes, &empty, &not_utf8, &personal}) *field += reader.count();
+    distinct_.merge(reader), distinct_personal_.merge(reader), top.merge(reader), weighted_top.merge(reader);
   }
 
  private:
   static constexpr size_t kMaxShown = 1024;
 
+  // TFDV's, for a long string and for a binary one.
+  static std::string_view placeholder(bool is_utf8) { return is_utf8 ? "__LARGE_BYTES__" : "__BYTES_VALUE__"; }
+
+  void add_personal(std::string_view value, uint64_t hash, double weight, personal::Mark mark) {
+    const bool is_valid = is_utf8(value);
+    ++personal, not_utf8 += !is_valid;
+    distinct_personal_.add(hash);
+    const std::string shown(is_valid && value.size() <= kMaxShown ? personal::stand_in(value, mark) : placeholder(is_valid));
+    count(top, shown, hash_bytes(shown), 1);
+    if (weight > 0) count(weighted_top, shown, hash_bytes(shown), weight);
+  }
+
   static void count(TopValues& values, std::string_view value, uint64_t hash, double weight) {
     if (!values.increment(value, hash, weight)) values.insert(value, hash, weight);
   }
+
+  DistinctCounter distinct_;
+  // Always an estimate: the hashes of an exact count would give phone numbers away to anyone who tried them all.
+  BasicDistinctCounter<personal::kKeptHashBits, 0> distinct_personal_;
 };
 
 }  // namespace shardwise

@@ -1,0 +1,52 @@
+"""Stand-ins for e-mail addresses, phone numbers and card numbers, such as `<e-mail 3fa2>`.
+
+A stand-in replaces a whole value. Its tag is 16 bits of the value's hash: enough to follow a category from one audit to
+the next, and too few to find the value by trying them all. Records get theirs from `Batch.masked`. These functions are
+for text that comes from elsewhere: stored files, settings, names and paths.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import TypeVar
+
+from shardwise.scanner import personal as native
+
+T = TypeVar("T")
+
+_STAND_IN = re.compile(r"<(?:e-mail|phone|card) [0-9a-f]{4}>")
+
+
+def is_stand_in(value: object) -> bool:
+    return isinstance(value, str) and _STAND_IN.fullmatch(value) is not None
+
+
+def masked(value: str, feature: str = "") -> str:
+    """The value, or its stand-in."""
+    return masked_values([value], feature)[0]
+
+
+def masked_values(values: Iterable[str], feature: str = "") -> list[str]:
+    """Values of one feature are judged together, since only that tells card numbers from ids."""
+    return list(map(_text, native.masked_strings(_raw(feature), list(map(_raw, values)))))
+
+
+def masked_counts(counts: Mapping[T, int], feature: str) -> Mapping[T | str, int]:
+    """The counts of a feature's strings under their stand-ins, the commonest first."""
+    merged = Counter[T | str]()
+    for value, count in zip(masked_values(map(str, counts), feature), counts.values(), strict=True):
+        merged[value] += count
+    return dict(merged.most_common())
+
+
+def redacted(text: str) -> str:
+    """A name, a path or a message, with a stand-in for each address and number in it."""
+    return _text(native.redact(_raw(text)))
+
+
+def _raw(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
+
+
+def _text(raw: bytes) -> str:
+    return raw.decode(errors="surrogateescape")
