@@ -6,13 +6,12 @@ for text that comes from elsewhere: stored files, settings, names and paths.
 """
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import TypeVar
 
 from shardwise.scanner import personal as native
 
-T = TypeVar("T")
+Count = TypeVar("Count", int, float)
 
 _STAND_IN = re.compile(r"<(?:e-mail|phone|card) [0-9a-f]{4}>")
 
@@ -31,12 +30,12 @@ def masked_values(values: Iterable[str], feature: str = "") -> list[str]:
     return list(map(_text, native.masked_strings(_raw(feature), list(map(_raw, values)))))
 
 
-def masked_counts(counts: Mapping[T, int], feature: str) -> Mapping[T | str, int]:
+def masked_counts(counts: Mapping[str, Count], feature: str) -> dict[str, Count]:
     """The counts of a feature's strings under their stand-ins, the commonest first."""
-    merged = Counter[T | str]()
-    for value, count in zip(masked_values(map(str, counts), feature), counts.values(), strict=True):
-        merged[value] += count
-    return dict(merged.most_common())
+    merged: dict[str, Count] = {}
+    for value, count in zip(masked_values(counts, feature), counts.values(), strict=True):
+        merged[value] = merged.get(value, 0) + count
+    return dict(sorted(merged.items(), key=lambda pair: -pair[1]))
 
 
 def redacted(text: str) -> str:

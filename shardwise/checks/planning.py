@@ -18,11 +18,12 @@ def plan_profiles(listing: Listing, config: Config) -> ProfilePlan:
     for name in config.rules.keys() & {check.code for check in CHECKS}:
         raise ShardwiseError(f"A rule cannot be called {name}, which is the code of a finding.")
     sample = Sample(listing.shards, config.limits)
+    masked = sample.masked()
     rules = {
         repr(rule): rule
         for check in CHECKS
         if issubclass(check, RuleCheck) and config.checks.get(check.code, CheckSettings()).severity != "off"
-        for rule in check.rules(config, sample)
+        for rule in check.rules(config, masked)
     }
     pairs, beyond = propose_pairs(sample, config)
     omitted = [LeftOut(RaggedMismatch.code, beyond, PAIR_LIMITS)] if beyond else []

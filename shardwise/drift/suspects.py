@@ -30,7 +30,7 @@ class Suspects(NamedTuple):
         elif self.test == "among":
             is_suspect = _is_among(column, self.values)
         elif self.test == "shaped":
-            is_suspect = column.is_text & np.isin(list(map(shape_of, column.texts.tolist())), self.values)
+            is_suspect = column.is_text & np.isin(list(map(shape_of, column.written.tolist())), self.values)
         else:
             is_suspect = (column.is_text | ~np.isnan(column.numbers)) == (self.test == "present")
         if self.segment:
@@ -39,10 +39,7 @@ class Suspects(NamedTuple):
 
 
 def _column(batch: Batch, name: str) -> SampledColumn:
-    column = batch.column(FeatureId(name))
-    if not column or not len(column.rows):
-        return SampledColumn.empty(len(batch))
-    return SampledColumn.of(column, np.arange(len(batch)))
+    return SampledColumn.of_feature(batch, FeatureId(name), np.arange(len(batch))) or SampledColumn.empty(len(batch))
 
 
 def _is_among(column: SampledColumn, values: Sequence[Value]) -> NDArray[np.bool_]:

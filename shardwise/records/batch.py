@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +15,7 @@ from shardwise.records.columns import FeatureId, SourceValues
 from shardwise.records.decoder import DecodedRecords
 from shardwise.records.faults import UNDECODED, Fault, Incidents, merge_faults
 from shardwise.records.frames import FRAMING_SIZE
+from shardwise.records.personal_strings import PersonalStrings
 from shardwise.records.source import read_chunks
 from shardwise.records.tally import Location
 
@@ -24,13 +26,35 @@ class Batch(DecodedRecords):
     def __init__(self, chunk: Chunk, limits: Limits) -> None:
         super().__init__(chunk.records, limits, chunk.shard.path)
         self.chunk = chunk
+        self._personal_strings: PersonalStrings | None = None
 
-    def __reduce__(self) -> tuple[type["Batch"], tuple[Chunk, Limits]]:
+    def __reduce__(self) -> tuple[Any, tuple[Any, ...]]:
         return Batch, (self.chunk, self.limits)
 
     @property
     def shard(self) -> Shard:
         return self.chunk.shard
+
+    @property
+    def personal_strings(self) -> PersonalStrings:
+        if self._personal_strings is None:
+            self._personal_strings = PersonalStrings(self.table)
+        return self._personal_strings
+
+    @property
+    def personal(self) -> frozenset[FeatureId]:
+        """The features that hold an e-mail address, a phone number or a card number in some row."""
+        return self.personal_strings.features
+
+    @property
+    def masked(self) -> "Batch":
+        """The same rows with a stand-in for each such string. Any string that is kept or shown comes from here."""
+        return _MaskedBatch(self) if self.personal else self
+
+    @property
+    def original(self) -> "Batch":
+        """The rows as they were before `masked`."""
+        return self
 
     def source_values(self, feature: FeatureId) -> SourceValues | None:
         return self.chunk.source_values.get(feature)
@@ -53,6 +77,24 @@ class Batch(DecodedRecords):
         """Parts in which the records agree on each feature's kind, each with its rows. Usually that is the batch."""
         groups = self.rows_by_kinds()
         return ((rows, _BatchPart(self, rows) if len(groups) > 1 else self) for rows in groups)
+
+
+class _MaskedBatch(Batch):
+    def __init__(self, original: Batch) -> None:
+        super().__init__(original.chunk, original.limits)
+        self._original, self._personal_strings = original, original.personal_strings
+        self._decoded = original.personal_strings.masked_table(), original.fault_codes
+
+    def __reduce__(self) -> tuple[Any, tuple[Any, ...]]:
+        return getattr, (self._original, "masked")
+
+    @property
+    def masked(self) -> Batch:
+        return self
+
+    @property
+    def original(self) -> Batch:
+        return self._original
 
 
 class _BatchPart(Batch):

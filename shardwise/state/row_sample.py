@@ -1,8 +1,9 @@
 """A mergeable sample of whole records: those with the smallest hashes, and the first value of each feature in them."""
 
 import itertools
+import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,10 @@ from shardwise.records.fingerprints import fingerprints
 ROWS = 4096  # A segment of 1% of the records then has about 40 of them.
 FEATURES = 256
 TEXT_BYTES = 64
+# For `bytes.translate`: A, a and 9 for capitals, small letters and digits, and ? for what is not ASCII.
+CHARACTER_CLASSES = re.sub(
+    rb"[^ -~]", b"?", re.sub(rb"\d", b"9", re.sub(b"[a-z]", b"a", re.sub(b"[A-Z]", b"A", bytes(range(256)))))
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,10 +28,29 @@ class SampledColumn:
     numbers: NDArray[np.float64]  # NaN where there is none.
     texts: NDArray[np.bytes_]  # Cut to TEXT_BYTES.
     is_text: NDArray[np.bool_]
+    outlines: NDArray[np.bytes_] | None = None  # Where a text is a stand-in, the character classes of the true one.
+
+    @property
+    def written(self) -> NDArray[np.bytes_]:
+        """Texts with the length and the shape of the true ones."""
+        return self.texts if self.outlines is None else np.where(self.outlines == b"", self.texts, self.outlines)
 
     @staticmethod
     def empty(rows: int) -> "SampledColumn":
         return SampledColumn(np.full(rows, np.nan), np.zeros(rows, "S1"), np.zeros(rows, bool))
+
+    @staticmethod
+    def of_feature(batch: Batch, feature: FeatureId, rows: NDArray[np.intp]) -> "SampledColumn | None":
+        """With stand-ins for personal data. None if no record has the feature."""
+        column, original = batch.masked.column(feature), batch.original.column(feature)
+        if not column or not original or not len(column.rows):
+            return None
+        sampled = SampledColumn.of(column, rows)
+        if feature not in batch.personal:
+            return sampled
+        texts = SampledColumn.of(original, rows).texts
+        classes = np.frombuffer(b"\0" + CHARACTER_CLASSES[1:], np.uint8)[texts.view(np.uint8)].view(texts.dtype)
+        return replace(sampled, outlines=np.where(texts == sampled.texts, b"", classes))
 
     @staticmethod
     def of(column: Column, rows: NDArray[np.intp]) -> "SampledColumn":
@@ -48,10 +72,12 @@ class SampledColumn:
 
     @staticmethod
     def joined(parts: list["SampledColumn"], rows: NDArray[np.intp]) -> "SampledColumn":
+        outlines = [np.zeros(len(part.texts), "S1") if part.outlines is None else part.outlines for part in parts]
         return SampledColumn(
             np.concatenate([part.numbers for part in parts])[rows],
             np.concatenate([part.texts for part in parts])[rows],
             np.concatenate([part.is_text for part in parts])[rows],
+            np.concatenate(outlines)[rows] if any(part.outlines is not None for part in parts) else None,
         )
 
 
@@ -69,10 +95,10 @@ class RowSample:
         hashes, firsts = np.unique(words[is_hashed, 0], return_index=True)
         rows = np.flatnonzero(is_hashed)[firsts[:ROWS]]
         names = itertools.starmap(FeatureId.from_wire, batch.table.keys())
-        columns = (batch.column(name) for name in first_names((each for each in names if not each.is_list), FEATURES))
+        first = first_names((each for each in names if not each.is_list), FEATURES)
         return RowSample(
             hashes[:ROWS].copy(),
-            {each.feature: SampledColumn.of(each, rows) for each in columns if each and len(each.rows)},
+            {name: column for name in first if (column := SampledColumn.of_feature(batch, name, rows))},
             len(batch),
         )
 

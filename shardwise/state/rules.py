@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
+from shardwise.personal import masked
 from shardwise.records.batch import Batch
 from shardwise.records.chunks import locate
 from shardwise.records.columns import FeatureId
@@ -35,6 +36,7 @@ class RecordRule(Protocol):
     """A frozen dataclass. Its repr must include all that its results depend on, since a plan's fingerprint uses it.
 
     Its result for a row depends on that record alone, and not on the rest of the batch. No record may make it raise.
+    It sees `Batch.masked`, unless its class sets `reads_personal_data`. Then its labels are masked instead.
     """
 
     def __call__(self, batch: Batch) -> Iterable[tuple[RuleKey, Rows]]:
@@ -66,7 +68,18 @@ RuleTallies: TypeAlias = Mapping[RuleKey, Tally]
 
 
 def apply_rules(rules: Iterable[RecordRule], batch: Batch) -> Iterator[tuple[RuleKey, Rows]]:
-    return ((key, rows) for rule in rules if len(batch) for key, rows in rule(batch) if len(rows))
+    return ((key, rows) for rule in rules if len(batch) for key, rows in _apply(rule, batch) if len(rows))
+
+
+def _apply(rule: RecordRule, batch: Batch) -> Iterable[tuple[RuleKey, Rows]]:
+    if not batch.personal or not getattr(rule, "reads_personal_data", False):
+        return rule(batch.masked)
+    found: dict[RuleKey, Rows] = {}
+    for key, rows in rule(batch.original):
+        name = key.features[0].name if key.features else ""
+        shown = key._replace(label=tuple(masked(part, name) if isinstance(part, str) else part for part in key.label))
+        found[shown] = np.union1d(found[shown], rows) if shown in found else rows
+    return found.items()
 
 
 def tally_rules(rules: Iterable[RecordRule], batch: Batch) -> RuleTallies:

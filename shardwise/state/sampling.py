@@ -1,5 +1,6 @@
 """The first records of a few shards, from which a job makes its plan."""
 
+import copy
 import heapq
 import math
 import posixpath
@@ -16,6 +17,7 @@ from shardwise.config import Limits
 from shardwise.inputs import Shard
 from shardwise.records.chunks import Chunk
 from shardwise.records.columns import Column, FeatureId
+from shardwise.records.personal_strings import PersonalStrings
 from shardwise.records.source import read_chunks
 from shardwise.scanner import native
 
@@ -33,6 +35,7 @@ class Sample:
         limits = limits.model_copy(update={"record_size": min(limits.record_size, _MAX_RECORD_SIZE)})
         chosen = _choose(shards)
         self._table = native.Table(_MAX_NAMES)
+        self._original: Sample | None = None
         pool = ThreadPoolExecutor(8, thread_name_prefix="sample")
         seen = set()  # A copy of a shard would make its rare values look common.
         try:
@@ -45,6 +48,18 @@ class Sample:
 
     def __len__(self) -> int:
         return self._table.rows
+
+    def masked(self) -> "Sample":
+        """As `Batch.masked` has the same records."""
+        if not (strings := PersonalStrings(self._table)).features:
+            return self
+        masked = copy.copy(self)
+        masked._table, masked._original = strings.masked_table(), self
+        return masked
+
+    @property
+    def original(self) -> "Sample":
+        return self if self._original is None else self._original
 
     @property
     def is_of_ranking_lists(self) -> bool:

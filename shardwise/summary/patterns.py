@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from shardwise import thresholds
 from shardwise.records.columns import FeatureId
-from shardwise.state.row_sample import RowSample, SampledColumn
+from shardwise.state.row_sample import CHARACTER_CLASSES, RowSample, SampledColumn
 from shardwise.summary.feature import Value
 from shardwise.wording import storable
 
@@ -33,9 +33,6 @@ _SEGMENTS = 256
 _SEGMENTS_A_FEATURE = 64
 _FLOAT32_ERROR = 2e-7
 
-_CLASSES = re.sub(
-    rb"[^ -~]", b"?", re.sub(rb"\d", b"9", re.sub(b"[a-z]", b"a", re.sub(b"[A-Z]", b"A", bytes(range(256)))))
-)
 _RUNS = re.compile(rb"(.)\1+")
 _DATE = re.compile(rb"(\d{4})[-/](\d\d)[-/](\d\d)(?!\d)")
 _TIME = re.compile(rb"(?:^|[T ])(\d\d?):(\d\d)(?!\d)")
@@ -109,7 +106,7 @@ def patterns_of(sample: RowSample, scalars: Collection[FeatureId], categories: C
 
 def shape_of(text: bytes) -> str:
     """With A, a and 9 for each run of capitals, small letters and digits, so that N14228 and N24 are both A9."""
-    return _RUNS.sub(rb"\1", text.translate(_CLASSES))[:_SHAPE_LENGTH].decode()
+    return _RUNS.sub(rb"\1", text.translate(CHARACTER_CLASSES))[:_SHAPE_LENGTH].decode()
 
 
 def text_of(value: bytes) -> str:
@@ -168,7 +165,8 @@ def _strengths(bases: Sequence[_Floats], rows: int) -> _Floats:
 
 def _format(column: SampledColumn) -> ValueFormat | None:
     if column.is_text.any():
-        return _text_format(Counter(column.texts[column.is_text].tolist()))
+        found = _text_format(Counter(column.written[column.is_text].tolist()))
+        return found._replace(distinct=len(set(column.texts[column.is_text].tolist())))
     numbers = np.abs(column.numbers[np.isfinite(column.numbers) & (column.numbers != 0)])
     if not len(numbers):
         return None
@@ -180,15 +178,16 @@ def _format(column: SampledColumn) -> ValueFormat | None:
 def _text_format(texts: Counter[bytes]) -> ValueFormat:
     classes, shapes, total = Counter[bytes](), Counter[str](), texts.total()
     for text, count in texts.items():
-        classes[text.translate(_CLASSES)] += count
+        classes[text.translate(CHARACTER_CLASSES)] += count
     for text, count in classes.items():
         shapes[shape_of(text)] += count
     lower, upper = (sum(count for text, count in classes.items() if kind in text) / total for kind in (b"a", b"A"))
     dated, timed = (sum(count for text, count in classes.items() if form.match(text)) for form in (_DATE, _TIME))
     timed += sum(count for text, count in classes.items() if text.startswith(b"9") and b" 9" in text and b"9:9" in text)
     times = []
-    if max(dated, timed) > thresholds.MAJORITY * total:
-        seconds = np.repeat(list(map(_seconds, texts)), list(texts.values()))
+    known = {text: count for text, count in texts.items() if text.translate(CHARACTER_CLASSES) != text}  # No outlines.
+    if known and max(dated, timed) > thresholds.MAJORITY * total:
+        seconds = np.repeat(list(map(_seconds, known)), list(known.values()))
         times = np.quantile(seconds, TIME_SHARES, method="nearest").tolist()
     commonest, is_dated = dict(shapes.most_common(_SHAPES)), dated > thresholds.MAJORITY * total
     return ValueFormat(total, len(texts), (), commonest, lower, upper, max(map(len, classes)), times, is_dated)

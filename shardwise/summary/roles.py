@@ -55,6 +55,7 @@ def given_role(feature: FeatureId, config: Config) -> Role | None:
 
 def sampled_roles(sample: Sample, config: Config) -> dict[FeatureId, Role]:
     """The role of each feature that has a value in the sample. The work is done once for each sample."""
+    sample = sample.original
     if sample not in _guesses:
         clues = {column.feature: each for column in sample.columns() if (each := Clues.of_column(column))}
         _guesses[sample] = {feature: _guess(feature, each) for feature, each in clues.items()}

@@ -101,7 +101,7 @@ def _from_keys(given: Any) -> StatsOptions:
 
 def record_batches(batch: Batch, layout: Layout, settings: StatisticsSettings) -> Iterator[pa.RecordBatch]:
     """The rows as tfx-bsl lays them out, with a column for every feature of the split. Other kinds are null."""
-    columns = {feature: batch.column(feature) for feature in layout.kinds}
+    columns = {feature: batch.masked.column(feature) for feature in layout.kinds}
     compact = {feature: column.to_arrow(layout.kinds[feature]) for feature, column in columns.items() if column}
     added = dict(_added_columns(batch, layout, settings))
     step = max(_MAX_CELLS // max(len(columns), 1), 1)
@@ -184,4 +184,7 @@ def _join_feature(theirs: Described | None, ours: Described) -> Described:
     else:
         joined.CopyFrom(theirs)
         joined.custom_stats.extend(custom for custom in ours.custom_stats if custom.name.startswith(PREFIX))
+    if joined.HasField("string_stats") and any(custom.name == f"{PREFIX}personal_strings" for custom in ours.custom_stats):
+        for field in ("unique", "avg_length", "invalid_utf8_count"):  # TFDV measured the stand-ins.
+            setattr(joined.string_stats, field, getattr(ours.string_stats, field))
     return joined

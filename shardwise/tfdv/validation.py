@@ -8,6 +8,7 @@ from tensorflow_metadata.proto.v0 import anomalies_pb2, schema_pb2, statistics_p
 from shardwise.errors import ShardwiseError
 from shardwise.outputs.statistics.declared import as_declared
 from shardwise.summary.schemas.curated import ComparatorKind, environment_of
+from shardwise.summary.schemas.withholding import masked_schema
 
 
 def validate(
@@ -32,6 +33,6 @@ def _validate(
     statistics: statistics_pb2.DatasetFeatureStatisticsList, schema: schema_pb2.Schema, **options: Any
 ) -> anomalies_pb2.Anomalies:
     try:
-        return validate_statistics(statistics, schema, **options)
+        return validate_statistics(statistics, masked_schema(schema), **options)
     except RuntimeError as error:
         raise ShardwiseError(f"TFDV refuses the schema: {error}") from None

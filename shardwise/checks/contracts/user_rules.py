@@ -4,7 +4,7 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
@@ -46,18 +46,23 @@ def parse_rule(name: str, text: str, sample: Sample) -> "Condition":
 
 @dataclass(frozen=True)
 class SqlRule:
+    reads_personal_data: ClassVar[bool] = True
+
     name: str
     condition: "Condition"
     shows_values: bool
 
     def __call__(self, batch: Batch) -> Iterator[tuple[RuleKey, Rows]]:
-        answers = self.condition.evaluate(batch, self.shows_values)
+        is_personal = any(feature.name in self.condition.names for feature in batch.personal)
+        answers = self.condition.evaluate(batch, self.shows_values and not is_personal)
         yield key_of(self.name), np.flatnonzero(answers.is_false)
         yield from ((key_of(self.name, problem), rows) for problem, rows in answers.problems.items())
 
 
 @dataclass(frozen=True)
 class PythonRule:
+    reads_personal_data: ClassVar[bool] = True
+
     name: str
     given: UserFunction
     shows_values: bool
@@ -75,7 +80,7 @@ class PythonRule:
         try:
             failing = np.asarray(self.given.function(batch))
         except Exception as error:
-            said = f": {str(error)[:200]}" if self.shows_values else ""
+            said = f": {str(error)[:200]}" if self.shows_values and not batch.personal else ""
             yield key_of(self.name, f"it raised {type(error).__name__}{said}"), every_row
             return
         if failing.dtype == bool and failing.shape == every_row.shape:

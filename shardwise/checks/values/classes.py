@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from shardwise.checks.selectors import union
 from shardwise.checks.values.by_row import features_containing, owners, rows_by_values, value_counts
 from shardwise.checks.values.label_maps import LabelMap
+from shardwise.personal import is_stand_in
 from shardwise.records.batch import Batch
 from shardwise.records.columns import Column, FeatureId
 from shardwise.state.rules import Label, Rows, RuleKey
@@ -92,7 +93,7 @@ class ClassPairs:
                     names = _Names.of(batch.column(partner), len(batch))
                     rows, *pairs = _paired(ids, names)
                     for (number, place), alike in rows_by_values(rows, pairs):
-                        if name := names.distinct[place]:
+                        if (name := names.distinct[place]) and not is_stand_in(name):  # Two names may share one.
                             yield RuleKey(CODE, (feature, partner), (number, name)), alike
 
 
@@ -112,6 +113,8 @@ class Departure(NamedTuple):
 @dataclass(frozen=True)
 class MappedClasses:
     """Labels a record with its Departure, for each pair of features that the map may be for."""
+
+    reads_personal_data: ClassVar[bool] = True
 
     label_map: LabelMap
 

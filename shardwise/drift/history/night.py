@@ -10,6 +10,7 @@ import xxhash
 
 from shardwise.drift.suspects import Suspects
 from shardwise.inputs.splits import DEFAULT_SPLIT
+from shardwise.personal import masked_counts
 from shardwise.records.columns import FeatureId
 from shardwise.state.hashes import HashSample
 from shardwise.storage.packing import Packing
@@ -115,7 +116,11 @@ class Night:
     @staticmethod
     def unpack(packed: bytes) -> "Night":
         """Raises UnusableState."""
-        content, buffers = (_FIRST_PACKING if _FIRST_PACKING.is_of(packed) else _PACKING).unpack(packed)
+        is_first = _FIRST_PACKING.is_of(packed)
+        content, buffers = (_FIRST_PACKING if is_first else _PACKING).unpack(packed)
+        for split in content["splits"].values() if is_first else ():
+            for name, _, feature in split["features"]:
+                _mask_personal_data(name, feature)
         buffers.reverse()
         splits, parts = _unpack_splits(content["splits"], buffers), _unpack_splits(content.get("parts", {}), buffers)
         return Night(
@@ -130,6 +135,13 @@ class Night:
             paths=frozenset(np.frombuffer(buffers.pop() if buffers else b"", "<u8").tolist()),
             is_partition=content.get("is_partition", False),
         )
+
+
+def _mask_personal_data(name: str, feature: dict[str, Any]) -> None:
+    """A night of the first format has the values themselves."""
+    if "counts" in feature and feature["kinds"][0] == "bytes":
+        counts = masked_counts(dict(zip(*feature["counts"], strict=True)), name)
+        feature["counts"] = [list(counts), list(counts.values())]
 
 
 def _pack_splits(splits: Mapping[str, SplitNight], buffers: list[bytes]) -> dict[str, Any]:

@@ -98,6 +98,8 @@ def _with_updated_schema(result: AuditResult) -> AuditResult:
         note = (
             "There is no updated_schema.pbtxt, because it would hold values that --no-samples withholds, and without"
             " them it would check less than your schema. To get one, audit without that flag."
+            if withheld
+            else "There is no updated_schema.pbtxt, because a string domain would list personal data."
         )
         return replace(result, report=report.model_copy(update={"notes": [note, *report.notes]}))
     report = report.model_copy(update={"schema_updates": updated.changes})

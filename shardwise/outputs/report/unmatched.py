@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 from shardwise.checks.context import Context
 from shardwise.config.section import matches
+from shardwise.personal import masked
 from shardwise.records.columns import FeatureId
 from shardwise.state.statistics import slicing
 from shardwise.summary.roles import unmatched_roles
@@ -67,9 +68,10 @@ def _slice_values(context: Context, names: Collection[str]) -> Iterator[str]:
     for slicer in context.config.statistics.slices:
         for name, values in slicer.items() if all(name in names for name in slicer) else ():
             for value in values or ():
-                labels = [f"_{slicing.label(name, text)}_" for text in slicing.spellings(value)]
+                shown = masked(value, name)
+                labels = [f"_{slicing.label(name, text)}_" for text in {*slicing.spellings(value), shown}]
                 if not any(label in each for label in labels for each in slices):
-                    yield f"In statistics.slices, the value {printable(value)} of {printable(name)} gave no slice."
+                    yield f"In statistics.slices, the value {printable(shown)} of {printable(name)} gave no slice."
 
 
 def _environments(context: Context) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 from tensorflow_metadata.proto.v0 import statistics_pb2
 
-from shardwise.outputs.statistics.custom import write_values
+from shardwise.outputs.statistics.custom import add_custom, write_values
 from shardwise.outputs.statistics.histograms import draw_deciles, draw_equal_widths
 from shardwise.outputs.statistics.protos import TYPES, Described, common_statistics
 from shardwise.records.columns import FeatureId
@@ -103,14 +103,16 @@ def _describe_strings(described: Described, sketch: Summary, values: int, is_wei
     strings = described.string_stats
     size, _, strings.invalid_utf8_count, distinct = sketch.texts()
     strings.avg_length, strings.unique = size / values, min(distinct, values)
+    if personal := sketch.personal_strings():
+        add_custom(described, "personal_strings").num = personal
     ranks = ranks_kept(distinct, values)
-    _describe_ranks(strings, sketch.top_values(False, ranks))
+    describe_ranks(strings, sketch.top_values(False, ranks))
     if is_weighted:
         heavy = [pair for pair in sketch.top_values(True, ranks) if pair[1] >= _LEAST_SHOWN_WEIGHT]
-        _describe_ranks(strings.weighted_string_stats, heavy)
+        describe_ranks(strings.weighted_string_stats, heavy)
 
 
-def _describe_ranks(
+def describe_ranks(
     target: statistics_pb2.StringStatistics | statistics_pb2.WeightedStringStatistics, ranked: list[tuple[str, float]]
 ) -> None:
     for value, count in ranked[:TOP_VALUES]:

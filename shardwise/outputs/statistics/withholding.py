@@ -7,8 +7,10 @@ from tensorflow_metadata.proto.v0 import statistics_pb2
 
 from shardwise.config import StatisticsSettings
 from shardwise.outputs.statistics.custom import add_custom, write_quantiles
+from shardwise.outputs.statistics.describing import describe_ranks
 from shardwise.outputs.statistics.protos import PREFIX, Described, common_statistics
 from shardwise.outputs.statistics.reading import read_feature
+from shardwise.personal import masked_counts, redacted
 from shardwise.records.columns import FeatureId
 from shardwise.summary.summarizing import PLACEHOLDERS
 from shardwise.summary.withheld import rounded_deciles, tagged_counts
@@ -19,6 +21,7 @@ _MIN_RECORDS = 20  # Fewer are never compared, and their deciles would be single
 _SAFE = frozenset(
     [
         *(f"{PREFIX}{name}" for name in ("lengths_percentiles", "steps_percentiles", "empty_strings")),
+        f"{PREFIX}personal_strings",
         *("level_2_value_list_length_quantiles", "level_2_value_list_length_standard"),
         *("missing_value", "missing_index", "missing_weight", "min_length_diff", "max_length_diff"),
     ]
@@ -46,6 +49,20 @@ def withheld_statistics(
             if not withheld.hides(*map(FeatureId, [*cross.path_x.step, *cross.path_y.step])):
                 target.cross_features.append(cross)
     return result
+
+
+def mask_personal_data(statistics: statistics_pb2.DatasetFeatureStatisticsList) -> None:
+    """Give an earlier release's statistics the stand-ins that an audit would give them now."""
+    for part in statistics.datasets:
+        part.name = redacted(part.name)
+        for described in (each for each in part.features if each.HasField("string_stats")):
+            strings, name = described.string_stats, described.path.step[-1] if described.path.step else described.name
+            for ranked in [strings, strings.weighted_string_stats]:
+                counts = {bucket.label: bucket.sample_count for bucket in ranked.rank_histogram.buckets}
+                if (shown := masked_counts(counts, name)) != counts:
+                    ranked.ClearField("top_values")
+                    ranked.ClearField("rank_histogram")
+                    describe_ranks(ranked, list(shown.items()))
 
 
 def _counts_only(described: Described) -> Described:

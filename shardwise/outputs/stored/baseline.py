@@ -9,6 +9,7 @@ from tensorflow_metadata.proto.v0 import statistics_pb2
 
 from shardwise import storage
 from shardwise.errors import ShardwiseError
+from shardwise.outputs.statistics.withholding import mask_personal_data
 from shardwise.outputs.stored.protos import read_statistics
 from shardwise.outputs.stored.report import Report, load_report
 from shardwise.outputs.stored.summaries import stored_summary
@@ -36,6 +37,7 @@ class Baseline:
         found = {}
         for split, summary in self.report.splits.items():
             if (statistics := read_statistics(self.folder, split, summary.records, "baseline")) is not None:
+                mask_personal_data(statistics)
                 found[split] = statistics
         return found
 

@@ -19,7 +19,8 @@ def vocabulary_rules(rules: Iterable[RecordRule]) -> tuple[VocabularyRule, ...]:
 
 
 def strings_in(batch: Batch, rules: Sequence[VocabularyRule]) -> Strings:
-    return [_kept(value.decode("latin-1") for value in values) for rule in rules for values in rule.strings(batch)]
+    found = (values for rule in rules for values in rule.strings(batch.masked))
+    return [_kept(value.decode("latin-1") for value in values) for values in found]
 
 
 def merge_strings(parts: Iterable[Strings]) -> Strings:

@@ -111,7 +111,8 @@ class _GroupSketches:
         weights = None if self._settings.weight is None else weights_of(batch, self._settings.weight)
         target.records += len(batch)
         target.weight += 0 if weights is None else float(weights.sum(dtype=np.float64))
-        target.sketches.add(batch.table, bytes(map(self._wanted.__contains__, keys)), weights)
+        wanted = bytes(map(self._wanted.__contains__, keys))
+        target.sketches.add(batch.original.table, wanted, weights, batch.personal_strings.marks)
 
     def _consider(self, new: set[_Key]) -> None:
         """The cap keeps the first features in a fixed order, so any that the whole dataset keeps is also kept here."""

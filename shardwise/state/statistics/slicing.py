@@ -51,10 +51,10 @@ def label(name: str, text: str) -> str:
 def _labels(batch: Batch, name: str, wanted: Sequence[str] | None) -> dict[int, set[str]]:
     numbers = {text for each in wanted or () for text in spellings(each)}
     by_row = defaultdict(set)
-    for row, value in _values(batch, FeatureId(name)):
-        text = _text(value)
-        if wanted is None or text in (wanted if isinstance(value, bytes) else numbers):
-            by_row[row].add(label(name, text))
+    feature = FeatureId(name)
+    for (row, value), (_, shown) in zip(_values(batch.original, feature), _values(batch.masked, feature), strict=True):
+        if wanted is None or _text(value) in (wanted if isinstance(value, bytes) else numbers):
+            by_row[row].add(label(name, _text(shown)))
     return by_row
 
 

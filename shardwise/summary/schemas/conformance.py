@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -41,6 +41,8 @@ _Mask: TypeAlias = NDArray[np.bool_]
 @dataclass(frozen=True)
 class SchemaRule:
     """Labels the rows that break a serialized schema in their split's environment."""
+
+    reads_personal_data: ClassVar[bool] = True
 
     schema: bytes
     ignore: tuple[str, ...] = ()

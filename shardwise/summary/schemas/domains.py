@@ -7,6 +7,7 @@ from typing import Literal, TypeAlias
 from tensorflow_metadata.proto.v0 import schema_pb2
 
 from shardwise import thresholds
+from shardwise.personal import is_stand_in
 from shardwise.records.columns import FeatureId
 from shardwise.state.feature import FeatureProfile
 from shardwise.state.profile import Profile
@@ -20,7 +21,7 @@ MAX_CATEGORY_SIZE = 256
 
 
 def infer_domains(profile: Profile, summaries: Summaries, withheld: Withheld) -> dict[FeatureId, Domain]:
-    """The domains that TFDV would infer, joined over the splits, except those of ids, blobs and withheld strings."""
+    """The domains that TFDV would infer, joined over the splits, but for ids, blobs and any withheld string."""
     per_split = defaultdict(list)
     for split in summaries.values():
         for feature, summary in split.described.items():
@@ -34,7 +35,7 @@ def infer_domains(profile: Profile, summaries: Summaries, withheld: Withheld) ->
             values = {str(value) for summary in found for value in summary.counts}
             is_complete = all(summary.has_all_values or not summary.total for summary in found)
             repeats = sum(summary.total for summary in found) >= thresholds.MIN_REPEATS_FOR_DOMAIN * len(values)
-            if is_complete and repeats and 0 < len(values) <= MAX_CATEGORIES:
+            if is_complete and repeats and 0 < len(values) <= MAX_CATEGORIES and not any(map(is_stand_in, values)):
                 domains[feature] = tuple(sorted(values))
     return domains
 

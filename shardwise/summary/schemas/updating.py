@@ -32,7 +32,7 @@ from shardwise.summary.schemas.inference import FeatureSchema, infer_schema
 from shardwise.summary.schemas.proto import FEATURE_TYPES, describe_feature
 from shardwise.summary.schemas.representations import add_representation, represent
 from shardwise.summary.schemas.widening import retype_domain, rounded_down, widen_domain
-from shardwise.summary.schemas.withholding import withheld_schema
+from shardwise.summary.schemas.withholding import has_personal_data, withheld_schema
 from shardwise.withholding import Withheld
 from shardwise.wording import listed
 
@@ -63,7 +63,7 @@ def update_schema(
         if any(key[:2] == (CODE, composite.parts) for key in dataset.whole.rules) and composite.is_checked:
             changes.append(f"{composite.name}: no schema can fit it, because its parts do not match.")
     holds_values = updater.took_withheld_values or withheld_schema(updater.schema, withheld) != updater.schema
-    return None if holds_values else UpdatedSchema(updater.schema, changes)
+    return None if holds_values or has_personal_data(updater.schema) else UpdatedSchema(updater.schema, changes)
 
 
 class _Updater:

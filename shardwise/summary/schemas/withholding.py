@@ -1,7 +1,10 @@
 """Schemas and TFDV's anomalies without the values of withheld features."""
 
+from collections.abc import Iterator
+
 from tensorflow_metadata.proto.v0 import anomalies_pb2, schema_pb2
 
+from shardwise.personal import is_stand_in, masked_values
 from shardwise.records.columns import FeatureId
 from shardwise.summary.schemas.curated import features_of
 from shardwise.withholding import Withheld
@@ -32,6 +35,29 @@ def withheld_schema(schema: schema_pb2.Schema, withheld: Withheld) -> schema_pb2
     copy.CopyFrom(schema)
     remove_vocabularies(copy, withheld)
     return copy
+
+
+def masked_schema(schema: schema_pb2.Schema) -> schema_pb2.Schema:
+    """A copy whose string domains have stand-ins for personal data, as the statistics do."""
+    copy = schema_pb2.Schema()
+    copy.CopyFrom(schema)
+    for name, domain in _string_domains(copy):
+        if (values := masked_values(domain.value, name)) != domain.value:
+            domain.value[:] = dict.fromkeys(values)
+    return copy
+
+
+def has_personal_data(schema: schema_pb2.Schema) -> bool:
+    """Whether a string domain lists any, or a stand-in for some."""
+    return any(any(map(is_stand_in, domain.value)) for _, domain in _string_domains(masked_schema(schema)))
+
+
+def _string_domains(schema: schema_pb2.Schema) -> Iterator[tuple[str, schema_pb2.StringDomain]]:
+    """Each with the name of a feature that uses it."""
+    described = features_of(schema)
+    users = {each.domain: feature.name for feature, each in described.items()}
+    yield from ((users.get(domain.name, domain.name), domain) for domain in schema.string_domain)
+    yield from ((key.name, each.string_domain) for key, each in described.items() if each.HasField("string_domain"))
 
 
 def withheld_anomalies(anomalies: anomalies_pb2.Anomalies, withheld: Withheld) -> anomalies_pb2.Anomalies:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 from importlib.metadata import version
 from weakref import WeakKeyDictionary
 
@@ -36,6 +37,8 @@ class ContentRule:
     Other values are labelled only in the features that are `expected` to hold blobs, or are named as if they did. That
     keeps the rule from costing anything on columns of text.
     """
+
+    reads_personal_data: ClassVar[bool] = True
 
     expected: tuple[tuple[FeatureId, variety.ExpectedContent], ...] = ()
     decode: bool = False
@@ -112,7 +115,7 @@ class ContentCheck(RuleCheck):
     @classmethod
     def rules(cls, config: Config, sample: Sample) -> Iterable[RecordRule]:
         if sample not in _planned:
-            _planned[sample] = _plan_rule(sample, config.decode)
+            _planned[sample] = _plan_rule(sample.original, config.decode)
         return [_planned[sample]]
 
     @cached_property
