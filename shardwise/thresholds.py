@@ -302,6 +302,10 @@ NEAR_BLANK_LEVELS = 8  # Of 255. A thumbnail that spans fewer holds only noise.
 NEAR_MASK_COLOURS = 64  # A lossless picture with no more, beside one that has more, is its mask.
 NEAR_REACH = 2  # Links from a cluster's leader. Further on, a chain of small edits has made something else.
 
+# Personal data
+
+LOOK_ALIKES_OF_IDS = 2  # For each record with a valid card or phone number. Ids give nine or more, and real ones few.
+
 # Changes of schema
 
 RARE_BY_CHANCE = 1e-4  # A rare feature that has come or gone is only a note, unless chance is less likely than this.

@@ -52,6 +52,7 @@ from shardwise.checks.values.invalid_box import InvalidBox
 from shardwise.checks.values.label_mismatch import LabelMismatch
 from shardwise.checks.values.list_mismatch import ListMismatch
 from shardwise.checks.values.padding_mismatch import PaddingMismatch
+from shardwise.checks.values.personal_data import PersonalData
 from shardwise.checks.values.rare_spelling import RareSpelling
 from shardwise.checks.values.unshuffled import Unshuffled
 from shardwise.errors import ShardwiseError
@@ -81,6 +82,7 @@ CHECKS: tuple[type[Check[Any, Any]], ...] = (
     BlankValue,
     ConstantFeature,
     RareSpelling,
+    PersonalData,
     Unshuffled,
     SchemaViolation,
     SpecMismatch,

@@ -184,7 +184,9 @@ def _join_feature(theirs: Described | None, ours: Described) -> Described:
     else:
         joined.CopyFrom(theirs)
         joined.custom_stats.extend(custom for custom in ours.custom_stats if custom.name.startswith(PREFIX))
-    if joined.HasField("string_stats") and any(custom.name == f"{PREFIX}personal_strings" for custom in ours.custom_stats):
+    if joined.HasField("string_stats") and any(
+        custom.name == f"{PREFIX}personal_strings" for custom in ours.custom_stats
+    ):
         for field in ("unique", "avg_length", "invalid_utf8_count"):  # TFDV measured the stand-ins.
             setattr(joined.string_stats, field, getattr(ours.string_stats, field))
     return joined

@@ -135,6 +135,9 @@ FAULTS = {
     "no text": Fault(("degenerate-record",), _tokenized, lambda record: _BERT.record([]), True),
     "a mask of ones": Fault(("padding-mismatch",), _tokenized, lambda record: {"attention_mask": [1] * 16}, True),
     "a blank string": Fault(("blank-value",), _city, lambda record: {"city": " "}, True),
+    "an e-mail address": Fault(
+        ("personal-data",), _city, lambda record: {"city": f"p{record['id']}@example.org"}, True
+    ),
     "another spelling": Fault(("rare-spelling",), _city, lambda record: {"city": record["city"].lower() + " "}),
     "a cut image": Fault(("undecodable-content",), _photo, lambda record: {"image/encoded": _JPEG[:-40]}, True),
     "garbage for an image": Fault(

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
 from importlib.metadata import version
+from typing import ClassVar
 from weakref import WeakKeyDictionary
 
 from packaging.version import Version

@@ -65,7 +65,7 @@ class RecordReader:
         """The records at the start of the shard that have the feature's key."""
         for batch in self._batches(path, WHOLE, MAX_START):
             if column := batch.column(feature):
-                yield from (Record(batch, row) for row in column.rows.tolist())
+                yield from (Record(batch.masked, row) for row in column.rows.tolist())
 
     def at(self, examples: Sequence[Example]) -> Iterator[Record]:
         """An uncompressed shard is read at each record, and any other once from its start."""
@@ -82,7 +82,8 @@ class RecordReader:
         for batch in self._batches(path, span, max(offsets) + 1):
             if np.isin(batch.chunk.frames["offset"], offsets).any():
                 yield from (
-                    Record(batch, row) for row in np.flatnonzero(np.isin(batch.frames["offset"], offsets)).tolist()
+                    Record(batch.masked, row)
+                    for row in np.flatnonzero(np.isin(batch.frames["offset"], offsets)).tolist()
                 )
 
     def _batches(self, path: str, span: Span, end: int) -> Iterator[Batch]:
