@@ -1,5 +1,6 @@
 """Shardwise's Beam jobs as functions. They are imported on first use, so that quick commands do not load Beam."""
 
+import logging
 import warnings
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -18,6 +19,10 @@ _JOBS = {
 }
 
 __all__ = ["audit", "convert", "diff", "normalize", "reshard"]
+
+
+# Beam warns of this as it loads, though only its own TFRecord reader would use the package.
+logging.getLogger().addFilter(lambda record: not str(record.msg).startswith("crcmod package not found"))
 
 
 def __getattr__(name: str) -> object:

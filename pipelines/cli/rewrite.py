@@ -28,6 +28,7 @@ _rewrite_options = stacked(
         type=click.Choice(["none", "gzip", "zlib"], case_sensitive=False),
     ),
     _option("layout", "How files are named. Default: plain.", type=click.Choice(["plain", "tfx", "tfds"])),
+    _option("index", "Write uncompressed shards, each with a .idx file in index/, for DALI or PyTorch.", is_flag=True),
     _option("shuffle", "Shuffle each split as a whole. Otherwise the order is kept.", is_flag=True),
     _option("seed", "Make the shuffle repeatable, or draw another sample.", type=click.IntRange(min=0), metavar="N"),
     _option("split", "Make new splits by a stable hash, such as train=0.9,eval=0.1.", metavar="SHARES"),

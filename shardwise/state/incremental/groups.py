@@ -39,7 +39,8 @@ def digest(*parts: object) -> str:
 
 def key_of(shard: Shard) -> str:
     """It changes whenever the shard's state could, as when another file widens the kind of one of a table's columns."""
-    return digest(shard.path, shard.split, shard.size, _version(shard), tuple(shard.manifest_entry or ()), shard.table)
+    manifest_entry, is_indexed = tuple(shard.manifest_entry or ()), bool(shard.indexes)
+    return digest(shard.path, shard.split, shard.size, _version(shard), manifest_entry, shard.table, is_indexed)
 
 
 def new_groups(shards: Iterable[tuple[Shard, str]], fingerprint: str) -> Iterator[ShardGroup]:
