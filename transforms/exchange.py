@@ -10,14 +10,19 @@ from shardwise.transforms.spilling import Spill
 
 
 class Exchange(beam.PTransform):
-    """GroupByKey for pairs of a key and bytes. One key's bytes must fit in memory."""
+    """GroupByKey for pairs of a key and bytes, from one collection or a tuple of them.
+
+    One key's bytes must fit in memory.
+    """
 
     def __init__(self, execution: Execution) -> None:
         super().__init__()
         self._scratch = execution.group_scratch
 
-    def expand(self, keyed: beam.PCollection) -> beam.PCollection:
-        if self._scratch is None:
-            return keyed | beam.GroupByKey()
-        spill = beam.ParDo(Spill(partial(KeyedSpiller, self._scratch)))
-        return keyed | "Spill" >> spill | beam.GroupByKey() | "Fetch" >> beam.Map(fetch)
+    def expand(self, keyed: beam.PCollection | tuple[beam.PCollection, ...]) -> beam.PCollection:
+        several = list(keyed) if isinstance(keyed, tuple) else [keyed]
+        if self._scratch is not None:  # Before they are flattened, since the local runner holds a Flatten's input.
+            spiller = partial(KeyedSpiller, self._scratch)
+            several = [each | f"Spill{place or ''}" >> beam.ParDo(Spill(spiller)) for place, each in enumerate(several)]
+        grouped = (several | beam.Flatten() if len(several) > 1 else several[0]) | beam.GroupByKey()
+        return grouped if self._scratch is None else grouped | "Fetch" >> beam.Map(fetch)

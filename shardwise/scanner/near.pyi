@@ -28,8 +28,8 @@ def match_words(
 ) -> bytes:
     """A bool for each two rows of `pairs`, as `words_match` in near_words.h decides."""
 
-def likenesses(pixels: NDArray[np.uint8], pairs: NDArray[np.int64], fits: bool, enough: float) -> bytes:
-    """A float32 for each two thumbnails of `pairs`, as `picture_likeness` in near_pictures.h gives."""
+def match_pictures(pixels: NDArray[np.uint8], pairs: NDArray[np.int64], fits: bool, likeness: float, max_patch: float) -> bytes:
+    """A bool for each two thumbnails of `pairs`, as `pictures_match` in near_pictures.h decides."""
 
 def candidates(packed: bytes, max_distance: int, window: int) -> bytes:
     """Pairs of uint64 records, the lower first, from band entries. They are at most twice as many as the entries."""

@@ -22,7 +22,7 @@ cdef extern from "near_words.h" namespace "shardwise" nogil:
 
 cdef extern from "near_pictures.h" namespace "shardwise" nogil:
     const int kThumbnailSide
-    float picture_likeness(const uint8_t* a, const uint8_t* b, bint fits, float enough)
+    bint pictures_match(const uint8_t* a, const uint8_t* b, bint fits, float likeness, float max_patch)
 
 
 cdef extern from "near_links.h" namespace "shardwise" nogil:
@@ -127,14 +127,16 @@ def match_words(
     return packed
 
 
-def likenesses(const uint8_t[::1] pixels, const int64_t[::1] pairs, bint fits, float enough):
+def match_pictures(const uint8_t[::1] pixels, const int64_t[::1] pairs, bint fits, float likeness, float max_patch):
     cdef Py_ssize_t i, size = kThumbnailSide * kThumbnailSide
     _check_within(pairs, pixels.shape[0] // size - 1)
-    packed = PyBytes_FromStringAndSize(NULL, pairs.shape[0] // 2 * 4)
-    cdef float* out = <float*> <char*> packed
+    packed = PyBytes_FromStringAndSize(NULL, pairs.shape[0] // 2)
+    cdef char* out = packed
     with nogil:
         for i in range(pairs.shape[0] // 2):
-            out[i] = picture_likeness(&pixels[pairs[2 * i] * size], &pixels[pairs[2 * i + 1] * size], fits, enough)
+            out[i] = pictures_match(
+                &pixels[pairs[2 * i] * size], &pixels[pairs[2 * i + 1] * size], fits, likeness, max_patch
+            )
     return packed
 
 

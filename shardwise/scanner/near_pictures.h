@@ -78,6 +78,33 @@ inline float agreement_of_slopes(const Grid& first, const Grid& second) {
   return product / std::sqrt(a_square * b_square);
 }
 
+// The largest difference in levels over any 3 by 3 patch, once the two are alike in brightness and contrast. Near white
+// is left out, since brightening clips it.
+inline float worst_patch(const Grid& a, const Grid& b) {
+  constexpr float kClipped = 235;
+  const auto counts = [&](size_t i) { return a[i] < kClipped && b[i] < kClipped; };
+  double n = 1e-3, a_sum = 0, b_sum = 0, a_squares = 0, b_squares = 0;
+  for (size_t i = 0; i < a.size(); ++i) {
+    if (counts(i)) ++n, a_sum += a[i], b_sum += b[i], a_squares += a[i] * a[i], b_squares += b[i] * b[i];
+  }
+  const float gain = std::sqrt((a_squares - a_sum * a_sum / n + n) / (b_squares - b_sum * b_sum / n + n));
+  Grid differences;
+  for (size_t i = 0; i < a.size(); ++i) {
+    const float expected = (b[i] - b_sum / n) * gain + a_sum / n;
+    const bool is_clipped = (a[i] >= kClipped && expected > a[i]) || (b[i] >= kClipped && expected < a[i]);
+    differences[i] = is_clipped ? 0 : a[i] - expected;
+  }
+  float worst = 0;
+  for (int y = 0; y + 2 < kGrid; ++y) {
+    for (int at = y * kGrid; at + 2 < (y + 1) * kGrid; ++at) {
+      float sum = 0;
+      for (int cell = 0; cell < 9; ++cell) sum += differences[at + cell / 3 * kGrid + cell % 3];
+      worst = std::max(worst, std::abs(sum) / 9);
+    }
+  }
+  return worst / std::max(gain, 1.0f);
+}
+
 // Moves one edge at a time while that helps, in ever smaller steps. It gives up early on pictures that are unalike.
 inline Grid fitted(const uint8_t* pixels, const Grid& target, bool mirrored) {
   constexpr float kHopelessAtFirst = 0.2f, kHopeless = 0.75f;
@@ -99,15 +126,15 @@ inline Grid fitted(const uint8_t* pixels, const Grid& target, bool mirrored) {
 
 }  // namespace pictures
 
-// From -1 to 1. It stops looking once it has reached `enough`. Without `fits`, `b` is neither mirrored nor trimmed.
-inline float picture_likeness(const uint8_t* a, const uint8_t* b, bool fits, float enough) {
+// Whether the slopes agree as well as `likeness`, and no patch differs by more than `max_patch` levels, as it does
+// where something else stands before the same background. Without `fits`, `b` is neither mirrored nor trimmed.
+inline bool pictures_match(const uint8_t* a, const uint8_t* b, bool fits, float likeness, float max_patch) {
   using namespace pictures;
   const Grid target = sample(a, {}, false);
-  float best = agreement_of_slopes(target, sample(b, {}, false));
-  for (const bool mirrored : {false, true}) {
-    if (fits && best < enough) best = std::max(best, agreement_of_slopes(target, fitted(b, target, mirrored)));
-  }
-  return best;
+  const auto matches = [&](const Grid& grid) {
+    return agreement_of_slopes(target, grid) >= likeness && worst_patch(target, grid) <= max_patch;
+  };
+  return matches(sample(b, {}, false)) || (fits && (matches(fitted(b, target, false)) || matches(fitted(b, target, true))));
 }
 
 }  // namespace shardwise
