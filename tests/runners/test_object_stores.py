@@ -9,6 +9,8 @@ import pytest
 
 from tests.runners.jobs import JOBS, changes, outcome
 from tests.runners.stores import files_in, make_bucket, put
+from tests.support.imports import heavy_imports_of_reading
+from tests.support.records import example, framed
 from tests.support.running import shardwise_process
 
 
@@ -18,6 +20,10 @@ def test_a_job_writes_what_it_does_on_local_files(job, bucket, data, locally):
     ran = shardwise_process(*JOBS[job], source, "--out", out, "--workers", 3)
     assert ran.err == ""
     assert (ran.status, outcome(out, source)) == locally(job)
+
+
+def test_reading_a_bucket_imports_neither_beam_nor_tensorflow(bucket):
+    assert heavy_imports_of_reading(put(f"{bucket}/data", {"part-0": framed([example(x=1), example(x=2)])})) == []
 
 
 def test_configs_and_schemas_can_be_remote(bucket, data, locally):

@@ -4,23 +4,23 @@ import http.client
 import os
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import IO, Any, TypeVar
+from typing import IO, TYPE_CHECKING, Any, TypeVar
 
 import google.auth
 import urllib3
-from apache_beam.io.gcp.gcsio import create_storage_client
-from apache_beam.options.pipeline_options import GoogleCloudOptions, PipelineOptions
-from apache_beam.options.value_provider import RuntimeValueProvider
 from google.api_core.exceptions import GoogleAPIError, RequestRangeNotSatisfiable
 from google.api_core.retry import Retry
 from google.auth.exceptions import DefaultCredentialsError, GoogleAuthError, TransportError
+from google.cloud.storage import Client
 from google.cloud.storage.retry import DEFAULT_RETRY
 from google.resumable_media import DataCorruption, InvalidResponse
 
 from shardwise.errors import ShardwiseError
 from shardwise.storage.backend import File
-from shardwise.storage.remote.options import StoreOptions
 from shardwise.storage.remote.store import Address
+
+if TYPE_CHECKING:
+    from apache_beam.options.pipeline_options import PipelineOptions
 
 T = TypeVar("T")
 
@@ -64,19 +64,13 @@ class CloudStorage:
         urllib3.exceptions.HTTPError,
     )
 
-    def __init__(self, options: PipelineOptions) -> None:
-        is_anonymous = options.view_as(GoogleCloudOptions).no_auth or "STORAGE_EMULATOR_HOST" in os.environ
-        # A worker that has only just started may be slow to get its credentials, so there Beam's long wait is right.
-        is_worker = bool(RuntimeValueProvider.runtime_options)
-        self._client = create_storage_client(options, not is_anonymous and (is_worker or has_credentials()))
-        payment = options.view_as(StoreOptions)
-        self._payer = payment.shardwise_billing_project
-        if payment.shardwise_requester_pays and not self._payer:
-            self._payer = options.view_as(GoogleCloudOptions).project or self._client.project
-            if not self._payer:
-                raise ShardwiseError(
-                    "Cloud Storage needs a project to bill for --requester-pays. Add --billing-project."
-                )
+    def __init__(self, options: "PipelineOptions | None") -> None:
+        is_emulated = "STORAGE_EMULATOR_HOST" in os.environ
+        if options is not None:
+            self._client, self._payer = _client_and_payer(options, is_emulated)
+        else:
+            self._payer = None
+            self._client = Client.create_anonymous_client() if is_emulated or not has_credentials() else Client(None)
 
     def describe(self, error: Exception) -> tuple[int | None, str]:
         is_refused = isinstance(error, GoogleAuthError) and not _is_passing_refresh_fault(error)
@@ -145,6 +139,26 @@ class CloudStorage:
         blob = self._blob(address)
         _retrying_refresh(blob.reload)
         return blob
+
+
+def _client_and_payer(options: "PipelineOptions", is_emulated: bool) -> tuple[Any, str | None]:
+    from apache_beam.io.gcp.gcsio import create_storage_client
+    from apache_beam.options.pipeline_options import GoogleCloudOptions
+    from apache_beam.options.value_provider import RuntimeValueProvider
+
+    from shardwise.storage.remote.options import StoreOptions
+
+    is_anonymous = options.view_as(GoogleCloudOptions).no_auth or is_emulated
+    # A worker that has only just started may be slow to get its credentials, so there Beam's long wait is right.
+    is_worker = bool(RuntimeValueProvider.runtime_options)
+    client = create_storage_client(options, not is_anonymous and (is_worker or has_credentials()))
+    payment = options.view_as(StoreOptions)
+    payer = payment.shardwise_billing_project
+    if payment.shardwise_requester_pays and not payer:
+        payer = options.view_as(GoogleCloudOptions).project or client.project
+        if not payer:
+            raise ShardwiseError("Cloud Storage needs a project to bill for --requester-pays. Add --billing-project.")
+    return client, payer
 
 
 def _file(address: Address, blob: Any) -> File:

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 from datetime import datetime
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import boto3
 import urllib3
-from apache_beam.options.pipeline_options import PipelineOptions, S3Options
 from boto3.exceptions import Boto3Error
 from botocore import UNSIGNED
 from botocore.config import Config
@@ -14,8 +13,10 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from shardwise.errors import ShardwiseError
 from shardwise.storage.backend import File
-from shardwise.storage.remote.options import StoreOptions
 from shardwise.storage.remote.store import Address
+
+if TYPE_CHECKING:
+    from apache_beam.options.pipeline_options import PipelineOptions
 
 
 class S3:
@@ -27,19 +28,19 @@ class S3:
         urllib3.exceptions.HTTPError,
     )
 
-    def __init__(self, options: PipelineOptions) -> None:
-        given = options.view_as(S3Options)
-        self._payer = {"RequestPayer": "requester"} if options.view_as(StoreOptions).shardwise_requester_pays else {}
+    def __init__(self, options: "PipelineOptions | None") -> None:
+        given = {} if options is None else _settings(options)
+        self._payer = {"RequestPayer": "requester"} if given.get("shardwise_requester_pays") else {}
         try:
-            session = boto3.Session(given.s3_access_key_id, given.s3_secret_access_key, given.s3_session_token)
+            session = boto3.Session(*map(given.get, ("s3_access_key_id", "s3_secret_access_key", "s3_session_token")))
             self._is_anonymous = session.get_credentials() is None
             self._client = session.client(
                 "s3",
-                region_name=given.s3_region_name,
-                api_version=given.s3_api_version,
-                use_ssl=not given.s3_disable_ssl,
-                verify=given.s3_verify,
-                endpoint_url=given.s3_endpoint_url,
+                region_name=given.get("s3_region_name"),
+                api_version=given.get("s3_api_version"),
+                use_ssl=not given.get("s3_disable_ssl"),
+                verify=given.get("s3_verify"),
+                endpoint_url=given.get("s3_endpoint_url"),
                 config=Config(signature_version=UNSIGNED) if self._is_anonymous else None,
             )
         except (BotoCoreError, ValueError) as error:
@@ -86,6 +87,15 @@ class S3:
 
     def _object(self, address: Address) -> dict[str, str]:
         return {"Bucket": address.bucket, "Key": address.key, **self._payer}
+
+
+def _settings(options: "PipelineOptions") -> dict[str, Any]:
+    from apache_beam.options.pipeline_options import S3Options
+
+    from shardwise.storage.remote.options import StoreOptions
+
+    views = options.view_as(S3Options), options.view_as(StoreOptions)
+    return {name: getattr(view, name) for view in views for name in dir(view) if name.startswith(("s3_", "shardwise_"))}
 
 
 def _file(path: str, size: int, metadata: Mapping[str, Any]) -> File:
