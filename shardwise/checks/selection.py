@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from shardwise.checks.check import Check
+from shardwise.checks.comparisons.repeat_check import RepeatCheck
 from shardwise.checks.context import Context
 from shardwise.checks.contracts.rule_violation import RuleViolation
 from shardwise.checks.evidence import Evidence
@@ -27,7 +28,6 @@ _INSTEAD = {
     "corrupt-record": " --skip-damaged leaves damaged records out.",
     "truncated-shard": " --skip-damaged leaves damaged records out.",
     "not-example": " --skip-damaged leaves them out.",
-    "duplicate-records": " --dedupe leaves repeats out.",
 }
 
 
@@ -47,9 +47,15 @@ def context_for_selecting(listing: Listing, names: Sequence[str], config: Config
     checks = [_check_of(name, config) for name in names]
     unused = {} if any("baseline" in check.needs for check in checks) else {"baseline": None, "history": None}
     config = config.model_copy(update={"statistics": StatisticsSettings(enabled=False), **unused})
-    context = replace(context_for(listing, config, plan_profiles(listing, config)), is_selecting=True)
+    plan = replace(plan_profiles(listing, config), samples_identities=False)
+    context = replace(context_for(listing, config, plan), is_selecting=True)
     _check_can_run(Inspection(context), names, config)
     return context
+
+
+def needs_matches(names: Sequence[str], config: Config) -> bool:
+    """Whether the context for `select_records` must have `all_matches`, with every hash listed."""
+    return any(issubclass(_check_of(name, config), RepeatCheck) for name in names)
 
 
 def select_records(evidence: Evidence, context: Context, names: Sequence[str]) -> Selection:

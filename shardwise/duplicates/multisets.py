@@ -6,11 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from shardwise.duplicates import repeats
+from shardwise.duplicates.buckets import buckets_of, whole_records
+from shardwise.duplicates.repeats import RecordPlace
 from shardwise.records.batch import Batch
 from shardwise.records.columns import FeatureId, first_names
 from shardwise.records.tally import merge_by_key
 from shardwise.scanner.checksums import column_checksum
+from shardwise.state.occurrences import is_first, joined
 
 SIDES = ("old", "new")  # The splits that the two datasets' shards are put in.
 MAX_PLACES = 10
@@ -22,7 +24,7 @@ class Unmatched(NamedTuple):
     """The records that one side has more of than the other."""
 
     records: int = 0
-    first: tuple[repeats.RecordPlace, ...] = ()
+    first: tuple[RecordPlace, ...] = ()
     sample: tuple[tuple[int, int, int], ...] = ()  # Those with the lowest hashes: the hash, the shard and the index.
 
     @staticmethod
@@ -89,24 +91,24 @@ def count_batch(batch: Batch, damage: int = 0) -> DiffCounts:
 
 
 def fingerprint_batch(batch: Batch, buckets: int) -> Iterator[tuple[int, bytes]]:
-    return repeats.fingerprint_batch(batch, SIDES, (), buckets)
+    return buckets_of(whole_records(batch), SIDES.index(batch.shard.split), buckets)
 
 
 def match_bucket(packed: Iterable[bytes]) -> MatchedBucket:
     """The unmatched records among the fingerprints of one bucket. A record is located at its first copy."""
-    seen = np.frombuffer(b"".join(packed), repeats.OCCURRENCE)
-    seen = seen[np.lexsort((seen["first"][:, 0], seen["source"], seen["low"], seen["high"]))]
-    is_first = repeats.is_first(seen["high"], seen["low"])
-    groups, signs = np.cumsum(is_first) - 1, 1 - 2 * seen["split"].astype(np.int64)
-    surplus = np.add.reduceat(signs * seen["count"].astype(np.int64), np.flatnonzero(is_first))
+    seen = joined(packed)
+    seen = seen[np.lexsort((seen["index"], seen["source"], seen["low"], seen["high"]))]
+    is_new = is_first(seen["high"], seen["low"])
+    groups, signs = np.cumsum(is_new) - 1, 1 - 2 * seen["split"].astype(np.int64)
+    surplus = np.add.reduceat(signs * seen["count"].astype(np.int64), np.flatnonzero(is_new))
     unmatched, indexes = {}, []
     for side, sign in zip(SIDES, (1, -1), strict=True):
         rows = np.flatnonzero((signs == sign) & (sign * surplus[groups] > 0))
-        odd = seen[rows[repeats.is_first(groups[rows])]]
-        sample = tuple((int(each["high"]), int(each["source"]), int(each["first"][0])) for each in odd[:MAX_PAIRED])
-        odd = odd[np.lexsort((odd["first"][:, 0], odd["source"]))]
-        first = tuple((int(each["source"]), int(each["first"][0]), int(each["first"][1])) for each in odd[:MAX_PLACES])
+        odd = seen[rows[is_first(groups[rows])]]
+        sample = tuple((int(each["high"]), int(each["source"]), int(each["index"])) for each in odd[:MAX_PAIRED])
+        odd = odd[np.lexsort((odd["index"], odd["source"]))]
+        first = tuple((int(each["source"]), int(each["index"]), int(each["offset"])) for each in odd[:MAX_PLACES])
         unmatched[side] = Unmatched(int(np.maximum(sign * surplus, 0).sum()), first, sample)
-        for part in np.split(odd, np.flatnonzero(repeats.is_first(odd["source"])))[1:]:
-            indexes.append((side, int(part["source"][0]), part["first"][:, 0].astype(np.int64)))
+        for part in np.split(odd, np.flatnonzero(is_first(odd["source"])))[1:]:
+            indexes.append((side, int(part["source"][0]), part["index"].astype(np.int64)))
     return MatchedBucket(DiffCounts({}, unmatched), indexes)

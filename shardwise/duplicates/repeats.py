@@ -1,155 +1,185 @@
-"""Finds equal records exactly, from their fingerprints, one bucket of fingerprints at a time."""
+"""Finds repeats, leaks and conflicting labels among the hashes of one bucket, or of a sample."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from shardwise.records.batch import Batch
-from shardwise.records.fingerprints import fingerprints
+from shardwise import thresholds
+from shardwise.duplicates.aliases import Aliases
 from shardwise.records.tally import merge_by_key
+from shardwise.state.occurrences import (
+    MAX_HASH,
+    IdentitySample,
+    Indexes,
+    Occurrences,
+    first_in_group,
+    in_order,
+    is_first,
+    joined,
+    part_by_company,
+)
 
 MAX_PAIRS = 5
 MAX_SHARDS = 1000
-
-_INPUT_A_BUCKET = 32 << 20
-
-# One distinct record of one batch: how often it is there, and its first two places. `source` numbers a shard or a run.
-OCCURRENCE = np.dtype(
-    [
-        ("high", "u8"),
-        ("low", "u8"),
-        ("split", "u4"),
-        ("source", "u4"),
-        ("count", "i8"),
-        ("first", "i8", 2),
-        ("second", "i8", 2),
-    ]
-)
+_SIZES = thresholds.MAX_COPIES + 2
 
 RecordPlace = tuple[int, int, int]  # A source, a record's index and its offset.
-Occurrences = NDArray[np.void]
+Kind = Literal["repeat", "leak", "conflict"]
 
 
 class Repeats(NamedTuple):
-    """Records that have a copy. Within a split, the first of each does not count."""
+    """Records that match another. Of repeats within a split, the first of each does not count."""
 
     records: int = 0
     sources: tuple[int, ...] = ()  # The first of those that hold them.
-    pairs: tuple[tuple[RecordPlace, RecordPlace], ...] = ()  # One of them, and its original.
+    pairs: tuple[tuple[RecordPlace, RecordPlace], ...] = ()  # One of them, and its partner.
+    squares: int = 0  # The sum of the squared records of each hash, from which an estimate's error follows.
+    doubles: int = 0  # The hashes that just two records have, in all the splits.
+    altered: int = 0  # The records that differ from their partners in something that is not compared.
+    near: int = 0  # Those of them that are only near copies.
+    disputed: int = 0  # The records among whose partners the labels differ.
+    firsts: bytes = b""  # If they were asked for: the first occurrence of each hash in the split.
 
     @staticmethod
     def merge(parts: Sequence["Repeats"]) -> "Repeats":
+        records, sources, pairs, *sums, firsts = zip(Repeats(), *parts, strict=True)
+        squares, doubles, altered, near, disputed = map(sum, sums)
         return Repeats(
-            sum(part.records for part in parts),
-            tuple(sorted({source for part in parts for source in part.sources})[:MAX_SHARDS]),
-            tuple(sorted(pair for part in parts for pair in part.pairs)[:MAX_PAIRS]),
+            sum(records),
+            tuple(sorted(set(itertools.chain(*sources)))[:MAX_SHARDS]),
+            tuple(sorted(itertools.chain(*pairs))[:MAX_PAIRS]),
+            squares,
+            doubles,
+            altered,
+            near,
+            disputed,
+            b"".join(firsts),
         )
 
 
-NamedRepeats = Mapping[tuple[str, str], Repeats]  # By their split and their originals'.
+class MatchKey(NamedTuple):
+    kind: Kind
+    split: str  # That holds the records.
+    other: str  # That holds their partners in a leak. Otherwise it is `split`.
+    is_telling: bool
 
 
-def bucket_count(input_size: int) -> int:
-    return 4 + input_size // _INPUT_A_BUCKET
+@dataclass(frozen=True)
+class Matches:
+    """`Matches()` are those of no records. A record is *plain* unless it is too detailed to match by chance."""
+
+    found: Mapping[MatchKey, Repeats] = field(default_factory=dict)
+    plain: Mapping[str, int] = field(default_factory=dict)  # The plain records of each split.
+    sizes: tuple[int, ...] = (0,) * _SIZES  # How many of their hashes occur 0, 1, 2... times.
+    share: float = 1.0  # Of all hashes, that were looked at. No count here is scaled up.
+    paths: Mapping[int, str] = field(default_factory=dict)  # Of the sources, if they came with the hashes.
+    aliases: Aliases = field(default_factory=Aliases, compare=False)
+
+    @staticmethod
+    def merge(parts: Sequence["Matches"]) -> "Matches":
+        """Of different buckets."""
+        return Matches(
+            merge_by_key((part.found for part in parts), Repeats.merge),
+            merge_by_key((part.plain for part in parts), sum),
+            tuple(map(sum, zip(Matches().sizes, *(part.sizes for part in parts), strict=True))),
+        )
+
+    @staticmethod
+    def of_samples(samples: Mapping[str, IdentitySample]) -> "Matches":
+        """By split. They are cut to the lowest ceiling, so that every match of a record in them is in them too."""
+        ceiling = min((sample.trimmed().ceiling for sample in samples.values()), default=MAX_HASH)
+        splits, parts = sorted(samples), []
+        for number, split in enumerate(splits):
+            rows = samples[split].rows
+            rows = rows.take(np.flatnonzero(rows["high"] <= np.uint64(ceiling)))
+            rows["split"] = number
+            parts.append(rows.tobytes())
+        paths = {number: path for sample in samples.values() for number, path in sample.paths.items()}
+        return replace(find_matches(joined(parts), splits), share=(ceiling + 1) / 2**64, paths=paths)
 
 
-def occurrences_of(
-    words: NDArray[np.uint64], places: NDArray[np.int64], split: int, source: int
-) -> tuple[Occurrences, NDArray[np.int64]]:
-    """One batch's distinct records in the order of their fingerprints, and the places of its own repeats.
-
-    Counting those here keeps a million copies of one record from meeting in one bucket.
-    """
-    order = np.lexsort((words[:, 1], words[:, 0]))
-    words, places = words[order], places[order]
-    is_new = is_first(words[:, 0], words[:, 1])
-    firsts = np.flatnonzero(is_new)
-    occurrences = np.zeros(len(firsts), OCCURRENCE)
-    occurrences["high"], occurrences["low"] = words[firsts].T
-    occurrences["split"], occurrences["source"] = split, source
-    occurrences["count"] = counts = np.diff(firsts, append=len(words))
-    occurrences["first"], occurrences["second"] = places[firsts], places[firsts + (counts > 1)]
-    return occurrences, places[~is_new]
+def find_matches(rows: Occurrences, splits: Sequence[str], lists_all: bool = False) -> Matches:
+    """`rows` must hold every occurrence of each of its hashes. `lists_all` asks for `Repeats.firsts`."""
+    alone, shared = part_by_company(rows)
+    groups = _Groups(in_order(rows.take(shared)), lists_all)
+    found = {
+        MatchKey(kind, splits[split], splits[other], is_telling): repeats
+        for is_telling in (False, True)
+        for kind, split, other, repeats in groups.matches(is_telling)
+        if repeats.records
+    }
+    is_plain = ~rows["is_telling"]
+    plain = np.bincount(rows["split"][is_plain], rows["count"][is_plain], len(splits)).astype(np.int64).tolist()
+    sizes = np.bincount(np.minimum(groups.plain_sizes(), _SIZES), minlength=_SIZES + 1)[:_SIZES]
+    sizes[1] += np.count_nonzero(is_plain[alone])
+    return Matches(found, dict(zip(splits, plain, strict=True)), tuple(sizes.tolist()))
 
 
-def scatter(occurrences: Occurrences, buckets: int) -> Iterator[tuple[int, bytes]]:
-    high = occurrences["high"].astype(np.uint64)
-    numbers, starts = np.unique((high >> np.uint64(32)) * np.uint64(buckets) >> np.uint64(32), return_index=True)
-    return zip(numbers.tolist(), (part.tobytes() for part in np.split(occurrences, starts[1:])), strict=False)
+class _Groups:
+    """Occurrences in order. A group has one hash, and every array has an item for each row."""
 
+    def __init__(self, rows: Occurrences, lists_all: bool) -> None:
+        self._rows, self._lists_all = rows, lists_all
+        self._is_new = is_first(rows["high"], rows["low"])
+        self._groups = groups = np.cumsum(self._is_new) - 1
+        self._sizes = np.bincount(groups, rows["count"]).astype(np.int64)[groups]
+        self._variants = groups.astype(np.uint64) << np.uint64(32) | rows["variant"]
+        labels = rows["label"]
+        self._labelled = first_in_group(labels != 0, groups)
+        self._relabelled = first_in_group((labels != 0) & (labels != labels[self._labelled]), groups)
 
-def find_repeats(packed: Iterable[bytes]) -> dict[tuple[int, int], Repeats]:
-    """By a split and the split that has their originals, which may be the same: the records of one bucket."""
-    seen, originals_at = _collect(packed)
-    splits, counts = seen["split"].astype(np.int64), seen["count"].astype(np.int64)
-    is_original = originals_at == np.arange(len(seen))
-    groups = np.cumsum(is_first(seen["high"], seen["low"]))
-    found = {}
-    for split, other in itertools.product(np.unique(splits).tolist(), repeat=2):
-        if split == other:
-            rows = np.flatnonzero((splits == split) & (counts > is_original))
-            copies = np.where(is_original[rows, None], seen["second"][rows], seen["first"][rows])
-            originals, records = originals_at[rows], int((counts[rows] - is_original[rows]).sum())
-        else:
-            theirs = np.flatnonzero((splits == other) & is_original)
-            rows = np.flatnonzero((splits == split) & np.isin(groups, groups[theirs]))
-            copies, records = seen["first"][rows], int(counts[rows].sum())
-            originals = theirs[np.searchsorted(groups[theirs], groups[rows])]
-        if records:
-            sources = seen["source"][rows]
-            pairs = [
-                (_place(sources[at], copies[at]), _place(seen["source"][originals[at]], seen["first"][originals[at]]))
-                for at in np.lexsort((copies[:, 0], sources))[:MAX_PAIRS]
-            ]
-            found[split, other] = Repeats(records, tuple(np.unique(sources)[:MAX_SHARDS].tolist()), tuple(pairs))
-    return found
+    def plain_sizes(self) -> NDArray[np.int64]:
+        return np.asarray(self._sizes[self._is_new & ~self._rows["is_telling"]])
 
+    def matches(self, is_telling: bool) -> Iterator[tuple[Kind, int, int, Repeats]]:
+        rows, places = self._rows, np.arange(len(self._rows))
+        is_chosen = rows["is_telling"] == is_telling
+        masks = {split: is_chosen & (rows["split"] == split) for split in np.unique(rows["split"][is_chosen]).tolist()}
+        for other, is_there in masks.items():
+            firsts, has_twin = first_in_group(is_there, self._groups), np.isin(self._variants, self._variants[is_there])
+            is_later = np.ones(len(rows), bool)
+            is_later[places[is_there][np.unique(self._variants[is_there], return_index=True)[1]]] = False
+            yield "repeat", other, other, self._of(is_there & (firsts != places), firsts, is_later, firsts)
+            for split, is_here in masks.items():
+                if split != other:
+                    yield "leak", split, other, self._of(is_here & (firsts >= 0), firsts, has_twin, places)
+            yield "conflict", other, other, self._conflicts(is_there)
 
-def later_copies(packed: Iterable[bytes]) -> Iterator[tuple[tuple[int, int], NDArray[np.int64]]]:
-    """By split and source, the indexes of one bucket's records that have an earlier copy in their split."""
-    seen, originals_at = _collect(packed)
-    later = seen[originals_at != np.arange(len(seen))]
-    later = later[np.lexsort((later["source"], later["split"]))]
-    for part in np.split(later, np.flatnonzero(is_first(later["split"], later["source"])))[1:]:
-        yield (int(part["split"][0]), int(part["source"][0])), part["first"][:, 0].astype(np.int64)
+    def _conflicts(self, is_there: NDArray[np.bool_]) -> Repeats:
+        labels, labelled, relabelled = self._rows["label"], self._labelled, self._relabelled
+        partners = np.where(labels == labels[labelled], relabelled, labelled)
+        is_member = is_there & (relabelled >= 0) & (labels != 0)
+        found = self._of(is_member, partners, self._variants == self._variants[partners], np.arange(len(labels)))
+        # Each match is shown once, from the side of its later label.
+        shown = np.flatnonzero(is_member & (relabelled == np.arange(len(labels))))
+        return found._replace(pairs=self._pairs(shown, partners))
 
+    def _of(self, is_match: NDArray[np.bool_], partners: Indexes, has_twin: NDArray[np.bool_], own: Indexes) -> Repeats:
+        """`own` leads from the first match of a hash to the first record that has it in that split."""
+        if not len(at := np.flatnonzero(is_match)):
+            return Repeats()
+        rows, counts = self._rows, self._rows["count"][at]
+        starts = np.flatnonzero(is_first(self._groups[at]))
+        by_hash, is_altered = np.add.reduceat(counts, starts), ~has_twin[at]
+        return Repeats(
+            int(counts.sum()),
+            tuple(np.unique(rows["source"][at])[:MAX_SHARDS].tolist()),
+            self._pairs(at, partners),
+            int(by_hash @ by_hash),
+            int(np.sum(self._sizes[at[starts]] == 2)),
+            int(counts[is_altered].sum()),
+            int(counts[is_altered & rows["is_near"][at]].sum()),
+            int(counts[self._relabelled[at] >= 0].sum()),
+            rows.take(own[at[starts]]).tobytes() if self._lists_all else b"",
+        )
 
-def merge_repeats(parts: Iterable[Mapping[tuple[int, int], Repeats]]) -> dict[tuple[int, int], Repeats]:
-    return merge_by_key(parts, Repeats.merge)
-
-
-def fingerprint_batch(
-    batch: Batch, splits: Sequence[str], keys: Sequence[str], buckets: int
-) -> Iterator[tuple[int, bytes]]:
-    """The batch's distinct records, by bucket."""
-    words, has_key = fingerprints(batch.records, keys, batch.limits.nesting)
-    places = np.stack([batch.chunk.frames["index"], batch.chunk.frames["offset"]], -1).astype(np.int64)
-    distinct, _ = occurrences_of(words[has_key], places[has_key], splits.index(batch.shard.split), batch.shard.number)
-    return scatter(distinct, buckets)
-
-
-def name_splits(found: Mapping[tuple[int, int], Repeats], splits: Sequence[str]) -> NamedRepeats:
-    return {(splits[split], splits[other]): each for (split, other), each in found.items()}
-
-
-def _place(source: np.generic, index_and_offset: NDArray[np.generic]) -> RecordPlace:
-    index, offset = index_and_offset.tolist()
-    return source.item(), index, offset
-
-
-def _collect(packed: Iterable[bytes]) -> tuple[Occurrences, NDArray[np.int64]]:
-    """The occurrences in order, and for each, which is the first of that record in its split."""
-    seen = np.frombuffer(b"".join(packed), OCCURRENCE)
-    seen = seen[np.lexsort((seen["first"][:, 0], seen["source"], seen["split"], seen["low"], seen["high"]))]
-    is_original = is_first(seen["high"], seen["low"], seen["split"])
-    return seen, np.flatnonzero(is_original)[np.cumsum(is_original) - 1]
-
-
-def is_first(*columns: NDArray[np.generic]) -> NDArray[np.bool_]:
-    """Whether each row differs from the one before."""
-    differs = np.ones(len(columns[0]), bool)
-    differs[1:] = np.any([column[1:] != column[:-1] for column in columns], axis=0)
-    return differs
+    def _pairs(self, at: Indexes, partners: Indexes) -> tuple[tuple[RecordPlace, RecordPlace], ...]:
+        """The first record of each of the first few hashes, with its partner."""
+        rows, at = self._rows, at[is_first(self._groups[at])]
+        first = at[np.lexsort((rows["index"][at], rows["source"][at]))[:MAX_PAIRS]]
+        places = rows[["source", "index", "offset"]]
+        return tuple(zip(places[first].tolist(), places[partners[first]].tolist(), strict=True))

@@ -1,18 +1,25 @@
 """Finds the records that repeat an earlier one of their split, and removes them from staged blocks."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from shardwise.duplicates import repeats
+from shardwise.config import Config, Limits
+from shardwise.duplicates.buckets import scatter
+from shardwise.inputs import Listing
+from shardwise.records.decoder import DecodedRecords
 from shardwise.records.fingerprints import fingerprints
 from shardwise.records.frames import FramedRecords
 from shardwise.rewriting.block import Block, RunKey
 from shardwise.rewriting.counts import RewriteCounts
 from shardwise.rewriting.staging import StagedBlock, read_staged
+from shardwise.state.identity import Identity
+from shardwise.state.occurrences import Occurrences, in_order, is_first, joined, occurrences_at
+from shardwise.state.sampling import Sample
+from shardwise.summary.identity_plan import plan_identity
 
 _INDEXES_AT_ONCE = 1 << 16  # Each value of a GroupByKey must fit Flink's sort buffer.
 
@@ -21,6 +28,7 @@ class Copies(NamedTuple):
     """Some records of one run that repeat an earlier record."""
 
     indexes: NDArray[np.int64]
+    relabelled: int = 0  # Of any run: repeats that bring another label. They go only under `duplicates.keys`.
 
 
 @dataclass(frozen=True)
@@ -31,40 +39,71 @@ class Fingerprinted:
 
 @dataclass(frozen=True)
 class CopyFinder:
+    """A copy has the same inputs and labels. If the inputs could match by chance, all else must be the same too."""
+
     splits: tuple[str, ...]
     buckets: int
-    max_nesting: int
+    limits: Limits
+    identity: Identity
 
     def fingerprint(self, block: Block) -> Fingerprinted:
-        if block.keys is None:
-            words, has_key = fingerprints(block.records, (), self.max_nesting)
-        else:
-            words, has_key = block.keys, np.any(block.keys, axis=1)
-        indexes = block.place + np.flatnonzero(has_key)
-        places, split = np.stack([indexes, indexes], -1), self.splits.index(block.split)
-        distinct, copies = repeats.occurrences_of(words[has_key], places, split, block.run)
-        return Fingerprinted(
-            list(repeats.scatter(distinct, self.buckets)),
-            list(_in_parts((block.split, block.run), copies[:, 0])),
-        )
+        rows = self._occurrences(block)
+        rows["split"] = self.splits.index(block.split)
+        rows = rows[(rows["high"] | rows["low"]) != 0]
+        rows = rows.take(np.lexsort((rows["label"], rows["low"], rows["high"])))
+        is_new = is_first(rows["high"], rows["low"], rows["label"])
+        copies = _in_parts((block.split, block.run), rows["index"][~is_new])
+        return Fingerprinted(list(scatter(rows[is_new], self.buckets)), list(copies))
+
+    def _occurrences(self, block: Block) -> Occurrences:
+        """Both words of the hash are 0 for a record that lacks a key."""
+        records, decoded = block.records, DecodedRecords(block.records, self.limits)
+        words = fingerprints(records, (), self.limits.nesting)[0] if block.keys is None else block.keys
+        rows = occurrences_at(records.frames, words[:, 0], block.run)
+        rows["low"] = words[:, 1]
+        found, places = self.identity.hashes(decoded), np.flatnonzero(decoded.is_decoded)
+        rows["label"][places] = found.labels
+        if block.keys is None and (is_telling := found.is_telling).any():
+            rows["high"][places[is_telling]] = found.inputs[is_telling]
+            rows["low"][places[is_telling]] = self.identity.hashes(decoded, seed=1).inputs[is_telling]
+        return rows
 
     def match(self, bucket: tuple[int, Iterable[bytes]]) -> Iterator[tuple[RunKey, Copies]]:
-        """The records of one bucket of fingerprints that repeat one in an earlier block."""
-        for (split, run), indexes in repeats.later_copies(bucket[1]):
-            yield from _in_parts((self.splits[split], run), indexes)
+        """The records of one bucket of fingerprints that repeat one in an earlier block, or dispute its label."""
+        rows = in_order(joined(bucket[1]))
+        is_later = ~is_first(rows["high"], rows["low"], rows["split"])
+        order = np.lexsort((rows["label"], np.cumsum(~is_later)))
+        rows, is_later = rows.take(order), is_later[order]
+        is_new = is_first(rows["high"], rows["low"], rows["split"], rows["label"])
+        is_relabelled, is_dropped = is_later & is_new, is_later if self.identity.keys else ~is_new
+        if is_relabelled.any():
+            run = self.splits[rows["split"][0]], int(rows["source"][0])
+            yield run, Copies(np.empty(0, np.int64), int(is_relabelled.sum()))
+        later = rows[is_dropped]
+        later = later.take(np.lexsort((later["source"], later["split"])))
+        for part in np.split(later, np.flatnonzero(is_first(later["split"], later["source"])))[1:]:
+            yield from _in_parts((self.splits[part["split"][0]], int(part["source"][0])), part["index"].copy())
+
+
+def identity_as_written(listing: Listing, config: Config, normalizes: bool) -> Identity:
+    """Once features may have been dropped, only its own detail can show that a record's match is no chance."""
+    identity, settings = plan_identity(Sample(listing.shards, config.limits), config), config.normalize
+    rules = (*settings.rules.values(), *settings.list_rules.values())
+    may_drop = normalizes and (settings.keep or config.has_schema or any(rule.drop for rule in rules))
+    return replace(identity, is_telling=False) if may_drop else identity
 
 
 def count_copies(copies: tuple[RunKey, Copies]) -> RewriteCounts:
     """To be added to the counts from routing, in which these records passed."""
     count = len(copies[1].indexes)
-    return RewriteCounts(passed=-count, duplicates=count)
+    return RewriteCounts(passed=-count, duplicates=count, relabelled=copies[1].relabelled)
 
 
 def without_copies(run: tuple[RunKey, tuple[Iterable[StagedBlock], Iterable[Copies]]]) -> Iterator[Block]:
     (split, number), (blocks, copies) = run
     dropped = np.sort(np.concatenate([np.empty(0, np.int64), *(each.indexes for each in copies)]))
-    in_order, index = sorted(blocks), 0
-    for staged, (window, _, frames) in zip(in_order, read_staged(in_order), strict=True):
+    ordered, index = sorted(blocks), 0
+    for staged, (window, _, frames) in zip(ordered, read_staged(ordered), strict=True):
         place, offset = staged.place
         index = index if offset else place
         is_kept = np.ones(staged.records, bool)

@@ -1,37 +1,79 @@
 from collections.abc import Iterator, Mapping
 
-from shardwise.checks.comparisons.repeat_check import RepeatCheck
+from shardwise import thresholds
+from shardwise.checks.comparisons.repeat_check import Judged, RepeatCheck
 from shardwise.checks.evidence import Group
-from shardwise.checks.fixes import Fix, Rewrite
+from shardwise.checks.fixes import Fix, Reject, Rewrite
 from shardwise.checks.verdicts import Verdict
-from shardwise.wording import counted
+from shardwise.duplicates import chance
+from shardwise.duplicates.repeats import Repeats
+from shardwise.wording import listed
+
+_CAUSE = "Look for a step that ran twice, or a source that was read twice."
 
 
 class DuplicateRecords(RepeatCheck):
-    """A split holds the same record more than once.
+    """A split holds the same inputs more than once, whatever their ids, file names and labels.
 
-    This check needs `--duplicates`. It compares a 128-bit hash of each record, or of the features in `duplicates.keys`,
-    which ignores key order and encoding details. The count is exact, and excludes first occurrences. The examples come
-    in pairs: a duplicate, then its original.
+    The count leaves out the first of each. It is exact under `--duplicates` and for up to 131,072 different records in
+    a split, and otherwise an estimate. Empty records are not counted. The examples come in pairs: a repeat, then its
+    original. `duplicates.keys` names the features to compare by, in place of the inputs.
     """
 
     code = "duplicate-records"
+    kind = "repeat"
     severity = "warning"
-    grading = "error if a split lacks one of `duplicates.keys` altogether; otherwise warning"
-    fix = "Remove the repeats with `shardwise reshard --dedupe`."
+    grading = (
+        "warning; info where chance explains the matches; error if a split lacks one of `duplicates.keys` altogether,"
+        " under `--duplicates`"
+    )
+    fix = "If they are copies, remove them with `shardwise reshard --dedupe`."
 
     def conclude(self, evidence: Mapping[None, Mapping[None, Group]]) -> Iterator[Verdict]:
         yield from self.absent_keys()
-        for (split, other), repeats in self.repeats.items():
-            if split == other:
-                where = self.context.name_splits([split])
-                message = f"In {where}, an earlier record is repeated {counted(repeats.records, 'time')}."
-                yield self.report(message, repeats, [split], self._fix())
+        yield from self.unsampled()
+        for split in self.matches.plain:
+            if judged := self.judged([(split, split)], self.size(split)):
+                where, amount = self.context.name_splits([split]), self.amount(judged.found, self.size(split))
+                verb = "repeats" if self.scaled(judged.found.records) == 1 else "repeat"
+                what = f"In {where}, {amount} {verb} an earlier one."
+                yield self.report(what, judged, [split], self._fix(judged, split), {split: judged.found.firsts})
 
-    def _fix(self) -> Fix:
-        step = Rewrite(
-            action="keep only the first of each",
-            risk="equal records may be separate events",
+    def is_beyond_chance(self, plain: Repeats, splits: tuple[str, str]) -> bool:
+        matches = self.matches
+        return chance.are_written_again(matches, plain) or chance.are_too_many(
+            matches, plain, splits[:1], self.identity.bits
+        )
+
+    def _fix(self, judged: Judged, split: str) -> Fix:
+        found, identity = judged.found, self.identity
+        if identity.keys and found.altered:
+            keys = listed(list(map(str, identity.keys)))
+            return Fix(
+                f"They share their {keys} but differ in their inputs, so they are not copies. If that names a patient,"
+                " a user or the like, give it as --group, and take it out of `duplicates.keys`."
+            )
+        if found.near:
+            step = Reject(action="keep only the first of each", risk="near copies may be meant", name=self.code)
+            return Fix("See them side by side with `shardwise head --finding duplicate-records`.", steps=(step,))
+        telling = self.found([(split, split)], [True])
+        if found.altered > telling.altered and not telling.records:
+            return Fix(f"Their ids differ, so they may be separate events. If they are not: {_CAUSE.lower()}")
+        dedupe = Rewrite(
+            action="keep only the first of each" + " that has the same label" * bool(found.disputed),
+            risk=self._risk(found, telling, split),
             settings=(("rewrite.dedupe", True),),
         )
-        return Fix("If they are copies, look for a step that ran twice.", steps=(step,))
+        return Fix(_CAUSE, steps=(dedupe,) if found.records > found.disputed or identity.keys else ())
+
+    def _risk(self, found: Repeats, telling: Repeats, split: str) -> str:
+        """`--dedupe` takes every split's equal records, so it is safe only if none of them is there by chance."""
+        identity, everywhere = self.identity, [(each, each) for each in self.matches.plain]
+        if identity.keys and found.disputed:
+            return "it would choose between their labels"
+        plain, sure = (self.found(everywhere, [level]).records for level in (False, True))
+        if plain > sure or (not identity.contents and not identity.keys and found.altered):
+            return "equal records may be separate events"
+        if found.squares > thresholds.MAX_COPIES * found.records and telling.records > self.size(split) / 10:
+            return "so many copies of each may be there to give it weight"
+        return ""

@@ -1,20 +1,65 @@
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
+from typing import ClassVar, NamedTuple
 
+from shardwise import thresholds
 from shardwise.checks.check import Check
+from shardwise.checks.comparisons.matching import Matching
 from shardwise.checks.evidence import Group
 from shardwise.checks.fixes import Fix
-from shardwise.checks.verdicts import Problem, Verdict
-from shardwise.duplicates.repeats import RecordPlace, Repeats
+from shardwise.checks.verdicts import Problem, Records, Skip, Verdict
+from shardwise.config import Severity
+from shardwise.duplicates.repeats import Kind, Matches, MatchKey, RecordPlace, Repeats
 from shardwise.records.columns import FeatureId
 from shardwise.records.tally import Location
-from shardwise.wording import listed, nearest, printable
+from shardwise.state.identity import Identity
+from shardwise.wording import listed, nearest, percent, printable
+
+CHANCE = "Records this plain can match by chance, so they may be sound."
+
+
+class Judged(NamedTuple):
+    """The matches that one finding counts."""
+
+    found: Repeats
+    levels: tuple[bool, ...]  # Whether those are of plain records, of telling ones, or of both.
+    is_chance: bool
 
 
 class RepeatCheck(Check[None, None]):
-    """A check of the repeats that `--duplicates` found."""
+    """A check of the records that match: all of them under `--duplicates`, and otherwise those in a sample."""
 
-    needs = ("duplicates",)
+    kind: ClassVar[Kind]
+    names_records = True
+
+    @cached_property
+    def matches(self) -> Matches:
+        return self.context.matches or Matches()
+
+    @property
+    def identity(self) -> Identity:
+        return self.context.plan.identity or Identity()
+
+    def skip(self) -> Skip | None:
+        context = self.context
+        if skip := super().skip():
+            return skip
+        if context.plan.samples_identities or context.all_matches or context.is_selecting:
+            return None
+        return Skip(self.code, "there is no --duplicates", unchecked="repeats and leaks", flag="--duplicates")
+
+    def unsampled(self) -> Iterator[Skip]:
+        if self.matches.share < 1:
+            sampled = percent(self.matches.share)
+            for split in self.context.dataset.splits:
+                yield Skip(
+                    self.code,
+                    f"only a sample of {sampled} of the records was compared",
+                    split,
+                    unchecked=f"repeats and leaks outside a sample of {sampled}",
+                    flag="--duplicates",
+                )
 
     @cached_property
     def _lacking(self) -> dict[str, frozenset[str]]:
@@ -30,15 +75,6 @@ class RepeatCheck(Check[None, None]):
             for key in self.context.config.duplicates.keys
         }
 
-    @property
-    def repeats(self) -> dict[tuple[str, str], Repeats]:
-        """The repeats in splits that have every key.
-
-        In other splits, records were matched on the remaining keys alone.
-        """
-        unjudged = frozenset[str]().union(*self._lacking.values())
-        return {splits: found for splits, found in self.context.repeats.items() if unjudged.isdisjoint(splits)}
-
     def absent_keys(self) -> Iterator[Verdict]:
         for key, splits in self._lacking.items():
             if splits:
@@ -50,21 +86,85 @@ class RepeatCheck(Check[None, None]):
                     Group(splits=splits),
                     [FeatureId(key)],
                     fix="Correct or remove its entry under `duplicates.keys`.",
-                    severity="error",
+                    severity="error" if self.context.config.duplicates.enabled else "warning",
+                    is_usage=True,
                 )
 
-    def report(self, what: str, repeats: Repeats, splits: Iterable[str], fix: Fix | None = None) -> Problem:
-        """The examples come in pairs: a record, and then its original."""
+    def found(self, pairs: Iterable[tuple[str, str]], levels: Iterable[bool]) -> Repeats:
+        """This check's matches for these pairs of a split and its partners' split."""
+        keys = [MatchKey(self.kind, *pair, level) for level in levels for pair in pairs]
+        return Repeats.merge([self.matches.found.get(key, Repeats()) for key in keys])
+
+    def judged(self, pairs: list[tuple[str, str]], among: int) -> Judged | None:
+        """`among` is the number of records that could have matched. None if there is nothing to say."""
+        plain, telling = self.found(pairs, [False]), self.found(pairs, [True])
+        # Where most matches are beyond doubt, the few short records among them have the same cause.
+        if plain.records <= telling.records or self.is_beyond_chance(plain, pairs[0]):
+            both = Repeats.merge([plain, telling])._replace(pairs=telling.pairs or plain.pairs)
+            return Judged(both, (False, True), False) if both.records else None
+        if telling.records:
+            return Judged(telling, (True,), False)
+        # Data in which matches are common plainly has few possible records, and that is no news.
+        is_asked = self.context.all_matches is not None
+        is_rare = self.scaled(plain.records) <= thresholds.NOTED_MATCHES * among
+        return Judged(plain, (False,), True) if is_asked or is_rare else None
+
+    def is_beyond_chance(self, plain: Repeats, splits: tuple[str, str]) -> bool:
+        raise NotImplementedError
+
+    def size(self, split: str) -> int:
+        return self.context.dataset.splits[split].records.total
+
+    def scaled(self, records: int) -> int:
+        return round(records / self.matches.share)
+
+    def amount(self, found: Repeats, among: int) -> str:
+        """As in "12 of 400 records", with its margin at 95% confidence if it is an estimate."""
+        part, count = self.matches.share, self.scaled(found.records)
+        if part == 1:
+            return f"{count:,} of {max(among, count):,} records"
+        margin = math.ceil(2 * math.sqrt((1 - part) * found.squares) / part)
+        return f"about {min(count, among):,} (± {margin:,}) of {among:,} records"
+
+    def report(
+        self,
+        what: str,
+        judged: Judged,
+        splits: Iterable[str],
+        fix: Fix,
+        at_fault: Mapping[str, bytes],
+        severity: Severity | None = None,
+        partners: str | None = None,
+    ) -> Problem:
+        """`at_fault` has the `firsts` of the records to reject, by split. The examples come in pairs."""
+        found, identity, paths = judged.found, self.identity, self.matches.paths
 
         def locate(place: RecordPlace) -> Location:
-            return Location(self.context.paths[place[0]], *place[1:])
+            return Location(paths.get(place[0], ""), *place[1:])  # A rewrite shows no finding, and so needs no path.
 
-        located = tuple(locate(place) for pair in repeats.pairs for place in pair)
-        paths = tuple(self.context.paths[source] for source in repeats.sources)
-        copy, original = (
-            f"record {at.record} of {printable(at.shard.removeprefix(self.context.root))}" for at in located[:2]
+        located = tuple(locate(place) for pair in found.pairs for place in pair)
+        shards = tuple(paths.get(source, "") for source in found.sources)
+        one, other = (f"record {at.record} of {printable(at.shard.removeprefix(self.context.root))}" for at in located[:2])
+        sentences = [what, f"For one, {one} matches {other}.", self._basis()]
+        if found.near:
+            sentences.insert(1, f"Of those, {found.near:,} {'is a near copy' if found.near == 1 else 'are near copies'}.")
+        if self.matches.share < 1:
+            sentences.append(f"The count is from a sample of {percent(self.matches.share)}; --duplicates is exact.")
+        where = Group(len(shards), shards, frozenset(splits), hits=self.scaled(found.records), first=located)
+        selector = Matching.of(self.kind, identity, self.matches.aliases, at_fault, partners)
+        has_records = self.context.plan.identity and (self.context.is_selecting or not judged.is_chance)
+        return self.problem(
+            " ".join(sentences),
+            Records(selector, where) if has_records else where,
+            identity.keys or identity.contents[:3],
+            fix=Fix(CHANCE) if judged.is_chance else fix,
+            severity="info" if judged.is_chance else severity,
         )
-        keys = self.context.config.duplicates.keys
-        group = Group(len(paths), paths, frozenset(splits), hits=repeats.records, first=located)
-        sameness = f"has the same {listed(keys)} as" if keys else "is a copy of"
-        return self.problem(f"{what} For one, {copy} {sameness} {original}.", group, map(FeatureId, keys), fix=fix)
+
+    def _basis(self) -> str:
+        identity = self.identity
+        if not identity.inputs:
+            return "Whole records were compared."
+        others = [str(each) for each in (*identity.left_out, *identity.labels) if each in self.whole.features]
+        without = f", and not by {listed(others, most=4)}" if others and not identity.keys else ""
+        return f"Records were compared by {listed(list(map(str, identity.inputs)), most=4)}{without}."

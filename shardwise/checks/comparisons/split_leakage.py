@@ -1,32 +1,76 @@
+import itertools
 from collections.abc import Iterator, Mapping
 
+from shardwise import thresholds
 from shardwise.checks.comparisons.repeat_check import RepeatCheck
 from shardwise.checks.evidence import Group
+from shardwise.checks.fixes import Fix, Reject
 from shardwise.checks.verdicts import Verdict
 from shardwise.config import CheckSettings
-from shardwise.wording import share
+from shardwise.duplicates import chance
+from shardwise.duplicates.repeats import Repeats
+from shardwise.inputs.splits import is_held_out, may_be_unlabelled
+from shardwise.wording import counted, listed, printable
 
 
 class SplitLeakage(RepeatCheck):
-    """The same record is in two splits.
+    """The same inputs are in two splits, whatever their ids, file names and labels.
 
-    A model that is evaluated on what it was trained on looks better than it is. This check needs `--duplicates`, and
-    matches records as `duplicate-records` does. It counts the records in the smaller split. The examples come in pairs,
-    one from each split.
+    A model that is evaluated on what it was trained on looks better than it is. Records are matched as for
+    `duplicate-records`. The count is of the evaluation split's records, and the examples come in pairs, one from each
+    split. `--reject` drops the other side: training before validation, and validation before test. Where the names do
+    not tell, it drops from the larger split.
     """
 
     code = "split-leakage"
+    kind = "leak"
     severity = "error"
-    fix = "Remove the shared records from one of the splits, and fix the step that put them in both."
+    grading = "error for exact copies under `--duplicates`; info where chance explains the matches; otherwise warning"
+    fix = "Drop the training side with `shardwise normalize --reject split-leakage`, and fix the step that split them."
 
     def conclude(self, evidence: Mapping[None, Mapping[None, Group]]) -> Iterator[Verdict]:
         if self.context.config.checks.get("duplicate-records", CheckSettings()).severity == "off":
             yield from self.absent_keys()
-        sizes = {
-            name: (profile.records.total, name == "train", name)
-            for name, profile in self.context.dataset.splits.items()
-        }
-        for (split, other), repeats in self.repeats.items():
-            if sizes[split] < sizes[other]:
-                what = f"{other} also holds {share(repeats.records, max(sizes[split][0], repeats.records))} of {split}."
-                yield self.report(what, repeats, [split, other])
+            yield from self.unsampled()
+        for other, split in itertools.combinations(sorted(self.matches.plain, key=self._rank), 2):
+            if not (judged := self.judged([(split, other)], self.size(split))):
+                continue
+            found, theirs = judged.found, self.found([(other, split)], judged.levels)
+            is_sure = self.context.config.duplicates.enabled and found.records > found.near
+            yield self.report(
+                f"{printable(other)} also holds {self.amount(found, self.size(split))} of {printable(split)}.",
+                judged,
+                [split, other],
+                self._fix(theirs, split, other),
+                {other: theirs.firsts},
+                "error" if is_sure else "warning",
+                partners=split,
+            )
+
+    def _rank(self, split: str) -> tuple[bool, bool, int, bool, str]:
+        """The later of two splits stays whole."""
+        return is_held_out(split), may_be_unlabelled(split), -self.size(split), split != "train", split
+
+    def is_beyond_chance(self, plain: Repeats, splits: tuple[str, str]) -> bool:
+        matches = self.matches
+        return (
+            chance.are_too_many(matches, plain, splits, self.identity.bits)
+            or chance.avoid_own_split(matches, plain, *splits)
+            or chance.are_written_again(matches, plain)
+        )
+
+    def _fix(self, theirs: Repeats, split: str, other: str) -> Fix:
+        if (keys := self.identity.keys) and theirs.altered:
+            return Fix(
+                f"They share their {listed(list(map(str, keys)))} but differ in their inputs, so dropping them would"
+                f" lose sound data. Split the data again with --split and --split-key {keys[0]}."
+            )
+        count, size, risk = self.scaled(theirs.records), self.size(other), ""
+        if not is_held_out(split):
+            risk = "the splits' names do not say which is for evaluation"
+        elif count > (thresholds.SAFE_REJECT_SHARE if theirs.near else thresholds.MAJORITY) * size:
+            risk = f"that is much of {printable(other)}, so a new split may serve better"
+        about = "about " * (self.matches.share < 1)
+        action = f"drop {about}{counted(count, 'record')} from {printable(other)}"
+        step = Reject(action=action, risk=risk, name=self.code, records=count)
+        return Fix(f"That leaves {printable(split)} whole. Fix the step that put them in both.", steps=(step,))

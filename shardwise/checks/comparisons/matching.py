@@ -1,0 +1,56 @@
+"""Picks out the records of a repeat, a leak or a conflict, by their hashes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shardwise.checks.selectors import NO_ROWS
+from shardwise.duplicates.aliases import Aliases, places_in
+from shardwise.duplicates.repeats import Kind
+from shardwise.records.batch import Batch
+from shardwise.state.identity import Hashes, Identity
+from shardwise.state.occurrences import Occurrences, joined
+from shardwise.state.rules import Rows
+
+
+@dataclass(frozen=True, eq=False)
+class Matching:
+    """It judges records as they were read: no repair makes a copy anything else."""
+
+    kind: Kind
+    identity: Identity
+    aliases: Aliases
+    hashes: Mapping[str, Hashes]  # By the split of the records at fault, in ascending order.
+    originals: Occurrences  # Of repeats: for each hash, the record that stays.
+    partners: str | None = None  # The split on the other side of a leak.
+
+    @staticmethod
+    def of(
+        kind: Kind, identity: Identity, aliases: Aliases, firsts: Mapping[str, bytes], partners: str | None = None
+    ) -> "Matching":
+        """`firsts` are by split. Only conflicts have more than one."""
+        hashes = {split: np.sort(joined([packed])["high"]) for split, packed in firsts.items()}
+        rows = joined(firsts.values() if kind == "repeat" else ())
+        return Matching(kind, identity, aliases, hashes, rows.take(np.argsort(rows["high"])), partners)
+
+    def __call__(self, batch: Batch) -> Rows:
+        if batch.shard.split not in self.hashes:
+            return NO_ROWS
+        rows, hashes = self.members(batch)
+        if self.kind != "repeat":
+            return rows
+        first = self.originals.take(self.hashes[batch.shard.split].searchsorted(hashes))
+        return rows[(first["source"] != batch.shard.number) | (first["index"] != batch.frames["index"][rows])]
+
+    def members(self, batch: Batch) -> tuple[NDArray[np.intp], Hashes]:
+        """The rows at fault and their partners, each with the hash that it shares with them."""
+        split = min(self.hashes) if batch.shard.split == self.partners else batch.shard.split
+        if split not in self.hashes:
+            return np.zeros(0, np.intp), np.zeros(0, np.uint64)
+        found = self.identity.hashes(batch)
+        hashes, _ = self.aliases.resolve(found.inputs)
+        is_member = places_in(self.hashes[split], hashes)[1] & found.is_compared
+        rows = np.flatnonzero(is_member & (found.labels != 0) if self.kind == "conflict" else is_member)
+        return rows, hashes[rows]

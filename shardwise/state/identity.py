@@ -1,0 +1,75 @@
+"""What makes two records the same: their inputs, whatever their ids, file names and labels."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shardwise import thresholds
+from shardwise.records.columns import FeatureId
+from shardwise.records.decoder import DecodedRecords
+from shardwise.scanner import row_hashes
+from shardwise.state.empty_records import EmptyRecords
+
+Hashes = NDArray[np.uint64]
+
+
+class RecordHashes(NamedTuple):
+    """One item for each row. A hash is 0 where the record has no such feature."""
+
+    inputs: Hashes
+    labels: Hashes
+    others: Hashes  # Of what is neither: ids, or under `duplicates.keys` the other inputs.
+    is_compared: NDArray[np.bool_]  # False for an empty record, and for one that lacks a key.
+    is_telling: NDArray[np.bool_]  # Whether it is compared, and so detailed that no match is due to chance.
+
+
+@dataclass(frozen=True)
+class Identity:
+    """A feature that is named in no field is an input, so `Identity()` takes whole records."""
+
+    labels: tuple[FeatureId, ...] = ()
+    left_out: tuple[FeatureId, ...] = ()
+    contents: tuple[FeatureId, ...] = ()  # The inputs whose detail can rule out chance: media, text, tokens, vectors.
+    keys: tuple[FeatureId, ...] = ()  # If the user gave any, they alone are compared.
+    empty: EmptyRecords = field(default_factory=EmptyRecords)
+    skips_zeros: bool = False  # Whether inputs that are all zero or blank are empty. A lone number is not.
+    is_telling: bool = False  # Whether the inputs of any record are too many to match by chance.
+
+    # These vary with the plan's sample and change no hash, so stored state outlives them.
+    inputs: tuple[FeatureId, ...] = field(default=(), repr=False)  # Those that the sample has.
+    bits: float = field(default=0.0, repr=False)  # Two records match by chance once in 2**bits, at the most.
+    share: float = field(default=1.0, repr=False)  # Of the records, that is surely enough to fill a sample.
+
+    def hashes(self, records: DecodedRecords, without: Collection[FeatureId] = (), seed: int = 0) -> RecordHashes:
+        """Each `seed` gives hashes that are independent of the others'."""
+        uses = [*self._uses, *((each.wire_name, each.is_list, row_hashes.NONE) for each in without)]
+        default = row_hashes.OTHERS if self.keys else row_hashes.INPUTS
+        rows = row_hashes.hash_rows(records.table, uses, default, seed, thresholds.TELLING_DETAIL)
+        if self.keys:
+            is_compared = is_telling = rows["held"] == len(self.keys)
+        else:
+            is_compared = (rows["is_filled" if self.skips_zeros else "held"] > 0) & ~self.empty.mask(records)
+            is_telling = is_compared if self.is_telling else is_compared & (rows["detail"] >= thresholds.TELLING_DETAIL)
+        if (first_cut := records.table.first_row_over_limit) is not None and not self.keys:
+            is_compared[first_cut:] = is_telling[first_cut:] = False  # They may differ in a name that was dropped.
+        return RecordHashes(np.ascontiguousarray(rows["inputs"]), rows["labels"], rows["others"], is_compared, is_telling)
+
+    @cached_property
+    def _uses(self) -> list[tuple[bytes, bool, int]]:
+        """Of two uses for one feature, the later counts."""
+        groups = (
+            (self.contents, row_hashes.OTHERS if self.keys else row_hashes.MEASURED),
+            (self.left_out, row_hashes.NONE if self.keys else row_hashes.OTHERS),
+            (self.labels, row_hashes.LABELS),
+            (self.keys, row_hashes.INPUTS),
+        )
+        return [(each.wire_name, each.is_list, use) for features, use in groups for each in features]
+
+
+def whole_hashes(records: DecodedRecords) -> Hashes:
+    """For each row, a hash of all its features."""
+    return np.ascontiguousarray(row_hashes.hash_rows(records.table, (), row_hashes.INPUTS)["inputs"])
