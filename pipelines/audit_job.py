@@ -180,7 +180,7 @@ def _build(
         by_split = batches | CollectStatistics(config.statistics) if by_split is None else by_split
         pooled = by_split | PoolStatistics(dataset, listing.split_hints, config, folder.scratch)
     if config.duplicates.enabled:
-        duplicates = batches | FindDuplicates(listing, config=config, scratch=folder.scratch)
+        duplicates = batches | FindDuplicates(listing, config=config, scratch=folder.scratch, plan=plan)
     schema = dataset | InferSchema(statistics, config=config)
     night = night_parts(batches, shards, context.history.partition, config) if context.history else None
     result = shards | CheckShards(

@@ -95,7 +95,7 @@ def _rewrite(
     new_folders = {path for folder in local for path in (folder, *folder.parents) if not path.exists()}
     with running(passes * listing.size, on_progress):
         pipeline = runner.pipeline()
-        plan = pipeline | ReadToPlan(listing, config) if normalizes else None
+        plan = (lambda scratch: pipeline | ReadToPlan(listing, config, scratch)) if normalizes else None
         rewrite = RewriteShards(listing, out, plan, config=config)
         manifest = pipeline | rewrite
         if is_dry_run:

@@ -308,6 +308,29 @@ NEAR_REACH = 2  # Links from a cluster's leader. Further on, a chain of small ed
 
 LOOK_ALIKES_OF_IDS = 2  # For each record with a valid card or phone number. Ids give nine or more, and real ones few.
 
+# Repeats and leaks
+
+SAMPLED_IDENTITIES = 1 << 17  # Of one split. They take 7 MB, and put a share of 1% within a twentieth of itself.
+SAMPLE_MARGIN = 4  # Shards keep hashes as if the dataset had this many times fewer records than its size suggests.
+TELLING_DETAIL = 48  # Bits in one record: about eight words or tokens. People repeat shorter sentences by chance.
+TELLING_BITS = 64  # In the inputs of any record. Among a billion such records, no two match by chance.
+TELLING_MESSAGE_BYTES = 16  # In a message whose fields are unknown.
+CONTENT_VARIETY = 0.5  # Different values, as a share of different records. A rarer text or vector is a category.
+MAX_TAG_BYTES = 256  # A file's name or digest is no longer.
+LABEL_REPEATS = 0.25  # Of a sample's records, that must repeat a label before a feature can be seen to follow from it.
+ALIKE_BY_NATURE = 5  # Records with equal inputs, or inputs that come three times. Copies seldom reach either.
+BLOCK_MATCHES = 10  # Pairs of a sample that agree in some features. Fewer give no measure of their chance.
+MIN_UNIQUE_BITS = 5  # Nine different records. In fewer, any feature may happen never to repeat.
+UNIQUE_FEATURE_BITS = 10  # More than a sample can show, for a feature that alone tells all its records apart.
+MAX_FEATURE_BITS = 24  # The precision of a float.
+MATCHES_OVER_CHANCE = 1000  # Times the expected matches. Sound data gets there once in as many audits.
+MAX_COPIES = 4  # Of each record. More, in equal numbers, is as likely a design: weights, or every mix of some factors.
+COPY_NOISE = 3  # Records that chance may have left out of a count that is 0.
+COPY_EXCESS = 3  # Times the most pairs that independent draws could give.
+SHARE_OF_COPIES = 0.25  # Of a dataset's copies. A split with fewer may have only its chance matches.
+SPLIT_SLACK = 0.25  # Of the way from the share of pairs that chance puts across two splits to all of them.
+NOTED_MATCHES = 0.1  # Of the records. Where more match by chance, that is the nature of the data.
+
 # Changes of schema
 
 RARE_BY_CHANCE = 1e-4  # A rare feature that has come or gone is only a note, unless chance is less likely than this.

@@ -1,6 +1,6 @@
 """Runs the checks, and gathers an audit's results."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import apache_beam as beam
@@ -11,7 +11,7 @@ from shardwise.checks.evidence import Evidence
 from shardwise.checks.inspection import Inspection, context_for, merge_evidence
 from shardwise.checks.planning import plan_profiles
 from shardwise.config import Config
-from shardwise.duplicates.repeats import Repeats
+from shardwise.duplicates.repeats import Matches
 from shardwise.errors import ShardwiseError
 from shardwise.inputs import Listing
 from shardwise.outputs.report.result import AuditResult, conclude
@@ -134,14 +134,16 @@ def _conclude(
     dataset: DatasetProfile,
     statistics: Iterable[AnyStatistics],
     pooled: Iterable[AnyStatistics],
-    repeats: Iterable[Mapping[tuple[str, str], Repeats]],
+    repeats: Iterable[Matches],
     paths: Iterable[tuple[int, bytes]],
     samples: Iterable[tuple[str, RowSample]],
     partition: Iterable[DatasetProfile],
     partition_statistics: Iterable[AnyStatistics],
 ) -> AuditResult:
     numbered = {number: path.decode(errors="surrogateescape") for number, path in paths}
-    context = replace(context, dataset=dataset, repeats=next(iter(repeats), {}), paths=numbered)
+    context = replace(
+        context, dataset=dataset, all_matches=next((replace(each, paths=numbered) for each in repeats), None)
+    )
     (summaries, exports), (pooled_summaries, pooled_exports) = _separated(statistics), _separated(pooled)
     context = replace(context, summaries=summaries, pooled_summaries=pooled_summaries, pooled_statistics=pooled_exports)
     context = replace(context, samples=dict(samples), partition=next(iter(partition), None))

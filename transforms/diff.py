@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from shardwise.config import Config, Limits
 from shardwise.config.execution import Execution
-from shardwise.duplicates import edits, multisets, repeats
+from shardwise.duplicates import edits, multisets
+from shardwise.duplicates.buckets import bucket_count
 from shardwise.duplicates.edits import HashedRecords
 from shardwise.duplicates.multisets import DiffCounts, MatchedBucket
 from shardwise.inputs import Shard
@@ -28,7 +29,7 @@ class CompareSides(beam.PTransform):
 
     def __init__(self, size: int, config: Config, execution: Execution) -> None:
         super().__init__()
-        self._buckets = repeats.bucket_count(size)
+        self._buckets = bucket_count(size)
         self._limits = config.limits
         self._skips_damage = config.rewrite.skip_damaged
         self._execution = execution

@@ -46,7 +46,7 @@ class FindDuplicates(beam.PTransform):
     def expand(self, batches: beam.PCollection[Batch]) -> beam.PCollection[Matches]:
         splits, count = self._listing.splits, bucket_count(self._listing.size)
         execution = Execution.of(self._config, self._scratch)
-        hashing = partial(identity_buckets, identity=self._identity, splits=splits, buckets=count)
+        hashing = partial(identity_buckets, splits, count, self._identity)
         buckets = batches | "Hash" >> beam.FlatMap(hashing) | Exchange(execution)
         if (aliases := self._aliases(batches)) is not None:
             moved = buckets | "Alias" >> beam.FlatMap(realiased, AsSingleton(aliases), count)

@@ -1,5 +1,6 @@
 """Decides what normalizing will do."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import apache_beam as beam
@@ -7,8 +8,9 @@ from apache_beam.pvalue import AsSingleton
 
 from shardwise.checks.context import Context
 from shardwise.checks.evidence import Evidence
-from shardwise.checks.selection import context_for_selecting
+from shardwise.checks.selection import context_for_selecting, needs_matches
 from shardwise.config import Config
+from shardwise.duplicates.repeats import Matches
 from shardwise.errors import ShardwiseError
 from shardwise.inputs import Listing
 from shardwise.rewriting.choosing import RecordChoice, profile_chosen
@@ -20,9 +22,11 @@ from shardwise.state.plan import ProfilePlan
 from shardwise.state.spooling import AnyProfile, load_profile
 from shardwise.summary.schemas.curated import given_schema
 from shardwise.transforms.check import ObserveShards
+from shardwise.transforms.duplicates import FindDuplicates
 from shardwise.transforms.merging import Merge
 from shardwise.transforms.profile import MergeProfiles, ProfileShards, merge_datasets
 from shardwise.transforms.read import ReadShards
+from shardwise.transforms.side_inputs import optional_side_input
 
 
 class _Planning(beam.PTransform):
@@ -69,11 +73,12 @@ class PlanNormalization(_Planning):
 class ReadToPlan(_Planning):
     """Reads the listed shards, and emits the plan. `normalize.reject` takes two reads: to check, then to plan."""
 
-    def __init__(self, listing: Listing, config: Config) -> None:
+    def __init__(self, listing: Listing, config: Config, scratch: str | None = None) -> None:
         super().__init__(config)
         settings = config.normalize
         self._context = context_for_selecting(listing, settings.reject, config) if settings.needs_checks else None
         self._listing = listing
+        self._scratch = scratch
 
     def expand(self, begin: beam.pvalue.PBegin) -> beam.PCollection[NormalizePlan]:
         config, context = self._config, self._context
@@ -83,7 +88,13 @@ class ReadToPlan(_Planning):
         choice, chosen = self._choice, None
         if context:
             evidence = shards | ObserveShards(context, dataset)
-            choice = AsSingleton(evidence | "Select" >> beam.Map(_select, context, AsSingleton(dataset), choice))
+            matches = None
+            if needs_matches(config.normalize.reject, config):
+                matches = batches | FindDuplicates(
+                    self._listing, config=config, scratch=self._scratch, plan=context.plan, lists_all=True
+                )
+            found = (AsSingleton(dataset), optional_side_input(matches))
+            choice = AsSingleton(evidence | "Select" >> beam.Map(_select, context, *found, choice))
             batches = begin | "ReadAgain" >> ReadShards(self._listing, config=config)
         if context or self._choice.where:
             profiles = batches | "ProfileChosen" >> beam.Map(profile_chosen, choice)
@@ -95,5 +106,7 @@ def _facts(shard: AnyProfile, may_skip_damage: bool) -> ShardFacts:
     return ShardFacts.of(load_profile(shard), may_skip_damage)
 
 
-def _select(evidence: Evidence, context: Context, dataset: DatasetProfile, choice: RecordChoice) -> RecordChoice:
-    return with_findings(choice, evidence, replace(context, dataset=dataset))
+def _select(
+    evidence: Evidence, context: Context, dataset: DatasetProfile, matches: Iterable[Matches], choice: RecordChoice
+) -> RecordChoice:
+    return with_findings(choice, evidence, replace(context, dataset=dataset, all_matches=next(iter(matches), None)))

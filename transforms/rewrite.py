@@ -1,6 +1,7 @@
 """Rewrites records into new shards. No record passes through a GroupByKey, except in a shuffle on Dataflow."""
 
 import os
+from collections.abc import Callable
 from functools import partial
 
 import apache_beam as beam
@@ -41,7 +42,7 @@ class RewriteShards(beam.PTransform):
         self,
         listing: Listing,
         out: str | os.PathLike[str],
-        plan: beam.PCollection[NormalizePlan] | None = None,
+        plan: beam.PCollection[NormalizePlan] | Callable[[str], beam.PCollection[NormalizePlan]] | None = None,
         *,
         config: Config | None = None,
     ) -> None:
@@ -51,7 +52,7 @@ class RewriteShards(beam.PTransform):
         self.rejects_folder = None if self._job.is_dry_run else self._job.rejects_folder
         self._execution = Execution.of(self._job.config, self.folder.scratch)
         self._listing = listing
-        self._plan = plan
+        self._plan = plan(self.folder.scratch) if callable(plan) else plan  # Planning may need the scratch folder too.
         self._progress = Progress.current()
 
     def expand(self, begin: beam.pvalue.PBegin) -> beam.PCollection[Manifest]:

@@ -160,7 +160,7 @@ def _chunks(
         from shardwise.pipelines.cli.console import progress_bar
 
         with progress_bar("Checking") as on_progress:
-            chunks = named_by(chunks, codes, listing, config, on_progress)
+            chunks = named_by(chunks, codes, listing, config, on_progress, with_partners=True)
     return chunks
 
 

@@ -34,7 +34,7 @@ class Check(Generic[SubjectT, LabelT]):
     fix: ClassVar[str]  # For `explain`, and for a finding that has no fix of its own.
 
     # When it can run. A history serves as a baseline.
-    needs: ClassVar[tuple[Literal["baseline", "duplicates", "history", "statistics"], ...]] = ()
+    needs: ClassVar[tuple[Literal["baseline", "history", "statistics"], ...]] = ()
     reads_features: ClassVar[bool] = False
     needs_exact_counts: ClassVar[bool] = False
 
@@ -68,8 +68,6 @@ class Check(Generic[SubjectT, LabelT]):
             return Skip(
                 self.code, "there is no --history", unchecked="" if context.baseline else changes, flag="--history"
             )
-        if "duplicates" in needs and not config.duplicates.enabled:
-            return Skip(self.code, "there is no --duplicates", unchecked="repeats and leaks", flag="--duplicates")
         reasons = {
             "no statistics were computed": "statistics" in needs and not config.statistics.enabled,
             "there are more names than limits.feature_names": self.needs_exact_counts and self.whole.is_capped,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from tensorflow_metadata.proto.v0 import anomalies_pb2, schema_pb2
 
@@ -10,7 +11,7 @@ from shardwise.config import Config
 from shardwise.drift.history.judged_night import JudgedNight
 from shardwise.drift.history.store import History
 from shardwise.drift.schema_comparators import RunComparison
-from shardwise.duplicates.repeats import Repeats
+from shardwise.duplicates.repeats import Matches
 from shardwise.inputs import Hole, Skipped
 from shardwise.inputs.manifests import Mismatches
 from shardwise.inputs.splits import DEFAULT_SPLIT, SplitHints
@@ -56,8 +57,13 @@ class Context:
     tonight: JudgedNight | None = None  # If there is a history.
     drift: Mapping[str, RunComparison] = field(default_factory=dict)  # By split.
     skew: Mapping[str, RunComparison] = field(default_factory=dict)  # By split, for all but the largest.
-    repeats: Mapping[tuple[str, str], Repeats] = field(default_factory=dict)  # By their split and their originals'.
-    paths: Mapping[int, str] = field(default_factory=dict)  # Of the shards that `repeats` numbers.
+    all_matches: Matches | None = None  # If every record was compared with every other.
+
+    @cached_property
+    def matches(self) -> Matches | None:
+        """The repeats, leaks and conflicting labels: all of them, or else those in the splits' samples."""
+        samples = {split: each.identities for split, each in self.dataset.splits.items() if each.identities}
+        return self.all_matches or (Matches.of_samples(samples) if samples else None)
 
     @property
     def compares_pooled(self) -> bool:

@@ -3,10 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from shardwise.checks.comparisons.matching import Matching
+from shardwise.checks.comparisons.partners import Partners
 from shardwise.checks.inspection import Inspection, merge_evidence
-from shardwise.checks.selection import Selection, context_for_selecting, select_records
+from shardwise.checks.selection import Selection, context_for_selecting, needs_matches, select_records
 from shardwise.checks.selectors import union
 from shardwise.config import Config, Limits
+from shardwise.duplicates.serial import find_all
 from shardwise.errors import ShardwiseError
 from shardwise.inputs import Listing
 from shardwise.meter import OnProgress
@@ -32,16 +35,37 @@ def matching(chunks: Iterable[Chunk], where: str, limits: Limits) -> Iterator[Ch
 
 
 def named_by(
-    chunks: Iterable[Chunk], names: Sequence[str], listing: Listing, config: Config, on_progress: OnProgress | None
+    chunks: Iterable[Chunk],
+    names: Sequence[str],
+    listing: Listing,
+    config: Config,
+    on_progress: OnProgress | None,
+    with_partners: bool = False,
 ) -> Iterator[Chunk]:
-    """The records that these findings or rules name. The whole input is checked first, and before this returns."""
+    """The records that these findings or rules name. The whole input is checked first, and before this returns.
+
+    With `with_partners`, the records of repeats, leaks and conflicts come last, each with its partners.
+    """
     context = context_for_selecting(listing, names, config)
     shards = list(profile_shards(listing, context.plan, config.workers, on_progress=on_progress))
     context = replace(context, dataset=merge_profiles(shards, config.limits.feature_names)[0])
     for mistake in unmatched_roles(config, context.dataset.whole):
         raise ShardwiseError(mistake)
+    if needs_matches(names, config):
+        context = replace(context, all_matches=find_all(listing, context.plan.identity, config, lists_all=True))
     selection = select_records(merge_evidence(map(Inspection(context).observe, shards)), context, names)
+    if with_partners and any(isinstance(selector, Matching) for _, selector in selection.selectors):
+        return _with_partners((Batch(chunk, config.limits) for chunk in chunks), selection)
     return (_selected(Batch(chunk, config.limits), selection) for chunk in (chunks if selection.selectors else ()))
+
+
+def _with_partners(batches: Iterable[Batch], selection: Selection) -> Iterator[Chunk]:
+    partners = Partners(selector for _, selector in selection.selectors if isinstance(selector, Matching))
+    others = Selection(tuple(each for each in selection.selectors if not isinstance(each[1], Matching)))
+    for batch in batches:
+        partners.add(batch)
+        yield _selected(batch, others)
+    yield from partners.in_turn()
 
 
 def _selected(batch: Batch, selection: Selection) -> Chunk:

@@ -48,5 +48,5 @@ def _risks_of_rejects(problems: Sequence[Problem], context: Context) -> Iterator
             yield step, "it would also drop the records of another finding about the same feature"
         elif (records := (problem.where.hits, problem.where.first)) not in counted_once:
             counted_once.add(records)
-            if (room := room - problem.where.hits) < 0:
+            if (room := room - (step.records or problem.where.hits)) < 0:
                 yield step, "with the others, that is more than rewrite.max_reject_share allows"

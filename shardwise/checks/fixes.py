@@ -27,6 +27,7 @@ class Reject(Step):
 
     name: str
     needs: tuple[str, ...] = ()  # The config keys without which the check would not find them, such as `schema`.
+    records: int = 0  # If it drops other records than the finding counts, as the far side of a leak.
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,5 +1,6 @@
 """Decides, before the full read, what the checks need to have counted."""
 
+from shardwise.checks.comparisons.repeat_check import RepeatCheck
 from shardwise.checks.features.ragged_mismatch import RaggedMismatch
 from shardwise.checks.registry import CHECKS
 from shardwise.checks.rule_check import LeftOut, RuleCheck
@@ -9,6 +10,7 @@ from shardwise.inputs import Listing
 from shardwise.state.candidates import PAIR_LIMITS, propose_pairs
 from shardwise.state.plan import ProfilePlan
 from shardwise.state.sampling import Sample
+from shardwise.summary.identity_plan import plan_identity
 from shardwise.summary.roles import sampled_roles
 from shardwise.summary.sequence_plan import plan_sequences
 
@@ -32,6 +34,11 @@ def plan_profiles(listing: Listing, config: Config) -> ProfilePlan:
         pairs,
         (*rules.values(), *omitted),
         samples_hashes=bool(config.history),
+        identity=plan_identity(sample, config, listing.size),
+        samples_identities=any(
+            issubclass(check, RepeatCheck) and config.checks.get(check.code, CheckSettings()).severity != "off"
+            for check in CHECKS
+        ),
         roles=sampled_roles(sample, config),
         sequences=plan_sequences(sample, config),
     )

@@ -3,6 +3,7 @@
 from typing import Any
 
 from shardwise.checks.check import Check
+from shardwise.checks.comparisons.conflicting_labels import ConflictingLabels
 from shardwise.checks.comparisons.drift import Drift
 from shardwise.checks.comparisons.duplicate_records import DuplicateRecords
 from shardwise.checks.comparisons.repeated_delivery import RepeatedDelivery
@@ -111,6 +112,7 @@ CHECKS: tuple[type[Check[Any, Any]], ...] = (
     ShardOutlier,
     DuplicateRecords,
     SplitLeakage,
+    ConflictingLabels,
 )
 
 

@@ -30,7 +30,9 @@ class Aliases:
     def merge(parts: Sequence["Aliases"]) -> "Aliases":
         """Joins clusters that share no member."""
         every = [Aliases(), *parts]
-        return Aliases.of(np.concatenate([each.hashes for each in every]), np.concatenate([each.targets for each in every]))
+        return Aliases.of(
+            np.concatenate([each.hashes for each in every]), np.concatenate([each.targets for each in every])
+        )
 
     def resolve(self, hashes: Hashes) -> tuple[Hashes, NDArray[np.bool_]]:
         """The hashes that these count as, and which of them are in a cluster."""

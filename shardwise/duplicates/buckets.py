@@ -19,7 +19,7 @@ def bucket_count(input_size: int) -> int:
 
 
 def identity_buckets(
-    batch: Batch, identity: Identity | None, splits: Sequence[str], buckets: int
+    splits: Sequence[str], buckets: int, identity: Identity | None, batch: Batch
 ) -> Iterator[tuple[int, bytes]]:
     """Messages that have no features are compared whole, and so is everything if there is no `identity`."""
     if identity and (identity.keys or batch.has_kinds()):

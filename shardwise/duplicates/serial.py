@@ -23,7 +23,7 @@ def find_all(listing: Listing, identity: Identity | None, config: Config, lists_
     aliases = Aliases()
     count, buckets = 1 if len(aliases.hashes) else bucket_count(listing.size), defaultdict(list)
     for batch in batches():
-        for number, packed in identity_buckets(batch, identity, listing.splits, count):
+        for number, packed in identity_buckets(listing.splits, count, identity, batch):
             buckets[number].append(packed)
     parts = [find_matches(aliases.renamed(joined(each)), listing.splits, lists_all) for each in buckets.values()]
     return replace(Matches.merge(parts), paths={shard.number: shard.path for shard in listing.shards}, aliases=aliases)

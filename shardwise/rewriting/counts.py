@@ -37,6 +37,7 @@ class RewriteCounts:
     filtered: int = 0  # Records that `--where` or `--sample` left out.
     redacted: int = 0  # Rejected records from which dropped features were taken out.
     emptied: int = 0  # Rejected payloads that were left empty, since they might hold a dropped feature.
+    relabelled: int = 0  # Repeats that had another label than the first.
 
     @staticmethod
     def merge(parts: Sequence["RewriteCounts"]) -> "RewriteCounts":
@@ -56,6 +57,7 @@ class RewriteCounts:
             sum(part.filtered for part in parts),
             sum(part.redacted for part in parts),
             sum(part.emptied for part in parts),
+            relabelled=sum(part.relabelled for part in parts),
         )
 
     @property

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from shardwise import storage
 from shardwise.config import Config
-from shardwise.duplicates import repeats
+from shardwise.duplicates.buckets import bucket_count
 from shardwise.inputs import Listing
 from shardwise.inputs.splits import check_new_splits, check_split_name
 from shardwise.outputs.stored.manifest import SkippedDamage
@@ -14,12 +14,13 @@ from shardwise.records.decoder import DecodedRecords
 from shardwise.rewriting import layouts
 from shardwise.rewriting.block import Block
 from shardwise.rewriting.damage import check_listing
-from shardwise.rewriting.deduping import CopyFinder
+from shardwise.rewriting.deduping import CopyFinder, identity_as_written
 from shardwise.rewriting.folder import RejectsFolder, RewriteFolder
 from shardwise.rewriting.notes import listing_notes, unused_checks
 from shardwise.rewriting.provenance import inputs_of
 from shardwise.state.candidates import propose_pairs
 from shardwise.state.dataset import DatasetProfile
+from shardwise.state.identity import Identity
 from shardwise.state.plan import ProfilePlan
 from shardwise.state.profile import Profile
 from shardwise.state.sampling import Sample
@@ -42,6 +43,7 @@ class RewriteJob:
     missing: tuple[SkippedDamage, ...]  # Shards that the input lacks, and damaged manifests.
     output_profile: ProfilePlan | None  # If the output's schema, or TFDS's features, are to be inferred.
     rejects_folder: RejectsFolder | None  # If they are not to go into `folder`.
+    written_identity: Identity | None = None  # For `--dedupe`.
 
     @staticmethod
     def prepare(listing: Listing, out: str | os.PathLike[str], config: Config, normalizes: bool) -> "RewriteJob":
@@ -81,6 +83,7 @@ class RewriteJob:
             missing,
             profile,
             rejects_folder,
+            written_identity=identity_as_written(listing, config, normalizes) if settings.dedupe else None,
         )
 
     @property
@@ -107,7 +110,9 @@ class RewriteJob:
 
     @property
     def copy_finder(self) -> CopyFinder:
-        return CopyFinder(self.splits, repeats.bucket_count(self.input_size), self.config.limits.nesting)
+        return CopyFinder(
+            self.splits, bucket_count(self.input_size), self.config.limits, self.written_identity or Identity()
+        )
 
 
 def profile_block(block: Block, plan: ProfilePlan) -> DatasetProfile:

@@ -74,6 +74,12 @@ def result_notes(
 
 def _dedupe_notes(settings: RewriteSettings, counts: RewriteCounts, plan: NormalizePlan) -> Iterator[str]:
     features = {key: plan.of(FeatureId(key)) for key in sorted(counts.keyed)}
+    if counts.relabelled:
+        fate = "kept only the first" if counts.keyed else "kept both"
+        yield (
+            f"{counted(counts.relabelled, 'repeat')} had another label than the first record, and --dedupe {fate}."
+            " To drop them all, use `shardwise normalize --reject conflicting-labels`."
+        )
     if counts.keyless:
         lacking = [key for key, each in features.items() if counts.keyed[key] < counts.read or (each and each.fill)]
         names = " or ".join(map(printable, lacking))

@@ -56,7 +56,9 @@ class Identity:
             is_telling = is_compared if self.is_telling else is_compared & (rows["detail"] >= thresholds.TELLING_DETAIL)
         if (first_cut := records.table.first_row_over_limit) is not None and not self.keys:
             is_compared[first_cut:] = is_telling[first_cut:] = False  # They may differ in a name that was dropped.
-        return RecordHashes(np.ascontiguousarray(rows["inputs"]), rows["labels"], rows["others"], is_compared, is_telling)
+        return RecordHashes(
+            np.ascontiguousarray(rows["inputs"]), rows["labels"], rows["others"], is_compared, is_telling
+        )
 
     @cached_property
     def _uses(self) -> list[tuple[bytes, bool, int]]:

@@ -8,6 +8,7 @@ from importlib.metadata import version
 from shardwise.config import Limits
 from shardwise.config.settings import Role
 from shardwise.records.columns import FeatureId
+from shardwise.state.identity import Identity
 from shardwise.state.pairs import Pair
 from shardwise.state.rules import RecordRule
 from shardwise.state.sequences import TokenSequence
@@ -24,9 +25,14 @@ class ProfilePlan:
     samples_hashes: bool = False  # Of the records, for the history.
     roles: Mapping[FeatureId, Role] = field(default_factory=dict, hash=False)  # They change no count.
     sequences: tuple[TokenSequence, ...] = ()  # Whose true lengths are counted.
+    identity: Identity | None = None  # What makes two records the same.
+    samples_identities: bool = False
 
     @property
     def fingerprint(self) -> str:
         """Equal for plans that give equal profiles of the same bytes."""
         described = (version("shardwise"), self.limits.model_dump(), sorted(self.pairs), self.rules, self.any_message)
-        return hashlib.sha256(ascii((*described, self.samples_hashes, self.sequences)).encode()).hexdigest()[:32]
+        sampled = self.samples_identities and self.identity
+        return hashlib.sha256(ascii((*described, sampled, self.samples_hashes, self.sequences)).encode()).hexdigest()[
+            :32
+        ]

@@ -14,6 +14,7 @@ from shardwise.state.count_tables import CountTables
 from shardwise.state.feature import FeatureProfile
 from shardwise.state.feature_map import FeatureMap
 from shardwise.state.hashes import HashSample
+from shardwise.state.occurrences import IdentitySample
 from shardwise.state.pairs import Pair, PairCounts
 from shardwise.state.plan import ProfilePlan
 from shardwise.state.rules import Rows, RuleTallies, merge_rule_tallies, tally_rules
@@ -37,6 +38,7 @@ class Profile:
     sizes: PayloadSizes | None = None  # Only of records that were not decoded, which have no features.
     hashes: HashSample | None = None  # Only if the plan asks for them.
     true_lengths: Mapping[FeatureId, TrueLengths] = field(default_factory=dict)  # Of the plan's token sequences.
+    identities: IdentitySample | None = None  # Only if the plan asks for them.
 
     @staticmethod
     def of(batch: Batch, plan: ProfilePlan) -> "Profile":
@@ -45,6 +47,7 @@ class Profile:
             Profile.of_records(batch, plan.pairs),
             rules=tally_rules(plan.rules, batch),
             hashes=hashes,
+            identities=IdentitySample.of(batch, plan.identity) if plan.identity and plan.samples_identities else None,
             true_lengths=true_lengths_of(batch, plan.sequences),
         )
 
@@ -83,6 +86,7 @@ class Profile:
             sum(part.items for part in parts),
             PayloadSizes.merge(part.sizes for part in parts),
             HashSample.merge(part.hashes for part in parts),
+            identities=IdentitySample.merge(part.identities for part in parts),
             true_lengths=merge_by_key((part.true_lengths for part in parts), TrueLengths.merge),
         )
 

@@ -37,11 +37,13 @@ class Sample:
         self._table = native.Table(_MAX_NAMES)
         self._original: Sample | None = None
         pool = ThreadPoolExecutor(8, thread_name_prefix="sample")
+        self.size = 0  # Of the records, in bytes and uncompressed.
         seen = set()  # A copy of a shard would make its rare values look common.
         try:
             for chunk in pool.map(lambda shard: _start_of(shard, limits, _RECORDS // len(chosen)), chosen):
                 if chunk and (digest := xxhash.xxh3_128_intdigest(chunk.window.data)) not in seen:
                     seen.add(digest)
+                    self.size += int(chunk.frames["length"].sum()) + native.FRAMING_SIZE * len(chunk.frames)
                     self._table.decode(chunk.window, chunk.offset, chunk.frames.view(np.uint8), limits.nesting)
         finally:
             pool.shutdown(wait=False, cancel_futures=True)  # An interrupt must not wait for a read that has stalled.
@@ -60,6 +62,10 @@ class Sample:
     @property
     def original(self) -> "Sample":
         return self if self._original is None else self._original
+
+    @property
+    def table(self) -> native.Table:
+        return self._table
 
     @property
     def is_of_ranking_lists(self) -> bool:

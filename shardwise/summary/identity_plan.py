@@ -32,6 +32,7 @@ _STEPS = frozenset(["t", "step", "tick", "period", "day", "week", "hour", "frame
 
 def plan_identity(sample: Sample, config: Config, input_size: int = 0) -> Identity:
     """`input_size` is in bytes. It lets each shard of a large dataset keep fewer hashes."""
+    sample = sample.original
     roles = sampled_roles(sample, config) | {FeatureId(name): "label" for name in config.label}
     identity = _Planner(sample, config, roles).identity()
     if keys := tuple(map(FeatureId, dict.fromkeys(config.duplicates.keys))):

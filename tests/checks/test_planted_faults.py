@@ -13,6 +13,7 @@ from tests.support.running import report_of, selected
 LOUDNESS = {"info": 1, "warning": 2, "error": 3}
 # These compare whole shards or whole audits, and have tests of their own.
 NOT_OF_RECORDS = {"missing-encoding", "shard-outlier", "schema-change", "drift"}
+OF_PAIRS = {"duplicate-records", "split-leakage", "conflicting-labels"}  # tests/duplicates plants those.
 
 
 def counts(rng, fault):
@@ -32,7 +33,7 @@ def says_why(report, fault):
 
 def test_every_check_of_records_has_a_planted_fault():
     planted = {code for fault in FAULTS.values() for code in fault.codes}
-    assert {check.code for check in CHECKS if check.names_records} - planted <= NOT_OF_RECORDS
+    assert {check.code for check in CHECKS if check.names_records} - planted <= NOT_OF_RECORDS | OF_PAIRS
 
 
 @pytest.mark.parametrize("name", FAULTS)

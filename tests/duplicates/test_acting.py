@@ -16,7 +16,9 @@ def data(tmp_path):
     rng = random.Random(0)
     train, val = ([INPUTS["text"](rng) | {"label": rng.randrange(3)} for _ in range(count)] for count in (90, 30))
     train[70], train[71], val[5] = train[3], train[4] | {"label": (train[4]["label"] + 1) % 3}, train[50]
-    train, val = ([each | {"id": start + row} for row, each in enumerate(part)] for start, part in ((0, train), (100, val)))
+    train, val = (
+        [each | {"id": start + row} for row, each in enumerate(part)] for start, part in ((0, train), (100, val))
+    )
     return write(tmp_path, train=train, val=val)
 
 
@@ -25,13 +27,13 @@ def ids(out, split):
 
 
 @pytest.mark.parametrize(
-    ("code", "order"), [("split-leakage", [105, 50]), ("duplicate-records", [3, 70, 4, 71]), ("conflicting-labels", [4, 71])]
+    ("code", "order"),
+    [("split-leakage", [105, 50]), ("duplicate-records", [3, 70, 4, 71]), ("conflicting-labels", [4, 71])],
 )
 def test_head_prints_each_match_beside_its_partner(data, code, order):
     ran = shardwise("head", data, "--finding", code)
-    printed = [json.loads(line)["id"] for line in ran.out.splitlines()]
-    assert [each[0] if isinstance(each, list) else each for each in printed] == order
-    assert ran.err.count("Match: record") == len(order) // 2
+    printed = [json.loads(line)["features"]["id"][0] for line in ran.out.splitlines()]
+    assert printed == order
 
 
 def test_dedupe_keeps_both_labels_and_says_so(data, tmp_path):

@@ -25,7 +25,9 @@ def loud(data, **settings):
 INPUTS = {
     "picture": lambda rng: {"pixels": rng.randbytes(300), "width": 10},
     "text": lambda rng: {"review": " ".join(rng.choices(WORDS, k=rng.randint(9, 30)))},
-    "tokens": lambda rng: {"input_ids": [101, *rng.choices(range(999, 9999), k=(n := rng.randint(9, 20))), 102] + [0] * (20 - n)},
+    "tokens": lambda rng: {
+        "input_ids": [101, *rng.choices(range(999, 9999), k=(n := rng.randint(9, 20))), 102] + [0] * (20 - n)
+    },
     "vector": lambda rng: {"embedding": [rng.random() for _ in range(8)]},
     "table": lambda rng: {f"x{column}": rng.random() for column in range(5)},
 }
@@ -46,7 +48,10 @@ def test_nothing_but_the_inputs_can_hide_a_copy(tmp_path, kind, disguise):
     train[100], train[101], val[7] = train[3], (train[4][0], (train[4][1] + 1) % 3), train[50]
 
     def records(split):
-        return [inputs | {"label": label} | DISGUISES[disguise](rng, row, label) for row, (inputs, label) in enumerate(split)]
+        return [
+            inputs | {"label": label} | DISGUISES[disguise](rng, row, label)
+            for row, (inputs, label) in enumerate(split)
+        ]
 
     found = loud(write(tmp_path, train=records(train), val=records(val)))
     assert found == {"duplicate-records": 2, "split-leakage": 1, "conflicting-labels": 2}
@@ -60,7 +65,11 @@ HEALTHY = {
     "quiet days": lambda rng, row: {"date": 1_700_000_000 + 86_400 * row, "sales": float(rng.random() < 0.1)},
     "numbered steps": lambda rng, row: {"t": row, **{name: rng.random() * (row % 9 > 2) + 1 for name in "abcd"}},
     "many series": lambda rng, row: {"id": f"s_{row % 300}", "day": row // 300, "sales": int(rng.random() < 0.2)},
-    "ratings": lambda rng, row: {"user_id": rng.randrange(90), "item_id": rng.getrandbits(14), "label": rng.randrange(5)},
+    "ratings": lambda rng, row: {
+        "user_id": rng.randrange(90),
+        "item_id": rng.getrandbits(14),
+        "label": rng.randrange(5),
+    },
     "described items": lambda rng, row: {
         "user_id": row // 3,
         "plot": " ".join(random.Random(row % 7).choices(WORDS, k=30)),
@@ -70,8 +79,9 @@ HEALTHY = {
     "numbered categories": lambda rng, row: {"id": row % 900, "a": rng.choice(WORDS[:9]), "label": rng.randrange(2)},
     "joined attributes": lambda rng, row: dict(zip("abcd", map(float, _product(rng.randrange(700))), strict=True)),
     "short sentences": lambda rng, row: {"id": row, "text": _short(rng), "label": rng.randrange(2)},
-    "padding": lambda rng, row: (INPUTS["tokens"](rng) if row % 5 else {"input_ids": [101, 102] + [0] * 20})
-    | {"label": rng.randrange(4)},
+    "padding": lambda rng, row: (
+        (INPUTS["tokens"](rng) if row % 5 else {"input_ids": [101, 102] + [0] * 20}) | {"label": rng.randrange(4)}
+    ),
 }
 
 

@@ -5,6 +5,7 @@ import io
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from shardwise import Config
 from shardwise.checks.filtering import named_by
 from shardwise.checks.inspection import context_for
 from shardwise.checks.planning import plan_profiles
+from shardwise.duplicates.serial import find_all
 from shardwise.outputs.report.result import check_shards
 from shardwise.pipelines import cli
 from shardwise.records.source import read_chunks
@@ -74,6 +76,8 @@ def result_of(inputs, **settings):
     listing = find_records(inputs, config, "read")
     context = context_for(listing, config, plan_profiles(listing, config))
     shards = list(profile_shards(listing, context.plan, workers=1))
+    if config.duplicates.enabled:
+        context = replace(context, all_matches=find_all(listing, context.plan.identity, config))
     return check_shards(shards, context, merge_profiles(shards, config.limits.feature_names)[0], {})
 
 

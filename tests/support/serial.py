@@ -7,8 +7,9 @@ from functools import partial
 from typing import TypeVar
 
 from shardwise.checks.inspection import Inspection, merge_evidence
-from shardwise.checks.selection import context_for_selecting
+from shardwise.checks.selection import context_for_selecting, needs_matches
 from shardwise.config import Config
+from shardwise.duplicates.serial import find_all
 from shardwise.inputs import Listing
 from shardwise.outputs.stored.manifest import Manifest
 from shardwise.records.batch import read_batches
@@ -39,6 +40,8 @@ def plan_normalization(listing: Listing, config: Config) -> NormalizePlan:
     context = context_for_selecting(listing, config.normalize.reject, config)
     shards = list(profile_shards(listing, context.plan, workers=1))
     context = replace(context, dataset=merge_profiles(shards, config.limits.feature_names)[0])
+    if needs_matches(config.normalize.reject, config):
+        context = replace(context, all_matches=find_all(listing, context.plan.identity, config, lists_all=True))
     choice = RecordChoice.of(config)
     if config.normalize.needs_checks:
         choice = planning.with_findings(choice, merge_evidence(map(Inspection(context).observe, shards)), context)

@@ -26,12 +26,18 @@ class ConflictingLabels(RepeatCheck):
     reads_features = True
 
     def conclude(self, evidence: Mapping[None, Mapping[None, Group]]) -> Iterator[Verdict]:
-        pairs, total, identity = [(split, split) for split in self.matches.plain], self.whole.records.total, self.identity
+        pairs, total, identity = (
+            [(split, split) for split in self.matches.plain],
+            self.whole.records.total,
+            self.identity,
+        )
         if not pairs or not (judged := self.judged(pairs, total)):
             return
         if judged.found.altered and any(self.context.role(key) in ("group", "id") for key in identity.keys):
             return  # One patient's different pictures may well have different labels.
-        by_split = {split: each.firsts for split, _ in pairs if (each := self.found([(split, split)], judged.levels)).records}
+        by_split = {
+            split: each.firsts for split, _ in pairs if (each := self.found([(split, split)], judged.levels)).records
+        }
         labels = listed([str(each) for each in identity.labels if each in self.whole.features])
         amount = self.amount(judged.found, total)
         what = f"{amount[0].upper()}{amount[1:]} have the inputs of another record, but not its {labels}."

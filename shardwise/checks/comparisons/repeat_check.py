@@ -144,10 +144,14 @@ class RepeatCheck(Check[None, None]):
 
         located = tuple(locate(place) for pair in found.pairs for place in pair)
         shards = tuple(paths.get(source, "") for source in found.sources)
-        one, other = (f"record {at.record} of {printable(at.shard.removeprefix(self.context.root))}" for at in located[:2])
+        one, other = (
+            f"record {at.record} of {printable(at.shard.removeprefix(self.context.root))}" for at in located[:2]
+        )
         sentences = [what, f"For one, {one} matches {other}.", self._basis()]
         if found.near:
-            sentences.insert(1, f"Of those, {found.near:,} {'is a near copy' if found.near == 1 else 'are near copies'}.")
+            sentences.insert(
+                1, f"Of those, {found.near:,} {'is a near copy' if found.near == 1 else 'are near copies'}."
+            )
         if self.matches.share < 1:
             sentences.append(f"The count is from a sample of {percent(self.matches.share)}; --duplicates is exact.")
         where = Group(len(shards), shards, frozenset(splits), hits=self.scaled(found.records), first=located)

@@ -86,7 +86,7 @@ class FixConfig:
     def _steps(self) -> Iterator[_Setting]:
         steps = [(step, problem) for problem in self.problems for step in problem.fix.steps]
         for step, problem in sorted(steps, key=lambda pair: (isinstance(pair[0], Reject), bool(pair[0].risk))):
-            action = f"drop {_records_of(problem)}" if isinstance(step, Reject) else step.action
+            action = f"drop {_records_of(problem)}" if isinstance(step, Reject) and not step.records else step.action
             comment = f"{problem.code}: {action}." + (f" Left out, because {step.risk}." if step.risk else "")
             for path, value in _settings_of(step):
                 yield _Setting(path, value, comment, not step.risk)

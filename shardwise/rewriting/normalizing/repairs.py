@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from shardwise.checks.comparisons.matching import Matching
 from shardwise.checks.selection import Selection
 from shardwise.checks.selectors import union
 from shardwise.config.rewriting import NormalizeSettings
@@ -36,7 +37,10 @@ class AfterRepairs:
         return AfterRepairs(selection, repairs, plan.writes_lists)
 
     def __call__(self, batch: Batch) -> Iterator[tuple[str, Rows]]:
-        found = list(self.selection(batch))
+        every = self.selection.selectors
+        yield from Selection(tuple(each for each in every if isinstance(each[1], Matching)))(batch)
+        mendable = Selection(tuple(each for each in every if not isinstance(each[1], Matching)))
+        found = list(mendable(batch))
         suspects = union(rows for _, rows in found)
         if not self.repairs or not len(suspects):
             yield from found
@@ -46,5 +50,5 @@ class AfterRepairs:
         window, offset, frames = repaired(chosen, self.repairs, self.writes_lists, outcomes).records
         after = Batch(replace(batch.chunk, window=window, offset=offset, frames=frames), batch.limits)
         kept, beyond_repair = suspects[outcomes.is_kept], suspects[~outcomes.is_kept]
-        for (name, rows), (_, remaining) in zip(found, self.selection(after), strict=True):
+        for (name, rows), (_, remaining) in zip(found, mendable(after), strict=True):
             yield name, np.intersect1d(rows, union([beyond_repair, kept[remaining]]))

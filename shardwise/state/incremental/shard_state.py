@@ -10,6 +10,7 @@ from shardwise.records.tally import Location, Tally
 from shardwise.state.feature_map import FeatureMap
 from shardwise.state.hashes import HashSample
 from shardwise.state.histograms import PackedHistograms
+from shardwise.state.occurrences import IdentitySample
 from shardwise.state.pairs import Pair, PairCounts
 from shardwise.state.profile import Profile
 from shardwise.state.rules import RuleKey
@@ -24,6 +25,7 @@ _PACKING = Packing("shard profile", 3)
 def pack_shard(shard: ShardProfile) -> bytes:
     """Of a whole shard."""
     profile, histograms = shard.profile, shard.histograms
+    identities = profile.identities and profile.identities.trimmed()
     fields = {
         "compression": shard.compression,
         "sound": _without_path(shard.sound),
@@ -36,6 +38,7 @@ def pack_shard(shard: ShardProfile) -> bytes:
         "rules": [[*key, _without_path(tally)] for key, tally in profile.rules.items()],
         "types": {name: _without_path(tally) for name, tally in profile.types.items()},
         "items": profile.items,
+        "identities": identities and identities.ceiling,
         "sizes": profile.sizes,
         "true_lengths": [
             [feature, *found[:-1], _without_path(found.longest)] for feature, found in profile.true_lengths.items()
@@ -45,12 +48,14 @@ def pack_shard(shard: ShardProfile) -> bytes:
         "framing": shard.framing,
     }
     hashes = [profile.hashes.to_bytes()] if profile.hashes else []
-    return _PACKING.pack(fields, [profile.features.packed, histograms.packed or b"", *hashes])
+    return _PACKING.pack(
+        fields, [identities.packed if identities else b"", profile.features.packed, histograms.packed or b"", *hashes]
+    )
 
 
 def unpack_shard(packed: bytes, shard: Shard) -> ShardProfile:
     """The profile that reading `shard` would give, if it has the same bytes. Raises UnusableState."""
-    fields, (features, histograms, *hashes) = _PACKING.unpack(packed)
+    fields, (identities, features, histograms, *hashes) = _PACKING.unpack(packed)
 
     def tally(stored: Sequence[Any]) -> Tally:
         return Tally(stored[0], tuple(Location(shard.path, *place) for place in stored[1:]))
@@ -71,6 +76,7 @@ def unpack_shard(packed: bytes, shard: Shard) -> ShardProfile:
         fields["items"],
         PayloadSizes(*fields["sizes"]) if fields["sizes"] else None,
         HashSample.from_bytes(hashes[0]) if hashes else None,
+        identities=fields["identities"] and IdentitySample(bytes(identities), fields["identities"]).moved_to(shard),
         true_lengths={
             FeatureId(*feature): TrueLengths(tuple(lengths), tuple(records), stored, tally(longest))
             for feature, lengths, records, stored, longest in fields["true_lengths"]
