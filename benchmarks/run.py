@@ -63,6 +63,13 @@ def quick_commands(bench: Bench) -> None:
     print_row("audit --no-statistics", ours, theirs)
 
 
+def querying(bench: Bench) -> None:
+    print_header("Query of tabular", "An audit of it")
+    data, sql = bench.data("tabular"), "SELECT label, count(*) FROM records GROUP BY label"
+    ours = sorted(shardwise("query", sql, data, reading=data) for _ in range(3))[1]
+    print_row("grouped by one feature", ours, bench.median(data, "audit"))
+
+
 def rewrites(bench: Bench) -> None:
     print_header("Rewrite of tabular, into 64 shards", "Plain Beam")
     data = bench.data("tabular")
@@ -149,6 +156,7 @@ def incremental(bench: Bench) -> None:
 SUITES: dict[str, Callable[[Bench], None]] = {
     "audit": audits,
     "quick": quick_commands,
+    "query": querying,
     "rewrite": rewrites,
     "convert": conversion,
     "decode": decoding,

@@ -159,7 +159,8 @@ def test_csv_keeps_formulas_as_text_and_numbers_as_numbers(tmp_path):
 
 def test_json_is_exact_at_every_depth(data):
     sql = """SELECT 170141183460469231731687303715884105727, -0.5::DECIMAL(2, 2), DATE '2026-01-02',
-        {'f': [0.1::FLOAT, '-inf'::FLOAT, NULL], 'it''s': {'b': '\\xFF'::BLOB}}, MAP {'k': [[], NULL]}, 1 AS a, 2 AS a"""
+        {'f': [0.1::FLOAT, '-inf'::FLOAT, NULL], 'it''s': {'b': '\\xFF'::BLOB}}, MAP {'k': [[], NULL]},
+        1 AS a, 2 AS a"""
     nested = {"f": [0.1, "-Infinity", None], "it's": {"b": "/w=="}}
     assert rows(sql, data) == [(2**127 - 1, -0.5, "2026-01-02", nested, {"k": [[], None]}, 1, 2)]
 
