@@ -16,21 +16,21 @@ import pyarrow.compute as pc
 from shardwise.inputs import Shard
 from shardwise.inputs.table_file import BadRows, CsvDialect
 from shardwise.records.cells import only
-from shardwise.records.duckdb_files import SHARD_URL, connected_to
+from shardwise.records.duckdb_files import SHARD_URL, VECTOR_SIZE, connected_to
+from shardwise.records.table_rows import resized
 from shardwise.records.tally import MAX_LOCATIONS
 from shardwise.records.text_file import NOT_UTF8, BadRow, TextFile, UnreadableTable, bad_rows, start_of
 from shardwise.wording import printable
 
 _SNIFFED_SIZE = 1 << 20
 _MAX_ROW_SIZE = 16 << 20
-_ROWS = 2048  # What DuckDB reads at a time.
 _ABOVE_HEADER = "If a title or a note stands above the column names, remove it"
 _PROBLEMS = {
     "INVALID ENCODING": NOT_UTF8,
     "LINE SIZE OVER MAXIMUM": "starts a row of over 16 MiB, or has a quote that is never closed",
     "MISSING COLUMNS": "has fewer cells than the header",
     "TOO MANY COLUMNS": "has more cells than the header",
-    "UNQUOTED VALUE": "has a quote that is not closed, or text after a closing quote",
+    "UNQUOTED VALUE": "has text after a closing quote, or an open quote that takes in the lines after it",
 }
 
 
@@ -75,7 +75,7 @@ def _read_names(shard: Shard, lines: list[bytes]) -> CsvHeader:
     with _connected_to_lines(shard, lines) as connection:
         delimiter, count = _sniffed(connection, "Delimiter, len(Columns)", "skip = 0") or (",", 1)
         cells = connection.execute(_scan(CsvDialect(delimiter), count)).fetchone()
-    if not cells:
+    if not cells or (count == 1 and lines[0].count(b'"') % 2 and len(lines) == 1):
         raise UnreadableTable(f"its first line {_PROBLEMS['UNQUOTED VALUE']}")
     is_spaced = count > 1 and all(cell and cell.startswith(" ") for cell in cells[1:])
     return CsvHeader(CsvDialect(delimiter, is_spaced=is_spaced), tuple((cell or "").strip() for cell in cells))
@@ -132,12 +132,12 @@ class CsvRows:
         return self._files[-1].progress
 
     def batches(self, size: int) -> Iterator[pa.RecordBatch]:
-        """Each has about `size` bytes, if a cell takes 24 beside its text. Raises OSError or ArrowException."""
+        """Each makes about `size` bytes of records. Raises OSError or ArrowException."""
         try:
             with connected_to(self._shard, self._open) as connection:
-                batches = connection.sql(_scan(self._dialect, self._columns)).arrow(_ROWS)
+                batches = connection.sql(_scan(self._dialect, self._columns)).arrow(VECTOR_SIZE)
                 count = 0
-                for batch in self._without_empty_rows(_resized(batches, size)):
+                for batch in self._without_empty_rows(resized(batches, size)):
                     count += len(batch)
                     yield batch
                 self.bad_rows = self._rejected(connection, count)
@@ -188,24 +188,3 @@ class CsvRows:
                 record = min(max(row - 2 - before, 0), count)
                 first.append(BadRow(record, file.tell() - 1, max(lines, row), _PROBLEMS.get(problem, "is not CSV")))
         return bad_rows(found[0][3] if found else 0, first)
-
-
-def _resized(batches: Iterator[pa.RecordBatch], size: int) -> Iterator[pa.RecordBatch]:
-    waiting, load = [], 0
-    for batch in batches:
-        weight = batch.get_total_buffer_size() + 16 * batch.num_columns * len(batch)
-        if waiting and load + weight > size:
-            yield _joined(waiting)
-            waiting, load = [], 0
-        if weight > size:
-            rows = len(batch) * size // weight + 1
-            yield from (batch.slice(start, rows) for start in range(0, len(batch), rows))
-        else:
-            waiting.append(batch)
-            load += weight
-    if waiting:
-        yield _joined(waiting)
-
-
-def _joined(batches: list[pa.RecordBatch]) -> pa.RecordBatch:
-    return pa.Table.from_batches(batches).combine_chunks().to_batches()[0]

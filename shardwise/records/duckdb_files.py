@@ -15,6 +15,8 @@ from shardwise.inputs import Shard
 
 SHARD_URL = "shard://file"  # A shard's own path could be taken for a pattern, or for a store that needs an extension.
 
+VECTOR_SIZE = 2048  # The rows that DuckDB decodes at a time, whatever is asked for.
+
 Content = Callable[[], io.IOBase]
 
 _UNKNOWN_SIZE = 1 << 50  # DuckDB reads text until a read gives nothing.

@@ -9,7 +9,8 @@ import pyarrow as pa
 
 from shardwise.errors import ShardwiseError
 from shardwise.inputs import Shard
-from shardwise.records.duckdb_files import SHARD_URL, connected_to
+from shardwise.records.duckdb_files import SHARD_URL, VECTOR_SIZE, connected_to
+from shardwise.records.table_rows import resized
 from shardwise.wording import printable
 
 _MAX_DIGITS = 38
@@ -40,8 +41,8 @@ class DuckDBParquet:
         self.metadata: dict[bytes, bytes] = dict(self._ask("key, value", "parquet_kv_metadata"))
         self.size: int = self._ask("num_rows", "parquet_file_metadata")[0][0]
 
-    def batches(self, places: list[int], rows: int) -> Iterator[pa.RecordBatch]:
-        """The columns at these places. Raises ShardwiseError for one whose values DuckDB would change."""
+    def batches(self, places: list[int], size: int) -> Iterator[pa.RecordBatch]:
+        """The columns at these places, `size` bytes at a time. Raises ShardwiseError if DuckDB would change one."""
         types = [field.logical_type for place in places for field in self._columns[place]]
         has_uuid = any(each.startswith("UUID") for each in types)
         for column in map(self._columns.__getitem__, places):
@@ -52,7 +53,9 @@ class DuckDBParquet:
         self._connection.execute(f"SET arrow_lossless_conversion = {has_uuid}")
         selected = ", ".join(f"#{place + 1}" for place in places)
         query = f"SELECT {selected} FROM read_parquet('{SHARD_URL}', hive_partitioning = false)"
-        return (batch for batch in self._connection.sql(query).arrow(rows))
+        stored = self._ask("sum(total_uncompressed_size)", "parquet_metadata")[0][0] or 0
+        rows = min(size * self.size // (stored + 1) + 1, VECTOR_SIZE)
+        return (part for batch in self._connection.sql(query).arrow(rows) for part in resized([batch], size))
 
     def _ask(self, selected: str, function: str) -> list[Any]:
         return self._connection.execute(f"SELECT {selected} FROM {function}('{SHARD_URL}')").fetchall()

@@ -6,29 +6,26 @@ for. DuckDB decodes those whose encoding or type is newer than the pyarrow that 
 
 import base64
 import errno
-import itertools
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing
 from typing import IO
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from shardwise import storage
 from shardwise.inputs import Shard
-from shardwise.records.table_columns import NamedArray, TableRows, leaves
+from shardwise.records.parquet_batches import BUFFER_SIZE, read_columns, read_group
+from shardwise.records.table_columns import leaves
+from shardwise.records.table_rows import NamedArray, TableRows
 
 # What `convert` notes in a field's metadata, and in the schema's, so that the way back gives the same records.
 FEATURE_NAME = b"shardwise.feature"  # If its column could not take the feature's name.
 NULL_MEANS, NO_KIND = b"shardwise.null", b"no_kind"
 RECORD_TYPE, RANKING_LIST = b"shardwise.record_type", b"example_list"
 
-_MAX_ROWS = 20_000
-_DUCKDB_ROWS = 2048  # It decodes this many at a time, whatever is asked for.
-_WORST_CASE_CHUNKS = 4  # What a batch may come to if every value in it is the longest of its column.
-_BUFFER_SIZE = 1 << 20
+_TIMES_A_READ = 2048
 _UNNAMED_INDEX = re.compile(r"__index_level_(\d+)__|__null_dask_index__")
 
 
@@ -40,7 +37,7 @@ def read_parquet(shard: Shard, chunk_size: int) -> Iterator[TableRows]:
 
 def _read_file(shard: Shard, opened: IO[bytes], chunk_size: int) -> Iterator[TableRows]:
     try:
-        file = pq.ParquetFile(opened, buffer_size=_BUFFER_SIZE)
+        file = pq.ParquetFile(opened, buffer_size=BUFFER_SIZE)
     except OSError as error:
         if "LogicalType that is not recognized" not in str(error):
             raise
@@ -82,18 +79,17 @@ def _batches(
     has_int96 = {owners[number] for number, column in enumerate(file.schema) if column.physical_type == "INT96"}
     new, int96 = sorted(undecodable | has_int96), sorted(has_int96 - undecodable)
     old = [place for place in range(len(schema)) if place not in new]
-    as_nanoseconds = pq.ParquetFile(opened, metadata=file.metadata, buffer_size=_BUFFER_SIZE)
+    as_nanoseconds = pq.ParquetFile(opened, metadata=file.metadata, buffer_size=BUFFER_SIZE)
     with ExitStack() as stack:
         others = None
         if new:
             from shardwise.records.duckdb_parquet import open_parquet
 
             _refuse_durations(shard, [schema[place] for place in new])
-            others = _Cursor(stack.enter_context(open_parquet(shard)).batches(new, _DUCKDB_ROWS))
+            others = _Cursor(stack.enter_context(open_parquet(shard)).batches(new, chunk_size))
         for group in range(file.num_row_groups):
-            rows = _batch_size(opened, file, group, old, owners, chunk_size)
-            again = _Cursor(_read(as_nanoseconds, group, rows, int96))
-            for batch in _read(file, group, rows, old):
+            again = _Cursor(read_columns(as_nanoseconds, group, _TIMES_A_READ, int96))
+            for batch in read_group(opened, file, group, old, owners, chunk_size):
                 for part in others.take(len(batch)) if others else [None]:
                     size = len(batch if part is None else part)
                     arrays = dict(zip(old, batch.slice(0, size).columns, strict=True))
@@ -105,14 +101,6 @@ def _batches(
 
 def _storage(kind: pa.DataType) -> pa.DataType:
     return kind.storage_type if isinstance(kind, pa.BaseExtensionType) else kind
-
-
-def _read(file: pq.ParquetFile, group: int, rows: int, places: list[int]) -> Iterator[pa.RecordBatch]:
-    """The columns at these places. A name also selects the fields whose path it is, so those are sorted out."""
-    names = file.schema_arrow.names
-    wanted = None if len(places) == len(names) else [names[place] for place in places]
-    for batch in filter(len, file.iter_batches(rows, [group], wanted, use_threads=False)):
-        yield pa.RecordBatch.from_arrays([batch.column(name) for name in wanted], wanted) if wanted else batch
 
 
 def _new_columns(file: pq.ParquetFile) -> set[int]:
@@ -139,12 +127,10 @@ def _all_by_duckdb(shard: Shard, chunk_size: int) -> Iterator[TableRows]:
         names, metadata, total, count = file.names, file.metadata, file.size, 0
         if packed := metadata.get(b"ARROW:schema"):
             _refuse_durations(shard, list(pa.ipc.read_schema(pa.py_buffer(base64.b64decode(packed)))))
-        for batch in file.batches(list(range(len(names))), _DUCKDB_ROWS):
+        for batch in file.batches(list(range(len(names))), chunk_size):
             schema = pa.schema(zip(names, batch.schema.types, strict=True), metadata)
-            rows = len(batch) * chunk_size // (batch.nbytes + 24 * len(names) * len(batch)) + 1
-            for part in (batch.slice(start, rows) for start in range(0, len(batch), rows)):
-                count += len(part)
-                yield _rows(schema, len(part), dict(enumerate(part.columns)), {}, count / max(total, count))
+            count += len(batch)
+            yield _rows(schema, len(batch), dict(enumerate(batch.columns)), {}, count / max(total, count))
 
 
 def _refuse_durations(shard: Shard, fields: list[pa.Field]) -> None:
@@ -170,47 +156,3 @@ class _Cursor:
             part, self._rest = batch.slice(0, count), batch.slice(min(count, len(batch)))
             count -= len(part)
             yield part
-
-
-def _batch_size(
-    opened: IO[bytes], file: pq.ParquetFile, number: int, places: list[int], owners: list[int], chunk_size: int
-) -> int:
-    """A row group's stated size is that of its encoding, in which a value that repeats takes up next to nothing."""
-    group = file.metadata.row_group(number)
-    columns, count = list(map(group.column, range(group.num_columns))), max(group.num_rows, 1)
-    size = max(group.total_byte_size, 8 * sum(column.num_values for column in columns))
-    # A record repeats every name, which a column does not.
-    rows: int = min(chunk_size // (size // count + 24 * len(columns) + 1) + 1, _MAX_ROWS)
-    columns = list(itertools.compress(columns, map(set(places).__contains__, owners)))
-    if paths := [column.path_in_schema for column in columns if column.physical_type == "BYTE_ARRAY"]:
-        coded = pq.ParquetFile(opened, metadata=file.metadata, read_dictionary=paths, buffer_size=_BUFFER_SIZE)
-        longest = _first_dictionaries(_read(coded, number, rows, places), len(paths))
-        worst = sum(most * columns[place].num_values for place, most in longest.items())
-        rows = min(rows, _WORST_CASE_CHUNKS * chunk_size // (worst // count + 1) + 1)
-    return rows
-
-
-def _first_dictionaries(batches: Iterator[pa.RecordBatch], wanted: int) -> dict[int, int]:
-    """The longest value of each column of text or bytes, by its place. A dictionary comes whole with its first use."""
-    longest: dict[int, int] = {}
-    for batch in batches:
-        sizes = (size for array in batch.columns for size in _longest_values(array))
-        longest |= {place: size for place, size in enumerate(sizes) if size is not None}
-        if len(longest) >= wanted:
-            break
-    return longest
-
-
-def _longest_values(array: pa.Array) -> Iterator[int | None]:
-    """For each of Parquet's columns in the array, the size of the longest value in its dictionary, if it has one."""
-    if isinstance(array, pa.ExtensionArray):
-        yield from _longest_values(array.storage)
-    elif pa.types.is_struct(array.type):
-        for child in array.flatten():
-            yield from _longest_values(child)
-    elif pa.types.is_nested(array.type):
-        yield from _longest_values(array.values)
-    elif pa.types.is_dictionary(array.type):
-        yield pc.max(pc.binary_length(array.dictionary)).as_py()
-    else:
-        yield None

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from shardwise.errors import ShardwiseError
 from shardwise.records.columns import FeatureId, Kind, SourceValues, offsets_of
+from shardwise.records.table_rows import NamedArray
 from shardwise.records.table_rules import ColumnRules, Loss, TableRules, Trait
 
 NO_KIND = -1
@@ -22,25 +23,6 @@ _FLOAT32_DIGITS = 6  # It keeps every decimal that has no more.
 _MICROSECONDS = {"s": 10**6, "ms": 1000, "us": 1}
 _UNITS_OF_TIMES = {pa.time32("s"): "s", pa.time32("ms"): "ms", pa.time64("us"): "us", pa.time64("ns"): "ns"}
 _DAY = 86_400 * 10**6
-
-
-class NamedArray(NamedTuple):
-    """Some rows of one of a table's columns."""
-
-    name: str
-    array: pa.Array
-    nulls_have_keys: bool = False  # Whether a null stands for a key with no kind, and not for no key.
-    nanoseconds: pa.Array | None = None  # Times that need more than 64 bits, read again in a unit that wraps around.
-    is_remainder: bool = False  # Whether it has the cells that the column before it, of the same name, could not hold.
-
-
-class TableRows(NamedTuple):
-    """Consecutive rows of a table, as a reader gives them."""
-
-    size: int
-    columns: list[NamedArray]
-    progress: float  # The share of the file that has been read.
-    are_lists: bool = False  # Whether they were ranking lists, and are to be again.
 
 
 class TableFeature(NamedTuple):

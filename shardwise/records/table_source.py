@@ -25,7 +25,8 @@ from shardwise.records.faults import Fault, Faults, Incidents
 from shardwise.records.frames import FRAME, FRAMING_SIZE, FramedRecords
 from shardwise.records.parquet import read_parquet
 from shardwise.records.shard_file import Checkpoint, ShardFile
-from shardwise.records.table_columns import NamedArray, TableFeature, TableRows, features_of
+from shardwise.records.table_columns import TableFeature, features_of
+from shardwise.records.table_rows import NamedArray, TableRows
 from shardwise.records.table_rules import Loss, TableRules
 from shardwise.records.table_schema import with_schema
 from shardwise.records.tally import Location, Tally

@@ -13,7 +13,7 @@ from shardwise.records.cells import parse
 from shardwise.records.columns import FeatureId, Kind, offsets_of
 from shardwise.records.csv_file import CsvRows
 from shardwise.records.json_lines import JsonRows
-from shardwise.records.table_columns import NamedArray, TableRows
+from shardwise.records.table_rows import NamedArray, TableRows
 from shardwise.records.text_file import UnreadableTable
 
 
