@@ -7,6 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import duckdb
+
 from benchmarks.measure import HERE, Measured, measure, print_header, print_row, shardwise
 from shardwise.cores import available_cores
 
@@ -30,6 +32,17 @@ class Bench:
             measure([HERE / "make_workloads.py", folder, workload, "--scale", str(self.scale)])
             finished.touch()
         return folder / workload
+
+    def csv(self, workload: str) -> Path:
+        """The same rows as a CSV file for each shard."""
+        folder = self.data(workload).with_name(f"{workload}_csv")
+        if not (finished := folder.with_suffix(".done")).exists():
+            shardwise("convert", self.data(workload), "--to", "parquet", "--out", table := self.out())
+            folder.mkdir(exist_ok=True)
+            for part in table.rglob("*.parquet"):
+                duckdb.read_parquet(str(part)).write_csv(str(folder / f"{part.stem}.csv"))
+            finished.touch()
+        return folder
 
     def beside(self, data: Path, command: list[str | Path | int], baseline: list[str | Path]) -> Row:
         """Times a Shardwise command that writes `--out`, and the script that stands in for it at its best."""
@@ -82,6 +95,7 @@ def conversion(bench: Bench) -> None:
     print_header("Conversion of tabular", "Plain Beam")
     ours, theirs = ["convert", "--to", "parquet"], [HERE / "stock_beam.py", "parquet"]
     print_row("to Parquet", *bench.beside(bench.data("tabular"), ours, theirs))
+    print_row("from CSV", *bench.beside(bench.csv("tabular"), ["convert", "--to", "tfrecord"], [HERE / "stock_csv.py"]))
 
 
 def decoding(bench: Bench) -> None:
