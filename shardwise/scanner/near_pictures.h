@@ -78,10 +78,10 @@ inline float agreement_of_slopes(const Grid& first, const Grid& second) {
   return product / std::sqrt(a_square * b_square);
 }
 
-// The largest difference in levels over any 3 by 3 patch, once the two are alike in brightness and contrast. Near white
-// is left out, since brightening clips it.
-inline float worst_patch(const Grid& a, const Grid& b) {
-  constexpr float kClipped = 235;
+// Whether some 3 by 3 patch differs by more than `max_levels`, or by far more than the usual patch does, once the two
+// are alike in brightness and contrast. Near white is left out, since brightening clips it.
+inline bool has_odd_patch(const Grid& a, const Grid& b, float max_levels) {
+  constexpr float kClipped = 235, kNoise = 6, kTimesUsual = 8;
   const auto counts = [&](size_t i) { return a[i] < kClipped && b[i] < kClipped; };
   double n = 1e-3, a_sum = 0, b_sum = 0, a_squares = 0, b_squares = 0;
   for (size_t i = 0; i < a.size(); ++i) {
@@ -94,15 +94,18 @@ inline float worst_patch(const Grid& a, const Grid& b) {
     const bool is_clipped = (a[i] >= kClipped && expected > a[i]) || (b[i] >= kClipped && expected < a[i]);
     differences[i] = is_clipped ? 0 : a[i] - expected;
   }
-  float worst = 0;
+  std::array<float, (kGrid - 2) * (kGrid - 2)> patches;
+  auto patch = patches.begin();
   for (int y = 0; y + 2 < kGrid; ++y) {
     for (int at = y * kGrid; at + 2 < (y + 1) * kGrid; ++at) {
       float sum = 0;
       for (int cell = 0; cell < 9; ++cell) sum += differences[at + cell / 3 * kGrid + cell % 3];
-      worst = std::max(worst, std::abs(sum) / 9);
+      *patch++ = std::abs(sum) / 9 / std::max(gain, 1.0f);
     }
   }
-  return worst / std::max(gain, 1.0f);
+  const auto usual = patches.begin() + patches.size() * 3 / 4;
+  std::nth_element(patches.begin(), usual, patches.end());
+  return *std::max_element(usual, patches.end()) > std::min(max_levels, kNoise + kTimesUsual * *usual);
 }
 
 // Moves one edge at a time while that helps, in ever smaller steps. It gives up early on pictures that are unalike.
@@ -132,7 +135,7 @@ inline bool pictures_match(const uint8_t* a, const uint8_t* b, bool fits, float 
   using namespace pictures;
   const Grid target = sample(a, {}, false);
   const auto matches = [&](const Grid& grid) {
-    return agreement_of_slopes(target, grid) >= likeness && worst_patch(target, grid) <= max_patch;
+    return agreement_of_slopes(target, grid) >= likeness && !has_odd_patch(target, grid, max_patch);
   };
   return matches(sample(b, {}, false)) || (fits && (matches(fitted(b, target, false)) || matches(fitted(b, target, true))));
 }
