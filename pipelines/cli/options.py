@@ -73,6 +73,13 @@ check_options = stacked(
     click.option(
         "--group", multiple=True, metavar="FEATURE", help="What names a patient, user or speaker. Repeatable."
     ),
+    click.option(
+        "--near-duplicates",
+        "duplicates__near",
+        is_flag=True,
+        default=None,
+        help="Also match images and texts that are nearly the same.",
+    ),
 )
 
 reference_options = stacked(

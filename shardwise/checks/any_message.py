@@ -11,6 +11,7 @@ def without_features(config: Config) -> Config:
         "--schema": config.has_schema,
         "--spec": config.spec,
         "--rule": config.rules,
+        "--near-duplicates": config.duplicates.near,
         "duplicates.keys": config.duplicates.keys,
     }
     if unusable := [name for name, value in given.items() if value]:

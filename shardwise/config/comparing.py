@@ -1,8 +1,8 @@
 """The config's keys for comparing nights, splits and records. docs/comparing.md describes them for users."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field, PositiveFloat
+from pydantic import AfterValidator, Field, PositiveFloat, model_validator
 
 from shardwise.config.section import OneOrMore, Section
 
@@ -36,7 +36,14 @@ class DriftSettings(Section):
 
 
 class DuplicateSettings(Section):
-    """`keys` also decides what `--dedupe` counts as a duplicate."""
+    """`keys` also decides what `--dedupe` counts as a duplicate. `near` implies `enabled`."""
 
     enabled: bool = False
+    near: bool = False
     keys: OneOrMore[str] = ()
+
+    @model_validator(mode="after")
+    def _near_compares_all(self) -> Self:
+        if self.near:
+            object.__setattr__(self, "enabled", True)
+        return self

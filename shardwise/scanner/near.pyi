@@ -28,7 +28,9 @@ def match_words(
 ) -> bytes:
     """A bool for each two rows of `pairs`, as `words_match` in near_words.h decides."""
 
-def match_pictures(pixels: NDArray[np.uint8], pairs: NDArray[np.int64], fits: bool, likeness: float, max_patch: float) -> bytes:
+def match_pictures(
+    pixels: NDArray[np.uint8], pairs: NDArray[np.int64], fits: bool, likeness: float, max_patch: float
+) -> bytes:
     """A bool for each two thumbnails of `pairs`, as `pictures_match` in near_pictures.h decides."""
 
 def candidates(packed: bytes, max_distance: int, window: int) -> bytes:

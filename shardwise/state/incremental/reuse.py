@@ -76,6 +76,7 @@ def plan_reuse(listing: Listing, plan: ProfilePlan, config: Config, needed: Coll
 
 def _reason_to_read_all(config: Config) -> str | None:
     reasons = {
+        "--near-duplicates compares every record with every other": config.duplicates.near,
         "--duplicates compares every record with every other": config.duplicates.enabled,
         "--stock-tfdv has no state that can be stored": config.statistics.stock_tfdv,
         "nothing can tell whether a rule in Python has changed": not all(
