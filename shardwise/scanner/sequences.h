@@ -17,7 +17,7 @@ struct SequenceFormat {
   bool is_padded;
   int64_t pad;
   std::vector<int64_t> specials;
-  int64_t min_repeated, max_phrase, min_repeats, tokens_a_stray, few_tokens, min_few_tokens;
+  int64_t min_repeated, max_phrase, min_repeats, tokens_a_stray, few_tokens, long_repeat;
 
   bool is_special(int64_t token) const {
     return (is_padded && token == pad) || std::find(specials.begin(), specials.end(), token) != specials.end();
@@ -26,10 +26,11 @@ struct SequenceFormat {
 
 enum Holding : int64_t { kContent, kNothing, kRepeats };
 
-// Whether all but a few tokens follow the phrase of `period` tokens that stands in the middle.
+// Whether the tokens follow the phrase of `period` tokens that stands in the middle. A long sequence may have a few
+// strays. A short one may not, since a heading and its underline are text.
 inline bool repeats_phrase(Tokens tokens, int64_t period, const SequenceFormat& format) {
   const int64_t* phrase = tokens.begin + tokens.size() / 2 / period * period;
-  int64_t strays = tokens.size() / format.tokens_a_stray, place = 0;
+  int64_t strays = std::max<int64_t>(tokens.size() - 2 * format.long_repeat, 0) / format.tokens_a_stray, place = 0;
   for (const int64_t* at = tokens.begin; at != tokens.end; ++at) {
     if ((strays -= *at != phrase[place]) < 0) return false;
     if (++place == period) place = 0;
@@ -45,7 +46,8 @@ inline bool has_few_tokens(Tokens tokens, const SequenceFormat& format, std::vec
     if (int64_t(seen.size()) == format.few_tokens || format.is_special(*at)) return false;
     seen.push_back(*at);
   }
-  return true;
+  const auto recurs = [&](int64_t token) { return std::count(tokens.begin, tokens.end, token) >= format.min_repeats; };
+  return std::all_of(seen.begin(), seen.end(), recurs);
 }
 
 inline Holding holding_of(Tokens tokens, const SequenceFormat& format, std::vector<int64_t>& scratch) {
@@ -57,7 +59,7 @@ inline Holding holding_of(Tokens tokens, const SequenceFormat& format, std::vect
   for (int64_t period = 1; period <= longest; ++period) {
     if (repeats_phrase(tokens, period, format)) return kRepeats;
   }
-  return tokens.size() >= format.min_few_tokens && has_few_tokens(tokens, format, scratch) ? kRepeats : kContent;
+  return tokens.size() >= format.long_repeat && has_few_tokens(tokens, format, scratch) ? kRepeats : kContent;
 }
 
 // Three numbers a row: the padding before its tokens, the padding after them, and its Holding.

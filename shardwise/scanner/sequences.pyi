@@ -14,7 +14,7 @@ def measure(
     min_repeats: int,
     tokens_a_stray: int,
     few_tokens: int,
-    min_few_tokens: int,
+    long_repeat: int,
 ) -> bytearray:
     """Three packed int64 a row, as `measure_rows` in sequences.h describes."""
 

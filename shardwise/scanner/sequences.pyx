@@ -10,7 +10,7 @@ cdef extern from "sequences.h" namespace "shardwise" nogil:
         bint is_padded
         int64_t pad
         vector[int64_t] specials
-        int64_t min_repeated, max_phrase, min_repeats, tokens_a_stray, few_tokens, min_few_tokens
+        int64_t min_repeated, max_phrase, min_repeats, tokens_a_stray, few_tokens, long_repeat
 
     void measure_rows(const int64_t*, const int64_t*, size_t, const SequenceFormat&, int64_t*) except +
     void compare_rows(const int64_t*, const int64_t*, const uint8_t*, const int64_t*, size_t, bint, int64_t, int64_t*)
@@ -28,13 +28,13 @@ cdef Py_ssize_t checked_rows(const int64_t[::1] offsets, Py_ssize_t size) except
 
 def measure(
     const int64_t[::1] values, const int64_t[::1] offsets, pad, specials, *,
-    min_repeated, max_phrase, min_repeats, tokens_a_stray, few_tokens, min_few_tokens,
+    min_repeated, max_phrase, min_repeats, tokens_a_stray, few_tokens, long_repeat,
 ):
     cdef SequenceFormat format
     cdef Py_ssize_t rows = checked_rows(offsets, values.shape[0])
     format.is_padded, format.pad, format.specials = pad is not None, pad or 0, specials
     format.min_repeated, format.max_phrase, format.min_repeats = min_repeated, max_phrase, max(min_repeats, 2)
-    format.tokens_a_stray, format.few_tokens, format.min_few_tokens = max(tokens_a_stray, 1), few_tokens, min_few_tokens
+    format.tokens_a_stray, format.few_tokens, format.long_repeat = max(tokens_a_stray, 1), few_tokens, long_repeat
     found = bytearray(rows * 3 * sizeof(int64_t))
     cdef char* out = found
     with nogil:

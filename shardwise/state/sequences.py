@@ -70,7 +70,7 @@ class TokenSequence:
             min_repeats=thresholds.MIN_PHRASE_REPEATS,
             tokens_a_stray=thresholds.TOKENS_A_STRAY,
             few_tokens=0 if self.has_few_ids else thresholds.FEW_TOKENS,
-            min_few_tokens=thresholds.LONG_REPEAT,
+            long_repeat=thresholds.LONG_REPEAT,
         )
         before, after, holding = np.frombuffer(packed, np.int64).reshape(-1, 3).T
         # Among padded lists one of no length is a fault of its length, which other checks report.

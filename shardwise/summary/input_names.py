@@ -22,6 +22,7 @@ is_text = Name(
     "tokens?|input ids|text|sentence|prompt|pieces?|wordpieces|subwords?|bpe",
     but=f"{_PER_TOKEN}|counts?|tags?|index|idx|indices|embeddings?|features|vector|bow",
 )
+may_be_text = Name("^ids$|(src|tgt|chosen|rejected|question|context|passage|answer|response) ids")
 is_about_tokens = Name(
     f"{_PER_TOKEN}|paddings?|shape|sizes?|boundaries|splits|counts?|tags?|masked lm|word ids|indices"
 )

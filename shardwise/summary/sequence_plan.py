@@ -122,12 +122,12 @@ def _what(
     """Numbers, such as counts or readings, are zero on a quiet day. Ids may be of words, or of a user's purchases."""
     tokens = RowValues.of(sample, feature, "int64")
     has_vocabulary = tokens.values.max() >= thresholds.MIN_VOCABULARY
-    is_named = names.is_text(feature) or "tokens" in hints_of(feature.name)
+    is_named = names.is_text(feature) or names.may_be_text(feature) or "tokens" in hints_of(feature.name)
     masks = (mask for mask in masks_among(roles) if names.is_attention_mask(mask) or names.is_padding_mask(mask))
     has_mask = any(
         np.mean(RowValues.of_numbers(sample, mask).sizes == tokens.sizes) > thresholds.MAJORITY for mask in masks
     )
-    if names.is_text(feature) or (has_mask and (is_named or has_vocabulary)):
+    if names.is_text(feature) or (has_mask and (is_named or has_vocabulary)) or (is_named and is_framed):
         return "text" if has_vocabulary or is_framed or not are_measurements([inside]) else "numbers"
     is_unused = is_named and np.unique(inside).size <= _MAX_SPECIALS
     is_sparse = len(inside) >= thresholds.MIN_TOKENS and np.mean(inside == 0) > thresholds.SPARSE_VECTOR
@@ -141,7 +141,7 @@ def _what(
         return "numbers"
     if is_framed:
         return "text"
-    are_tags = roles[feature] == "category" and np.ptp(tokens.sizes) > 0
+    are_tags = roles[feature] == "category" and not is_named and np.ptp(tokens.sizes) > 0
     return "numbers" if are_tags or is_timed(roles) or names.may_be_readings(feature) else "ids"
 
 
@@ -163,14 +163,22 @@ def _padding(sample: Sample, feature: FeatureId, tokens: RowValues) -> tuple[int
     ranked = sorted(votes, key=lambda vote: (-votes[vote] * (thresholds.USUAL_PAD_WEIGHT if vote[0] <= 0 else 1), vote))
     for pad, is_left in ranked[:1]:
         least = (0 if pad <= 0 else thresholds.MIN_PADDED) if is_fixed else thresholds.MIN_PADDED_IN_BUCKETS
-        if pad > 0:
-            unpadded = TokenSequence(feature, pad).measure(sample).unpadded.sum()
-            share_inside = 1 - np.count_nonzero(tokens.values != pad) / unpadded
-            by_chance = thresholds.PADDING_OVER_CHANCE * share_inside**_PADDING_RUN
-            least = max(least, by_chance, 1 / len(rows) if len(rows) >= thresholds.MIN_RECORDS else 0)
+        if pad >= 0:
+            by_chance = thresholds.PADDING_OVER_CHANCE * _runs_inside(TokenSequence(feature, pad).measure(sample), pad)
+            once = 1 / len(rows) if pad and len(rows) >= thresholds.MIN_RECORDS else 0
+            least = max(least, once, min(by_chance, thresholds.MAJORITY))
         if votes[pad, is_left] / len(rows) > least:
             return pad, is_left
     return None, False
+
+
+def _runs_inside(rows: MeasuredRows, token: int) -> float:
+    """How often a run of the token starts at a place inside the sequences, as one of spaces does in source code."""
+    is_long = rows.unpadded > _PADDING_RUN
+    starts, room = (rows.tokens.offsets[:-1] + rows.before)[is_long], rows.unpadded[is_long] - _PADDING_RUN
+    places = (starts[:, None] + room[:, None] * np.linspace(0, 1, 10)[1:-1]).astype(np.int64).ravel()
+    is_run = (rows.tokens.values[places[:, None] + np.arange(_PADDING_RUN)] == token).all(axis=1)
+    return float(is_run.mean()) if len(is_run) else 0.0
 
 
 def _voters(rows: MeasuredRows) -> list[tuple[NDArray[np.int64], bool]]:

@@ -51,7 +51,7 @@ def test_records_of_only_special_tokens_are_found_at_every_rate(tmp_path, name):
     [
         lambda rng: words(rng, 1) * 40,
         lambda rng: (words(rng, 2) * 20)[:39],
-        lambda rng: words(rng, 2) + words(rng, 7) * 6,
+        lambda rng: words(rng, 7) * 6,
         lambda rng: rng.choices(words(rng, 3), k=40),
     ],
 )
@@ -63,9 +63,18 @@ def test_repeats_are_found_at_every_rate(tmp_path, repeat):
             assert found(data) == [("warning", len(rows))]
 
 
-def test_short_texts_and_refrains_are_sound(tmp_path):
+def test_a_long_repeat_may_have_a_prefix(tmp_path):
+    def looping(rng):
+        return {"text": words(rng, 5) + words(rng, 3) * 50}
+
+    assert taken(planted(tmp_path, lambda rng: {"text": words(rng, 155)}, looping, [30])) == [30]
+
+
+def test_short_texts_refrains_and_underlined_headings_are_sound(tmp_path):
     def short(rng):
-        return Style().record(rng.choice([words(rng, 1), words(rng, 1) * 3, words(rng, 9) * 3]))
+        return Style().record(
+            rng.choice([words(rng, 1), words(rng, 1) * 3, words(rng, 9) * 3, [*words(rng, 1), *[118] * 40]])
+        )
 
     assert not found(planted(tmp_path, lambda rng: Style().record(words(rng)), short, range(0, RECORDS, 3)))
 

@@ -80,6 +80,14 @@ def test_a_length_that_counts_the_padding_is_found(tmp_path, name, count):
     assert mismatches(tmp_path, records) == [(["length"], count)] * bool(count)
 
 
+def test_runs_of_spaces_in_a_stream_of_text_are_not_padding(tmp_path):
+    rng = random.Random(0)
+    stream = [token for _ in range(400) for token in [*words(rng, 6), *[220] * rng.choice([0, 4, 12])]]
+    chunks = [stream[start : start + WIDTH] for start in range(0, len(stream) - WIDTH, WIDTH)]
+    report = report_of(write_records(tmp_path, [{"input_ids": ids, "attention_mask": [1] * WIDTH} for ids in chunks]))
+    assert (report.findings, report.notes, report.features["input_ids"].tokens.pad_id) == ([], [], None)
+
+
 def test_each_mask_is_held_to_its_own_tokens(tmp_path):
     first, second = Style("a_ids", "a_attention_mask"), Style("b_ids", "b_attention_mask")
     records = [first.record(one) | second.record(other) for one, other in zip(texts(), texts()[::-1], strict=True)]

@@ -24,7 +24,7 @@ _WHOLE, _PART = "whole", "part"  # A label is how an input is empty, and then wh
 # What is wrong, and where to look for the cause.
 _WORDS = {
     "padding": ("It holds only padding and special tokens", "Look for empty texts before the tokenizer."),
-    "repeats": ("It only repeats one token or a short phrase", "Filter such texts out before the tokenizer."),
+    "repeats": ("It is one token or a short phrase over and over", "Filter such texts out before the tokenizer."),
     "zeros": ("It holds only zeros", "Look for where the writer fills in zeros after a failure."),
     "blank picture": ("It is a picture of one colour", "Look for where the writer puts a placeholder for a picture."),
     _MASKED: ("Every label is masked", "Look for prompts that are so long that their answers are cut off."),
