@@ -1,5 +1,6 @@
 """Each stage of Shardwise's pipelines, as a PTransform for your own pipelines. The logic is in plain functions."""
 
+from shardwise.transforms.audit_records import AuditRecords
 from shardwise.transforms.check import CheckShards
 from shardwise.transforms.duplicates import FindDuplicates
 from shardwise.transforms.plan import PlanNormalization
@@ -11,6 +12,7 @@ from shardwise.transforms.statistics import ComputeStatistics
 from shardwise.transforms.write_audit import WriteAudit
 
 __all__ = [
+    "AuditRecords",
     "CheckShards",
     "ComputeStatistics",
     "FindDuplicates",

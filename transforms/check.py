@@ -24,7 +24,7 @@ from shardwise.state.spooling import AnyProfile, load_profile
 from shardwise.summary.feature import Summaries
 from shardwise.transforms.merging import Merge
 from shardwise.transforms.night import NightParts
-from shardwise.transforms.side_inputs import optional_side_input
+from shardwise.transforms.side_inputs import Given, as_argument, derived, optional_side_input
 from shardwise.transforms.statistics import AnyStatistics
 
 
@@ -41,13 +41,13 @@ class CheckShards(beam.PTransform):
 
     def __init__(
         self,
-        listing: Listing,
+        listing: Given[Listing],
         dataset: beam.PCollection[DatasetProfile],
         statistics: beam.PCollection[AnyStatistics] | None = None,
         duplicates: beam.PCollection | None = None,
         *,
         config: Config | None = None,
-        plan: ProfilePlan | None = None,
+        plan: Given[ProfilePlan] | None = None,
         pooled: beam.PCollection[AnyStatistics] | None = None,
         night: NightParts | None = None,
     ) -> None:
@@ -57,8 +57,10 @@ class CheckShards(beam.PTransform):
             "statistics": config.statistics.model_copy(update={"enabled": statistics is not None}),
             "duplicates": config.duplicates.model_copy(update={"enabled": duplicates is not None}),
         }
-        self._context = context_for(listing, config.model_copy(update=ran), plan or plan_profiles(listing, config))
-        if statistics is not None and pooled is None and self._context.needs_pooling:
+        plan = plan or derived("Plan", plan_profiles, listing, config)
+        self._context = derived("Context", context_for, listing, config.model_copy(update=ran), plan)
+        needs_pooling = isinstance(self._context, Context) and self._context.needs_pooling
+        if statistics is not None and pooled is None and needs_pooling:
             raise ShardwiseError(
                 "The baseline or the history holds these splits as one. Set find_splits=False to read them as it did."
             )
@@ -75,7 +77,7 @@ class CheckShards(beam.PTransform):
         return (
             shards
             | ObserveShards(self._context, self._dataset, self._night.profile)
-            | "Conclude" >> beam.Map(_conclude, self._context, dataset, *optional)
+            | "Conclude" >> beam.Map(_conclude, as_argument(self._context), dataset, *optional)
         )
 
 
@@ -84,7 +86,7 @@ class ObserveShards(beam.PTransform):
 
     def __init__(
         self,
-        context: Context,
+        context: Given[Context],
         dataset: beam.PCollection[DatasetProfile],
         partition: beam.PCollection[DatasetProfile] | None = None,
     ) -> None:
@@ -94,29 +96,25 @@ class ObserveShards(beam.PTransform):
         self._dataset = dataset
 
     def expand(self, shards: beam.PCollection[AnyProfile]) -> beam.PCollection[Evidence]:
+        known = as_argument(self._context), beam.pvalue.AsSingleton(self._dataset), optional_side_input(self._partition)
         return (
             shards
-            | "Observe"
-            >> beam.ParDo(
-                _Observe(self._context), beam.pvalue.AsSingleton(self._dataset), optional_side_input(self._partition)
-            )
+            | "Observe" >> beam.ParDo(_Observe(), *known)
             | "MergeEvidence" >> beam.CombineGlobally(Merge(merge_evidence, 20_000, len))
         )
 
 
 class _Observe(beam.DoFn):
-    def __init__(self, context: Context) -> None:
-        self._context = context
-        self._rule_ids = rule_ids(context.plan)
+    def __init__(self) -> None:
+        self._rule_ids = frozenset[int]()
         self._inspection: Inspection | None = None
 
     def process(
-        self, shard: AnyProfile, dataset: DatasetProfile, partition: Iterable[DatasetProfile]
+        self, shard: AnyProfile, context: Context, dataset: DatasetProfile, partition: Iterable[DatasetProfile]
     ) -> Iterator[Evidence]:
         if self._inspection is None:
-            self._inspection = Inspection(
-                replace(self._context, dataset=dataset, partition=next(iter(partition), None))
-            )
+            self._rule_ids = rule_ids(context.plan)
+            self._inspection = Inspection(replace(context, dataset=dataset, partition=next(iter(partition), None)))
         profile = load_profile(shard)
         check_applied(self._rule_ids, profile)
         if evidence := self._inspection.observe(profile):

@@ -31,10 +31,10 @@ def derived(label: str, function: Callable[..., T], first: Given[Any], *others: 
 def given(step: Callable[..., beam.PTransform], function: Callable[..., Any], value: Given[Any]) -> beam.PTransform:
     """A step such as `beam.Map` that calls `function(value, element)`."""
     if isinstance(value, beam.PCollection):
-        return step(partial(_value_first, function), as_argument(value))
+        return step(_value_first, as_argument(value), function)
     # A step that is given arguments through Beam keeps its last element until the job ends.
     return step(partial(function, value))
 
 
-def _value_first(function: Callable[..., T], element: object, value: object) -> T:
+def _value_first(element: Any, value: Any, function: Any) -> Any:
     return function(value, element)
