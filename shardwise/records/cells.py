@@ -96,7 +96,7 @@ class CellCounts:
             has_form = _has_form(rest, form.value)
             if form is Form.LONG_INTEGER:
                 has_form = pc.and_(has_form, _fits_int64(rest))
-            if count := has_form.true_count:
+            if count := count_true(has_form):
                 self.forms[form] += count
                 is_taken = has_form.to_numpy(zero_copy_only=False)
                 if form in (*_AMBIGUOUS, Form.FORMATTED, Form.TEXT):
@@ -106,7 +106,7 @@ class CellCounts:
 
     def add_strings(self, strings: pa.Array, records: NDArray[np.int64]) -> None:
         """JSON's strings, which are text whatever they look like."""
-        if not self.forms[Form.TEXT] and _has_form(strings, _NON_FINITE).false_count == 0:
+        if not self.forms[Form.TEXT] and not count_true(pc.invert(_has_form(strings, _NON_FINITE))):
             self.forms[Form.NON_FINITE] += len(strings) - strings.null_count
         elif len(strings) > strings.null_count:
             self.forms[Form.TEXT] += len(strings) - strings.null_count
@@ -165,13 +165,17 @@ def parse(cells: pa.Array, kind: Kind, has_decimal_comma: bool = False) -> tuple
     if kind == "int64":
         fits = pc.and_(fits, _fits_int64(texts))
     is_misfit = pc.invert(pc.or_(fits, is_missing))
-    return only(texts, fits).cast(wanted), only(cells, is_misfit) if is_misfit.true_count else None
+    return only(texts, fits).cast(wanted), only(cells, is_misfit) if count_true(is_misfit) else None
 
 
 def only(cells: pa.Array, is_kept: pa.Array) -> pa.Array:
-    """With nulls in place of the others. pyarrow 10's `if_else` can crash on text."""
-    is_null = ~is_kept.fill_null(False).to_numpy(zero_copy_only=False)
-    return cells.take(pa.array(np.arange(len(cells)), mask=is_null))
+    """With nulls in place of the others."""
+    return pc.if_else(is_kept, cells, pa.scalar(None, cells.type))
+
+
+def count_true(flags: pa.Array) -> int:
+    """pyarrow 10's `true_count` can crash."""
+    return int(pc.sum(flags).as_py() or 0)
 
 
 def _has_form(texts: pa.Array, pattern: str) -> pa.Array:

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from shardwise.inputs import Shard
 from shardwise.inputs.table_file import BadRows, CsvDialect
-from shardwise.records.cells import only
+from shardwise.records.cells import count_true, only
 from shardwise.records.duckdb_files import SHARD_URL, VECTOR_SIZE, connected_to
 from shardwise.records.table_rows import resized
 from shardwise.records.tally import MAX_LOCATIONS
@@ -161,8 +161,9 @@ class CsvRows:
                 has_any = batch.column(0).is_valid()
                 for column in batch.columns[1:]:
                     has_any = pc.or_(has_any, column.is_valid())
-                self.empty_rows += has_any.false_count
-                batch = batch.filter(has_any) if has_any.false_count else batch
+                if empty := len(batch) - count_true(has_any):
+                    self.empty_rows += empty
+                    batch = batch.filter(has_any)
             if len(batch) and not has_header:
                 batch, has_header = batch.slice(1), True
             # In a lone column, only quotes tell a row with an empty cell from a blank line.
