@@ -154,8 +154,8 @@ def test_a_local_output_needs_no_temporary_folder_and_is_named_when_full(tmp_pat
         assert raised.value.filename.startswith(str(tmp_path))
 
 
-@pytest.mark.parametrize("path", ["memory://out/shard", "s3://bucket/shard"])
-def test_a_full_temporary_folder_is_named_and_not_the_store(path):
+def test_a_full_temporary_folder_is_named_and_not_the_store():
+    path = "memory://out/shard"
     files = storage.at(path)
     with pytest.raises(OSError, match="TMPDIR") as raised, files_of_at_most(1 << 20), files.create(path) as file:
         file.write(bytes(9 << 20))

@@ -11,11 +11,13 @@ import sys
 import urllib.request
 from contextlib import suppress
 
+import apache_beam as beam
 import psutil
 import pytest
 
-from shardwise import Config, load_report
+from shardwise import Config, load_report, transforms
 from shardwise.pipelines import audit
+from shardwise.pipelines.runners import runner_for
 from shardwise.pipelines.runners.flink_jar import job_server_jar
 from tests.runners.jobs import CONVERT, JOBS, breaches, changes, contract_flags, outcome
 from tests.runners.services import free_port, serving, wait_for
@@ -228,3 +230,15 @@ def test_what_cannot_start_is_refused_before_the_last_audit_is_removed(flags, me
     assert (ran.status, ran.err.count("\n")) == (2, 1)
     assert message in ran.err
     assert (tmp_path / "report.json").exists()
+
+
+@pytest.mark.slow
+def test_a_users_own_records_are_audited(tmp_path):
+    config = Config(runner="flink", workers=2, rules={"born": "age >= 0"}, duplicates={"enabled": True})
+    runner = runner_for(config)
+    pipeline = runner.pipeline()
+    records = pipeline | beam.Create([example(age=age) for age in range(-2, 98)])
+    report = records | transforms.AuditRecords(config=config, scratch=tmp_path / "scratch")
+    _ = report | beam.Map(lambda each: (tmp_path / "report.json").write_text(each.model_dump_json()))
+    runner.run(pipeline)
+    assert [(each.code, each.count) for each in load_report(tmp_path).findings] == [("rule-violation", 2)]
