@@ -50,6 +50,25 @@ RARE_CLASS_PAIR = 0.1  # Of the records with an id's usual name. A commoner seco
 CLEAR_CLASS_PAIR = 1.5  # Times as many records as its rival. A smaller lead does not show which of the two is right.
 MAX_CLASS_FAULTS = 1 / 3  # Of the classes in dispute. Beyond this, the wrong name leads in some of them by chance.
 
+# Classes and groups across splits
+
+MISSING_CLASS_FALSE_ALARMS = 0.0005  # For all the classes and splits of one label together.
+RARE_CLASSES = 0.05  # A class that no record has may be as rare as this quantile of the others.
+MAX_NAMED_CATEGORIES = 100  # Strings under a bare name such as `subject`. MMLU has 57, and people come in more.
+COARSE_GROUPS = 2  # Times the smallest split. If the usual group is larger, no new split can keep the shares.
+
+# A feature that gives the label away. Errors are a share of those of always predicting the commonest class.
+
+LEAK_ERRORS = 0.025  # Iris petals leave 6%, and a mushroom's odour 3%.
+MIRROR_ERRORS = 0.07  # For a feature with no more values than classes. The most partisan vote in Congress leaves 11%.
+UNSEEN_ERRORS = 3  # Added to those seen, so that a small dataset that is separable by luck is not accused.
+SAME_QUANTITY = 0.001  # Closer than any earlier value of a series comes.
+LEAK_RANGES = 2  # Of a number, for each class. With more it identifies records, and does not measure anything.
+LEAK_BIN_RECORDS = 4  # Ranges of fewer records could fit any labels.
+MAX_LEAKING_CATEGORIES = 1000  # More are ids of something.
+LEAK_NEIGHBOURS = 0.4  # Of the changes of class that chance gives the sample. A leak at the limit gives half of this.
+LEAK_SAMPLE_CHANGES = 8  # If chance gives the sample fewer, it cannot rule out a feature.
+
 # Names
 
 MIN_LETTERS_FOR_TYPO = 5  # Shorter names that differ by a letter, such as xmin and ymin, are different words.

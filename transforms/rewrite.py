@@ -28,6 +28,7 @@ from shardwise.transforms.profile import merge_datasets
 from shardwise.transforms.progress import Progress
 from shardwise.transforms.read import ReadBatches
 from shardwise.transforms.shuffle import ShuffleBlocks
+from shardwise.transforms.stratify import Stratify
 from shardwise.transforms.write_shards import WriteRejects, WriteShards
 
 
@@ -59,7 +60,11 @@ class RewriteShards(beam.PTransform):
         job, config, execution = self._job, self._job.config, self._execution
         plan = None if self._plan is None else AsSingleton(self._plan)
         read = ReadBatches(self._listing.shards, config.limits, 1 if job.reads_shards_whole else execution.workers)
-        routed = begin | "ReadShards" >> read | "Route" >> beam.Map(route, config, plan)
+        moves = None
+        if stratifier := job.stratifier:
+            first_read = begin | "ReadClasses" >> ReadBatches(self._listing.shards, config.limits, execution.workers)
+            moves = AsSingleton(first_read | Stratify(stratifier, plan, execution))
+        routed = begin | "ReadShards" >> read | "Route" >> beam.Map(route, job, plan, moves)
         blocks, counts = routed | "Blocks" >> beam.FlatMap(_blocks), [routed | "Counts" >> beam.Map(_counts)]
         if config.rewrite.dedupe:
             copies = blocks | FindCopies(job.copy_finder, execution)

@@ -35,6 +35,7 @@ _rewrite_options = stacked(
     _option(
         "split-key", "Hash this feature and not the record, so that a group stays in one split.", metavar="FEATURE"
     ),
+    _option("stratify", "With --split: give each split its share of each class of this feature.", metavar="FEATURE"),
     _option("dedupe", "Remove duplicate records from each split, keeping the first.", is_flag=True),
     _option("skip-damaged", "Skip and report damage, which otherwise stops the run.", is_flag=True),
     _option("rejects", "Put rejected records here, and not inside the output.", metavar="DIR"),

@@ -56,7 +56,8 @@ def _rank(problem: Problem) -> tuple[int, int]:
 
 def _covers(problem: Problem, other: Problem) -> bool:
     if other.code in check_for(problem.code).explains:
-        return other.where.hits <= problem.where.hits and set(other.where.paths) <= set(problem.where.paths)
+        is_within = set(other.where.paths) <= set(problem.where.paths) and other.where.splits <= problem.where.splits
+        return other.where.hits <= problem.where.hits and is_within
     codes = {problem.code, other.code}
     # A change can be accepted, but no reader parses a conflict.
     if len(codes) == 1 or not codes <= set(_PREFERENCE) or codes == {"schema-change", "type-conflict"}:

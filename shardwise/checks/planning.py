@@ -4,6 +4,7 @@ from shardwise.checks.comparisons.repeat_check import RepeatCheck
 from shardwise.checks.features.ragged_mismatch import RaggedMismatch
 from shardwise.checks.registry import CHECKS
 from shardwise.checks.rule_check import LeftOut, RuleCheck
+from shardwise.checks.values.value_planning import plan_values
 from shardwise.config import CheckSettings, Config
 from shardwise.errors import ShardwiseError
 from shardwise.inputs import Listing
@@ -39,6 +40,7 @@ def plan_profiles(listing: Listing, config: Config) -> ProfilePlan:
             issubclass(check, RepeatCheck) and config.checks.get(check.code, CheckSettings()).severity != "off"
             for check in CHECKS
         ),
+        values=plan_values(listing, masked, config),
         roles=sampled_roles(sample, config),
         sequences=plan_sequences(sample, config),
     )

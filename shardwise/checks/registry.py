@@ -49,9 +49,12 @@ from shardwise.checks.values.content.content_mismatch import ContentMismatch
 from shardwise.checks.values.content.content_outlier import ContentOutlier
 from shardwise.checks.values.content.undecodable_content import UndecodableContent
 from shardwise.checks.values.degenerate_record import DegenerateRecord
+from shardwise.checks.values.group_leakage import GroupLeakage
 from shardwise.checks.values.invalid_box import InvalidBox
+from shardwise.checks.values.label_leakage import LabelLeakage
 from shardwise.checks.values.label_mismatch import LabelMismatch
 from shardwise.checks.values.list_mismatch import ListMismatch
+from shardwise.checks.values.missing_class import MissingClass
 from shardwise.checks.values.padding_mismatch import PaddingMismatch
 from shardwise.checks.values.personal_data import PersonalData
 from shardwise.checks.values.rare_spelling import RareSpelling
@@ -112,6 +115,9 @@ CHECKS: tuple[type[Check[Any, Any]], ...] = (
     ShardOutlier,
     DuplicateRecords,
     SplitLeakage,
+    GroupLeakage,
+    LabelLeakage,
+    MissingClass,
     ConflictingLabels,
 )
 

@@ -78,6 +78,7 @@ class RewriteSettings(Section):
     seed: Annotated[NonNegativeInt, Field(lt=2**64)] | None = None
     split: dict[str, Annotated[float, Field(gt=0, le=1)]] = Field(default_factory=dict)
     split_key: str | None = None
+    stratify: str | None = None
     dedupe: bool = False
     skip_damaged: bool = False
     max_reject_share: Annotated[float, Field(ge=0, le=1)] = 0.5
@@ -115,4 +116,6 @@ class RewriteSettings(Section):
             raise ValueError(f"the shares of --split add up to {sum(self.split.values()):g}, not 1")
         if self.split_key is not None and not self.split:
             raise ValueError("--split-key needs --split")
+        if self.stratify is not None and not self.split:
+            raise ValueError("--stratify needs --split")
         return self

@@ -69,6 +69,8 @@ def compare(
         values, reason = _values_to_judge(timeline, is_forced=own.values is not None and not reference.is_history)
         if values and code == "split-skew" and own.values is None and _are_separate_keys(values):
             values, reason = None, "each split has values of its own that differ only in their digits, as keys do"
+        if values and code == "split-skew" and own.values is None and values.role == "group":
+            values, reason = None, "it names groups, which the splits are meant not to share"
         if values and values.is_learning and len(reference.runs) >= MIN_NIGHTS:
             reason = f"its values are known for under {MIN_NIGHTS} nights, so only very large changes are found"
         if reason and not (values and feature in by_schema):

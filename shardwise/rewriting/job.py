@@ -18,6 +18,8 @@ from shardwise.rewriting.deduping import CopyFinder, identity_as_written
 from shardwise.rewriting.folder import RejectsFolder, RewriteFolder
 from shardwise.rewriting.notes import listing_notes, unused_checks
 from shardwise.rewriting.provenance import inputs_of
+from shardwise.rewriting.splitting import Splitter
+from shardwise.rewriting.stratifying import Stratifier
 from shardwise.state.candidates import propose_pairs
 from shardwise.state.dataset import DatasetProfile
 from shardwise.state.identity import Identity
@@ -43,6 +45,7 @@ class RewriteJob:
     missing: tuple[SkippedDamage, ...]  # Shards that the input lacks, and damaged manifests.
     output_profile: ProfilePlan | None  # If the output's schema, or TFDS's features, are to be inferred.
     rejects_folder: RejectsFolder | None  # If they are not to go into `folder`.
+    splitter: Splitter | None  # For `--split`.
     written_identity: Identity | None = None  # For `--dedupe`.
 
     @staticmethod
@@ -83,6 +86,7 @@ class RewriteJob:
             missing,
             profile,
             rejects_folder,
+            Splitter.of(listing, config) if settings.split else None,
             written_identity=identity_as_written(listing, config, normalizes) if settings.dedupe else None,
         )
 
@@ -107,6 +111,14 @@ class RewriteJob:
         """
         settings = self.config.rewrite
         return settings.shuffle and bool(self.may_reject or settings.split or settings.dedupe or settings.skip_damaged)
+
+    @property
+    def stratifier(self) -> Stratifier | None:
+        settings = self.config.rewrite
+        if not self.splitter or settings.stratify is None:
+            return None
+        counts_copies = not settings.dedupe or settings.split_key is not None
+        return Stratifier(self.splitter, bucket_count(self.input_size), counts_copies)
 
     @property
     def copy_finder(self) -> CopyFinder:

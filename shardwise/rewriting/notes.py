@@ -91,7 +91,7 @@ def _dedupe_notes(settings: RewriteSettings, counts: RewriteCounts, plan: Normal
                 f"--dedupe compared {feature.feature} before its rule changed it. Distinct records may now share"
                 " a value, so do not dedupe the output by it."
             )
-    if features and len(settings.split) > 1 and settings.split_key not in features:
+    if features and len(settings.split) > 1 and settings.split_key not in (None, *features):
         yield (
             "--dedupe compares records within a split, so records with equal keys may be left in different splits."
             " Give one of duplicates.keys as --split-key to keep them together."

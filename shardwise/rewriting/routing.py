@@ -6,25 +6,24 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from shardwise.config import Config
 from shardwise.config.rewriting import NormalizeSettings
 from shardwise.records.batch import Batch
 from shardwise.records.columns import FeatureId, first_names
 from shardwise.records.decoder import DecodedRecords
-from shardwise.records.fingerprints import fingerprints
 from shardwise.records.unknown_fields import has_unknown_fields
 from shardwise.rewriting import keys
 from shardwise.rewriting.block import Block
 from shardwise.rewriting.counts import MAX_NAMES, AppliedChange, RewriteCounts, damage_of
 from shardwise.rewriting.damage import check_damage
-from shardwise.rewriting.job import TABLES
+from shardwise.rewriting.job import TABLES, RewriteJob
 from shardwise.rewriting.normalizing.editing import DAMAGE_REASONS, normalize_batch
 from shardwise.rewriting.normalizing.plan import NormalizePlan
 from shardwise.rewriting.outcomes import RecordOutcomes
 from shardwise.rewriting.redacting import redact
 from shardwise.rewriting.rejects import Rejects
+from shardwise.rewriting.splitting import Moves, Splitter
+from shardwise.rewriting.stratifying import Stratifier
 from shardwise.wording import storable
 
 _UNKNOWN_FIELDS = AppliedChange(None, "had fields that tf.train does not define, which a table has no column for")
@@ -39,8 +38,27 @@ class Routed:
     counts: RewriteCounts
 
 
-def route(batch: Batch, config: Config, plan: NormalizePlan | None) -> Routed:
+@dataclass(frozen=True)
+class Surveyed:
+    """What `--stratify` needs to know of one batch."""
+
+    buckets: list[tuple[int, bytes]]
+    names: tuple[FeatureId, ...]  # Some of its features if it has no class, to suggest in place of the one given.
+
+
+def survey(batch: Batch, stratifier: Stratifier, plan: NormalizePlan | None) -> Surveyed:
+    """Of the records that `route` will give a split."""
+    outcomes, splitter = RecordOutcomes(len(batch.chunk.frames)), stratifier.splitter
+    block = normalize_batch(batch, plan, outcomes) if plan else Block.of(batch.chunk, outcomes.is_kept)
+    written = (batch, np.flatnonzero(outcomes.is_kept), block, plan or NormalizePlan())
+    (units, has_key), (rows, classes) = splitter.units(*written), splitter.classes_of(*written)
+    buckets = stratifier.scatter(units[has_key], (np.cumsum(has_key) - 1)[rows[has_key[rows]]], classes[has_key[rows]])
+    return Surveyed(list(buckets), () if len(rows) else _names(batch))
+
+
+def route(batch: Batch, job: RewriteJob, plan: NormalizePlan | None, moves: Moves | None = None) -> Routed:
     """Without a plan, payloads are never changed. Each step takes only the records that `outcomes` still keeps."""
+    config = job.config
     settings, chunk, shard = config.rewrite, batch.chunk, batch.shard
     damage = check_damage(shard.path, batch.faults() if plan else chunk.faults, settings.skip_damaged)
     outcomes = RecordOutcomes(len(chunk.frames))
@@ -54,9 +72,8 @@ def route(batch: Batch, config: Config, plan: NormalizePlan | None) -> Routed:
     if settings.dedupe and config.duplicates.keys:
         words, keyed = keys.dedupe_keys(batch, config.duplicates.keys, plan or NormalizePlan())
         block = replace(block, keys=words[outcomes.is_kept])
-    blocks = list(
-        filter(len, _split(batch, block, outcomes, config, plan or NormalizePlan()) if settings.split else [block])
-    )
+    parts = _split(batch, block, outcomes, job.splitter, plan or NormalizePlan(), moves) if job.splitter else [block]
+    blocks = list(filter(len, parts))
 
     lacks_key = not all(keyed.values()) or (settings.split_key is not None and not blocks)
     rejections = Counter(outcomes.reasons.values())
@@ -91,19 +108,12 @@ def _names(batch: Batch) -> tuple[FeatureId, ...]:
 
 
 def _split(
-    batch: Batch, block: Block, outcomes: RecordOutcomes, config: Config, plan: NormalizePlan
+    batch: Batch, block: Block, outcomes: RecordOutcomes, splitter: Splitter, plan: NormalizePlan, moves: Moves | None
 ) -> Iterator[Block]:
-    """A record's split depends on nothing but the record and the shares, so it is the same in every run."""
-    shares, key, nesting = config.rewrite.split, config.rewrite.split_key, config.limits.nesting
-    if key is None:
-        words, has_key = fingerprints(block.records, (), nesting, for_splitting=True)
-    else:
-        kept = np.flatnonzero(outcomes.is_kept)
-        words = keys.split_keys(batch, kept, block.records, key, plan)
-        has_key = np.any(words, axis=1)
-        outcomes.reject(kept[~has_key], no_split_key(key))
-    names = sorted(shares)
-    points = (words[:, 0] >> np.uint64(11)) / 2**53
-    chosen: NDArray[np.intp] = np.searchsorted(np.cumsum([shares[name] for name in names[:-1]]), points, side="right")
-    for number, name in enumerate(names):
+    kept = np.flatnonzero(outcomes.is_kept)
+    units, has_key = splitter.units(batch, kept, block, plan)
+    if splitter.key is not None:
+        outcomes.reject(kept[~has_key], no_split_key(splitter.key))
+    chosen = splitter.choose(units, moves)
+    for number, name in enumerate(splitter.shares):
         yield replace(block.take(has_key & (chosen == number)), split=name)

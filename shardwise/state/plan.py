@@ -8,6 +8,7 @@ from importlib.metadata import version
 from shardwise.config import Limits
 from shardwise.config.settings import Role
 from shardwise.records.columns import FeatureId
+from shardwise.state.by_value import ValuePlan
 from shardwise.state.identity import Identity
 from shardwise.state.pairs import Pair
 from shardwise.state.rules import RecordRule
@@ -27,12 +28,12 @@ class ProfilePlan:
     sequences: tuple[TokenSequence, ...] = ()  # Whose true lengths are counted.
     identity: Identity | None = None  # What makes two records the same.
     samples_identities: bool = False
+    values: ValuePlan = field(default_factory=ValuePlan)
 
     @property
     def fingerprint(self) -> str:
         """Equal for plans that give equal profiles of the same bytes."""
         described = (version("shardwise"), self.limits.model_dump(), sorted(self.pairs), self.rules, self.any_message)
         sampled = self.samples_identities and self.identity
-        return hashlib.sha256(ascii((*described, sampled, self.samples_hashes, self.sequences)).encode()).hexdigest()[
-            :32
-        ]
+        counted = (sampled, self.samples_hashes, self.sequences, self.values)
+        return hashlib.sha256(ascii((*described, *counted)).encode()).hexdigest()[:32]

@@ -10,6 +10,7 @@ from shardwise.records.chunks import locate
 from shardwise.records.columns import FeatureId, first_names
 from shardwise.records.decoder import DecodedRecords, RecordType
 from shardwise.records.tally import MAX_LOCATIONS, Tally, merge_by_key
+from shardwise.state.by_value import ValueCounts
 from shardwise.state.count_tables import CountTables
 from shardwise.state.feature import FeatureProfile
 from shardwise.state.feature_map import FeatureMap
@@ -39,6 +40,7 @@ class Profile:
     hashes: HashSample | None = None  # Only if the plan asks for them.
     true_lengths: Mapping[FeatureId, TrueLengths] = field(default_factory=dict)  # Of the plan's token sequences.
     identities: IdentitySample | None = None  # Only if the plan asks for them.
+    values: ValueCounts = field(default_factory=ValueCounts)
 
     @staticmethod
     def of(batch: Batch, plan: ProfilePlan) -> "Profile":
@@ -47,6 +49,7 @@ class Profile:
             Profile.of_records(batch, plan.pairs),
             rules=tally_rules(plan.rules, batch),
             hashes=hashes,
+            values=ValueCounts.of(batch, plan.values),
             identities=IdentitySample.of(batch, plan.identity) if plan.identity and plan.samples_identities else None,
             true_lengths=true_lengths_of(batch, plan.sequences),
         )
@@ -86,6 +89,7 @@ class Profile:
             sum(part.items for part in parts),
             PayloadSizes.merge(part.sizes for part in parts),
             HashSample.merge(part.hashes for part in parts),
+            values=ValueCounts.merge([part.values for part in parts]),
             identities=IdentitySample.merge(part.identities for part in parts),
             true_lengths=merge_by_key((part.true_lengths for part in parts), TrueLengths.merge),
         )

@@ -13,7 +13,7 @@ from tests.support.running import report_of, selected
 LOUDNESS = {"info": 1, "warning": 2, "error": 3}
 # These compare whole shards or whole audits, and have tests of their own.
 NOT_OF_RECORDS = {"missing-encoding", "shard-outlier", "schema-change", "drift"}
-OF_PAIRS = {"duplicate-records", "split-leakage", "conflicting-labels"}  # tests/duplicates plants those.
+OF_PAIRS = {"duplicate-records", "split-leakage", "conflicting-labels", "group-leakage"}  # Their own tests plant those.
 
 
 def counts(rng, fault):

@@ -282,7 +282,7 @@ def test_requests_that_come_to_nothing_are_noted(data, tmp_path):
     (config := tmp_path / "config.yaml").write_text("duplicates: {keys: [id, group]}")
     flags = ["--dedupe", "--config", config, "--split", "train=0.9999999,eval=0.0000001"]
     assert shardwise("reshard", data, "--out", tmp_path / "out", *flags).status == 0
-    lacking, keyless, apart = manifest(tmp_path / "out")["notes"]
+    lacking, keyless = manifest(tmp_path / "out")["notes"]
     assert lacking == "No record went to eval, so the output lacks it."
     assert keyless.startswith("--dedupe could not compare")
     assert keyless.endswith("for lack of id.")

@@ -23,7 +23,7 @@ from shardwise.rewriting.job import RewriteJob, profile_block
 from shardwise.rewriting.normalizing import planning
 from shardwise.rewriting.normalizing.plan import NormalizePlan
 from shardwise.rewriting.normalizing.shard_facts import ShardFacts
-from shardwise.rewriting.routing import route
+from shardwise.rewriting.routing import route, survey
 from shardwise.rewriting.sharding import Sharding, assign_run, total_run
 from shardwise.rewriting.sinks import WrittenShard, write_shard
 from shardwise.rewriting.staging import stage_block
@@ -53,9 +53,9 @@ def plan_normalization(listing: Listing, config: Config) -> NormalizePlan:
 
 def rewrite_shards(listing: Listing, out: str, plan: NormalizePlan | None, config: Config) -> Manifest:
     job = RewriteJob.prepare(listing, out, config, normalizes=plan is not None)
-    routed = [
-        route(batch, job.config, plan) for shard in listing.shards for batch in read_batches(shard, config.limits)
-    ]
+    batches = [batch for shard in listing.shards for batch in read_batches(shard, config.limits)]
+    moves = job.stratifier and stratify(batches, job.stratifier, plan)
+    routed = [route(batch, job, plan, moves) for batch in batches]
     blocks, counts = [block for each in routed for block in each.blocks], [each.counts for each in routed]
     if config.rewrite.dedupe:
         copies = find_copies(blocks, job.copy_finder)
@@ -69,6 +69,12 @@ def rewrite_shards(listing: Listing, out: str, plan: NormalizePlan | None, confi
         blocks = shuffle_blocks(blocks, listing, job)
     rejected = write_rejects([each.rejects for each in routed if each.rejects], job)
     return commit(checked, write_shards(blocks, checked), rejected)
+
+
+def stratify(batches, stratifier, plan):
+    surveyed = [survey(batch, stratifier, plan) for batch in batches]
+    buckets = _group_by_key(bucket for each in surveyed for bucket in each.buckets)
+    return stratifier.settle([name for each in surveyed for name in each.names], map(stratifier.sift, buckets.items()))
 
 
 def find_copies(blocks: Iterable[Block], finder: CopyFinder) -> list[tuple[RunKey, Copies]]:

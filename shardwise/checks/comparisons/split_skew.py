@@ -20,6 +20,7 @@ class SplitSkew(DistributionCheck):
         "Check that the splits come from one pipeline. If they are meant to differ, `ignore` the feature in the config."
     )
     needs = ("statistics",)
+    topic = "values"
     comparator = "skew_comparator"
 
     def conclude(self, evidence: Mapping[None, Mapping[None, Group]]) -> Iterator[Verdict]:

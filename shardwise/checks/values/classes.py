@@ -15,11 +15,10 @@ from shardwise.checks.values.label_maps import LabelMap
 from shardwise.personal import is_stand_in
 from shardwise.records.batch import Batch
 from shardwise.records.columns import Column, FeatureId
+from shardwise.state.class_counts import MAX_NAME_SIZE
 from shardwise.state.rules import Label, Rows, RuleKey
 
 CODE = "label-mismatch"
-
-MAX_NAME_SIZE = 200
 
 # A feature of ids, and the endings that its feature of names may have after the stem.
 _IDS = (
@@ -43,6 +42,16 @@ MAPPED = (
     ("class", ""),
 )
 _UNLABELLED = -1  # As TFDS writes in a test split.
+
+
+def name_features(ids: FeatureId) -> set[FeatureId]:
+    """The features that would hold the names of these ids."""
+    return {
+        ids._replace(name=found[1] + ending)
+        for pattern, endings in _IDS
+        if (found := pattern.fullmatch(ids.name))
+        for ending in endings
+    }
 
 
 class _Names(NamedTuple):
@@ -82,13 +91,7 @@ class ClassPairs:
         features = features_containing(batch, *_WORDS)
         present = set(features)
         for feature in features:
-            partners = {
-                feature._replace(name=found[1] + ending)
-                for pattern, endings in _IDS
-                if (found := pattern.fullmatch(feature.name))
-                for ending in endings
-            }
-            for partner in sorted(partners & present):
+            for partner in sorted(name_features(feature) & present):
                 if (ids := batch.column(feature)) and len(ids.ints):
                     names = _Names.of(batch.column(partner), len(batch))
                     rows, *pairs = _paired(ids, names)

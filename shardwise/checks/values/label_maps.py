@@ -14,6 +14,8 @@ from shardwise import storage
 from shardwise.errors import ShardwiseError
 from shardwise.wording import printable
 
+TFDS_ENDING = ".labels.txt"
+
 _LIKELY_FILE = re.compile(
     r"(label|class)[^/]*\.(pbtxt|textproto)$|map\.pbtxt$|(^|[._-])(labels?|classes|label_?map)\.txt$", re.IGNORECASE
 )
@@ -58,7 +60,7 @@ def load_label_map(path: str) -> LabelMap:
     elif name.endswith((".json", ".yaml", ".yml", ".csv", ".xml")):
         raise ShardwiseError(f"{stated} must be the Object Detection API's .pbtxt, or have one name on each line.")
     else:
-        found = _listed(text, name.removesuffix(".labels.txt") if name.endswith(".labels.txt") else "")
+        found = _listed(text, name.removesuffix(TFDS_ENDING) if name.endswith(TFDS_ENDING) else "")
     if not found.classes:
         raise ShardwiseError(f"{stated} has no classes.")
     return found

@@ -8,6 +8,7 @@ from typing import Any
 
 from shardwise.checks.context import Context
 from shardwise.checks.verdicts import Skip
+from shardwise.outputs.report.classes import reported_classes
 from shardwise.outputs.report.findings import not_checked, not_compared, skipped_checks
 from shardwise.outputs.report.notes import notes_for
 from shardwise.outputs.report.sequences import reported_tokens
@@ -69,6 +70,7 @@ def build_report(context: Context, findings: list[Finding], skips: Sequence[Skip
             **_features(dataset.whole, context, {}),
             "splits": {split: _split(context, split) for split in sorted(dataset.splits)},
             "findings": findings,
+            "class_tables": reported_classes(context),
             "skipped_files": [{"path": storable(path), "reason": storable(reason)} for path, reason in context.skipped],
             "skipped_checks": skipped_checks(skips),
             "notes": notes_for(context),

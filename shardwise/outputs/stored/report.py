@@ -11,6 +11,7 @@ from pydantic import Field, PrivateAttr, ValidationError
 from shardwise import storage
 from shardwise.config.settings import Role
 from shardwise.errors import ShardwiseError
+from shardwise.outputs.stored.classes import ReportedClasses
 from shardwise.outputs.stored.finding import Example, Finding
 from shardwise.outputs.stored.model import Stored
 from shardwise.outputs.stored.notebook import Origin, framed, summary
@@ -165,6 +166,7 @@ class Report(ReportedSplit):
     safe_fix: SafeFix | None = None  # If fix.yaml has a safe step, and no damage would stop it.
     schema_updates: list[str] = Field(default_factory=list)
     history: HistorySummary | None = None
+    class_tables: list[ReportedClasses] = Field(default_factory=list)
 
     _origin: Origin = PrivateAttr(default_factory=Origin)
 

@@ -7,6 +7,7 @@ from shardwise.inputs import Shard
 from shardwise.records.columns import FeatureId
 from shardwise.records.faults import Fault, Incidents
 from shardwise.records.tally import Location, Tally
+from shardwise.state.by_value import ValueCounts
 from shardwise.state.feature_map import FeatureMap
 from shardwise.state.hashes import HashSample
 from shardwise.state.histograms import PackedHistograms
@@ -26,6 +27,7 @@ def pack_shard(shard: ShardProfile) -> bytes:
     """Of a whole shard."""
     profile, histograms = shard.profile, shard.histograms
     identities = profile.identities and profile.identities.trimmed()
+    value_fields, values = profile.values.stored()
     fields = {
         "compression": shard.compression,
         "sound": _without_path(shard.sound),
@@ -39,6 +41,7 @@ def pack_shard(shard: ShardProfile) -> bytes:
         "types": {name: _without_path(tally) for name, tally in profile.types.items()},
         "items": profile.items,
         "identities": identities and identities.ceiling,
+        "values": value_fields,
         "sizes": profile.sizes,
         "true_lengths": [
             [feature, *found[:-1], _without_path(found.longest)] for feature, found in profile.true_lengths.items()
@@ -48,14 +51,13 @@ def pack_shard(shard: ShardProfile) -> bytes:
         "framing": shard.framing,
     }
     hashes = [profile.hashes.to_bytes()] if profile.hashes else []
-    return _PACKING.pack(
-        fields, [identities.packed if identities else b"", profile.features.packed, histograms.packed or b"", *hashes]
-    )
+    buffers = [identities.packed if identities else b"", profile.features.packed, histograms.packed or b"", values]
+    return _PACKING.pack(fields, [*buffers, *hashes])
 
 
 def unpack_shard(packed: bytes, shard: Shard) -> ShardProfile:
     """The profile that reading `shard` would give, if it has the same bytes. Raises UnusableState."""
-    fields, (identities, features, histograms, *hashes) = _PACKING.unpack(packed)
+    fields, (identities, features, histograms, values, *hashes) = _PACKING.unpack(packed)
 
     def tally(stored: Sequence[Any]) -> Tally:
         return Tally(stored[0], tuple(Location(shard.path, *place) for place in stored[1:]))
@@ -77,6 +79,7 @@ def unpack_shard(packed: bytes, shard: Shard) -> ShardProfile:
         PayloadSizes(*fields["sizes"]) if fields["sizes"] else None,
         HashSample.from_bytes(hashes[0]) if hashes else None,
         identities=fields["identities"] and IdentitySample(bytes(identities), fields["identities"]).moved_to(shard),
+        values=ValueCounts.from_stored(fields["values"], bytes(values), shard.path),
         true_lengths={
             FeatureId(*feature): TrueLengths(tuple(lengths), tuple(records), stored, tally(longest))
             for feature, lengths, records, stored, longest in fields["true_lengths"]

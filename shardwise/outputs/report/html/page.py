@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from shardwise.checks.context import Context
+from shardwise.outputs.report.html.classes import class_panels
 from shardwise.outputs.report.html.feature_table import feature_table
 from shardwise.outputs.report.html.findings import sections
 from shardwise.outputs.report.html.map_plan import MapPlan, MapRow
@@ -28,7 +29,7 @@ from shardwise.wording import counted, listed
 MAX_SPEC_BYTES = 1_000_000
 MAX_NOTES = 30
 
-_STYLES = ("page.css", "nights.css", "narrow.css")
+_STYLES = ("page.css", "nights.css", "classes.css", "narrow.css")
 _SCRIPTS = ("charts.js", "table.js", "shards.js", "page.js")
 _TEMPLATES = Environment(
     loader=PackageLoader(__package__, "."),
@@ -67,6 +68,7 @@ def html_report(
         headline=headline(report),
         conclusion=conclusion(report),
         sections=by_code,
+        classes=class_panels(context),
         nights=night_charts(context.tonight, not withheld),
         map=mapped,
         shards_json=Markup(shards.json),

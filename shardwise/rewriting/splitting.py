@@ -1,0 +1,120 @@
+"""Chooses each record's new split. Records that must stay together have one hash, and are called a unit."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shardwise import thresholds
+from shardwise.config import Config
+from shardwise.inputs import Listing
+from shardwise.records.batch import Batch
+from shardwise.records.columns import FeatureId
+from shardwise.records.decoder import DecodedRecords
+from shardwise.records.fingerprints import fingerprints
+from shardwise.records.values import Hashes, Integers
+from shardwise.rewriting import keys
+from shardwise.rewriting.block import Block
+from shardwise.rewriting.normalizing.plan import NormalizePlan
+from shardwise.state.class_counts import ClassFeature
+from shardwise.state.identity import Identity
+from shardwise.state.key_counts import is_among
+from shardwise.state.sampling import Sample
+from shardwise.summary.identity_plan import plan_identity
+from shardwise.summary.labels import class_feature
+
+
+@dataclass(frozen=True, eq=False)
+class Moves:
+    """The units that `--stratify` takes out of the split that their hash gives, in order, and where they go."""
+
+    units: Hashes
+    splits: NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class Splitter:
+    shares: Mapping[str, float]
+    key: str | None = None
+    identity: Identity | None = None  # If a copy may differ from its original, in an id or a label.
+    classes: ClassFeature | None = None  # To stratify by. Stratifying by the key balances only the sizes.
+
+    @staticmethod
+    def of(listing: Listing, config: Config) -> "Splitter":
+        settings = config.rewrite
+        splitter = Splitter(dict(sorted(settings.split.items())), settings.split_key)
+        if settings.split_key is not None and settings.stratify in (None, settings.split_key):
+            return splitter
+        sample = Sample(listing.shards, config.limits)
+        if settings.stratify is not None:
+            feature, as_list = FeatureId(settings.stratify), FeatureId(settings.stratify, True)
+            feature = as_list if sample.column(as_list) and not sample.column(feature) else feature
+            splitter = replace(splitter, classes=class_feature(feature, sample.column(feature)))
+        if settings.split_key is None:
+            identity = plan_identity(sample, config)
+            if identity.labels or identity.left_out or identity.keys:
+                splitter = replace(splitter, identity=identity)
+        return splitter
+
+    def units(
+        self, batch: Batch, kept: Integers, block: Block, plan: NormalizePlan
+    ) -> tuple[Hashes, NDArray[np.bool_]]:
+        """For each record of the block, which has the batch's `kept` ones: its unit, and whether it has the key."""
+        if self.key is not None:
+            words = keys.split_keys(batch, kept, block.records, self.key, plan)
+            return words[:, 0], np.any(words, axis=1)
+        units, is_plain = np.zeros(len(block), np.uint64), np.ones(len(block), bool)
+        if self.identity:
+            written = _decoded(batch, kept, block, plan)
+            found = _as_written(self.identity, plan).hashes(written)
+            # Rows that are alike by chance are no copies, and would fall into a few lumps.
+            places = np.flatnonzero(written.is_decoded)[found.is_telling]
+            units[places], is_plain[places] = found.inputs[found.is_telling], False
+        plain = block.records._replace(frames=block.records.frames[is_plain])
+        units[is_plain] = fingerprints(plain, (), batch.limits.nesting, for_splitting=True)[0][:, 0]
+        return units, np.ones(len(block), bool)
+
+    def classes_of(self, batch: Batch, kept: Integers, block: Block, plan: NormalizePlan) -> tuple[Integers, Hashes]:
+        """Each class of each of the block's records: as it is written, or if it is dropped, as it was read."""
+        if not self.classes:
+            return np.zeros(0, np.int64), np.zeros(0, np.uint64)
+        if self.classes.feature in plan.dropped:
+            records = DecodedRecords(batch.records._replace(frames=batch.records.frames[kept]), batch.limits)
+        else:
+            records = _decoded(batch, kept, block, plan)
+        (feature,) = _renamed([self.classes.feature], plan)
+        rows, classes = self.classes._replace(feature=feature).hashed(records)
+        return np.flatnonzero(records.is_decoded)[rows], classes
+
+    def choose(self, units: Hashes, moves: Moves | None = None) -> NDArray[np.intp]:
+        """Each unit's split, as its place among `shares`."""
+        chosen = np.searchsorted(np.cumsum(list(self.shares.values())[:-1]), (units >> np.uint64(11)) / 2**53, "right")
+        if moves:
+            is_moved = is_among(units, moves.units)
+            chosen[is_moved] = moves.splits[moves.units.searchsorted(units[is_moved])]
+        return chosen
+
+
+def _decoded(batch: Batch, kept: Integers, block: Block, plan: NormalizePlan) -> DecodedRecords:
+    is_as_read = len(kept) == len(batch.chunk.frames) and not plan.features and not plan.dropped
+    return batch if is_as_read else DecodedRecords(block.records, batch.limits)
+
+
+def _renamed(features: Iterable[FeatureId], plan: NormalizePlan) -> tuple[FeatureId, ...]:
+    return tuple(dict.fromkeys(found.feature if (found := plan.of(each)) else each for each in features))
+
+
+def _as_written(identity: Identity, plan: NormalizePlan) -> Identity:
+    """Records are compared as they are written, since a rule can make copies of what differed."""
+    if not plan.features and not plan.dropped:
+        return identity
+    keeps_most = len(set(identity.inputs).intersection(plan.dropped)) < thresholds.MAJORITY * len(identity.inputs)
+    return replace(
+        identity,
+        labels=_renamed(identity.labels, plan),
+        left_out=_renamed(identity.left_out, plan),
+        contents=_renamed(identity.contents, plan),
+        keys=_renamed(identity.keys, plan),
+        is_telling=identity.is_telling and keeps_most,
+    )
