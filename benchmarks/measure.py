@@ -18,7 +18,9 @@ class Measured(NamedTuple):
     peak_gb: float  # The resident memory of the largest process.
 
 
-def measure(command: Sequence[str | Path | int], reading: Path | None = None) -> Measured:
+def measure(
+    command: Sequence[str | Path | int], reading: Path | None = None, python: str | Path = sys.executable
+) -> Measured:
     """Run Python with these arguments. Exit status 1, which is Shardwise's for findings, is a failure here too.
 
     The folder `reading` is first read into the page cache, so that neither side of a comparison pays for the disk.
@@ -28,7 +30,7 @@ def measure(command: Sequence[str | Path | int], reading: Path | None = None) ->
             shutil.copyfileobj(shard, nowhere)
     with tempfile.TemporaryFile("w+") as log:
         started = time.perf_counter()
-        process = subprocess.Popen([sys.executable, *map(str, command)], stdout=log, stderr=log)
+        process = subprocess.Popen([python, *map(str, command)], stdout=log, stderr=log)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - started
         if status:

@@ -21,6 +21,7 @@ from shardwise.state.sampling import Sample
 from shardwise.summary.identity_plan import plan_identity
 from shardwise.transforms.exchange import Exchange
 from shardwise.transforms.merging import Merge
+from shardwise.transforms.near_duplicates import FindNearCopies
 from shardwise.transforms.side_inputs import Given, as_argument, derived, given
 
 _Buckets = Iterable[tuple[int, bytes]]
@@ -66,7 +67,9 @@ class FindDuplicates(beam.PTransform):
         return matches | "KeepAliases" >> beam.Map(_with_aliases, AsSingleton(aliases))
 
     def _aliases(self, batches: beam.PCollection[Batch]) -> beam.PCollection[Aliases] | None:
-        return None
+        if not self._config.duplicates.near:
+            return None
+        return batches | FindNearCopies(self._listing, self._identity, self._config, self._scratch)
 
 
 def _identity(listing: Listing, plan: ProfilePlan | None, config: Config) -> Identity | None:

@@ -10,20 +10,26 @@ from shardwise.checks.context import Context
 from shardwise.checks.evidence import Evidence
 from shardwise.checks.selection import context_for_selecting, needs_matches
 from shardwise.config import Config
+from shardwise.duplicates.aliases import Aliases
 from shardwise.duplicates.repeats import Matches
 from shardwise.errors import ShardwiseError
 from shardwise.inputs import Listing
 from shardwise.rewriting.choosing import RecordChoice, profile_chosen
+from shardwise.rewriting.clusters import Clusters
 from shardwise.rewriting.normalizing.plan import NormalizePlan
 from shardwise.rewriting.normalizing.planning import plan_normalization, with_findings
 from shardwise.rewriting.normalizing.shard_facts import ShardFacts
 from shardwise.state.dataset import DatasetProfile
+from shardwise.state.identity import Identity
 from shardwise.state.plan import ProfilePlan
+from shardwise.state.sampling import Sample
 from shardwise.state.spooling import AnyProfile, load_profile
+from shardwise.summary.identity_plan import plan_identity
 from shardwise.summary.schemas.curated import given_schema
 from shardwise.transforms.check import ObserveShards
 from shardwise.transforms.duplicates import FindDuplicates
 from shardwise.transforms.merging import Merge
+from shardwise.transforms.near_duplicates import FindNearCopies
 from shardwise.transforms.profile import MergeProfiles, ProfileShards, merge_datasets
 from shardwise.transforms.read import ReadShards
 from shardwise.transforms.side_inputs import optional_side_input
@@ -85,10 +91,9 @@ class ReadToPlan(_Planning):
         batches = begin | ReadShards(self._listing, config=config)
         shards = batches | ProfileShards(config=config, plan=context.plan if context else ProfilePlan(config.limits))
         dataset = shards | MergeProfiles(config=config)
-        choice, chosen = self._choice, None
+        choice, chosen, matches, first_read = self._choice, None, None, batches
         if context:
             evidence = shards | ObserveShards(context, dataset)
-            matches = None
             if needs_matches(config.normalize.reject, config):
                 matches = batches | FindDuplicates(
                     self._listing, config=config, scratch=self._scratch, plan=context.plan, lists_all=True
@@ -99,7 +104,23 @@ class ReadToPlan(_Planning):
         if context or self._choice.where:
             profiles = batches | "ProfileChosen" >> beam.Map(profile_chosen, choice)
             chosen = AsSingleton(profiles | "MergeChosen" >> merge_datasets())
-        return self._plan(shards, dataset, chosen, choice)
+        plan = self._plan(shards, dataset, chosen, choice)
+        if not (config.duplicates.near and (config.rewrite.dedupe or config.rewrite.split)):
+            return plan
+        if context and context.plan.identity and matches is not None:
+            identity, aliases = context.plan.identity, matches | "TakeAliases" >> beam.Map(_aliases)
+        else:
+            identity = plan_identity(Sample(self._listing.shards, config.limits), config)
+            aliases = first_read | FindNearCopies(self._listing, identity, config, self._scratch)
+        return plan | "AddClusters" >> beam.Map(_with_clusters, identity, AsSingleton(aliases))
+
+
+def _aliases(matches: Matches) -> Aliases:
+    return matches.aliases
+
+
+def _with_clusters(plan: NormalizePlan, identity: Identity, aliases: Aliases) -> NormalizePlan:
+    return replace(plan, clusters=Clusters(identity, aliases))
 
 
 def _facts(shard: AnyProfile, may_skip_damage: bool) -> ShardFacts:

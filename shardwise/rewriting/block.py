@@ -25,6 +25,7 @@ class Block:
     data: bytes
     sizes: NDArray[np.int64]  # Of each record, with its framing.
     keys: NDArray[np.uint64] | None = None  # Fingerprints of `duplicates.keys`, until repeats are dropped.
+    leaders: NDArray[np.uint64] | None = None  # Likewise, those of `Clusters`.
 
     @staticmethod
     def of(chunk: Chunk, rows: NDArray[Any]) -> "Block":
@@ -55,7 +56,8 @@ class Block:
             return self
         sizes = self.sizes[rows]
         data = gather(self.data, starts[rows], sizes)
-        return replace(self, data=data, sizes=sizes, keys=None if self.keys is None else self.keys[rows])
+        keys, leaders = (None if each is None else each[rows] for each in (self.keys, self.leaders))
+        return replace(self, data=data, sizes=sizes, keys=keys, leaders=leaders)
 
     def slices(self, size: int) -> Iterator[tuple[int, int, int]]:
         """Consecutive records of about `size` bytes: the first byte, the number of bytes, and the number of records."""

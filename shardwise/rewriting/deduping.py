@@ -66,6 +66,9 @@ class CopyFinder:
         if block.keys is None and (is_telling := found.is_telling).any():
             rows["high"][places[is_telling]] = found.inputs[is_telling]
             rows["low"][places[is_telling]] = self.identity.hashes(decoded, seed=1).inputs[is_telling]
+        if block.leaders is not None:
+            is_near = block.leaders != 0
+            rows["high"][is_near], rows["low"][is_near] = block.leaders[is_near], 0
         return rows
 
     def match(self, bucket: tuple[int, Iterable[bytes]]) -> Iterator[tuple[RunKey, Copies]]:

@@ -13,6 +13,7 @@ from shardwise.errors import ShardwiseError
 from shardwise.records.columns import FeatureId, Kind
 from shardwise.records.refusals import Refusals
 from shardwise.rewriting.choosing import RecordChoice, Spellings
+from shardwise.rewriting.clusters import Clusters
 from shardwise.rewriting.normalizing.casting import Scalar, parse_scalar
 from shardwise.rewriting.normalizing.matching import (
     given_rules,
@@ -62,6 +63,7 @@ class NormalizePlan:
     notes: tuple[str, ...] = ()
     choice: RecordChoice = field(default_factory=RecordChoice)
     writes_lists: bool = False  # Whether the records are ranking lists, as one with no keys must then stay.
+    clusters: Clusters | None = None  # Under --near-duplicates.
 
     def of(self, name: FeatureId) -> FeaturePlan | None:
         """The plan of the feature that has this name in the input or in the output."""
