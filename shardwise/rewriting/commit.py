@@ -10,6 +10,7 @@ from shardwise.errors import ShardwiseError
 from shardwise.outputs.specs import tfds
 from shardwise.outputs.stored.finding import Example
 from shardwise.outputs.stored.manifest import ChangeCount, JsonColumn, Manifest, OutputShard, SkippedDamage
+from shardwise.records.arrow_columns import TableColumn
 from shardwise.records.refusals import Refusals
 from shardwise.rewriting import keys, layouts
 from shardwise.rewriting.counts import RewriteCounts
@@ -20,7 +21,7 @@ from shardwise.rewriting.provenance import provenance
 from shardwise.rewriting.rejects import WrittenRejects
 from shardwise.rewriting.routing import no_split_key
 from shardwise.rewriting.sinks import WrittenShard
-from shardwise.rewriting.tables import TableColumn, check_columns, column_notes, table_columns
+from shardwise.rewriting.tables import check_columns, column_notes, table_columns
 from shardwise.state.dataset import DatasetProfile
 from shardwise.state.inventory import ShardEntry
 from shardwise.state.profile import Profile
@@ -103,7 +104,7 @@ def commit(rewrite: CheckedRewrite, shards: Sequence[WrittenShard], rejects: Seq
     manifest = describe(rewrite, sorted(shards))
     texts = _texts(rewrite, manifest)
     folder, apart = rewrite.job.folder, rewrite.job.rejects_folder
-    inside = [shard.index for shard in shards if shard.index] + ([] if apart else records + reasons)
+    inside = [shard.index_file for shard in shards if shard.index_file] + ([] if apart else records + reasons)
     manifest = manifest.model_copy(update={"other_files": [*sorted(file.path for file in inside), *texts]})
     # The rejects go just before the manifest, so that no finished output lacks them.
     commit_rejects = partial(apart.commit, records + reasons, manifest, folder) if apart else None

@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from shardwise.config.rewriting import RewriteSettings
+from shardwise.records.arrow_columns import TableColumn
 from shardwise.records.compression import Compression
 from shardwise.records.frames import FramedRecords, ends_of
 from shardwise.rewriting import layouts
 from shardwise.rewriting.block import RunKey
 from shardwise.rewriting.counts import RewriteCounts
 from shardwise.rewriting.staging import StagedBlock, StagedTotals, read_staged
-from shardwise.rewriting.tables import TableColumn
 
 ShardKey = tuple[str, int]  # A split, and the number of an output shard in it.
 

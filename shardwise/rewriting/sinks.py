@@ -41,7 +41,7 @@ class WrittenShard(NamedTuple):
     file: WrittenFile
     split: str
     compression: Compression
-    index: WrittenFile | None = None
+    index_file: WrittenFile | None = None
 
 
 def _sink_for(sharding: Sharding, config: Config, scratch: str) -> Sink:
