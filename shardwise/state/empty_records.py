@@ -51,6 +51,7 @@ class EmptyRecords:
     neutral: tuple[tuple[FeatureId, Kind], ...] = ()  # Inputs whose zeros are no fault, but hold nothing either.
     others: tuple[FeatureId, ...] = ()  # Inputs that always count as holding something.
     unjudged: tuple[FeatureId, ...] = ()  # So do these, for which there was no room.
+    has_metadata: bool = False  # Whether a few scalars were taken for notes on the inputs, and may be inputs too.
 
     def mask(self, records: DecodedRecords) -> BoolArray:
         """For each row, whether it is empty. The array is shared, and must not be changed."""

@@ -28,7 +28,7 @@ _planned: WeakKeyDictionary[Sample, EmptyRecords] = WeakKeyDictionary()
 
 def plan_empty_records(sample: Sample, config: Config) -> EmptyRecords:
     """The work is done once for each sample."""
-    if sample not in _planned:
+    if (sample := sample.original) not in _planned:
         _planned[sample] = _Planner(sample, config).plan()
     return _planned[sample]
 
@@ -89,7 +89,8 @@ class _Planner:
 
         if not (sequences or of_sort("vector") or of_sort("picture") or of_sort("text")):
             return EmptyRecords()
-        is_table = len(scalars) > thresholds.MAX_METADATA and not of_sort("picture") and not sequences
+        most = thresholds.MAX_METADATA_OF_TOKENS if sequences else thresholds.MAX_METADATA
+        is_table = len(scalars) > most and not of_sort("picture")
         others = [
             *of_sort("other"),
             *(each.sequence.feature for each in found if each.sequence not in sequences),
@@ -103,6 +104,7 @@ class _Planner:
             tuple((feature, _kind(self._column(feature))) for feature in of_sort("neutral")),
             tuple(others),
             tuple(content[MAX_INPUTS:]),
+            has_metadata=bool(scalars),
         )
 
     def _column(self, feature: FeatureId) -> Column:

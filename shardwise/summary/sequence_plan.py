@@ -40,7 +40,7 @@ _found: WeakKeyDictionary[Sample, list[FoundSequence]] = WeakKeyDictionary()
 
 def find_sequences(sample: Sample, config: Config) -> list[FoundSequence]:
     """In the order of their names. The work is done once for each sample."""
-    if sample not in _found:
+    if (sample := sample.original) not in _found:
         roles = sampled_roles(sample, config)
         features = _candidates(sample, roles, config)
         found = (_describe(sample, each, roles, given_role(each, config) == "tokens") for each in features)

@@ -10,7 +10,7 @@ from shardwise.state.sampling import Sample
 from shardwise.summary.empty_plan import plan_empty_records
 from tests.support.media import encoded, image
 from tests.support.records import empty, example, write_shards
-from tests.support.running import findings, selected
+from tests.support.running import findings, report_of, selected
 from tests.support.sequences import STYLES, WIDTH, Style, words, write_records
 
 CODE, RECORDS = "degenerate-record", 40
@@ -145,6 +145,25 @@ def test_one_empty_input_among_others_is_a_note(tmp_path):
 
     data = planted(tmp_path, record, lambda rng: record(rng) | {"embedding": [0.0] * 24}, [2])
     assert (found(data), empty_rows(data)) == ([("info", 1)], [])
+
+
+@pytest.mark.parametrize(
+    ("columns", "severity", "is_dropped"), [(0, "warning", True), (1, "warning", False), (5, "info", False)]
+)
+def test_only_records_with_nothing_else_are_dropped_unread(tmp_path, columns, severity, is_dropped):
+    def record(rng):
+        return {"embedding": gauss(rng), "label": rng.randrange(2)} | {f"c{n}": rng.random() for n in range(columns)}
+
+    data = planted(tmp_path, record, lambda rng: record(rng) | {"embedding": [0.0] * 24}, [2])
+    assert (found(data), bool(report_of(data).safe_fix)) == ([(severity, 1)], is_dropped)
+
+
+def test_an_unlabelled_split_is_not_dropped_unread(tmp_path):
+    rng = random.Random(0)
+    for split, records, label in [("train", RECORDS, 555), ("test", 3, -100)]:
+        labels = {"labels": Style().padded([label] * 5, -100)}
+        write_records(tmp_path / split, [Style().record(words(rng)) | labels for _ in range(records)])
+    assert (found(tmp_path), report_of(tmp_path).safe_fix) == ([("warning", 3)], None)
 
 
 def readings(rng):

@@ -39,6 +39,8 @@ class DegenerateRows:
     masked: MaskedLabels
     exempt: tuple[Marker, ...]
 
+    reads_personal_data = True  # So that it shares the work on the unmasked batch. Its labels hold no value.
+
     def __call__(self, batch: Batch) -> Iterator[tuple[RuleKey, Rows]]:
         is_empty, by_input = self.empty.rows(batch)
         masked = {feature: rows for feature, rows in self.masked.find(batch).items() if rows.any()}
@@ -94,7 +96,7 @@ class DegenerateRecord(RuleCheck):
                 advice = f"Nothing, if that stands for a missing value. Otherwise: {advice[0].lower()}{advice[1:]}"
             else:
                 message += (
-                    " They add nothing to the loss." if emptiness == _MASKED else " No other input holds anything."
+                    " They add nothing to the loss." if emptiness == _MASKED else " A model learns nothing from them."
                 )
             yield self.problem(
                 message,
@@ -111,12 +113,10 @@ class DegenerateRecord(RuleCheck):
             tally = profile.rules.get(RuleKey(self.code, (feature,), label))
             if tally and tally.total == profile.records.total:
                 return f"nothing would be left of {self.context.name_splits([split])}"
+        empty = next(rule.empty for rule in self.context.plan.rules if isinstance(rule, DegenerateRows))
+        if sequence := next((each for each in empty.sequences if each.feature == feature), None):
+            is_text = not sequence.has_few_ids and (sequence.has_frame or names.is_text(feature))
+            return "" if is_text else f"{feature} may hold something other than text"
         if label[0] == "zeros" and not (names.is_embedding(feature) or names.is_picture(feature)):
             return f"zeros may be a real value of {feature}"
-        sequence = next((each for each in self.context.plan.sequences if each.feature == feature), None)
-        is_text = sequence and not sequence.has_few_ids and (sequence.has_frame or names.is_text(feature))
-        return (
-            f"{feature} may hold something other than text"
-            if label[0] in ("padding", "repeats") and not is_text
-            else ""
-        )
+        return "their other features may be inputs too" if empty.has_metadata and label[0] != _MASKED else ""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from shardwise import thresholds
 from shardwise.checks.rule_check import LeftOut
@@ -54,6 +55,8 @@ class PaddingRule:
     partner: FeatureId
     slack: int  # The pad ids that may belong to a text, where that id is a token too.
     fillers: tuple[Marker, ...]
+
+    reads_personal_data = True  # So that it shares the work on the unmasked batch. Its labels hold no value.
 
     def compare(self, records: Columns) -> Comparison:
         raise NotImplementedError
@@ -104,7 +107,7 @@ class LengthRule(PaddingRule):
         is_too_short = excess < np.where(may_be_cut, min(self.offset, 0), self.offset)
         return Comparison(is_compared, is_too_long, is_too_short, is_compared)
 
-    def excess(self, records: Columns) -> tuple[BoolArray, np.ndarray]:
+    def excess(self, records: Columns) -> tuple[BoolArray, NDArray[np.int64]]:
         """Which rows have one length and some tokens, and by how much the length exceeds their number."""
         lengths, given = RowValues.of(records, self.partner, "int64"), np.zeros(len(records), np.int64)
         is_one = lengths.sizes == 1
