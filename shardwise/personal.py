@@ -8,16 +8,25 @@ for text that comes from elsewhere: stored files, settings, names and paths.
 import re
 from collections.abc import Iterable, Mapping
 from typing import TypeVar
+from urllib.parse import unquote
 
 from shardwise.scanner import personal as native
 
 Count = TypeVar("Count", int, float)
 
-_STAND_IN = re.compile(r"<(?:e-mail|phone|card) [0-9a-f]{4}>")
+CODE = "personal-data"
+
+_STAND_IN = re.compile(r"[<[](?:e-mail|phone|card) [0-9a-f]{4}[]>]")
+_ESCAPED_PARTITION = re.compile(r"=([^/=\s%]{0,255}%[0-9A-F]{2}[^/=\s]{0,255})(?=/)")  # As in phone=%2B14155550132/.
 
 
 def is_stand_in(value: object) -> bool:
     return isinstance(value, str) and _STAND_IN.fullmatch(value) is not None
+
+
+def is_mentioned(text: str) -> bool:
+    """Whether a name, a path or a message has personal data in it, or a stand-in."""
+    return _STAND_IN.search(redacted(text)) is not None
 
 
 def masked(value: str, feature: str = "") -> str:
@@ -39,8 +48,17 @@ def masked_counts(counts: Mapping[str, Count], feature: str) -> dict[str, Count]
 
 
 def redacted(text: str) -> str:
-    """A name, a path or a message, with a stand-in for each address and number in it."""
+    """A name, a path or a message, with a stand-in for each address and number in it.
+
+    These are in square brackets, which need no escaping in any output.
+    """
+    text = _ESCAPED_PARTITION.sub(_redacted_partition, text) if "%" in text else text
     return _text(native.redact(_raw(text)))
+
+
+def _redacted_partition(found: re.Match[str]) -> str:
+    shown = masked(unquote(found[1]))
+    return f"=[{shown[1:-1]}]" if is_stand_in(shown) else found[0]
 
 
 def _raw(text: str) -> bytes:

@@ -16,6 +16,7 @@ from shardwise.outputs.report.result import AuditResult
 from shardwise.records.batch import Batch
 from shardwise.state.incremental.folder import Index, StateFolder
 from shardwise.state.incremental.groups import ShardGroup, split_of
+from shardwise.state.incremental.personal import gives_away_personal_data
 from shardwise.state.incremental.reuse import Reuse, pack_if_lasting
 from shardwise.state.incremental.vocabularies import Strings, merge_strings, selection, strings_in
 from shardwise.state.rules import VocabularyRule
@@ -123,7 +124,9 @@ def _labelled(group: ShardGroup) -> tuple[str, ShardGroup]:
 
 
 def _packed_profile(profile: AnyProfile, labels: dict[int, str]) -> tuple[str, _Member]:
-    return labels[profile.shard.number], (profile.shard.number, pack_if_lasting(load_profile(profile)))
+    loaded = load_profile(profile)
+    packed = b"" if gives_away_personal_data(loaded.profile) else pack_if_lasting(loaded)
+    return labels[profile.shard.number], (profile.shard.number, packed)
 
 
 def _by_group(piece: Piece) -> tuple[str, _Member]:

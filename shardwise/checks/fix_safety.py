@@ -7,16 +7,27 @@ from dataclasses import replace
 from shardwise.checks.context import Context
 from shardwise.checks.fixes import Edit, Fix, Step
 from shardwise.checks.verdicts import Problem
+from shardwise.personal import is_mentioned
 
 
 def with_risks(problems: Sequence[Problem], context: Context) -> list[Problem]:
     """The problems, with a `risk` on each step that is safe by itself but not among these."""
+    problems = list(map(_without_personal_steps, problems))
     risks = dict(_risks_of_edits(problems)) | dict(_risks_of_rejects(problems, context))
 
     def marked(fix: Fix) -> Fix:
         return replace(fix, steps=tuple(replace(step, risk=step.risk or risks.get(step, "")) for step in fix.steps))
 
     return [replace(problem, fix=marked(problem.fix)) if risks else problem for problem in problems]
+
+
+def _without_personal_steps(problem: Problem) -> Problem:
+    """No output may have such a name or value, and a step with its stand-in would miss it, or write the stand-in."""
+    fix = problem.fix
+    if len(steps := tuple(step for step in fix.steps if not is_mentioned(repr(step)))) == len(fix.steps):
+        return problem
+    advice = f"fix.yaml lacks the steps that would have to quote personal data. {fix.advice}".strip()
+    return replace(problem, fix=replace(fix, steps=steps, advice=advice))
 
 
 def _risks_of_edits(problems: Sequence[Problem]) -> Iterator[tuple[Step, str]]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from shardwise.personal import redacted
 from shardwise.records.columns import FeatureId
 from shardwise.summary.feature import SplitSummary
 from shardwise.summary.patterns import Patterns
@@ -42,8 +43,8 @@ class DriftReference:
 
 
 def stored_name(feature: FeatureId) -> FeatureId:
-    """As reports and nights have it, which differs only if it is not UTF-8."""
-    return feature._replace(name=storable(feature.name))
+    """As reports and nights have it, which differs only if it is not UTF-8 or is personal."""
+    return feature._replace(name=storable(redacted(feature.name) if feature.is_personal else feature.name))
 
 
 def as_stored(summary: SplitSummary) -> SplitSummary:

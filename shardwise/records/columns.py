@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from shardwise.personal import redacted
 from shardwise.scanner import native
 from shardwise.wording import printable
 
@@ -20,6 +21,8 @@ KIND_CODES: dict[Kind, int] = native.KIND_CODES
 SEQUENCE = "##SEQUENCE##"  # The struct that holds feature lists, in TFX's batches, statistics and schemas.
 
 _DTYPES = ("i4", "u4", "u1", "u4", "i8", "f4", "u1", "i8")  # Of a Column's arrays.
+
+_redacted_name = lru_cache(maxsize=1 << 14)(redacted)
 
 
 class FeatureId(NamedTuple):
@@ -42,6 +45,11 @@ class FeatureId(NamedTuple):
         return self.name.isascii() or self.name.encode(errors="ignore") == self.wire_name
 
     @property
+    def is_personal(self) -> bool:
+        """Whether the name has an e-mail address or the like in it, so that no output may have it."""
+        return _redacted_name(self.name) != self.name
+
+    @property
     def path(self) -> tuple[str, ...]:
         """The steps to this feature in TF Metadata's protos."""
         return (SEQUENCE, self.name) if self.is_list else (self.name,)
@@ -52,7 +60,7 @@ class FeatureId(NamedTuple):
         return len(self.name), self
 
     def __str__(self) -> str:
-        return printable(self.name) + (" (feature list)" if self.is_list else "")
+        return printable(_redacted_name(self.name)) + (" (feature list)" if self.is_list else "")
 
 
 def first_names(features: Iterable[FeatureId], count: int) -> list[FeatureId]:

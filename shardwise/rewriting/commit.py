@@ -10,6 +10,7 @@ from shardwise.errors import ShardwiseError
 from shardwise.outputs.specs import tfds
 from shardwise.outputs.stored.finding import Example
 from shardwise.outputs.stored.manifest import ChangeCount, JsonColumn, Manifest, OutputShard, SkippedDamage
+from shardwise.personal import redacted
 from shardwise.records.arrow_columns import TableColumn
 from shardwise.records.refusals import Refusals
 from shardwise.rewriting import keys, layouts
@@ -27,6 +28,7 @@ from shardwise.state.inventory import ShardEntry
 from shardwise.state.profile import Profile
 from shardwise.summary.schemas.inference import infer_schema
 from shardwise.summary.schemas.proto import to_proto, to_text
+from shardwise.summary.schemas.withholding import without_personal_data
 from shardwise.wording import listed, share, storable
 
 
@@ -117,7 +119,7 @@ def describe(rewrite: CheckedRewrite, shards: Sequence[WrittenShard] = ()) -> Ma
     job, counts, settings = rewrite.job, rewrite.counts, rewrite.job.config.rewrite
     changes = [
         ChangeCount(
-            feature=storable(feature.name) if feature else None,
+            feature=storable(redacted(feature.name)) if feature else None,
             is_list=bool(feature and feature.is_list),
             action=action,
             records=records,
@@ -180,7 +182,7 @@ def _texts(rewrite: CheckedRewrite, manifest: Manifest) -> dict[str, str]:
     texts, plan, schema = {}, rewrite.plan, infer_schema(rewrite.output.whole)
     plan = None if manifest.command == "convert" else plan
     if plan and plan.schema:
-        texts["schema/schema.pbtxt"] = to_text(plan.schema, {})
+        texts["schema/schema.pbtxt"] = to_text(without_personal_data(plan.schema), {})
     elif plan:
         proto = to_proto(schema, rewrite.output, {}, rewrite.job.config.as_ragged)
         texts["schema/schema.pbtxt"] = to_text(proto, schema.left_out)

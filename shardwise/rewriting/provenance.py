@@ -10,6 +10,7 @@ from shardwise.checks.commands import Commands
 from shardwise.config import Config
 from shardwise.inputs import Listing
 from shardwise.outputs.stored.manifest import RecordedInput
+from shardwise.personal import is_mentioned
 from shardwise.records.columns import FeatureId
 from shardwise.wording import storable
 
@@ -40,7 +41,7 @@ def inputs_of(listing: Listing) -> tuple[tuple[str | None, str], ...]:
 def provenance(
     inputs: Collection[tuple[str | None, str]], config: Config, dropped: Collection[FeatureId]
 ) -> Provenance:
-    """SQL and a schema's text can quote values, so they are withheld if they name a dropped feature."""
+    """SQL and a schema's text can quote values, so they are withheld if they name a dropped feature or a person."""
     settings = config.model_dump(by_alias=True, exclude_unset=True, exclude=_NOT_RECORDED)
     withheld = set()
 
@@ -52,7 +53,8 @@ def provenance(
 
     def withhold_if_private(section: dict[str, Any], key: str, prefix: str = "") -> None:
         text = section.get(key)
-        if text is not None and (not isinstance(text, str) or not config.samples or _names_any(text, dropped)):
+        is_shown = isinstance(text, str) and config.samples and not _names_any(text, dropped) and not is_mentioned(text)
+        if text is not None and not is_shown:
             withheld.add(prefix + key)
             del section[key]
 
@@ -67,6 +69,9 @@ def provenance(
     settings["normalize"] = {key: value for key, value in settings.get("normalize", {}).items() if value != ()}
     withhold_if_private(settings["normalize"], "where", "normalize.")
     withhold_if_private(settings, "schema_text")
+    for key in [key for key, value in settings["normalize"].items() if is_mentioned(repr(value))]:
+        withheld.add(f"normalize.{key}")
+        del settings["normalize"][key]
     recorded = [RecordedInput(path=storable(shareable("inputs", path)), split=split) for split, path in inputs]
     return Provenance(recorded, _as_json(settings), sorted(withheld))
 

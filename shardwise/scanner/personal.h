@@ -125,7 +125,7 @@ inline std::vector<std::string> masked_strings(const std::string& name, std::vec
   return strings;
 }
 
-// With a stand-in for each match. There is no column to tell bare card numbers from ids, so those stay.
+// With a stand-in, in square brackets, for each match. Bare card numbers stay: no column tells them from ids.
 inline std::string redact(std::string_view text) {
   std::vector<Match> matches;
   find(text, false, [&](const Match& match) {
@@ -135,7 +135,11 @@ inline std::string redact(std::string_view text) {
   std::string redacted;
   size_t done = 0;
   for (const auto& [start, end, form, _] : matches) {
-    if (start >= done) redacted.append(text, done, start - done).append(stand_in(text.substr(start, end - start), 1 << form));
+    if (start >= done) {
+      std::string shown = stand_in(text.substr(start, end - start), 1 << form);
+      shown.front() = '[', shown.back() = ']';
+      redacted.append(text, done, start - done).append(shown);
+    }
     done = std::max(done, end);
   }
   return redacted.append(text, done);

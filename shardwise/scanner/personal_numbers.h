@@ -194,9 +194,9 @@ void find_numbers(std::string_view text, bool is_of_phones, Found found) {
   const size_t shortest = is_of_phones ? kShortestNamedNumber : kShortestNumber;
   int is_text = -1;
   for (size_t at = 0; at + shortest <= text.size();) {
-    // Any number has a digit among each four characters, and these are the ones to hold its last digits.
-    const auto has_digit = [&](size_t i) { return is_digit(text[i]) || is_digit(text[i - 1]) || is_digit(text[i - 2]); };
-    if (!has_digit(at + shortest - 1) && !is_digit(text[at + shortest - 4])) {
+    // A number that starts in this stretch has a digit among the last four characters of it.
+    const char* const last = text.data() + at + shortest - 4;
+    if (!(is_digit(last[0]) | is_digit(last[1]) | is_digit(last[2]) | is_digit(last[3]))) {
       at += shortest;
       continue;
     }
@@ -208,7 +208,10 @@ void find_numbers(std::string_view text, bool is_of_phones, Found found) {
     while (is_digit(char_at(text, next))) ++next;
     for (const char opening : {'(', '+', '('}) start -= char_at(text, start - 1) == opening;
     if (start > 1 && is_alnum(text[start - 1]) && text[start] == '(') ++start;
-    if (!is_alnum(char_at(text, start - 1))) {
+    // Inside a list of small numbers, such as pixels, nothing but a bracket, a sign or a dash can start one.
+    const bool is_in_list = start == at && next - at < kShortestNumber && char_at(text, at - 1) == ' ' &&
+                            is_digit(char_at(text, at - 2)) && char_at(text, next) == ' ';
+    if (!is_in_list && !is_alnum(char_at(text, start - 1))) {
       Digits digits(text, start);
       for (const size_t count = digits.count; digits.size >= shortest; digits.drop_last()) {
         if (!stands_alone(text, digits, count - digits.count)) continue;

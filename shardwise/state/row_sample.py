@@ -95,7 +95,7 @@ class RowSample:
         hashes, firsts = np.unique(words[is_hashed, 0], return_index=True)
         rows = np.flatnonzero(is_hashed)[firsts[:ROWS]]
         names = itertools.starmap(FeatureId.from_wire, batch.table.keys())
-        first = first_names((each for each in names if not each.is_list), FEATURES)
+        first = first_names((each for each in names if not each.is_list and not each.is_personal), FEATURES)
         return RowSample(
             hashes[:ROWS].copy(),
             {name: column for name in first if (column := SampledColumn.of_feature(batch, name, rows))},

@@ -38,7 +38,7 @@ def covered_features(dataset: DatasetProfile, settings: StatisticsSettings) -> f
     if dataset.whole.is_capped:
         return frozenset()
     first = first_names(filter(settings.allows, dataset.whole.features), settings.max_features)
-    return frozenset(feature for feature in first if feature.is_utf8)
+    return frozenset(feature for feature in first if feature.is_utf8 and not feature.is_personal)
 
 
 def covered_kind(dataset: DatasetProfile, split: str, feature: FeatureId) -> Kind:

@@ -2,7 +2,14 @@ import random
 
 import pytest
 
+from shardwise import find_shards
+from shardwise.config import Limits, StatisticsSettings
 from shardwise.personal import is_stand_in, masked, redacted
+from shardwise.records.batch import read_batches
+from shardwise.scanner.statistics import Summary
+from shardwise.state.statistics.collector import collect
+from shardwise.state.statistics.slicing import WHOLE
+from shardwise.state.statistics.state import StatisticsState
 from tests.support.records import example, write_shards
 from tests.support.running import findings, result_of, selected
 
@@ -62,7 +69,7 @@ def test_a_number_is_found_at_any_place():
 
 def test_a_message_loses_only_the_addresses():
     address, phone = "anna@example.com", "+1 415 555 0132"
-    assert redacted(f"Ask {address} or {phone}.") == f"Ask {masked(address)} or {masked(phone)}."
+    assert redacted(f"Ask {address} or {phone}.") == f"Ask [{masked(address)[1:-1]}] or [{masked(phone)[1:-1]}]."
 
 
 def test_random_bytes_are_not_personal(tmp_path):
@@ -81,7 +88,7 @@ def _shards(folder, values, size):
     return write_shards(folder, *(records[start : start + size] for start in range(0, len(records), size)))
 
 
-@pytest.mark.parametrize("size", [2, 300])
+@pytest.mark.parametrize("size", [5, 300])
 def test_ids_that_pass_the_check_digit_by_chance_are_no_cards(tmp_path, size):
     ids = [str(4_000_000_000_000_000 + 7 * row) for row in range(300)]
     assert 20 < sum(each == _with_check_digit(each[:-1]) for each in ids) < 40
@@ -121,3 +128,14 @@ def test_many_features_share_a_finding_that_counts_each_record_once(tmp_path):
     data = write_shards(tmp_path, records)
     (finding,) = findings(data, "personal-data")
     assert (finding.count, len(finding.features), len(selected(data, "personal-data"))) == (50, 5, 50)
+
+
+@pytest.mark.parametrize("count", [1, 40, 3000, 200_000])
+def test_distinct_personal_values_are_counted_in_any_grouping(tmp_path, count):
+    values = [f"+1415{5_000_000 + row}" for row in range(count)]
+    parts = [[example({"n": [*values[start::3], *values[:9], "none"]})] for start in range(3)]
+    shards = find_shards(write_shards(tmp_path, *parts)).shards
+    states = [collect(read_batches(shard, Limits()), StatisticsSettings()) for shard in shards]
+    merged = (StatisticsState.merge(states), StatisticsState.merge([states[2], StatisticsState.merge(states[:2])]))
+    one, other = (Summary(each.slices[WHOLE].sketches.values()).texts()[3] for each in merged)
+    assert one == other == pytest.approx(count + 1, rel=0.02)

@@ -140,7 +140,7 @@ class SchemaViolation(RuleCheck):
                 yield key.features, key.label[:1], Group.of(shard, shard.profile.rules[key])
                 continue
             for feature in shard.profile.features.keys() - self._expected[shard.shard.split].keys():
-                if not self.is_ignored(feature):
+                if not self.is_ignored(feature) and not feature.is_personal:
                     yield (feature,), key.label[:1], Group.of(shard, shard.profile.feature(feature).keyed)
 
     def conclude(self, evidence: Mapping[Subject, Mapping[Label | None, Group]]) -> Iterator[Verdict]:

@@ -9,6 +9,7 @@ from shardwise.checks.rule_check import RuleCheck, Subject
 from shardwise.checks.selectors import Labelled, union
 from shardwise.checks.verdicts import Records, Verdict
 from shardwise.config import Config
+from shardwise.personal import CODE
 from shardwise.records.batch import Batch
 from shardwise.records.columns import FeatureId
 from shardwise.records.tally import Tally
@@ -50,7 +51,7 @@ class PersonalData(RuleCheck):
     such as "phone", or in a feature that is so named. Names and street addresses are not looked for.
     """
 
-    code = "personal-data"
+    code = CODE
     severity = "info"
     fix = (
         "Nothing, if you may train on them. `shardwise head --finding personal-data` prints the records, and"
@@ -86,6 +87,14 @@ class PersonalData(RuleCheck):
                 yield features, None, group
 
     def conclude(self, evidence: Mapping[Subject, Mapping[Label | None, Group]]) -> Iterator[Verdict]:
+        if named := [
+            feature for feature in self.whole.features if feature.is_personal and not self.is_ignored(feature)
+        ]:
+            message = (
+                f"The names of {counted(len(named), 'feature')} hold personal data. The report shows stand-ins, and the"
+                " schema, the feature spec and the statistics leave them out."
+            )
+            yield self.problem(message, Group(), named, fix="Have the writer put it in a value, or leave it out.")
         found = {features[0]: groups[None] for features, groups in evidence.items() if features}
         total = self.whole.records.total
         if len(found) <= _MAX_APART or () not in evidence:

@@ -10,7 +10,7 @@ import xxhash
 
 from shardwise.drift.suspects import Suspects
 from shardwise.inputs.splits import DEFAULT_SPLIT
-from shardwise.personal import masked_counts
+from shardwise.personal import masked_counts, redacted
 from shardwise.records.columns import FeatureId
 from shardwise.state.hashes import HashSample
 from shardwise.storage.packing import Packing
@@ -119,8 +119,7 @@ class Night:
         is_first = _FIRST_PACKING.is_of(packed)
         content, buffers = (_FIRST_PACKING if is_first else _PACKING).unpack(packed)
         for split in content["splits"].values() if is_first else ():
-            for name, _, feature in split["features"]:
-                _mask_personal_data(name, feature)
+            split["features"] = [_without_personal_data(*each) for each in split["features"]]
         buffers.reverse()
         splits, parts = _unpack_splits(content["splits"], buffers), _unpack_splits(content.get("parts", {}), buffers)
         return Night(
@@ -137,11 +136,12 @@ class Night:
         )
 
 
-def _mask_personal_data(name: str, feature: dict[str, Any]) -> None:
-    """A night of the first format has the values themselves."""
+def _without_personal_data(name: str, is_list: bool, feature: dict[str, Any]) -> tuple[str, bool, dict[str, Any]]:
+    """A night of the first format has the names and values themselves."""
     if "counts" in feature and feature["kinds"][0] == "bytes":
         counts = masked_counts(dict(zip(*feature["counts"], strict=True)), name)
         feature["counts"] = [list(counts), list(counts.values())]
+    return redacted(name), is_list, feature
 
 
 def _pack_splits(splits: Mapping[str, SplitNight], buffers: list[bytes]) -> dict[str, Any]:

@@ -3,11 +3,13 @@
 import zlib
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple, TypeAlias
 
 from tensorflow_metadata.proto.v0 import schema_pb2
 
 from shardwise import storage
+from shardwise.checks.context import Context
 from shardwise.errors import ShardwiseError
 from shardwise.outputs.report.fix_config import FixConfig
 from shardwise.outputs.report.folder import AuditFolder
@@ -18,6 +20,8 @@ from shardwise.outputs.report.summaries import shard_line
 from shardwise.outputs.specs.python import python_spec
 from shardwise.outputs.statistics.declared import as_declared, with_parts
 from shardwise.outputs.statistics.withholding import withheld_statistics
+from shardwise.outputs.stored.redacting import redacted_document
+from shardwise.personal import is_mentioned
 from shardwise.state.dataset import DatasetProfile
 from shardwise.state.inventory import ShardEntry
 from shardwise.state.profiling import ProfiledDataset
@@ -68,16 +72,27 @@ def write_outputs(folder: AuditFolder, result: AuditResult, schema: schema_pb2.S
         folder.finish()
 
 
+def _given_paths(context: Context) -> list[str]:
+    config = context.config
+    given = filter(None, [config.baseline, config.history, config.state, config.schema_file])
+    return [context.root, *(path for _, path in context.commands.inputs), *map(storage.absolute, given)]
+
+
 def _write_outputs(folder: AuditFolder, result: AuditResult, schema: schema_pb2.Schema, in_order: list[Page]) -> None:
     context, fixes = result.context, FixConfig(result.problems, result.context)
     result = replace(result, report=result.report.model_copy(update={"safe_fix": fixes.safe_fix()}))
-    report = result.report.model_dump_json(indent=1)
+    redact = partial(redacted_document, given_paths=[folder.path, *_given_paths(context)])
+    report = redact(plain_report := result.report.model_dump_json(indent=1))
+    inventory = [entry for page in in_order for entry in page.inventory]
+    # The page and shards.jsonl quote only the report's names and the shards' paths, so they mostly need no search.
+    if report == plain_report and not is_mentioned("\n".join(entry.path for entry in inventory)):
+        redact = partial(str)
     dataset, as_ragged, withheld = context.dataset, context.config.as_ragged, Withheld.of(context.config)
     coming = {*map(folder.statistics, context.statistics), *map(folder.anomalies, context.anomalies)}
     folder.make_way(report, coming | {folder.updated_schema} if result.updated_schema else coming)
     with storage.at(folder.path).create(folder.shards) as joined:
         for page in in_order:
-            joined.write(storage.read(page.path))
+            joined.write(redact(storage.read(page.path).decode()).encode())
     for split, statistics in context.statistics.items():
         shown = withheld_statistics(statistics, withheld, context.config.statistics)
         if context.schema:
@@ -87,7 +102,7 @@ def _write_outputs(folder: AuditFolder, result: AuditResult, schema: schema_pb2.
         storage.write(
             folder.anomalies(split), withheld_anomalies(anomalies, withheld).SerializeToString(deterministic=True)
         )
-    profiled = ProfiledDataset(dataset, [entry for page in in_order for entry in page.inventory], context.root)
+    profiled = ProfiledDataset(dataset, inventory, context.root)
     spec = python_spec(profiled, as_ragged)
     if not context.plan.any_message:
         storage.write(folder.schema, to_text(withheld_schema(schema, withheld), infer_schema(dataset.whole).left_out))
@@ -98,7 +113,8 @@ def _write_outputs(folder: AuditFolder, result: AuditResult, schema: schema_pb2.
         storage.write(folder.feature_spec, spec)
     storage.write(folder.fix, fixes.text())
     map_rows = [row for page in in_order for row in page.map_rows]
-    storage.write(folder.html, html_report(result.report, context, profiled, result.map_plan(), map_rows, spec))
+    html = html_report(result.report, context, profiled, result.map_plan(), map_rows, spec)
+    storage.write(folder.html, redact(html))
     if context.tonight:
         context.tonight.history.record(context.tonight.night)
     storage.write(folder.report, report)

@@ -1,5 +1,7 @@
 """feature_spec.py: a module that reads the data with tf.data."""
 
+import fnmatch
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -9,6 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from shardwise.outputs.specs.decoding import DecodingCall, decoder_for, raw_decoder
 from shardwise.outputs.specs.example_list import item_feature
 from shardwise.outputs.specs.literals import path_lines, string
+from shardwise.personal import is_mentioned, redacted
 from shardwise.records.columns import FeatureId, Kind
 from shardwise.records.compression import Compression
 from shardwise.state.decoded import DecodedContents
@@ -84,17 +87,32 @@ def python_spec(profiled: ProfiledDataset, as_ragged: bool) -> str:
         sequence_features=lists,
         decoded=list(decoding.lines()),
         root=profiled.root,
-        files={split: list(path_lines(names)) for split, names in sorted(files.items())},
-        unreadable=listed(unreadable, most=5),
+        files={split: list(_file_lines(names, profiled)) for split, names in sorted(files.items())},
+        unreadable=listed(list(map(redacted, unreadable[:5])), len(unreadable), most=5),
         needs_converting=any(entry.is_readable and not profiled.can_load(entry) for entry in profiled.inventory),
         is_array_record=profiled.is_array_record,
         compression=_COMPRESSION_TYPES[usual],
         other_compression={
             entry.path.removeprefix(profiled.root): _COMPRESSION_TYPES[entry.compression]
             for entry in readable
-            if entry.compression not in (usual, "array-record")
+            if entry.compression not in (usual, "array-record") and not is_mentioned(entry.path[len(profiled.root) :])
         },
     )
+
+
+def _file_lines(names: list[str], profiled: ProfiledDataset) -> Iterator[str]:
+    """A folder or a file whose name is personal data is matched by a pattern, less the other files that fit that."""
+    patterns = {name: _pattern(name) for name in names if is_mentioned(name)}
+    yield from path_lines([name for name in names if name not in patterns])
+    every = [entry.path.removeprefix(profiled.root) for entry in profiled.inventory] if patterns else []
+    plain = [name for name in every if not is_mentioned(name)]
+    for pattern in sorted(set(patterns.values())):
+        others = ", ".join(f"ROOT + {string(name)}" for name in fnmatch.filter(plain, pattern))
+        yield f"*sorted(set(tf.io.gfile.glob(ROOT + {string(pattern)})).difference([{others}])),"
+
+
+def _pattern(name: str) -> str:
+    return re.sub(r"\[(?:e-mail|phone|card) \w{4}\]|([*?[])", lambda found: "?" if found[1] else "*", redacted(name))
 
 
 def _feature(inferred: FeatureSchema, as_ragged: bool) -> _Entry:

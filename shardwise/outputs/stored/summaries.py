@@ -5,6 +5,7 @@ from dataclasses import replace
 from shardwise.outputs.statistics.protos import StatisticsList, by_feature
 from shardwise.outputs.statistics.reading import read_feature
 from shardwise.outputs.stored.report import Report
+from shardwise.personal import redacted
 from shardwise.records.columns import FeatureId
 from shardwise.summary.feature import FeatureSummary, SplitSummary
 from shardwise.summary.quantiles import Quantiles
@@ -21,7 +22,7 @@ def stored_summary(report: Report, split: str, statistics: StatisticsList | None
             if is_list:
                 sizes = stored.feature_lists[name]
                 summary = replace(summary, steps=summary.steps or _one_size(sizes.min_steps, sizes.max_steps))
-            features[feature] = replace(
+            features[FeatureId(redacted(name), is_list)] = replace(
                 summary,
                 kinds=tuple(sorted(row.kinds, key=lambda kind: (-row.kinds[kind], kind))),
                 present=row.present,

@@ -71,7 +71,8 @@ class SchemaRule:
         # One key for them all, because the data may have any number of names.
         is_unknown = np.zeros(len(batch), bool)
         for feature in seen.keys() - expected.keys():
-            if not matches(feature.name, self.ignore) and (column := batch.column(feature)):
+            # No inferred schema can list a personal name.
+            if not (matches(feature.name, self.ignore) or feature.is_personal) and (column := batch.column(feature)):
                 is_unknown[column.rows] = True
         yield RuleKey(CODE, (), ("unknown", split)), np.flatnonzero(is_unknown)
         for composite in self._composites:

@@ -65,6 +65,8 @@ def infer_schema(profile: Profile) -> Schema:
     for feature, counts in sorted(profile.features.items()):
         if not feature.is_utf8:
             left_out[feature] = "its name is not UTF-8"
+        elif feature.is_personal:
+            left_out[feature] = "its name is personal data"
         elif len(counts.kinds) > 1:
             left_out[feature] = f"it is {listed(sorted(counts.kinds))} in different records"
         else:

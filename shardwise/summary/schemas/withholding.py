@@ -1,6 +1,7 @@
 """Schemas and TFDV's anomalies without the values of withheld features."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, MutableSequence
+from typing import Any
 
 from tensorflow_metadata.proto.v0 import anomalies_pb2, schema_pb2
 
@@ -38,9 +39,10 @@ def withheld_schema(schema: schema_pb2.Schema, withheld: Withheld) -> schema_pb2
 
 
 def masked_schema(schema: schema_pb2.Schema) -> schema_pb2.Schema:
-    """A copy whose string domains have stand-ins for personal data, as the statistics do."""
+    """A copy with stand-ins for personal data, and that lacks personal names, as the statistics do."""
     copy = schema_pb2.Schema()
     copy.CopyFrom(schema)
+    _remove_personal_names(copy)
     for name, domain in _string_domains(copy):
         if (values := masked_values(domain.value, name)) != domain.value:
             domain.value[:] = dict.fromkeys(values)
@@ -48,8 +50,31 @@ def masked_schema(schema: schema_pb2.Schema) -> schema_pb2.Schema:
 
 
 def has_personal_data(schema: schema_pb2.Schema) -> bool:
-    """Whether a string domain lists any, or a stand-in for some."""
-    return any(any(map(is_stand_in, domain.value)) for _, domain in _string_domains(masked_schema(schema)))
+    """Whether a name is personal, or a string domain lists personal data or a stand-in."""
+    return without_personal_data(schema) != schema
+
+
+def without_personal_data(schema: schema_pb2.Schema) -> schema_pb2.Schema:
+    """A copy that the same data passes: a domain that lists any personal data goes as a whole."""
+    copy = masked_schema(schema)
+    names = frozenset(name for name, domain in _string_domains(copy) if any(map(is_stand_in, domain.value)))
+    remove_vocabularies(copy, Withheld(names))
+    _remove(copy.string_domain, lambda domain: domain.name in names)
+    return copy
+
+
+def _remove_personal_names(schema: schema_pb2.Schema) -> None:
+    lists = (each.struct_domain.feature for each in schema.feature if each.HasField("struct_domain"))
+    for features in [*lists, schema.feature]:
+        _remove(features, lambda described: FeatureId(described.name).is_personal)
+    for group in schema.tensor_representation_group.values():
+        for name in [name for name in group.tensor_representation if FeatureId(name).is_personal]:
+            del group.tensor_representation[name]
+
+
+def _remove(messages: MutableSequence[Any], is_unwanted: Callable[[Any], bool]) -> None:
+    for place in reversed([place for place, each in enumerate(messages) if is_unwanted(each)]):
+        del messages[place]
 
 
 def _string_domains(schema: schema_pb2.Schema) -> Iterator[tuple[str, schema_pb2.StringDomain]]:
