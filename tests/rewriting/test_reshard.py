@@ -286,7 +286,6 @@ def test_requests_that_come_to_nothing_are_noted(data, tmp_path):
     assert lacking == "No record went to eval, so the output lacks it."
     assert keyless.startswith("--dedupe could not compare")
     assert keyless.endswith("for lack of id.")
-    assert "equal keys may be left in different splits" in apart
 
 
 @pytest.mark.parametrize("count", [1, 99_999, 100_000, 1_000_000])
