@@ -8,11 +8,15 @@ from shardwise.summary.copies import are_copied
 
 
 def are_too_many(matches: Matches, found: Repeats, splits: tuple[str, ...], bits: float) -> bool:
-    """Whether there are far more than records of so many `bits` give: within one split, between two, or in all."""
+    """Whether there are far more than records of so many `bits` give: within one split, between two, or in all.
+
+    The commonest records of any data match more often than `bits` says. They come in threes and more as well as in
+    pairs, so only pairs count, and they must be nearly all that there is.
+    """
     sizes = [matches.plain[split] for split in splits or matches.plain]
     pairs = math.prod(sizes) if len(splits) == 2 else sum(sizes) ** 2 / 2
     expected = pairs / matches.share * 2**-bits
-    return found.records >= thresholds.MATCHES_OVER_CHANCE * expected
+    return found.doubles > max(thresholds.MATCHES_OVER_CHANCE * expected, thresholds.COPY_EXCESS**2 * sum(matches.sizes[3:]))
 
 
 def are_written_again(matches: Matches, found: Repeats) -> bool:

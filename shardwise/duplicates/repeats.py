@@ -74,7 +74,7 @@ class Matches:
 
     found: Mapping[MatchKey, Repeats] = field(default_factory=dict)
     plain: Mapping[str, int] = field(default_factory=dict)  # The plain records of each split.
-    sizes: tuple[int, ...] = (0,) * _SIZES  # How many of their hashes occur 0, 1, 2... times.
+    sizes: tuple[int, ...] = (0,) * _SIZES  # How many of their hashes occur 0, 1, 2... times. The last is "or more".
     share: float = 1.0  # Of all hashes, that were looked at. No count here is scaled up.
     paths: Mapping[int, str] = field(default_factory=dict)  # Of the sources, if they came with the hashes.
     aliases: Aliases = field(default_factory=Aliases, compare=False)
@@ -114,7 +114,7 @@ def find_matches(rows: Occurrences, splits: Sequence[str], lists_all: bool = Fal
     }
     is_plain = ~rows["is_telling"]
     plain = np.bincount(rows["split"][is_plain], rows["count"][is_plain], len(splits)).astype(np.int64).tolist()
-    sizes = np.bincount(np.minimum(groups.plain_sizes(), _SIZES), minlength=_SIZES + 1)[:_SIZES]
+    sizes = np.bincount(np.minimum(groups.plain_sizes(), _SIZES - 1), minlength=_SIZES)
     sizes[1] += np.count_nonzero(is_plain[alone])
     return Matches(found, dict(zip(splits, plain, strict=True)), tuple(sizes.tolist()))
 

@@ -11,11 +11,13 @@ namespace shardwise {
 // Each feature adds to one of a record's hashes, or to none.
 enum Part : uint8_t { kInputs, kLabels, kOthers, kParts };
 
+constexpr uint16_t kMaxFilled = 8;
+
 struct RowHashes {
   uint64_t sums[kParts];  // 0 where the record has no value in that part.
   uint32_t detail;        // Roughly the bits in its measured features, counted no further than is asked for.
   uint16_t held;          // Its inputs that have a value, modulo 65,536.
-  uint16_t is_filled;     // Whether any of those is neither zero nor an empty string.
+  uint16_t filled;        // Those that are neither zero nor blank, up to kMaxFilled.
 };
 
 class RowHasher {
@@ -37,7 +39,7 @@ class RowHasher {
       row.sums[part] += scramble(state);
       if (part != kInputs) continue;
       ++row.held;
-      if (!row.is_filled) row.is_filled = is_filled(first, next);
+      if (row.filled < kMaxFilled) row.filled += is_filled(first, next);
       if (is_measured) measure(first, next, row.detail);
     }
   }

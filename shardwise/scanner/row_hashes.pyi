@@ -12,6 +12,7 @@ OTHERS: int
 NONE: int
 MEASURED: int
 
+MAX_FILLED: int
 ROW: np.dtype[np.void]
 
 def hash_rows(

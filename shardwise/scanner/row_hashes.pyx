@@ -14,6 +14,8 @@ cdef extern from "row_hashes.h" namespace "shardwise" nogil:
     cdef enum Part:
         kInputs, kLabels, kOthers, kParts
 
+    const int kMaxFilled
+
     cdef struct RowHashes:
         pass
 
@@ -26,8 +28,9 @@ cdef enum:
     kMeasured = 4
 
 INPUTS, LABELS, OTHERS, NONE, MEASURED = <int> kInputs, <int> kLabels, <int> kOthers, <int> kParts, <int> kMeasured
+MAX_FILLED = kMaxFilled
 ROW = np.dtype(
-    [("inputs", "u8"), ("labels", "u8"), ("others", "u8"), ("detail", "u4"), ("held", "u2"), ("is_filled", "u2")]
+    [("inputs", "u8"), ("labels", "u8"), ("others", "u8"), ("detail", "u4"), ("held", "u2"), ("filled", "u2")]
 )
 assert ROW.itemsize == sizeof(RowHashes)
 

@@ -37,7 +37,7 @@ class Identity:
     keys: tuple[FeatureId, ...] = ()  # If the user gave any, they alone are compared.
     empty: EmptyRecords = field(default_factory=EmptyRecords)
     skips_zeros: bool = False  # Whether inputs that are all zero or blank are empty. A lone number is not.
-    is_telling: bool = False  # Whether the inputs of any record are too many to match by chance.
+    is_telling: bool = False  # Whether the inputs of a usual record are too many to match by chance.
 
     # These vary with the plan's sample and change no hash, so stored state outlives them.
     inputs: tuple[FeatureId, ...] = field(default=(), repr=False)  # Those that the sample has.
@@ -52,8 +52,11 @@ class Identity:
         if self.keys:
             is_compared = is_telling = rows["held"] == len(self.keys)
         else:
-            is_compared = (rows["is_filled" if self.skips_zeros else "held"] > 0) & ~self.empty.mask(records)
-            is_telling = is_compared if self.is_telling else is_compared & (rows["detail"] >= thresholds.TELLING_DETAIL)
+            is_compared = (rows["filled" if self.skips_zeros else "held"] > 0) & ~self.empty.mask(records)
+            is_telling = rows["detail"] >= thresholds.TELLING_DETAIL
+            if self.is_telling:  # A row that is mostly zeros, as a cancelled order is, has less to tell than the rest.
+                is_telling |= rows["filled"] > np.minimum(rows["held"] // 2, row_hashes.MAX_FILLED - 1)
+            is_telling &= is_compared
         if (first_cut := records.table.first_row_over_limit) is not None and not self.keys:
             is_compared[first_cut:] = is_telling[first_cut:] = False  # They may differ in a name that was dropped.
         return RecordHashes(

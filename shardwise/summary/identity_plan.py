@@ -16,6 +16,7 @@ from shardwise.state.identity import Hashes, Identity
 from shardwise.state.sampling import Sample
 from shardwise.summary.copies import are_copied
 from shardwise.summary.empty_plan import plan_empty_records
+from shardwise.summary.input_names import is_of_episodes
 from shardwise.summary.role_clues import Clues
 from shardwise.summary.role_names import hints_of, label_rank, words_of
 from shardwise.summary.roles import Role, given_role, sampled_roles
@@ -27,6 +28,7 @@ _SLICES = 48  # Wide data is measured in this many groups of features.
 _ANNOTATIONS = frozenset(["object", "objects", "bbox", "bboxes", "boxes", "segmentation", "mask", "masks"])
 _PLACES = frozenset(["split", "fold", "subset", "shard"])  # They say where a record was put.
 _DIGESTS = frozenset(["sha", "md", "hash", "digest", "checksum", "crc"])
+_ACTS = frozenset(["action", "actions", "observation", "observations", "obs"])
 _STEPS = frozenset(["t", "step", "tick", "period", "day", "week", "hour", "frame"])
 
 
@@ -74,6 +76,8 @@ class _Planner:
         # How often short texts match says nothing of the long ones, and the other way round.
         plain = [each for each in inputs if each not in contents or roles[each] == "vector"] if main else inputs
         bits = self._bits(plain)
+        if self._has_steps():  # An agent meets the same state again and again, if only at each reset.
+            contents, bits = [], 0.0
         return Identity(
             tuple(sorted(labels)),
             tuple(sorted(left_out)),
@@ -84,6 +88,11 @@ class _Planner:
             inputs=tuple(sorted(inputs, key=lambda each: each not in contents)),
             bits=bits,
         )
+
+    def _has_steps(self) -> bool:
+        """Whether each record is one step of an episode."""
+        acts = any(not _ACTS.isdisjoint(words_of(each.name)) for each in self._roles)
+        return acts and any(is_of_episodes(each) and self._scalar(each) for each in self._roles)
 
     def _hashes(self, features: Iterable[FeatureId], use: int = row_hashes.INPUTS) -> NDArray[np.void]:
         uses = [(each.wire_name, each.is_list, use) for each in features]
@@ -218,4 +227,6 @@ class _Planner:
             return measured
         if self._roles[members[0]] == "id":
             return thresholds.TELLING_BITS
+        if not self._scalar(members[0]) or self._roles[members[0]] == "text":
+            return measured  # A few of its values may be far commoner than the rest, as short sentences are.
         return max(measured, min(measured + thresholds.UNIQUE_FEATURE_BITS, thresholds.MAX_FEATURE_BITS))

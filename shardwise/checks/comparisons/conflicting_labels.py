@@ -1,4 +1,4 @@
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from shardwise import thresholds
 from shardwise.checks.comparisons.repeat_check import RepeatCheck
@@ -7,6 +7,7 @@ from shardwise.checks.fixes import Fix, Reject
 from shardwise.checks.verdicts import Verdict
 from shardwise.duplicates import chance
 from shardwise.duplicates.repeats import Repeats
+from shardwise.inputs.splits import is_held_out
 from shardwise.wording import listed
 
 
@@ -41,15 +42,17 @@ class ConflictingLabels(RepeatCheck):
         labels = listed([str(each) for each in identity.labels if each in self.whole.features])
         amount = self.amount(judged.found, total)
         what = f"{amount[0].upper()}{amount[1:]} have the inputs of another record, but not its {labels}."
-        yield self.report(what, judged, by_split, self._fix(judged.found), by_split)
+        yield self.report(what, judged, by_split, self._fix(judged.found, by_split), by_split)
 
     def is_beyond_chance(self, plain: Repeats, splits: tuple[str, str]) -> bool:
         return chance.are_too_many(self.matches, plain, (), self.identity.bits)
 
-    def _fix(self, found: Repeats) -> Fix:
+    def _fix(self, found: Repeats, splits: Iterable[str]) -> Fix:
         risk = ""
         if found.near or (self.identity.keys and found.altered):
             risk = "a small difference may be just what changes the label"
+        elif held_out := sorted(filter(is_held_out, splits)):
+            risk = f"it would change {listed(held_out)}, and with that the score"
         elif self.scaled(found.records) > thresholds.SAFE_REJECT_SHARE * self.whole.records.total:
             risk = "so many may be meant, as one record for each annotator or class"
         step = Reject(action="drop them all", risk=risk, name=self.code)
