@@ -6,6 +6,7 @@ from shardwise.checks.registry import CHECKS
 from shardwise.checks.rule_check import LeftOut, RuleCheck
 from shardwise.checks.values.value_planning import plan_values
 from shardwise.config import CheckSettings, Config
+from shardwise.drift.history.store import hashes_payloads
 from shardwise.errors import ShardwiseError
 from shardwise.inputs import Listing
 from shardwise.state.candidates import PAIR_LIMITS, propose_pairs
@@ -35,6 +36,7 @@ def plan_profiles(listing: Listing, config: Config) -> ProfilePlan:
         pairs,
         (*rules.values(), *omitted),
         samples_hashes=bool(config.history),
+        hashes_payloads=bool(config.history and hashes_payloads(config.history)),
         identity=plan_identity(sample, config, listing.size),
         samples_identities=any(
             issubclass(check, RepeatCheck) and config.checks.get(check.code, CheckSettings()).severity != "off"

@@ -16,7 +16,9 @@ def are_too_many(matches: Matches, found: Repeats, splits: tuple[str, ...], bits
     sizes = [matches.plain[split] for split in splits or matches.plain]
     pairs = math.prod(sizes) if len(splits) == 2 else sum(sizes) ** 2 / 2
     expected = pairs / matches.share * 2**-bits
-    return found.doubles > max(thresholds.MATCHES_OVER_CHANCE * expected, thresholds.COPY_EXCESS**2 * sum(matches.sizes[3:]))
+    return found.doubles > max(
+        thresholds.MATCHES_OVER_CHANCE * expected, thresholds.COPY_EXCESS**2 * sum(matches.sizes[3:])
+    )
 
 
 def are_written_again(matches: Matches, found: Repeats) -> bool:

@@ -1,4 +1,7 @@
-"""128-bit hashes of what records mean, whatever the order of their keys."""
+"""128-bit hashes of whole payloads of any message, whatever the order of their keys. They take a parse of their own.
+
+They serve `diff` and the rewrites. An audit hashes the columns that it has decoded: see state/identity.py.
+"""
 
 import itertools
 from collections.abc import Sequence

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from shardwise.records.batch import Batch
 from shardwise.records.fingerprints import fingerprints
+from shardwise.state.identity import whole_hashes
 
 SIZE = 512
 
@@ -29,9 +30,11 @@ class HashSample:
         return HashSample(distinct[:SIZE].copy(), counts[:SIZE].astype(np.uint64))
 
     @staticmethod
-    def of_batch(batch: Batch) -> "HashSample":
-        words, is_hashed = fingerprints(batch.records, (), batch.limits.nesting)
-        return HashSample.of(words[is_hashed, 0])
+    def of_batch(batch: Batch, of_payloads: bool = False) -> "HashSample":
+        """Whole records, with their ids: a night that repeats another does so in everything."""
+        if of_payloads:
+            return HashSample.of(fingerprints(batch.records, (), batch.limits.nesting)[0][:, 0])
+        return HashSample.of(whole_hashes(batch))
 
     @staticmethod
     def merge(parts: Iterable["HashSample | None"]) -> "HashSample | None":

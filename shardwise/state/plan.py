@@ -28,12 +28,13 @@ class ProfilePlan:
     sequences: tuple[TokenSequence, ...] = ()  # Whose true lengths are counted.
     identity: Identity | None = None  # What makes two records the same.
     samples_identities: bool = False
+    hashes_payloads: bool = False  # Whether the history needs its hashes as 0.2.0 made them.
     values: ValuePlan = field(default_factory=ValuePlan)
 
     @property
     def fingerprint(self) -> str:
         """Equal for plans that give equal profiles of the same bytes."""
         described = (version("shardwise"), self.limits.model_dump(), sorted(self.pairs), self.rules, self.any_message)
-        sampled = self.samples_identities and self.identity
+        sampled = self.samples_identities and self.identity, self.hashes_payloads
         counted = (sampled, self.samples_hashes, self.sequences, self.values)
         return hashlib.sha256(ascii((*described, *counted)).encode()).hexdigest()[:32]

@@ -44,7 +44,7 @@ class Profile:
 
     @staticmethod
     def of(batch: Batch, plan: ProfilePlan) -> "Profile":
-        hashes = HashSample.of_batch(batch) if plan.samples_hashes else None
+        hashes = HashSample.of_batch(batch, plan.hashes_payloads) if plan.samples_hashes else None
         return replace(
             Profile.of_records(batch, plan.pairs),
             rules=tally_rules(plan.rules, batch),

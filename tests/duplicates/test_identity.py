@@ -78,8 +78,9 @@ HEALTHY = {
     "categories": lambda rng, row: {name: rng.choice(WORDS[:4]) for name in "abc"} | {"label": rng.randrange(2)},
     "numbered categories": lambda rng, row: {"id": row % 900, "a": rng.choice(WORDS[:9]), "label": rng.randrange(2)},
     "joined attributes": lambda rng, row: dict(zip("abcd", map(float, _product(rng.randrange(700))), strict=True)),
-    "cancelled orders": lambda rng, row: {"order_id": row, "kind": "sale"}
-    | {name: rng.random() * (row % 50 > 0) for name in "abcd"},
+    "cancelled orders": lambda rng, row: (
+        {"order_id": row, "kind": "sale"} | {name: rng.random() * (row % 50 > 0) for name in "abcd"}
+    ),
     "resets": lambda rng, row: {"observation": _product(row if row % 20 else 0), "action": row % 3, "reward": 0.0},
     "short sentences": lambda rng, row: {"id": row, "text": _short(rng), "label": rng.randrange(2)},
     "padding": lambda rng, row: (

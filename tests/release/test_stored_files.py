@@ -116,6 +116,13 @@ def test_a_released_history_goes_on_being_used(tmp_path, fare_scale, changes):
     assert not report.history.is_learning
 
 
+@pytest.mark.slow
+def test_a_night_of_a_released_history_is_known_when_it_comes_again(tmp_path):
+    history, data = shutil.copytree(V2 / "history", tmp_path / "history"), write_night(tmp_path / "data", 14)
+    shardwise("audit", data, "--out", tmp_path / "out", "--history", history, "--as-of", "2026-03-16")
+    assert "repeated-delivery" in [found.code for found in load_report(tmp_path / "out").findings]
+
+
 def test_a_released_night_that_failed_can_be_accepted(tmp_path):
     assert accept(shutil.copytree(V2 / "history", tmp_path / "history"), "2026-03-13").had_failed
 

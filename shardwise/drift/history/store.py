@@ -1,6 +1,6 @@
 """The history's folder. Every file is written atomically, and none is ever read, changed and written back.
 
-history.json                  says that nights have been recorded here
+history.json                  says that nights have been recorded here, and what their hashes are of
 nights/DATE.night             a night's summary, and whether it failed
 accepted/DATE-IDENTITY.json   says that these records were right on that date
 """
@@ -29,6 +29,7 @@ from shardwise.storage.packing import UnusableState
 from shardwise.wording import printable, storable
 
 _MAX_READ = 400
+_MARKER = {"format": "history", "format_version": 1, "hashes": "features"}
 _NIGHT = re.compile(r"(\d{4}-\d\d-\d\d)\.night")
 
 
@@ -93,7 +94,7 @@ class History:
         """Replaces any night of that date."""
         storage.write(f"{self.folder}/nights/{night.date}.night", night.pack())
         if self.is_empty:
-            storage.write(f"{self.folder}/history.json", '{"format": "history", "format_version": 1}\n')
+            storage.write(f"{self.folder}/history.json", json.dumps(_MARKER) + "\n")
 
 
 @dataclass(frozen=True)
@@ -128,6 +129,14 @@ def open_history(
             " Restore it, or give another folder."
         )
     return _with_partition(history, listing) if listing and may_grow else history
+
+
+def hashes_payloads(given: str) -> bool:
+    """Whether 0.2.0 began this history. It then keeps that release's hashes, or no night would match an earlier one."""
+    marker = f"{storage.absolute(given)}/history.json"
+    if not _list_nights(given):
+        return False
+    return not (storage.at(marker).stat(marker) and b'"hashes"' in storage.read_given(marker, "history"))
 
 
 def _with_partition(history: History, listing: Listing) -> History:

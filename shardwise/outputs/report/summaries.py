@@ -77,8 +77,24 @@ def build_report(context: Context, findings: list[Finding], skips: Sequence[Skip
             "not_compared": not_compared(skips),
             "not_checked": not_checked(skips),
             "history": context.tonight and context.tonight.summary(),
+            "identity": _identity(context),
         }
     )
+
+
+def _identity(context: Context) -> dict[str, Any] | None:
+    identity, present = context.plan.identity, context.dataset.whole.features
+    if not identity or not identity.inputs or not context.matches:
+        return None
+    return {
+        "features": [storable(each.name) for each in identity.inputs],
+        "left_out": [
+            storable(each.name)
+            for each in (*identity.left_out, *identity.labels)
+            if each in present and each not in identity.inputs
+        ],
+        "sampled": context.matches.share,
+    }
 
 
 def _split(context: Context, split: str) -> dict[str, Any]:

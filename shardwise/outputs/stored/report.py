@@ -132,6 +132,14 @@ class HistorySummary(Stored):
     is_learnt: bool
 
 
+class ReportedIdentity(Stored):
+    """The features by which records were matched, as far as the first records show, and those that were left out."""
+
+    features: list[str]
+    left_out: list[str]
+    sampled: float  # The share of the records that were compared.
+
+
 class SafeFix(Stored):
     """The command that applies fix.yaml, and a free folder for its output."""
 
@@ -166,6 +174,7 @@ class Report(ReportedSplit):
     safe_fix: SafeFix | None = None  # If fix.yaml has a safe step, and no damage would stop it.
     schema_updates: list[str] = Field(default_factory=list)
     history: HistorySummary | None = None
+    identity: ReportedIdentity | None = None  # If repeats and leaks were looked for.
     class_tables: list[ReportedClasses] = Field(default_factory=list)
 
     _origin: Origin = PrivateAttr(default_factory=Origin)
