@@ -296,7 +296,7 @@ LOST_SOURCE = 0.05  # A category of this share that has gone explains a change o
 
 # Tables that are text
 
-CELLS_OF_PLAIN_TEXT = 1000  # A column with so many more texts than numbers was not meant as numbers.
+CELLS_OF_PLAIN_TEXT = 200  # A column with so many more texts than numbers was not meant as numbers.
 
 # Near copies
 

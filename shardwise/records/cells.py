@@ -15,7 +15,11 @@ from shardwise import thresholds
 from shardwise.records.columns import Kind
 
 _NON_FINITE = "NaN|-?Infinity"  # The strings that `convert` writes in JSON.
+_CURRENCY = r"[$¢-¥₠-₿]"
+_SPACES = r" \x{a0}\x{202f}"
+_UNIT = "[A-Za-zµ°]{1,3}"
 _SHOWN = 40
+_FIRST_CELLS = 2 * thresholds.CELLS_OF_PLAIN_TEXT
 
 
 class Form(Enum):
@@ -39,8 +43,10 @@ class Form(Enum):
     MISSING = r"|NA|N/A|n/a|#N/A|<NA>|NULL|null|None|\\N"
     EMPTY_OBJECT = r"\{\}"
     # As a spreadsheet formats numbers: with a decimal comma, thousands separators, a currency or a unit.
-    FORMATTED = r"[-+(]?(\p{Sc} ?)?\p{Nd}+([,.'\p{Zs}]\d{3})*([,.]\d+)?(\p{Zs}?(\p{Sc}|%)|\)|\p{Zs}\pL{1,3})?"
-    TEXT = r"(?s:.*)"
+    FORMATTED = (
+        rf"[-+(]?({_CURRENCY} ?)?\d+([,.'{_SPACES}]\d{{3}})*([,.]\d+)?([{_SPACES}]?({_CURRENCY}|%)|\)| {_UNIT})?"
+    )
+    TEXT = "anything else"
 
 
 _NUMBERS = {Form.INTEGER, Form.WHOLE, Form.LARGE_WHOLE, Form.DECIMAL, Form.LONG_INTEGER}
@@ -85,15 +91,21 @@ class CellCounts:
 
     def add(self, cells: pa.Array, records: NDArray[np.int64]) -> None:
         """`records` has the index of each cell's record."""
-        if self.is_plainly_text:
-            return
-        places = np.flatnonzero(cells.is_valid().to_numpy(zero_copy_only=False))
-        rest = pc.ascii_trim_whitespace(cells.drop_null())
+        if not self.forms and len(cells) > _FIRST_CELLS:  # Most columns of text show it at once.
+            self.add(cells[:_FIRST_CELLS], records)
+            cells, records = cells[_FIRST_CELLS:], records[_FIRST_CELLS:]
+        if not self.is_plainly_text:
+            is_plain = _is_plain_number(cells, may_have_point=bool(self.forms[Form.DECIMAL]))
+            self.forms += Counter({Form.DECIMAL if self.forms[Form.DECIMAL] else Form.INTEGER: count_true(is_plain)})
+            places = pc.indices_nonzero(pc.invert(is_plain)).to_numpy()
+            self._match(pc.ascii_trim_whitespace(cells.take(places)), records[places])
+
+    def _match(self, rest: pa.Array, records: NDArray[np.int64]) -> None:
         likely = [Form.DECIMAL] if self.forms[Form.DECIMAL] else []  # Whole numbers then no longer matter.
         for form in [*likely, *(form for form in Form if self.has_semicolons or form not in _AMBIGUOUS)]:
             if not len(rest):
                 return
-            has_form = _has_form(rest, form.value)
+            has_form = rest.is_valid() if form is Form.TEXT else _has_form(rest, form.value)
             if form is Form.LONG_INTEGER:
                 has_form = pc.and_(has_form, _fits_int64(rest))
             if count := count_true(has_form):
@@ -101,8 +113,8 @@ class CellCounts:
                 is_taken = has_form.to_numpy(zero_copy_only=False)
                 if form in (*_AMBIGUOUS, Form.FORMATTED, Form.TEXT):
                     first = int(is_taken.argmax())
-                    self.firsts.setdefault(form, Oddity(int(records[places[first]]), rest[first].as_py()[:_SHOWN]))
-                rest, places = rest.filter(pc.invert(has_form)), places[~is_taken]
+                    self.firsts.setdefault(form, Oddity(int(records[first]), rest[first].as_py()[:_SHOWN]))
+                rest, records = rest.filter(pc.invert(has_form)), records[~is_taken]
 
     def add_strings(self, strings: pa.Array, records: NDArray[np.int64]) -> None:
         """JSON's strings, which are text whatever they look like."""
@@ -176,6 +188,20 @@ def only(cells: pa.Array, is_kept: pa.Array) -> pa.Array:
 def count_true(flags: pa.Array) -> int:
     """pyarrow 10's `true_count` can crash."""
     return int(pc.sum(flags).as_py() or 0)
+
+
+def _is_plain_number(cells: pa.Array, may_have_point: bool) -> pa.Array:
+    """True of most numbers, and several times as fast as a pattern."""
+    if may_have_point:
+        cells = pc.ascii_ltrim(cells, "-")
+    digits = pc.replace_substring(cells, ".", "", max_replacements=1) if may_have_point else cells
+    size = pc.binary_length(cells)
+    is_short = pc.less_equal(size, 15)
+    has_no_padding = pc.or_(pc.invert(pc.starts_with(cells, "0")), pc.equal(size, 1))
+    if may_have_point:
+        is_short = pc.or_(is_short, pc.and_(pc.less(pc.binary_length(digits), size), pc.less(size, 38)))
+        has_no_padding = pc.or_(has_no_padding, pc.starts_with(cells, "0."))
+    return pc.and_(pc.ascii_is_decimal(digits), pc.and_(is_short, has_no_padding))
 
 
 def _has_form(texts: pa.Array, pattern: str) -> pa.Array:

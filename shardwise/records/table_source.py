@@ -32,6 +32,7 @@ from shardwise.records.table_schema import with_schema
 from shardwise.records.tally import Location, Tally
 from shardwise.records.text_tables import read_csv, read_json_lines
 from shardwise.scanner.rewriting import Splicer, frame
+from shardwise.scanner.table_encoder import TableEncoder
 
 _EMPTY_ITEM = b"\n\0"
 _ROUNDINGS = {Loss.ROUNDED, Loss.OVERFLOW, Loss.NOT_INT64, Loss.NANOSECONDS, Loss.NULLS}
@@ -165,19 +166,24 @@ def _sources(features: list[TableFeature]) -> dict[FeatureId, Kind, SourceValues
 def _as_records(
     features: list[TableFeature], rows: TableRows, limits: Limits, first: int, offset: int
 ) -> FramedRecords:
-    count, splicer = rows.size, Splicer(rows.size, False, rows.are_lists)
+    writer = Splicer(rows.size, False, True) if rows.are_lists else TableEncoder(rows.size)
     for feature, kind, places, steps, lengths, values, _ in features:
         *_, byte_offsets, data = pa.concat_arrays([values]).buffers()  # From its first value on.
         ends = np.frombuffer(byte_offsets, np.int64) if kind == "bytes" else np.empty(0, np.int64)
         raw = np.frombuffer(data or b"", np.uint8)
-        splicer.put(feature.wire_name, feature.is_list, KIND_CODES[kind], places, steps, lengths, raw, ends)
-    items = np.zeros(count, np.int64)  # A ranking list starts with as many empty items as it is to have.
-    for each in features if rows.are_lists else ():
-        items[each.rows] = np.maximum(items[each.rows], each.steps * each.feature.is_list)
-    blank = b"".join(frame(_EMPTY_ITEM * size) for size in items.tolist()) if items.any() else frame(b"") * count
-    empty = _frames(FRAMING_SIZE + len(_EMPTY_ITEM) * items, 0, 0).view(np.uint8)
-    data, sizes = splicer.splice(blank, 0, empty, np.ones(count, np.uint8), limits.nesting)
+        writer.put(feature.wire_name, feature.is_list, KIND_CODES[kind], places, steps, lengths, raw, ends)
+    data, sizes = _as_lists(writer, features, rows.size, limits) if isinstance(writer, Splicer) else writer.encode()
     return FramedRecords(np.frombuffer(data, np.uint8), offset, _frames(np.frombuffer(sizes, np.int64), first, offset))
+
+
+def _as_lists(splicer: Splicer, features: list[TableFeature], count: int, limits: Limits) -> tuple[bytes, bytes]:
+    """A ranking list starts with as many empty items as it is to have."""
+    items = np.zeros(count, np.int64)
+    for each in features:
+        items[each.rows] = np.maximum(items[each.rows], each.steps * each.feature.is_list)
+    blank = b"".join(frame(_EMPTY_ITEM * size) for size in items.tolist())
+    empty = _frames(FRAMING_SIZE + len(_EMPTY_ITEM) * items, 0, 0).view(np.uint8)
+    return splicer.splice(blank, 0, empty, np.ones(count, np.uint8), limits.nesting)
 
 
 def _frames(sizes: NDArray[np.int64], first: int, offset: int) -> NDArray[np.void]:
