@@ -7,6 +7,7 @@ import tempfile
 import time
 import uuid
 from collections.abc import Iterable
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -136,6 +137,11 @@ def _pins_for_stock_workers(config: Config) -> dict[str, str]:
         raise ShardwiseError(
             f"Dataflow's stock workers cannot install the TFDV that Python {python} on {platform.system()} uses. "
             "Launch from Python 3.11 on x86-64 Linux, or give the workers an image with --image."
+        )
+    if not (tfdv := metadata.version("tensorflow-data-validation")).startswith("1.16."):
+        raise ShardwiseError(
+            f"Dataflow's stock workers cannot install TFDV {tfdv}. Install Shardwise together with "
+            "tensorflow-data-validation==1.16.1, or give the workers an image with --image."
         )
     return installed_pins(*["array-record"] * (config.rewrite.to == "array-record"))
 
