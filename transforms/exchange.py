@@ -1,6 +1,7 @@
 """Groups bulk data by key, in bounded memory on every runner."""
 
 from functools import partial
+from typing import Any
 
 import apache_beam as beam
 
@@ -19,7 +20,7 @@ class Exchange(beam.PTransform):
         super().__init__()
         self._scratch = execution.group_scratch
 
-    def expand(self, keyed: beam.PCollection | tuple[beam.PCollection, ...]) -> beam.PCollection:
+    def expand(self, keyed: Any) -> beam.PCollection:  # Beam logs a warning if this is annotated with a union.
         several = list(keyed) if isinstance(keyed, tuple) else [keyed]
         if self._scratch is not None:  # Before they are flattened, since the local runner holds a Flatten's input.
             spiller = partial(KeyedSpiller, self._scratch)
