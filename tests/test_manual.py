@@ -1,5 +1,6 @@
 """The examples in docs/, run as they are typed."""
 
+import random
 import re
 
 import pytest
@@ -32,6 +33,19 @@ def test_examples_run(tmp_path, page, printed):
     records = [example(colour=["red", "blue"][row % 2], size=row, tags=["a"] * (1 + row % 3)) for row in range(40)]
     write_shard(tmp_path / "data/toys-train.tfrecord-00000-of-00001", records)
     assert printed in run_page(f"docs/{page}", tmp_path)
+
+
+@pytest.mark.slow
+def test_a_leaky_set_goes_to_a_clean_split(tmp_path):
+    rng = random.Random(0)
+    rows = [{"embedding": [rng.random() for _ in range(8)], "label": row % 3} for row in range(150)]
+    for split, some in {"train": [*rows[:123], rows[0]], "val": rows[120:]}.items():
+        write_shard(
+            tmp_path / f"data/{split}.tfrecord", [example(row, id=f"{split}-{n}") for n, row in enumerate(some)]
+        )
+    printed = " ".join(run_page("docs/leaks.md", tmp_path).split())
+    assert "train also holds 3 of 30 records of val" in printed
+    assert "Found nothing wrong. The full report is in checked" in printed
 
 
 @pytest.mark.slow

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from shardwise.records.batch import Batch
 from shardwise.records.columns import KIND_CODES, Column, FeatureId, first_names, offsets_of
-from shardwise.records.fingerprints import fingerprints
+from shardwise.state.identity import whole_hashes
 
 ROWS = 4096  # A segment of 1% of the records then has about 40 of them.
 FEATURES = 256
@@ -91,9 +91,8 @@ class RowSample:
 
     @staticmethod
     def of(batch: Batch) -> "RowSample":
-        words, is_hashed = fingerprints(batch.records, (), batch.limits.nesting)
-        hashes, firsts = np.unique(words[is_hashed, 0], return_index=True)
-        rows = np.flatnonzero(is_hashed)[firsts[:ROWS]]
+        hashes, firsts = np.unique(whole_hashes(batch), return_index=True)
+        rows = firsts[:ROWS]
         names = itertools.starmap(FeatureId.from_wire, batch.table.keys())
         first = first_names((each for each in names if not each.is_list and not each.is_personal), FEATURES)
         return RowSample(

@@ -1,4 +1,5 @@
 from collections import Counter
+from dataclasses import replace
 
 import apache_beam as beam
 import pytest
@@ -8,11 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from shardwise import Config, find_shards, load_report, transforms
-from shardwise.config import Limits
-from shardwise.duplicates import repeats
+from shardwise.checks.planning import plan_profiles
+from shardwise.duplicates.serial import find_all
 from shardwise.pipelines import audit, normalize, reshard
 from shardwise.records import chunks, source
-from shardwise.records.batch import read_batches
 from shardwise.rewriting import staging
 from tests.support.records import delimited, entry, example, feature, framed, write_shard, write_shards
 from tests.support.rewrites import payloads
@@ -117,9 +117,8 @@ def test_repeats_are_located_in_a_shard_whose_name_is_not_utf8(tmp_path):
 def test_the_plain_function_finds_what_the_transform_finds(tmp_path):
     records = [example(id=row % 7) for row in range(20)]
     listing = find_shards({"a": write_shard(tmp_path / "a", records), "b": write_shard(tmp_path / "b", records[:3])})
-    batches = (batch for shard in listing.shards for batch in read_batches(shard, Limits()))
-    packed = [part for batch in batches for _, part in repeats.fingerprint_batch(batch, "ab", (), 1)]
-    found = repeats.name_splits(repeats.find_repeats(packed), "ab")
-    assert {splits: each.records for splits, each in found.items()} == {("a", "a"): 13, ("a", "b"): 9, ("b", "a"): 3}
+    found = replace(find_all(listing, plan_profiles(listing, Config()).identity, Config()), paths={})
+    counts = {key[:3]: each.records for key, each in found.found.items()}
+    assert counts == {("repeat", "a", "a"): 13, ("leak", "a", "b"): 9, ("leak", "b", "a"): 3}
     with beam.Pipeline(FnApiRunner()) as pipeline:
         assert_that(pipeline | transforms.ReadShards(listing) | transforms.FindDuplicates(listing), equal_to([found]))
