@@ -153,7 +153,7 @@ class _Planner:
         is_media = names.is_picture(feature) or names.is_sound(feature)
         is_named = is_media or names.is_embedding(feature)
         least = thresholds.MIN_EMBEDDING * (4 if kind == "bytes" else 1)
-        if np.median(vectors.sizes[vectors.sizes > 0]) < least or (self._has_episodes and not is_named):
+        if vectors.sizes.max() < least or (self._has_episodes and not is_named):
             return False
         is_series = names.may_be_readings(feature)
         filled = np.flatnonzero((vectors.sizes > 0) & ~vectors.are_all(0))[:_MAX_VOTERS]
@@ -174,5 +174,5 @@ class _Planner:
 
 
 def _kind(column: Column) -> Kind:
-    counts = column.rows_by_kind()
-    return max(counts, key=counts.__getitem__)
+    held: dict[Kind, int] = {"bytes": len(column.data), "float": len(column.floats), "int64": len(column.ints)}
+    return max(held, key=held.__getitem__)

@@ -10,7 +10,7 @@ from shardwise.state.sampling import Sample
 from shardwise.summary.empty_plan import plan_empty_records
 from tests.support.media import encoded, image
 from tests.support.records import empty, example, write_shards
-from tests.support.running import findings, report_of, selected
+from tests.support.running import findings, result_of, selected
 from tests.support.sequences import STYLES, WIDTH, Style, words, write_records
 
 CODE, RECORDS = "degenerate-record", 40
@@ -22,6 +22,10 @@ def found(data, **settings):
 
 def taken(data, **settings):
     return sorted(record for _, record in selected(data, CODE, **settings))
+
+
+def drops_unread(data):
+    return any(problem.safe_reject for problem in result_of(data).problems if problem.code == CODE)
 
 
 def planted(folder, sound, faulty, rows):
@@ -155,7 +159,7 @@ def test_only_records_with_nothing_else_are_dropped_unread(tmp_path, columns, se
         return {"embedding": gauss(rng), "label": rng.randrange(2)} | {f"c{n}": rng.random() for n in range(columns)}
 
     data = planted(tmp_path, record, lambda rng: record(rng) | {"embedding": [0.0] * 24}, [2])
-    assert (found(data), bool(report_of(data).safe_fix)) == ([(severity, 1)], is_dropped)
+    assert (found(data), drops_unread(data)) == ([(severity, 1)], is_dropped)
 
 
 def test_an_unlabelled_split_is_not_dropped_unread(tmp_path):
@@ -163,7 +167,7 @@ def test_an_unlabelled_split_is_not_dropped_unread(tmp_path):
     for split, records, label in [("train", RECORDS, 555), ("test", 3, -100)]:
         labels = {"labels": Style().padded([label] * 5, -100)}
         write_records(tmp_path / split, [Style().record(words(rng)) | labels for _ in range(records)])
-    assert (found(tmp_path), report_of(tmp_path).safe_fix) == ([("warning", 3)], None)
+    assert (found(tmp_path), drops_unread(tmp_path)) == ([("warning", 3)], False)
 
 
 def readings(rng):

@@ -151,7 +151,7 @@ def _for_mask(sample: Sample, rules: Sequence[MaskRule]) -> Iterator[RecordRule]
     """A mask that is named for attention is one however often it is wrong. Any other must show that it is."""
     mask = rules[0].partner
     is_attention, is_padding = names.is_attention_mask(mask), names.is_padding_mask(mask)
-    if is_padding or not is_attention or RowValues.of_numbers(sample, mask).values.min() < 0:
+    if is_padding or not is_attention or RowValues.of_numbers(sample, mask).values.min(initial=0) < 0:
         inverted = (replace(rule, is_inverted=True) for rule in rules)
         rules = [*rules, *(rule for rule in inverted if _is_padded_alike(rule, sample))]
     compared = [(rule, found) for rule in rules if (found := rule.compare(sample)).is_compared.any()]

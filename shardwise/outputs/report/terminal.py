@@ -118,7 +118,7 @@ def _feature_table(report: Report) -> Table:
     table.add_column("content")
     for key, summary in summaries.items():
         if key in shown:
-            tokens = summary.tokens and summary.tokens.in_words
+            tokens = summary.tokens.in_words if summary.tokens else None
             table.add_row(
                 Text(printable(key[0]), _STYLES.get(worst.get(key, ""), "")),
                 summary.role_in_words,
