@@ -3,7 +3,7 @@
 import re
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -23,14 +23,11 @@ from shardwise.rewriting.tables import table_columns
 from shardwise.sql import engine
 from shardwise.sql.places import PLACES
 from shardwise.sql.statements import Statement
-from shardwise.sql.streams import Rescannable
+from shardwise.sql.streams import capsule_of, scans_once
 from shardwise.sql.syntax import quoted
 from shardwise.state.profile import Profile
 from shardwise.wording import nearest, printable, share, size, storable
 
-# OFFSET and this setting keep filters in DuckDB. It would hand them to pyarrow, which compares NaN differently.
-_VIEW = "CREATE VIEW records AS FROM _records_stream OFFSET 0"
-_NOT_PUSHED_DOWN = "join_filter_pushdown"
 _UNKNOWN_COLUMN = re.compile(r'(?:Referenced column|does not have a column named) "(.*?)"(?: not found| was not|$)')
 
 
@@ -44,6 +41,7 @@ class Query:
     """A statement that is ready to run on a dataset."""
 
     sql: str
+    has_one_plan: bool  # A PIVOT may first run a query of its own, to find its columns.
     table: RecordTable
     renamed: Mapping[str, str]  # The column for each name that DuckDB could not tell from another.
     known_names: Sequence[str]
@@ -84,26 +82,34 @@ class Query:
             ),
         ]
         table = RecordTable(listing, config, columns or places[-1:], kept)
-        return Query(statement.resolved(renamed, depths), table, renamed, list(exact), warnings)
+        return Query(
+            statement.resolved(renamed, depths), statement.tree is not None, table, renamed, list(exact), warnings
+        )
 
     @contextmanager
     def running(self) -> Iterator[Result]:
-        """Whatever DuckDB raises in the block becomes a ShardwiseError."""
+        """Whatever DuckDB raises in the block becomes a ShardwiseError.
+
+        The records are streamed, or if the statement scans them again, stored in a table that spills to disk.
+        """
         memory = f"{self.table.config.query.memory:d}B"
-        with (
-            tempfile.TemporaryDirectory(prefix="shardwise-query-") as spill,
-            closing(Rescannable(self.table.schema, self.table.scan)) as stream,
-            engine.connect(memory_limit=memory, temp_directory=spill, disabled_optimizers=_NOT_PUSHED_DOWN) as database,
-        ):
-            try:
-                relation = database.register("_records_stream", stream).execute(_VIEW).sql(self.sql)
+        try:
+            with (
+                tempfile.TemporaryDirectory(prefix="shardwise-query-") as spill,
+                capsule_of(self.table.schema, self.table.scan()) as stream,
+                engine.connect(memory_limit=memory, temp_directory=spill) as database,
+            ):
+                database.register("_records_stream", stream).execute("CREATE VIEW records AS FROM _records_stream")
+                if not (self.has_one_plan and scans_once(database, self.sql)):
+                    database.execute("DROP VIEW records; CREATE TEMP TABLE records AS FROM _records_stream")
+                relation = database.sql(self.sql)
                 yield Result(list(map(self._as_typed(), relation.columns)), relation)
-            except duckdb.Error as error:
-                raise stream.failure or ShardwiseError(self._complaint(error)) from None
-            except RuntimeError as error:
-                if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):
-                    raise KeyboardInterrupt from None
-                raise
+        except duckdb.Error as error:
+            raise ShardwiseError(self._complaint(error)) from None
+        except RuntimeError as error:
+            if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):
+                raise KeyboardInterrupt from None
+            raise
 
     def _as_typed(self) -> Callable[[str], str]:
         """A function that puts features' own names back into a heading."""

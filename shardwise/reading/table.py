@@ -2,7 +2,7 @@
 
 import warnings
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
@@ -49,7 +49,7 @@ class _Part(NamedTuple):
 
 @dataclass(frozen=True)
 class RecordTable:
-    """Every scan gives the same rows, in the order of the shards' paths."""
+    """Its rows are in the order of the shards' paths."""
 
     listing: Listing
     config: Config
@@ -60,7 +60,7 @@ class RecordTable:
     def schema(self) -> pa.Schema:
         return pa.schema((column.name, column.type) for column in self.columns)
 
-    def scan(self) -> Iterator[pa.RecordBatch]:
+    def scan(self) -> Generator[pa.RecordBatch, None, None]:
         schema, step = self.schema, max(1, _MAX_CELLS // len(self.columns))
         for shard, indexes, sparse in self._parts():
             for start in range(0, len(indexes), step):

@@ -14,6 +14,8 @@ _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
 }
 # These come from the host's zone and locale, and can be set only once there is a connection.
 _SETUP = "SET TimeZone = 'UTC'; SET Calendar = 'gregorian'; SET enable_progress_bar = false"
+# The buffer of a result counts the places of values and not their bytes, so by default it holds thousands of images.
+_STREAMING = "SET streaming_buffer_size = '1KB'"
 _local = threading.local()
 
 
@@ -21,7 +23,7 @@ def connect(**settings: str) -> duckdb.DuckDBPyConnection:
     """A new database, whose settings no statement can change."""
     # The order counts: once external access is off, no folder for temporary files can be named.
     config = dict(sorted((_SETTINGS | settings).items(), key=lambda item: item[0] == "enable_external_access"))
-    return duckdb.connect(config=config).execute(f"{_SETUP}; SET lock_configuration = true")
+    return duckdb.connect(config=config).execute(f"{_SETUP}; {_STREAMING}; SET lock_configuration = true")
 
 
 def connection() -> duckdb.DuckDBPyConnection:

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from shardwise.reading import survey
+from shardwise.reading import survey, table
 from tests.support.imports import heavy_imports_of_reading
 from tests.support.reading import flipped
 from tests.support.records import example, framed, write_shard, write_shards
@@ -57,6 +57,12 @@ def test_every_scan_sees_every_record(data, monkeypatch, room, sql, expected):
     ("sql", "expected"),
     [
         ("SELECT count(*) FROM records;", [(5,)]),
+        ("SELECT id FROM records QUALIFY count(*) OVER (PARTITION BY label) = 2 ORDER BY id", [(2,), (4,)]),
+        (
+            "SELECT id FROM records a WHERE id = (SELECT max(id) FROM records b WHERE a.label = b.label) ORDER BY 1",
+            [(3,), (4,)],
+        ),
+        ("SELECT count(*) FROM (SUMMARIZE SELECT * EXCLUDE (f) FROM records)", [(7,)]),
         ("SELECT f FROM records WHERE f > 0.25", [("NaN",), (0.3,)]),
         ("SELECT count(*) FROM records a JOIN records b USING (f)", [(5,)]),
         ("SELECT f FROM records ORDER BY f DESC LIMIT 1", [("NaN",)]),
@@ -124,6 +130,22 @@ def test_names_are_exact_where_case_is_all_that_tells_them_apart(tmp_path):
     assert rows("SELECT id FROM (SELECT Id AS id FROM records)", tmp_path) == [(1,), (2,)]
     assert rows("SELECT _Record, _record, _split, _split_ FROM records LIMIT 1", tmp_path) == [(9, 0, "own", "all")]
     assert "Did you mean" in refusal("SELECT ID FROM records", tmp_path)
+
+
+def test_records_are_taken_only_as_they_are_needed(tmp_path, monkeypatch):
+    write_shards(tmp_path, [example(x=n) for n in range(5000)])
+    taken, scan = [], table.RecordTable.scan
+    monkeypatch.setattr(table, "_MAX_CELLS", 100)
+    monkeypatch.setattr(table.RecordTable, "scan", lambda self: (taken.append(each) or each for each in scan(self)))
+    assert rows("SELECT x FROM records LIMIT 1", tmp_path) == [(0,)]
+    assert len(taken) <= 2
+
+
+def test_a_shard_that_changes_during_a_query_is_named(tmp_path, monkeypatch):
+    write_shards(tmp_path, [example(x=1)])
+    scan = table.RecordTable.scan
+    monkeypatch.setattr(table.RecordTable, "scan", lambda self: write_shards(tmp_path, []) and scan(self))
+    assert refusal("FROM records", tmp_path).startswith(f"error: Could not read {tmp_path}/part-0: it changed")
 
 
 def test_a_query_can_only_read_its_table(data, tmp_path):
