@@ -15,12 +15,12 @@ from shardwise.checks.context import Context
 from shardwise.checks.inspection import Inspection, merge_evidence
 from shardwise.checks.planning import plan_profiles
 from shardwise.config import Limits, StatisticsSettings
-from shardwise.duplicates import repeats
+from shardwise.duplicates.buckets import identity_buckets
+from shardwise.duplicates.repeats import Matches, find_matches
 from shardwise.outputs.statistics.describing import describe
 from shardwise.records.batch import Batch, read_batches
 from shardwise.records.columns import KIND_CODES, FeatureId, first_names
 from shardwise.records.faults import merge_faults
-from shardwise.records.fingerprints import fingerprints
 from shardwise.records.source import read_chunks
 from shardwise.rewriting.counts import AppliedChange, RewriteCounts, damage_of
 from shardwise.rewriting.normalizing.shard_facts import ShardFacts
@@ -28,6 +28,8 @@ from shardwise.rewriting.staging import StagedTotals
 from shardwise.scanner.statistics import Summary
 from shardwise.state.dataset import DatasetProfile
 from shardwise.state.histograms import PackedHistograms
+from shardwise.state.identity import Identity
+from shardwise.state.occurrences import joined
 from shardwise.state.plan import ProfilePlan
 from shardwise.state.profile import Profile
 from shardwise.state.rules import RuleKey, merge_rule_tallies, tally_rules
@@ -54,14 +56,11 @@ def repeats_by_bucket(shards):
     """What each of four buckets finds, when every shard is there twice and its second copy is in another split."""
     buckets = [[], [], [], []]
     for source, shard in enumerate(shards * 2):
-        for chunk in read_chunks(shard.shard, Limits()):
-            words, _ = fingerprints(chunk.records, (), 100)
-            places = np.stack([chunk.frames["index"], chunk.frames["offset"]], -1)
-            for bucket, packed in repeats.scatter(
-                repeats.occurrences_of(words, places, source // len(shards), source)[0], 4
-            ):
+        split = "ab"[source // len(shards)]
+        for batch in read_batches(shard.shard._replace(number=source, split=split), Limits()):
+            for bucket, packed in identity_buckets("ab", 4, Identity(), batch):
                 buckets[bucket].append(packed)
-    return list(map(repeats.find_repeats, buckets))
+    return [find_matches(joined(packed), "ab") for packed in buckets]
 
 
 def rewrite_counts(shard):
@@ -134,7 +133,7 @@ MERGEABLES = {
     "faults": Mergeable(each(lambda shard: shard.faults), merge_faults),
     "evidence": Mergeable(evidence, merge_evidence),
     "histograms": Mergeable(each(lambda shard: shard.histograms), PackedHistograms.merge),
-    "repeats": Mergeable(repeats_by_bucket, repeats.merge_repeats),
+    "repeats": Mergeable(repeats_by_bucket, Matches.merge),
     "rewrite counts": Mergeable(each(rewrite_counts), RewriteCounts.merge),
     "shard facts": Mergeable(each(lambda shard: ShardFacts.of(shard, True)), ShardFacts.merge),
     "totals": Mergeable(

@@ -1,4 +1,4 @@
-"""The config's keys for comparing nights, splits and records. docs/comparing.md and leaks.md describe them for users."""
+"""The config's keys for comparing nights, splits and records. docs/comparing.md and leaks.md describe them."""
 
 from typing import Annotated, Self
 

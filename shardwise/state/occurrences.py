@@ -104,7 +104,7 @@ def condensed(rows: Occurrences) -> Occurrences:
     return joined([rows.take(alone).tobytes(), some[is_kept].tobytes()])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class IdentitySample:
     """All the records of one split whose hashes are at most `ceiling`. A record's copies are in it if the record is."""
 
@@ -120,7 +120,7 @@ class IdentitySample:
 
     @staticmethod
     def merge(parts: Iterable["IdentitySample | None"]) -> "IdentitySample | None":
-        """None if no part was sampled. It only joins them until they are large, so compare results once `trimmed`."""
+        """None if no part was sampled. It only joins them until they are large."""
         if len(sampled := [part for part in parts if part]) < 2:
             return sampled[0] if sampled else None
         paths = {number: path for part in sampled for number, path in part.paths.items()}
@@ -128,6 +128,17 @@ class IdentitySample:
         if len(whole.packed) <= 2 * thresholds.SAMPLED_IDENTITIES * OCCURRENCE.itemsize:
             return whole
         return whole.trimmed()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, IdentitySample) and self._settled() == other._settled()
+
+    def __hash__(self) -> int:
+        return hash(self._settled())
+
+    def _settled(self) -> tuple[int, bytes]:
+        """The same for the same records, in whatever order they were merged."""
+        trimmed = self.trimmed()
+        return trimmed.ceiling, in_order(condensed(trimmed.rows)).tobytes()
 
     @property
     def rows(self) -> Occurrences:
