@@ -72,6 +72,8 @@ def route(batch: Batch, job: RewriteJob, plan: NormalizePlan | None, moves: Move
     if settings.dedupe and config.duplicates.keys:
         words, keyed = keys.dedupe_keys(batch, config.duplicates.keys, plan or NormalizePlan())
         block = replace(block, keys=words[outcomes.is_kept])
+    if settings.dedupe and plan and plan.clusters:
+        block = replace(block, leaders=plan.clusters.leaders(batch)[outcomes.is_kept])
     parts = _split(batch, block, outcomes, job.splitter, plan or NormalizePlan(), moves) if job.splitter else [block]
     blocks = list(filter(len, parts))
 

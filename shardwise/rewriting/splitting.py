@@ -71,6 +71,9 @@ class Splitter:
             # Rows that are alike by chance are no copies, and would fall into a few lumps.
             places = np.flatnonzero(written.is_decoded)[found.is_telling]
             units[places], is_plain[places] = found.inputs[found.is_telling], False
+        if plan.clusters:
+            leaders = plan.clusters.leaders(batch)[kept]
+            units[leaders != 0], is_plain[leaders != 0] = leaders[leaders != 0], False
         plain = block.records._replace(frames=block.records.frames[is_plain])
         units[is_plain] = fingerprints(plain, (), batch.limits.nesting, for_splitting=True)[0][:, 0]
         return units, np.ones(len(block), bool)

@@ -14,6 +14,7 @@ from shardwise.outputs.report.html.feature_table import feature_table
 from shardwise.outputs.report.html.findings import sections
 from shardwise.outputs.report.html.map_plan import MapPlan, MapRow
 from shardwise.outputs.report.html.nights import night_charts
+from shardwise.outputs.report.html.pairs import Pairs
 from shardwise.outputs.report.html.pictures.choosing import Pictures, image_features
 from shardwise.outputs.report.html.series import overlaid
 from shardwise.outputs.report.html.shard_list import shard_list
@@ -29,7 +30,7 @@ from shardwise.wording import counted, listed
 MAX_SPEC_BYTES = 1_000_000
 MAX_NOTES = 30
 
-_STYLES = ("page.css", "nights.css", "classes.css", "narrow.css")
+_STYLES = ("page.css", "nights.css", "classes.css", "pairs.css", "narrow.css")
 _SCRIPTS = ("charts.js", "table.js", "shards.js", "page.js")
 _TEMPLATES = Environment(
     loader=PackageLoader(__package__, "."),
@@ -52,6 +53,8 @@ def html_report(
     mapped = shard_map(report, plan, rows, profiled.inventory)
     shards = shard_list(report, profiled.inventory, [row.path for row in mapped.rows], set(carded))
     pictures = Pictures(context, profiled.inventory) if not withheld else None
+    pairs = Pairs(context, profiled.inventory).of_findings((number, report.findings[number]) for number in carded)
+    unpaired = ((number, report.findings[number]) for number in carded if number not in pairs)
     style, script = "\n".join(map(_asset, _STYLES)), "\n".join(map(_asset, _SCRIPTS))
     return _TEMPLATES.get_template("page.html.jinja").render(
         counted=counted,
@@ -83,7 +86,8 @@ def html_report(
         has_statistics=bool(context.statistics),
         image_count=len(images),
         galleries=pictures.galleries() if pictures else [],
-        offenders=pictures.of_findings((number, report.findings[number]) for number in carded) if pictures else {},
+        offenders=pictures.of_findings(unpaired) if pictures else {},
+        pairs=pairs,
         spec=_dictionaries(spec),
         notes=_notes(report),
     )
