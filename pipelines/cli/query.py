@@ -14,7 +14,7 @@ from shardwise.wording import printable
 @input_options
 @click.option("--format", "query__format", type=click.Choice(["table", "csv", "jsonl"]), help="Default: table.")
 @click.option(
-    "--memory", "query__memory", metavar="SIZE", help="For sorts, joins and groups, which then spill. Default: 512MiB."
+    "--memory", "query__memory", metavar="SIZE", help="For sorts, joins and groups, which then spill. Default: 500MB."
 )
 @click.option("--skip-damaged", "rewrite__skip_damaged", is_flag=True, default=None, help="Query the sound records.")
 def query(sql: str, **flags: Any) -> int:

@@ -94,7 +94,7 @@ class QuerySettings(Section):
     """How `query` runs and prints."""
 
     format: Literal["table", "csv", "jsonl"] = "table"
-    memory: Annotated[Size, Field(gt=0)] = ByteSize(2**29)  # DuckDB's, beyond which it spills to disk.
+    memory: Annotated[Size, Field(gt=0)] = ByteSize(500_000_000)  # DuckDB's, beyond which it spills to disk.
 
 
 class Config(Section):

@@ -79,7 +79,8 @@ def _text(value: str, kind: DuckDBPyType) -> str:
 
 def _json(value: str, kind: DuckDBPyType, depth: int = 0) -> str:
     """SQL for the value as JSON. `to_json` alone would pad a float32, round a long number, and write a bare NaN."""
-    item, children = f"item{depth}", [child for _, child in kind.children] if kind.id in _NESTED else []
+    item = f"item{depth}"
+    children: list[Any] = [child for _, child in kind.children] if kind.id in _NESTED else []
 
     def each_of(values: str, child: Any) -> str:
         return f"list_transform({values}, lambda {item}: {_json(item, child, depth + 1)})"

@@ -63,9 +63,12 @@ class Query:
         exact |= {name: column.name for name, column in by_feature_name(features).items()}
         named = {exact.get(name, name).lower() for name in names}
         left_out = {exact.get(name, name).lower() for name in excluded or ()} - named
-        seen = [each for each in (*features, *places) if excluded is not None or each.name.lower() in named]
+        every: list[TableColumn | Place] = [*features, *places]
+        seen = [each for each in every if excluded is not None or each.name.lower() in named]
         # A table needs a column, and so does EXCLUDE. No answer depends on what those hold.
-        columns = [Place(each.name, "_record") if each.name.lower() in left_out else each for each in seen]
+        columns: list[TableColumn | Place] = [
+            Place(each.name, "_record") if each.name.lower() in left_out else each for each in seen
+        ]
         needed = [each for each in columns if isinstance(each, TableColumn)]
         check_kinds(needed, found, "leave it out of the query, as SELECT * EXCLUDE (NAME) does")
 

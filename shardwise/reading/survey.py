@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, fields
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,7 +40,7 @@ class Projection:
         features = filter(keeps, itertools.starmap(FeatureId.from_wire, batch.table.keys()))
         columns = filter(None, map(batch.column, features))
         copies = {each.feature: Column(each.feature, *map(np.copy, _arrays(each))) for each in columns}
-        return Projection(batch.frames["index"].copy(), copies)
+        return Projection(batch.frames["index"].astype(np.int64), copies)
 
     def __len__(self) -> int:
         return len(self.indexes)
@@ -142,5 +142,5 @@ def _merged(profiles: Iterator[Profile], max_names: int) -> Profile:
     return whole
 
 
-def _arrays(column: Column) -> list[NDArray[np.generic]]:
+def _arrays(column: Column) -> list[NDArray[Any]]:
     return [getattr(column, field.name) for field in fields(column)[1:]]

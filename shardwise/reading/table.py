@@ -98,7 +98,7 @@ class RecordTable:
     def _part(self, shard: Shard, records: Batch | Projection) -> _Part:
         if isinstance(records, Batch):
             damage_in(records, self.config.rewrite.skip_damaged)
-        indexes = records.frames["index"] if isinstance(records, Batch) else records.indexes
+        indexes = records.frames["index"].astype(np.int64) if isinstance(records, Batch) else records.indexes
         features = (column for column in self.columns if isinstance(column, TableColumn))
         return _Part(shard, indexes, {column.name: SparseColumn.of(records, column) for column in features})
 

@@ -42,7 +42,7 @@ class Operand(NamedTuple):
         size = len(batch)
         operand = Operand(np.zeros(size, np.uint8), np.zeros(size, np.int64), np.zeros(size, np.int64), {})
         if name in PLACES:
-            operand._add_place(place_array(name, batch.shard, batch.frames["index"]))
+            operand._add_place(place_array(name, batch.shard, batch.frames["index"].astype(np.int64)))
         for is_list in (True, False):
             if column := batch.column(FeatureId(name, is_list)):
                 operand._add(column, batch.source_values(column.feature))
