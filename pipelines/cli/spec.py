@@ -94,7 +94,11 @@ def _write_tfds(found: "ProfiledDataset", schema: "Schema") -> None:
 
 def _warn(found: "ProfiledDataset", schema: "Schema") -> None:
     warnings = [f"left out {feature}, because {reason}" for feature, reason in schema.left_out.items()]
-    if unreadable := [entry.path.removeprefix(found.root) for entry in found.inventory if not found.can_load(entry)]:
+    unloadable = [entry for entry in found.inventory if not found.can_load(entry)]
+    if any(entry.table for entry in unloadable):
+        warnings.append("this parses the records that `shardwise convert --to tfrecord` makes, and not the tables")
+    unloadable = [entry for entry in unloadable if not (entry.table and entry.is_readable)]
+    if unreadable := [entry.path.removeprefix(found.root) for entry in unloadable]:
         reader = "ArrayRecordReader" if found.is_array_record else "TensorFlow"
         warnings.append(f"{reader} cannot read {listed(unreadable)} as Examples; `shardwise audit` says why")
     if found.dataset.whole.mixes_lists:

@@ -17,10 +17,10 @@ BUCKET_SIZE = 48 << 20
 
 
 def inflated_size(shard: Shard, limits: Limits, on_read: Callable[[int], None] = lambda _: None) -> int:
-    """A compressed shard is read in full to measure this. `on_read` is called with the stored bytes read."""
+    """A table or a compressed shard is read in full to measure this. `on_read` is called with the stored bytes read."""
     size = 0
     for chunk in read_chunks(shard, limits):
-        if chunk.compression == "none":
+        if chunk.compression == "none" and not shard.table:
             on_read(shard.size)
             return shard.size
         on_read(chunk.stored_size)

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from shardwise.inputs.table_file import TableFile
 from shardwise.records.compression import Compression
 from shardwise.records.faults import Fault
 from shardwise.state.shard import ShardProfile
@@ -14,6 +15,7 @@ class ShardEntry(NamedTuple):
     size: int
     examples: int
     is_readable: bool  # To its end, as Examples, by a reader that knows its compression.
+    table: TableFile | None = None
 
     @staticmethod
     def of(profile: ShardProfile) -> "ShardEntry":
@@ -23,4 +25,4 @@ class ShardEntry(NamedTuple):
             Fault.UNLIKE_MANIFEST,
             Fault.BAD_READ,
         }
-        return ShardEntry(shard.path, shard.split, profile.compression, shard.size, examples, is_readable)
+        return ShardEntry(shard.path, shard.split, profile.compression, shard.size, examples, is_readable, shard.table)

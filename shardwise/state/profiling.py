@@ -35,9 +35,8 @@ class ProfiledDataset:
 
     def can_load(self, entry: ShardEntry) -> bool:
         """Whether the reader that suits most of the files, TensorFlow's or ArrayRecord's, reads this one to its end."""
-        return entry.is_readable and entry.compression in (
-            ["array-record"] if self.is_array_record else TENSORFLOW_COMPRESSIONS
-        )
+        compressions = ["array-record"] if self.is_array_record else TENSORFLOW_COMPRESSIONS
+        return entry.is_readable and not entry.table and entry.compression in compressions
 
 
 def profile_shards(

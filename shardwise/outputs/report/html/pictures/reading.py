@@ -71,7 +71,7 @@ class RecordReader:
         """An uncompressed shard is read at each record, and any other once from its start."""
         for path, alike in groupby(examples, lambda example: example.shard):
             entry, wanted = self._entries.get(path), list(alike)
-            if entry and entry.compression == "none":
+            if entry and entry.compression == "none" and not entry.table:
                 for each in wanted:
                     yield from self._among(entry.path, Span(each.offset, indexes=each.record), [each.offset])
             elif entry and (offsets := [each.offset for each in wanted if each.offset < self._scannable]):
@@ -92,7 +92,8 @@ class RecordReader:
             file = storage.at(path).stat(path)
         if file is None or file.size <= span.start:
             return
-        shard = Shard(path, "", file.size, file.modified, 0, version=file.version)
+        entry = self._entries.get(storable(path))
+        shard = Shard(path, "", file.size, file.modified, 0, version=file.version, table=entry and entry.table)
         with closing(read_chunks(shard, self._limits, _CHUNK_SIZE, span)) as chunks:
             for chunk in chunks:
                 yield Batch(chunk, self._limits)
