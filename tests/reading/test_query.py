@@ -4,6 +4,8 @@ import json
 import subprocess
 import sys
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from shardwise.reading import survey, table
@@ -208,4 +210,8 @@ def test_a_closed_pipe_is_quiet_and_leaves_no_files(data, tmp_path, monkeypatch)
 
 
 def test_reading_imports_neither_beam_nor_tensorflow(tmp_path):
-    assert heavy_imports_of_reading(write_shard(tmp_path / "shard", [example(x=1), example(x=2)])) == []
+    (tmp_path / "t.csv").write_text("x,y\n1,a\n2,b\n")
+    (tmp_path / "t.jsonl").write_text('{"x": 1}\n{"x": 2}\n')
+    pq.write_table(pa.table({"x": [1, 2]}), tmp_path / "t.parquet")
+    write_shard(tmp_path / "shard", [example(x=1), example(x=2)])
+    assert heavy_imports_of_reading(*tmp_path.iterdir()) == []
