@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
@@ -50,7 +51,7 @@ class ValueCounts:
         labels = ((masked.column(feature), is_hot) for feature, is_hot in plan.classes)
         dates = {}
         for column in filter(None, map(masked.column, plan.dates)):
-            if len(texts := column.values("bytes").filter(np.diff(column.data_offsets) > 0)):
+            if len(texts := column.values("bytes").filter(pa.array(np.diff(column.data_offsets) > 0))):
                 ends = pc.min_max(texts).as_py()
                 dates[column.feature] = (_text(ends["min"]), _text(ends["max"]))
         return ValueCounts(

@@ -117,8 +117,9 @@ def predictions(joint: JointCounts) -> Iterator[Prediction]:
         baseline = int(totals.sum() - totals.max())
         if is_ordered:
             errors = _errors_by_range(classes, values, records, baseline)
-        else:  # The first record of each further value could not have been predicted.
-            errors = _fit(classes, values, records)[0] + max(distinct - len(totals), 0)
+        else:  # A value that is seen only a few times fits its labels by chance.
+            seen = KeyCounts.of(values, records).counts
+            errors = _fit(classes, values, records)[0] + int(np.sum(seen < thresholds.LEAK_BIN_RECORDS))
         if is_ordered or distinct <= max(thresholds.MAX_LEAKING_CATEGORIES, len(totals)):
             is_by_presence = not (values > 1).any()
             yield Prediction(int(totals.sum()), errors, baseline, len(totals), distinct, is_by_presence)
