@@ -47,6 +47,12 @@ def test_near_copies_count_towards_the_three_findings(data):
     assert {each.severity for each in found if each.code in FOUND} == {"warning"}
 
 
+def test_the_report_says_so_if_no_input_can_be_a_near_copy(data, tmp_path):
+    table = write_shards(tmp_path, [example(x=row / 7, y=row / 3) for row in range(30)])
+    for folder, says_so in ((table, True), (data, False)):
+        assert ("only exact copies" in result_of(folder, **NEAR).report.model_dump_json()) == says_so
+
+
 def test_head_prints_each_near_copy_beside_its_partner(data):
     ran = shardwise("head", data, "--finding", "conflicting-labels", "--near-duplicates")
     assert [json.loads(line)["features"]["id"][0] for line in ran.out.splitlines()] == [13, 63]

@@ -56,4 +56,4 @@ class ConflictingLabels(RepeatCheck):
         elif self.scaled(found.records) > thresholds.SAFE_REJECT_SHARE * self.whole.records.total:
             risk = "so many may be meant, as one record for each annotator or class"
         step = Reject(action="drop them all", risk=risk, name=self.code)
-        return Fix("Or correct them: `shardwise head --finding conflicting-labels` prints them.", steps=(step,))
+        return Fix(f"Or correct them: {self.head_command()} prints them.", steps=(step,))

@@ -55,7 +55,7 @@ class DuplicateRecords(RepeatCheck):
             )
         if found.near:
             step = Reject(action="keep only the first of each", risk="near copies may be meant", name=self.code)
-            return Fix("See them side by side with `shardwise head --finding duplicate-records`.", steps=(step,))
+            return Fix(f"See them side by side with {self.head_command()}.", steps=(step,))
         telling = self.found([(split, split)], [True])
         if found.altered > telling.altered and not telling.records:
             return Fix(f"Their ids differ, so they may be separate events. If they are not: {_CAUSE.lower()}")
@@ -71,6 +71,8 @@ class DuplicateRecords(RepeatCheck):
         identity, everywhere = self.identity, [(each, each) for each in self.matches.plain]
         if identity.keys and found.disputed:
             return "it would choose between their labels"
+        if self.found(everywhere, [False, True]).near:
+            return "it would take another split's near copies too"
         plain, sure = (self.found(everywhere, [level]).records for level in (False, True))
         if plain > sure or (not identity.contents and not identity.keys and found.altered):
             return "equal records may be separate events"

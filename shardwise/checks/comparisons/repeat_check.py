@@ -13,6 +13,7 @@ from shardwise.config import Severity
 from shardwise.duplicates.repeats import Kind, Matches, MatchKey, RecordPlace, Repeats
 from shardwise.records.columns import FeatureId
 from shardwise.records.tally import Location
+from shardwise.state.content import IMAGE_FORMATS
 from shardwise.state.identity import Identity
 from shardwise.wording import listed, nearest, percent, printable
 
@@ -60,6 +61,18 @@ class RepeatCheck(Check[None, None]):
                     unchecked=f"repeats and leaks outside a sample of {sampled}",
                     flag="--duplicates",
                 )
+        if self.context.config.duplicates.near and not any(map(self._may_be_near, self.identity.inputs)):
+            reason = "no input is a text, a token list or an encoded image, so only exact copies were looked for"
+            for split in self.context.dataset.splits:
+                yield Skip(self.code, reason, split, unchecked="near copies")
+
+    def _may_be_near(self, feature: FeatureId) -> bool:
+        if self.context.plan.roles.get(feature) in ("text", "tokens"):
+            return True
+        return any(form.format in IMAGE_FORMATS for form in self.whole.feature(feature).contents)
+
+    def head_command(self) -> str:
+        return f"`shardwise head --finding {self.code}{' --near-duplicates' * self.context.config.duplicates.near}`"
 
     @cached_property
     def _lacking(self) -> dict[str, frozenset[str]]:
