@@ -4,6 +4,7 @@ from shardwise.checks.comparisons.repeat_check import RepeatCheck
 from shardwise.checks.features.ragged_mismatch import RaggedMismatch
 from shardwise.checks.registry import CHECKS
 from shardwise.checks.rule_check import LeftOut, RuleCheck
+from shardwise.checks.values.personal_data import PersonalData
 from shardwise.checks.values.value_planning import plan_values
 from shardwise.config import CheckSettings, Config
 from shardwise.drift.history.store import hashes_payloads
@@ -26,7 +27,9 @@ def plan_profiles(listing: Listing, config: Config) -> ProfilePlan:
     rules = {
         repr(rule): rule
         for check in CHECKS
-        if issubclass(check, RuleCheck) and config.checks.get(check.code, CheckSettings()).severity != "off"
+        if issubclass(check, RuleCheck)
+        # --state goes by the counts of personal data, even if they are not reported.
+        if check is PersonalData or config.checks.get(check.code, CheckSettings()).severity != "off"
         for rule in check.rules(config, masked)
     }
     pairs, beyond = propose_pairs(sample, config)
