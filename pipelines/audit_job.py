@@ -55,10 +55,10 @@ def audit(
     runner = runner_for(without_features(config) if config.any_message else config)
     config = runner.config
     folder = AuditFolder(storage.absolute(out))
+    _refuse_values_inside(folder, config)
     listing = find_shards_as_before(inputs, config)
     runner.preflight([folder.path, *(shard.path for shard in listing.shards)])
     _refuse_to_replace_inputs(folder, listing, config)
-    _refuse_values_inside(folder, config)
     config = with_checked_history(listing, folder.path, runner)
     # Checked first, so that a bad code or schema does not remove the earlier audit.
     context = context_for(listing, config, ProfilePlan())

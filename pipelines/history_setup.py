@@ -17,7 +17,8 @@ from shardwise.summary.tables import with_table_schema
 
 def find_shards_as_before(inputs: Inputs, config: Config) -> Listing:
     """As `find_records`, but splits and the kinds of a table's columns stay as the history or the baseline has them."""
-    return with_table_schema(_with_earlier_splits(inputs, config), config, "read", partial(_earlier_kinds, config))
+    listing = _with_earlier_splits(inputs, config)
+    return with_table_schema(listing, config, "read", partial(_earlier_kinds, config), config.state)
 
 
 def _earlier_kinds(config: Config) -> dict[FeatureId, Kind]:

@@ -2,38 +2,34 @@
 
 import sys
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from shardwise.config import Config
-from shardwise.cores import available_cores
 from shardwise.inputs import Listing, Shard
 from shardwise.inputs.table_file import FieldPath, TableFile, TableUse
 from shardwise.records.cells import CellCounts, Form
 from shardwise.records.columns import FeatureId, Kind
 from shardwise.records.table_rules import TableRules
-from shardwise.records.text_survey import Survey, survey
+from shardwise.records.text_survey import Survey, survey_all
 from shardwise.records.text_tables import feature_at
 from shardwise.wording import counted, listed, printable
 
 Kinds = Mapping[FeatureId, Kind]
+Surveyor = Callable[[Sequence[Shard]], list[Survey]]
 
-_MAX_READERS = 4  # Each holds some 100 MB.
 _MAX_WARNINGS = 10
 
 
-def with_schema(listing: Listing, config: Config, use: TableUse, given: Kinds, earlier: Kinds) -> Listing:
+def with_schema(
+    listing: Listing, config: Config, use: TableUse, given: Kinds, earlier: Kinds, surveyor: Surveyor = survey_all
+) -> Listing:
     """The listing, with all that its tables need to be read. What a user might not expect is printed as a warning.
 
     A column has its `given` kind. Failing that, it has its `earlier` one if that holds all its cells.
     """
     texts = [shard for shard in listing.shards if shard.table and shard.table.format != "parquet"]
-    pool = ThreadPoolExecutor(min(available_cores(), _MAX_READERS), thread_name_prefix="survey")
-    try:
-        surveys = list(zip(texts, pool.map(survey, texts), strict=True))
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+    surveys = list(zip(texts, surveyor(texts) if texts else (), strict=True))
     schema = _Schema(surveys, TableRules(config.normalize, given), earlier)
     warnings = list(schema.warnings(config.samples))
     for warning in warnings[:_MAX_WARNINGS]:

@@ -1,7 +1,8 @@
 """A first read of one CSV or JSON lines file, for what its columns hold and which of its rows are bad."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from shardwise.cores import available_cores
 from shardwise.inputs import Shard
 from shardwise.inputs.table_file import FieldPath, TextLayout
 from shardwise.records.cells import CellCounts, settle_decimal_mark
@@ -17,6 +19,7 @@ from shardwise.records.json_lines import MAX_FIELDS, JsonRows, too_many_fields
 from shardwise.records.text_file import UnreadableTable
 
 _BATCH_SIZE = 16 << 20
+_MAX_READERS = 4  # Each holds some 100 MB.
 
 
 @dataclass
@@ -26,6 +29,14 @@ class Survey:
     layout: TextLayout
     columns: dict[FieldPath, CellCounts] = field(default_factory=dict)  # Of a CSV, in their order.
     empty_rows: int = 0
+
+
+def survey_all(shards: Sequence[Shard]) -> list[Survey]:
+    pool = ThreadPoolExecutor(min(available_cores(), _MAX_READERS), thread_name_prefix="survey")
+    try:
+        return list(pool.map(survey, shards))
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def survey(shard: Shard) -> Survey:

@@ -166,6 +166,7 @@ def describe(rewrite: CheckedRewrite, shards: Sequence[WrittenShard] = ()) -> Ma
             )
             for file, split, compression, _ in shards
         ],
+        columns=list(map(_json_column, rewrite.columns)) if settings.to == "jsonl" else [],
         other_files=[],
         changes=sorted(changes, key=lambda change: (change.is_list, change.feature or "", change.action)),
         rejections=dict(sorted(counts.rejections.items())),

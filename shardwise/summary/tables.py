@@ -1,8 +1,10 @@
 """Lists a command's inputs, and gives any tables among them their schema."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING
 
+from shardwise import storage
 from shardwise.config import Config
 from shardwise.inputs import Inputs, Listing, find_shards
 from shardwise.inputs.table_file import TableUse
@@ -18,14 +20,26 @@ def find_records(inputs: Inputs, config: Config, use: TableUse) -> Listing:
 
 
 def with_table_schema(
-    listing: Listing, config: Config, use: TableUse, earlier: Callable[[], Mapping[FeatureId, Kind]] = dict
+    listing: Listing,
+    config: Config,
+    use: TableUse,
+    earlier: Callable[[], Mapping[FeatureId, Kind]] = dict,
+    state: str | None = None,
 ) -> Listing:
-    """`earlier` gives the kinds that features had in a history or a baseline, which they keep if their values allow."""
+    """`earlier` gives the kinds that features had in a history or a baseline, which they keep if their values allow.
+
+    In the folder `state` is kept what was found of each file.
+    """
     if not any(shard.table and not shard.table.use for shard in listing.shards):
         return listing
     from shardwise.records.table_schema import with_schema
 
-    return with_schema(listing, config, use, _given_kinds(config), earlier())
+    path = state and f"{storage.absolute(state)}/tables.state"
+    if not path or listing.would_list(path):  # The audit goes on to refuse a state among its inputs.
+        return with_schema(listing, config, use, _given_kinds(config), earlier())
+    from shardwise.state.incremental.surveys import survey_new
+
+    return with_schema(listing, config, use, _given_kinds(config), earlier(), partial(survey_new, path))
 
 
 def kinds_in(schema: "Schema | None") -> dict[FeatureId, Kind]:

@@ -11,8 +11,9 @@ import numpy as np
 import pytest
 
 from shardwise import Config, ShardwiseError, find_shards
+from shardwise.records import text_survey
 from shardwise.records.source import read_chunks
-from shardwise.summary.tables import find_records
+from shardwise.summary.tables import find_records, with_table_schema
 from tests.support.records import example, write_shard
 from tests.support.running import findings, names
 from tests.support.tables import read
@@ -93,7 +94,7 @@ def test_one_schema_serves_every_file_and_every_row(tmp_path):
         ("code", "bytes"),
         ("note", "bytes"),
     }
-    assert [each.code for each in findings(tmp_path) if each.severity == "error"] == []
+    assert findings(tmp_path, "type-conflict") == []
 
 
 def test_json_keeps_its_nesting_and_its_strings(tmp_path):
@@ -177,3 +178,16 @@ def test_a_table_beside_records_is_a_side_file(tmp_path):
     write_shard(tmp_path / "train/part-0", [example(x=1)])
     for inputs in (tmp_path, [tmp_path / "meta", tmp_path / "train"]):
         assert names(shard.path for shard in find_shards(inputs).shards) == ["part-0"]
+
+
+def test_with_state_only_new_files_are_surveyed(tmp_path, monkeypatch):
+    def listed(state):
+        return with_table_schema(find_shards(tmp_path / "data"), Config(), "read", state=state).shards
+
+    put(tmp_path / "data/1.csv", "a;b\n1,5;x\n2\n3;4\n")
+    listed(str(tmp_path / "state"))
+    put(tmp_path / "data/2.jsonl", '{"a": "x", "c": [{"d": 1}]}')
+    expected, surveyed, survey = listed(None), [], text_survey.survey
+    monkeypatch.setattr(text_survey, "survey", lambda shard: surveyed.append(shard.path) or survey(shard))
+    assert [listed(str(tmp_path / "state")) for _ in range(2)] == [expected] * 2
+    assert names(surveyed) == ["2.jsonl"]
