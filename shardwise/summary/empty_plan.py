@@ -169,7 +169,8 @@ class _Planner:
         if is_named:
             return bool(density > thresholds.NAMED_VECTOR_DENSITY and not (is_whole and values.min() >= 0))
         is_embedding = values.min() < 0 and vectors.sizes.max() >= thresholds.SURE_EMBEDDING
-        may_be_readings = (is_series or is_timed(self._roles)) and not is_embedding
+        are_amounts = values.min() >= 0 and values.max() > 1
+        may_be_readings = (is_series or are_amounts or is_timed(self._roles)) and not is_embedding
         return bool(density > thresholds.VECTOR_DENSITY and not (is_whole or may_be_readings or are_measurements(rows)))
 
 

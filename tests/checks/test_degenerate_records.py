@@ -181,6 +181,7 @@ NATURAL_ZEROS = {
     "readings": (lambda rng: {"v": readings(rng)}, {}),
     "whole readings": (lambda rng: {"inputs": list(map(int, readings(rng)))}, {}),
     "noise by the day": (lambda rng: {"v": [rng.random() for _ in range(24)]}, {"date": "2026-03-01"}),
+    "amounts": (lambda rng: {"rain": [rng.expovariate(0.2) for _ in range(24)]}, {}),
     "counts": (lambda rng: {"sales": words(rng, 24)}, {}),
     "a user's history": (lambda rng: {"seen": Style(width=32).padded(words(rng), 0)}, {"user_id": 5}),
     "an action": (lambda rng: {"action": gauss(rng)}, {"reward": 1.0, "observation": [1.5] * 9}),
