@@ -9,6 +9,7 @@ from shardwise.duplicates import chance
 from shardwise.duplicates.repeats import Repeats
 from shardwise.wording import listed
 
+_DEDUPE = (("rewrite.dedupe", True),)
 _CAUSE = "Look for a step that ran twice, or a source that was read twice."
 
 
@@ -48,11 +49,7 @@ class DuplicateRecords(RepeatCheck):
     def _fix(self, judged: Judged, split: str) -> Fix:
         found, identity = judged.found, self.identity
         if identity.keys and found.altered:
-            keys = listed(list(map(str, identity.keys)))
-            return Fix(
-                f"They share their {keys} but differ in their inputs, so they are not copies. If that names a patient,"
-                " a user or the like, give it as --group, and take it out of `duplicates.keys`."
-            )
+            return self._fix_by_keys()
         if found.near:
             step = Reject(action="keep only the first of each", risk="near copies may be meant", name=self.code)
             return Fix(f"See them side by side with {self.head_command()}.", steps=(step,))
@@ -62,9 +59,20 @@ class DuplicateRecords(RepeatCheck):
         dedupe = Rewrite(
             action="keep only the first of each" + " that has the same label" * bool(found.disputed),
             risk=self._risk(found, telling, split),
-            settings=(("rewrite.dedupe", True),),
+            settings=_DEDUPE,
         )
         return Fix(_CAUSE, steps=(dedupe,) if found.records > found.disputed or identity.keys else ())
+
+    def _fix_by_keys(self) -> Fix:
+        keys = self.identity.keys
+        advice = (
+            f"They share their {listed(list(map(str, keys)))} but differ in their inputs, so they are not copies. If"
+            " that names a patient, a user or the like, give it as --group, and take it out of `duplicates.keys`."
+        )
+        if all(self.context.role(key) == "group" for key in keys):
+            return Fix(advice)
+        risk = "it would lose what is different in the others"
+        return Fix(advice, steps=(Rewrite(action="keep only the first of each", risk=risk, settings=_DEDUPE),))
 
     def _risk(self, found: Repeats, telling: Repeats, split: str) -> str:
         """`--dedupe` takes every split's equal records, so it is safe only if none of them is there by chance."""

@@ -86,13 +86,12 @@ def _identity(context: Context) -> dict[str, Any] | None:
     identity, present = context.plan.identity, context.dataset.whole.features
     if not identity or not identity.inputs or not context.matches:
         return None
+    left_out = [
+        each for each in (*identity.left_out, *identity.labels) if each in present and each not in identity.keys
+    ]
     return {
-        "features": [storable(each.name) for each in identity.inputs],
-        "left_out": [
-            storable(each.name)
-            for each in (*identity.left_out, *identity.labels)
-            if each in present and each not in identity.inputs
-        ],
+        "features": [storable(each.name) for each in identity.inputs if not each.is_personal],
+        "left_out": [storable(each.name) for each in left_out if not each.is_personal],
         "sampled": context.matches.share,
     }
 
