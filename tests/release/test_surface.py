@@ -15,7 +15,7 @@ from tests.support.running import ROOT
 RELEASED = json.loads(Path(__file__).with_name("surface.json").read_text())
 CURRENT = surface()
 # The defaults that have changed on purpose since the release. The changelog must give the upgrade step of each.
-CHANGED = {"find_splits": "--no-find-splits"}
+CHANGED = {"find_splits": "--no-find-splits", "split": 'roles: {"*": category}'}
 
 
 @pytest.mark.parametrize("part", ["names", "keys", "flags"])

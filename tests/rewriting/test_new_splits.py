@@ -114,6 +114,12 @@ def test_copies_under_other_ids_and_labels_stay_together(tmp_path, stratify):
     assert sum(len({tuple(each["pixels"]) for each in split}) for split in found.values()) == 150
 
 
+def test_the_upgrade_step_hashes_whole_records(tmp_path):
+    listing = find_shards(written(tmp_path, photos(30)))
+    assert Splitter.of(listing, Config(rewrite={"split": SHARES})).identity
+    assert Splitter.of(listing, Config(rewrite={"split": SHARES}, roles={"*": "category"})) == Splitter(SHARES)
+
+
 def test_rows_that_are_alike_by_chance_do_not_fall_into_lumps(tmp_path):
     found = rewritten(tmp_path, [{"id": row, "is_new": row % 2, "label": row % 3} for row in range(600)])
     assert all(abs(len(found[split]) / 600 - share) < 0.06 for split, share in SHARES.items())

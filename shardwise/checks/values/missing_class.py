@@ -72,7 +72,9 @@ class MissingClass(Check[None, None]):
         said = [sentence for _, sentence in sorted(sentences, key=lambda each: each[0])]
         said[_MAX_SPLITS:] = ["Other splits lack some too."] * bool(said[_MAX_SPLITS:])
         doubt = "" if is_sure else " They are so rare that chance explains it."
-        if is_sure and self._may_be_a_quantity(table):
+        if self._may_be_a_quantity(table):
+            if not is_sure:
+                return
             doubt = " It may be a quantity that moves with time."
         risk = risk_of_mixing(context) or "it changes which records are held out"
         is_writable = not table.features[0].is_list
