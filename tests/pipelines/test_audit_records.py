@@ -40,7 +40,7 @@ def outline(report):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("duplicates", [{}, {"enabled": True}])
+@pytest.mark.parametrize("duplicates", [{}, {"near": True}])
 def test_it_finds_what_an_audit_of_the_files_does(tmp_path, duplicates):
     config = Config(rules={"small": "x < 0.95 OR isnan(x)"}, duplicates=duplicates)
     for split, records in SPLITS.items():

@@ -236,6 +236,7 @@ def test_what_cannot_start_is_refused_before_the_last_audit_is_removed(flags, me
 def test_a_users_own_records_are_audited(tmp_path):
     config = Config(runner="flink", workers=2, rules={"born": "age >= 0"}, duplicates={"enabled": True})
     runner = runner_for(config)
+    runner.preflight([])
     pipeline = runner.pipeline()
     records = pipeline | beam.Create([example(age=age) for age in range(-2, 98)])
     report = records | transforms.AuditRecords(config=config, scratch=tmp_path / "scratch")
