@@ -1,5 +1,6 @@
 """The jobs that every runner is given, the data that they read, and what must come out alike."""
 
+import gzip
 import json
 import re
 
@@ -19,6 +20,7 @@ JOBS = {
     "reshard": ["reshard", "--skip-damaged", "--shards", "5", "--shuffle", "--seed", "7", "--dedupe"],
 }
 CONVERT = ["convert", "--to", "parquet", "--skip-damaged", "--keep", "id", "--keep", "tags", "--sample", "0.5"]
+FROM_TEXT = ["convert", "--to", "tfrecord", "--skip-damaged"]
 
 
 def write_troubled_data(folder, rows=400):
@@ -43,6 +45,15 @@ def write_troubled_data(folder, rows=400):
             stored[len(stored) // 2] ^= 0x40
         path.write_bytes(stored[:-9] if shard == 5 else stored)
     write_shard(folder / "Split-train/part-empty", [])
+    return folder
+
+
+def write_text_tables(folder):
+    """Three days, of which only the last shows the columns' kinds. One has a bad row."""
+    folder.mkdir()
+    (folder / "1.csv").write_text("price,zip\n" + "".join(f"{row},{row + 10000}\n" for row in range(300)) + "1,2,3\n")
+    (folder / "2.jsonl").write_text('{"price": 2, "tags": ["a"]}\n')
+    (folder / "3.csv.gz").write_bytes(gzip.compress(b"zip;price\r\n01234;19.99\r\n"))
     return folder
 
 

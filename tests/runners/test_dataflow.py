@@ -15,7 +15,7 @@ from apache_beam.portability.api import beam_runner_api_pb2
 
 from tests.runners.environments import run, with_only
 from tests.runners.fake_dataflow import JOB_ID
-from tests.runners.jobs import CONVERT, JOBS, breaches, changes, contract_flags, outcome
+from tests.runners.jobs import CONVERT, FROM_TEXT, JOBS, breaches, changes, contract_flags, outcome, write_text_tables
 from tests.runners.services import wait_for
 from tests.runners.stores import files_in, put
 from tests.support.running import ROOT, shardwise, shardwise_process
@@ -91,6 +91,17 @@ def test_the_workers_convert(dataflow, gcs, source, replay, locally):
     replayed = replay(dataflow)
     assert replayed.returncode == 0, replayed.stdout + replayed.stderr
     assert outcome(f"{gcs}/out", source) == locally("convert")[1]
+
+
+@pytest.mark.slow
+def test_the_workers_convert_text_tables_in_a_bucket(dataflow, gcs, replay, tmp_path):
+    tables = write_text_tables(tmp_path / "tables")
+    source = put(f"{gcs}/tables", files_in(tables))
+    assert shardwise(*FROM_TEXT, tables, "--out", tmp_path / "local").status == 1
+    assert shardwise(*FROM_TEXT, source, "--out", f"{gcs}/out", "--no-wait", *dataflow.flags).status == 0
+    replayed = replay(dataflow)
+    assert replayed.returncode == 0, replayed.stdout + replayed.stderr
+    assert outcome(f"{gcs}/out", source) == outcome(tmp_path / "local", tables)
 
 
 @pytest.mark.slow

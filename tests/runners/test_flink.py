@@ -19,7 +19,7 @@ from shardwise import Config, load_report, transforms
 from shardwise.pipelines import audit
 from shardwise.pipelines.runners import runner_for
 from shardwise.pipelines.runners.flink_jar import job_server_jar
-from tests.runners.jobs import CONVERT, JOBS, breaches, changes, contract_flags, outcome
+from tests.runners.jobs import CONVERT, FROM_TEXT, JOBS, breaches, changes, contract_flags, outcome, write_text_tables
 from tests.runners.services import free_port, serving, wait_for
 from tests.runners.stores import files_in, put
 from tests.support.records import example, write_shard
@@ -62,6 +62,14 @@ def test_records_are_held_to_a_schema_and_a_spec(data, tmp_path):
 def test_a_conversion_writes_what_it_does_locally(data, locally, tmp_path):
     ran = shardwise_process(*CONVERT, data, "--out", tmp_path / "out", "--runner", "flink", "--workers", 2)
     assert (ran.status, outcome(tmp_path / "out", data)) == locally("convert")
+
+
+@pytest.mark.slow
+def test_text_tables_are_converted_as_they_are_locally(tmp_path):
+    tables = write_text_tables(tmp_path / "tables")
+    assert shardwise(*FROM_TEXT, tables, "--out", tmp_path / "local").status == 1
+    ran = shardwise_process(*FROM_TEXT, tables, "--out", tmp_path / "out", "--runner", "flink", "--workers", 2)
+    assert (ran.status, outcome(tmp_path / "out", tables)) == (1, outcome(tmp_path / "local", tables))
 
 
 @pytest.mark.slow
