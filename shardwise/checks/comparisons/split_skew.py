@@ -1,8 +1,11 @@
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from shardwise.checks.comparisons.distribution_check import DistributionCheck
 from shardwise.checks.evidence import Group
+from shardwise.checks.values.resplitting import dividing_times
 from shardwise.checks.verdicts import Verdict
+from shardwise.drift.schema_comparators import RunComparison
 
 
 class SplitSkew(DistributionCheck):
@@ -24,8 +27,15 @@ class SplitSkew(DistributionCheck):
     comparator = "skew_comparator"
 
     def conclude(self, evidence: Mapping[None, Mapping[None, Group]]) -> Iterator[Verdict]:
+        times = set(dividing_times(self.context)) if self.context.skew else set()
+        times = {time for time in times if time.name not in self.context.config.drift.features}
         for split, comparison in self.context.skew.items():
-            yield from self.report(split, comparison, f"In {split}: ")
+            deviations = {
+                feature: each for feature, each in comparison.found.deviations.items() if feature not in times
+            }
+            meant = [(time, "the splits are divided by it") for time in comparison.found.deviations.keys() & times]
+            found = replace(comparison.found, deviations=deviations, omitted=[*comparison.found.omitted, *meant])
+            yield from self.report(split, RunComparison(found, comparison.breaches), f"In {split}: ")
         if self.context.skew:
             yield from self.idle_comparators()
             if not self.context.drift:  # `drift` would report the same.

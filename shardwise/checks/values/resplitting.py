@@ -1,6 +1,7 @@
 """How the data was divided into splits, and the step that divides it again."""
 
 import itertools
+from collections.abc import Iterator
 
 from shardwise.checks.context import Context
 from shardwise.checks.fixes import Rewrite
@@ -22,15 +23,18 @@ def by_use(context: Context) -> list[str]:
 
 
 def dividing_time(context: Context) -> FeatureId | None:
-    """A time by which the first split ends before the others start, if there is one."""
+    return next(dividing_times(context), None)
+
+
+def dividing_times(context: Context) -> Iterator[FeatureId]:
+    """The times by which the first split ends before the others start."""
     profiles = [context.dataset.splits[split] for split in by_use(context)]
     for feature, role in sorted(context.plan.roles.items()) if profiles[1:] else ():
         is_named = "time" in hints_of(feature.name) or not _PERIODS.isdisjoint(words_of(feature.name)[-1:])
         if (role == "time" or (is_named and role != "label")) and all(
             _precedes(profiles[0], later, feature) for later in profiles[1:]
         ):
-            return feature
-    return None
+            yield feature
 
 
 def _precedes(first: Profile, later: Profile, feature: FeatureId) -> bool:
