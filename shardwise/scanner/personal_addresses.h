@@ -58,8 +58,9 @@ inline bool is_scale(std::string_view label) {
   return label.size() > 1 && label.back() == 'x' && std::all_of(label.begin(), label.end() - 1, is_digit);
 }
 
-// Where the domain that starts at `start` ends, or 0 if there is none. Any long word may end that of a whole value.
-inline size_t end_of_domain(std::string_view text, size_t start, bool may_be_whole) {
+// Where the domain that starts at `start` ends, or 0 if there is none. `user` is where the address starts.
+// Any word may end an address in angle brackets, and any long word one that is a whole value.
+inline size_t end_of_domain(std::string_view text, size_t user, size_t start) {
   size_t found = 0;
   for (size_t at = start, labels = 0; at - start < 253; ++at, ++labels) {
     const size_t first = at;
@@ -69,7 +70,8 @@ inline size_t end_of_domain(std::string_view text, size_t start, bool may_be_who
     if (at == first || (!labels && is_scale(text.substr(first, at - first)))) break;
     const bool is_last = char_at(text, at) != '.' || !is_alnum(char_at(text, at + 1));
     if (const auto word = text.substr(first, letters - first); labels && !is_digit(char_at(text, letters))) {
-      const bool is_new = may_be_whole && letters == text.size() && word.size() > 4 && !is_among(word, kOtherSuffixes);
+      const bool is_whole = !user && letters == text.size() && word.size() > 4 && !is_among(word, kOtherSuffixes);
+      const bool is_new = is_whole || (char_at(text, user - 1) == '<' && char_at(text, letters) == '>' && word.size() > 1);
       const bool can_end = is_last && !is_any(char_at(text, letters), "(_");
       if (is_among(word, kOldestEndings) || (can_end && (is_new || is_among(word, kOtherEndings)))) found = letters;
     }
@@ -85,8 +87,7 @@ inline bool is_login(std::string_view text, size_t start, size_t at_sign, size_t
     for (--first; start - first < 64 && is_alnum(char_at(text, first - 1));) --first;
   }
   if (first >= 3 && text.substr(first - 3, 3) == "://") return true;
-  const bool has_path = char_at(text, end) == ':' && is_any(char_at(text, end + 1), "/~");
-  return has_path || text.substr(start, at_sign - start) == "git";
+  return char_at(text, end) == ':' && (is_any(char_at(text, end + 1), "/~") || text.substr(start, at_sign - start) == "git");
 }
 
 // Binary data spells a short address by chance. It does not spell a long one in plain letters.
@@ -111,7 +112,7 @@ void find_addresses(std::string_view text, std::string_view sign, Found found) {
       for (start -= 2; start && at - start < 64 && (is_alnum(text[start - 1]) || text[start - 1] == '.');) --start;
     }
     if (start == at || is_handle || text[at - 1] == '.') continue;
-    const size_t end = end_of_domain(text, at + sign.size(), start == 0);
+    const size_t end = end_of_domain(text, start, at + sign.size());
     if (!end || is_login(text, start, at, end)) continue;
     if (is_text < 0) is_text = !has_controls(text) && is_utf8(text);
     if (is_text || is_beyond_chance(text.substr(start, end - start))) found(Match{start, end, kAddress});

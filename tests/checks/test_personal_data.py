@@ -15,6 +15,7 @@ from tests.support.running import findings, result_of, selected
 
 PERSONAL = {
     "e-mail": [
+        *("git@example.org", "Anna <anna@example.wtf>"),
         *("anna@example.com", "Write to A.B+tag@mail.example.co.uk.", "<o'neil@example.ie>", "mailto:x_1@uni.edu"),
         *("josé@example.es", "anna@münchen.de", "anna@studio.photography", "ANNA@EXAMPLE.ORG", "a=anna%40example.com"),
         *("anna@example.com.jpg", "请联系anna@example.cn谢谢", "caf\udce9 anna@example.com", "\n\x10anna@example.com"),

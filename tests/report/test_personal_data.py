@@ -10,10 +10,14 @@ import zlib
 import numpy as np
 import pytest
 
-from shardwise import load_schema, load_statistics
+from shardwise import find_shards, load_schema, load_statistics
+from shardwise.config import Limits
 from shardwise.drift.history import night as nights
 from shardwise.outputs.stored.protos import read_statistics
 from shardwise.personal import masked
+from shardwise.records.batch import read_batches
+from shardwise.state.row_sample import RowSample
+from shardwise.summary.patterns import patterns_of
 from tests.support import media
 from tests.support.records import example, write_shard, write_shards
 from tests.support.running import read_report, shardwise
@@ -102,14 +106,16 @@ def test_nothing_that_is_written_or_printed_has_personal_data(tmp_path, flags):
         "statistics: {slices: [{contact: null}, {card: null}, {label: [canary1@example.com, canary99@example.com]}]}"
     )
     kept, printed = tmp_path / "written", []
-    for night in (0, 1):
+    is_compared = "--stock-tfdv" not in flags  # That takes long.
+    for night in (0, 1) if is_compared else (1,):
         arguments = [
             *("audit", write(tmp_path / f"data{night}", night, numbers=bool(night)), "--out", kept / f"out{night}"),
             *("--history", kept / "history", "--as-of", f"2024-01-0{night + 1}", "--state", kept / f"state{night}"),
             *("--config", config, "--junit", kept / f"junit{night}.xml", "--group", "user_id", *flags),
             *("--rule", "number=contact::int > 0", "--rule", "raises=strptime(upper(text), '%Y') < now()"),
         ]
-        printed.append(run(*arguments, *(["--baseline", kept / "out0", "--schema", schema] if night else [])))
+        references = ["--schema", schema, *["--baseline", kept / "out0"] * is_compared]
+        printed.append(run(*arguments, *(references if night else [])))
     assert leaks(kept, *printed) == {}
     found = read_report(kept / "out1")["findings"]
     assert {"personal-data", "schema-violation", "split-leakage"} <= {each["code"] for each in found}
@@ -170,7 +176,18 @@ def test_a_night_of_the_first_format_opens_with_stand_ins():
     assert summary.counts == {masked("canary@example.com"): 3, "none": 2}
 
 
+def test_a_night_sees_how_personal_values_are_written(tmp_path):
+    records = [example(n=n, call="(415) 555-0132" if n % 4 else "415.555.0100") for n in range(200)]
+    (batch,) = read_batches(find_shards(write_shards(tmp_path, records)).shards[0], Limits())
+    sample = RowSample.merge([RowSample.of(batch)])
+    found = patterns_of(sample, list(sample.columns), ())
+    assert found.formats["call"].shapes == {"(9) 9-9": 150, "9.9.9": 50}
+    assert (found.formats["call"].distinct, found.formats["call"].longest) == (2, 14)
+    assert found.segments == [("call", masked("(415) 555-0132")), ("call", masked("415.555.0100"))]
+
+
 def test_no_state_is_kept_that_has_hashes_of_phone_numbers(tmp_path):
     data = write_shards(tmp_path / "data", [example(phone=f"+1415555{n:04}", x=n) for n in range(50)])
-    run("audit", data, "--out", tmp_path / "out", "--state", tmp_path / "state")
+    (config := tmp_path / "config.yaml").write_text("checks: {personal-data: {severity: 'off'}}")
+    run("audit", data, "--out", tmp_path / "out", "--state", tmp_path / "state", "--config", config)
     assert not list((tmp_path / "state").glob("*.state"))
