@@ -78,6 +78,10 @@ class DatasetProfile:
             peers=merge_by_key(renamed(self.peers), _merge_peers),
         )
 
+    def without_identities(self) -> "DatasetProfile":
+        """Their samples take megabytes, which a runner would copy at every later step."""
+        return replace(self, splits={split: replace(each, identities=None) for split, each in self.splits.items()})
+
     @cached_property
     def whole(self) -> Profile:
         """All the splits together."""

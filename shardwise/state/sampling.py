@@ -37,13 +37,13 @@ class Sample:
         self._table = native.Table(_MAX_NAMES)
         self._original: Sample | None = None
         pool = ThreadPoolExecutor(8, thread_name_prefix="sample")
-        self.size = 0  # Of the records, in bytes and uncompressed.
+        self.size = 0  # The bytes that the records take in their files, or a little more.
         seen = set()  # A copy of a shard would make its rare values look common.
         try:
             for chunk in pool.map(lambda shard: _start_of(shard, limits, _RECORDS // len(chosen)), chosen):
                 if chunk and (digest := xxhash.xxh3_128_intdigest(chunk.window.data)) not in seen:
                     seen.add(digest)
-                    self.size += int(chunk.frames["length"].sum()) + native.FRAMING_SIZE * len(chunk.frames)
+                    self.size += _stored_size(chunk)
                     self._table.decode(chunk.window, chunk.offset, chunk.frames.view(np.uint8), limits.nesting)
         finally:
             pool.shutdown(wait=False, cancel_futures=True)  # An interrupt must not wait for a read that has stalled.
@@ -77,6 +77,12 @@ class Sample:
     def columns(self) -> Iterator[Column]:
         """In the order of their names."""
         return filter(None, (self.column(FeatureId.from_wire(*key)) for key in sorted(self._table.keys())))
+
+
+def _stored_size(chunk: Chunk) -> int:
+    """Of its records. A decompressor reads ahead, so this errs on the high side."""
+    size = int(chunk.frames["length"].sum()) + native.FRAMING_SIZE * len(chunk.frames)
+    return math.ceil(size * min(chunk.stored_size / len(chunk.window), 1)) or size
 
 
 def _choose(shards: Sequence[Shard]) -> list[Shard]:

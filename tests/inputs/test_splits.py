@@ -11,10 +11,11 @@ from tests.support.rewrites import manifest
 from tests.support.running import findings, shardwise
 
 
-def write(folder, paths, unlabelled=(), records=200):
+def write(folder, paths, unlabelled=(), records=200, first=0):
     for number, path in enumerate(paths):
         labels = [{} if path in unlabelled else {"label": row % 2} for row in range(records)]
-        write_shard(folder / path, [example(label, id=number * records + row) for row, label in enumerate(labels)])
+        start = first + number * records
+        write_shard(folder / path, [example(label, id=start + row) for row, label in enumerate(labels)])
     return folder
 
 
@@ -63,7 +64,7 @@ def test_by_default_names_are_splits_where_they_divide_the_files(tmp_path, paths
 def test_fixes_read_the_splits_as_the_audit_did(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     data = write(tmp_path / "data", ["train/a", "train/b", "train/c", "train/d"])
-    write(data, ["eval/a", "test/a"], records=5)
+    write(data, ["eval/a", "test/a"], records=5, first=800)
     found = {each.code: each for each in findings(data, find_splits=False)}
     assert (found["pooled-splits"].severity, "eval, test and train" in found["pooled-splits"].message) == ("info", True)
     assert "uneven-shards" in found

@@ -72,7 +72,8 @@ def conclude(evidence: Evidence, context: Context, statistics: Statistics) -> Au
     if context.tonight:
         tonight, problems = settle_night(context.tonight, problems, context.config)
         context = replace(context, tonight=tonight)
-    result = AuditResult(build_report(context, list(map(as_finding, problems)), skips), context, problems)
+    report = build_report(context, list(map(as_finding, problems)), skips)
+    result = AuditResult(report, replace(context, dataset=context.dataset.without_identities()), problems)
     return _with_updated_schema(result) if context.schema and CODE not in result.report.skipped_checks else result
 
 
