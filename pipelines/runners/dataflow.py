@@ -1,6 +1,5 @@
 """Google Cloud Dataflow. All that can be checked is checked before a job is made, since a job is billed."""
 
-import json
 import platform
 import sys
 import tempfile
@@ -15,7 +14,7 @@ import apache_beam as beam
 from apache_beam.options.pipeline_options import GoogleCloudOptions, SetupOptions, WorkerOptions
 from apache_beam.options.pipeline_options_validator import PipelineOptionsValidator
 
-from shardwise import storage
+from shardwise import beam_internals, storage
 from shardwise.config import Config
 from shardwise.errors import ShardwiseError
 from shardwise.pipelines.job import check_writable
@@ -105,29 +104,20 @@ class DataflowRunner(Runner):
                 raise ShardwiseError(f"The {key.replace('_', ' ')} must be like gs://BUCKET/FOLDER, not {location}.")
 
     def _check_credentials(self) -> None:
-        from apache_beam.internal.gcp import auth
-
         from shardwise.storage.remote.gcs import has_credentials
 
         if self._cloud.no_auth:
-            auth._Credentials._credentials_init = True  # Even with --no_auth, Beam would look for half a minute.
+            beam_internals.skip_search_for_credentials()
         elif not has_credentials():
             raise ShardwiseError("No Google Cloud credentials were found. Run `gcloud auth application-default login`.")
 
     def _submit(self, pipeline: beam.Pipeline) -> Any:
-        from apache_beam.runners.dataflow.internal.apiclient import DataflowJobAlreadyExistsError
-        from apitools.base.py.exceptions import HttpError
-
         with tempfile.TemporaryDirectory(prefix="shardwise-") as folder:
             if self._pins is not None:
                 setup = pipeline.options.view_as(SetupOptions)
                 setup.extra_packages = [*(setup.extra_packages or ()), str(pack(Path(folder), self._pins))]
-            try:
+            with beam_internals.dataflow_refusals_as_errors():
                 return pipeline.run()
-            except HttpError as error:
-                raise ShardwiseError(f"Dataflow refused the job ({error.status_code}): {_reason(error)}") from None
-            except DataflowJobAlreadyExistsError as error:
-                raise ShardwiseError(str(error)) from None
 
 
 def _pins_for_stock_workers(config: Config) -> dict[str, str]:
@@ -144,10 +134,3 @@ def _pins_for_stock_workers(config: Config) -> dict[str, str]:
             "tensorflow-data-validation==1.16.1, or give the workers an image with --image."
         )
     return installed_pins(*["array-record"] * (config.rewrite.to == "array-record"))
-
-
-def _reason(error: Any) -> str:
-    try:
-        return str(json.loads(error.content)["error"]["message"])
-    except (ValueError, KeyError, TypeError):
-        return str(error.content)

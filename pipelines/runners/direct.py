@@ -12,9 +12,9 @@ from apache_beam.runners.portability.fn_api_runner import fn_runner
 from apache_beam.runners.portability.portable_runner import JobServiceHandle
 from apache_beam.transforms.environments import SubprocessSDKEnvironment
 
+from shardwise.beam_internals import servers_on_loopback
 from shardwise.cores import available_cores
 from shardwise.pipelines import worker
-from shardwise.pipelines.runners.loopback import servers_on_loopback
 from shardwise.pipelines.runners.runner import Runner
 
 # Beam advises against several in-memory workers, which are threads, because Python code holds the GIL. The scanner

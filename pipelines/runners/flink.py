@@ -14,6 +14,7 @@ import apache_beam as beam
 from apache_beam.options.pipeline_options import FlinkRunnerOptions, JobServerOptions, PortableOptions
 from apache_beam.runners.portability import flink_runner
 
+from shardwise.beam_internals import servers_on_loopback
 from shardwise.config import Config
 from shardwise.cores import available_cores
 from shardwise.errors import ShardwiseError
@@ -21,7 +22,6 @@ from shardwise.pipelines.runners.beam_options import NO_PIP_FREEZE, as_flags
 from shardwise.pipelines.runners.failures import failure
 from shardwise.pipelines.runners.flink_jar import job_server_jar
 from shardwise.pipelines.runners.flink_server import OwnJobServer
-from shardwise.pipelines.runners.loopback import servers_on_loopback
 from shardwise.pipelines.runners.runner import Runner
 
 # Flink's serializers reach into packages that Java 17 closes. Java 8 has no such option, and is told to ignore it.

@@ -292,7 +292,8 @@ def test_preflight_refuses_a_python_whose_tfdv_the_workers_cannot_install(datafl
 @pytest.mark.parametrize(
     ("name", "version", "message"),
     [
-        ("tensorflow_data_validation", "1.21.0", "shardwise needs tensorflow-data-validation==1.16.1, not 1.21.0"),
+        ("tensorflow_data_validation", "1.21.0", "stock workers cannot install TFDV 1.21.0"),
+        ("duckdb", "1.0.0", "shardwise needs duckdb<2,>=1.4.2, not 1.0.0"),
         ("dill", "0.4.1+mine", "dill 0.4.1+mine is a build of your own"),
     ],
 )

@@ -8,6 +8,7 @@ import sys
 import threading
 from typing import TYPE_CHECKING, Any
 
+from shardwise.beam_internals import file_system_options
 from shardwise.storage.remote.store import Store
 
 if TYPE_CHECKING:
@@ -19,20 +20,12 @@ _made: dict[str, tuple[object, Store]] = {}
 
 def store_for(scheme: str) -> Store:
     has_beam = "apache_beam" in sys.modules
-    given = _given_to_beam() if has_beam else None
+    given = file_system_options() if has_beam else None
     made_for = (os.getpid(), has_beam, id(given), given)  # A forked process must not share its parent's connections.
     with _lock:
         if scheme not in _made or _made[scheme][0] != made_for:
             _made[scheme] = made_for, _make(scheme, _as_options(given) if has_beam else None)
         return _made[scheme][1]
-
-
-def _given_to_beam() -> Any:
-    """Where Beam's own file systems find their options, in the launcher and on a worker."""
-    from apache_beam.io.filesystems import FileSystems
-    from apache_beam.options.value_provider import RuntimeValueProvider
-
-    return FileSystems._pipeline_options or RuntimeValueProvider.runtime_options
 
 
 def _as_options(given: Any) -> "PipelineOptions":

@@ -1,0 +1,98 @@
+"""All that Shardwise needs of Beam and has no public name. Look here first when Beam is upgraded.
+
+Each function imports what it uses, since commands such as `head` run without Beam.
+"""
+
+import json
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import ModuleType
+from typing import Any
+
+from shardwise.errors import ShardwiseError
+
+_lock = threading.Lock()
+_jobs_on_loopback = 0  # They may run in several threads.
+
+
+def file_system_options() -> Any:
+    """What Beam's own file systems take for their options, in the launcher and on a worker. It has only a setter."""
+    from apache_beam.io.filesystems import FileSystems
+    from apache_beam.options.value_provider import RuntimeValueProvider
+
+    return FileSystems._pipeline_options or RuntimeValueProvider.runtime_options
+
+
+def skip_search_for_credentials() -> None:
+    """Even with --no_auth, Beam would look for Google's credentials for half a minute."""
+    from apache_beam.internal.gcp import auth
+
+    auth._Credentials._credentials_init = True
+
+
+@contextmanager
+def dataflow_refusals_as_errors() -> Iterator[None]:
+    """Beam passes on its Dataflow client's exceptions, and has changed clients between the releases that work here."""
+    from apache_beam.runners.dataflow.internal.apiclient import DataflowJobAlreadyExistsError
+    from apitools.base.py.exceptions import HttpError
+    from google.api_core.exceptions import GoogleAPICallError
+
+    try:
+        yield
+    except HttpError as error:
+        raise ShardwiseError(f"Dataflow refused the job ({error.status_code}): {_reason(error.content)}") from None
+    except GoogleAPICallError as error:
+        raise ShardwiseError(f"Dataflow refused the job ({error.code}): {error.message}") from None
+    except DataflowJobAlreadyExistsError as error:
+        raise ShardwiseError(str(error)) from None
+
+
+def _reason(reply: str) -> str:
+    try:
+        return str(json.loads(reply)["error"]["message"])
+    except (ValueError, KeyError, TypeError):
+        return str(reply)
+
+
+@contextmanager
+def servers_on_loopback() -> Iterator[None]:
+    """Keeps the servers that Beam starts in this process off the network.
+
+    Beam binds them to every interface, with no authentication and no option to change either. One serves any file that
+    the user can read, and others unpickle what they are sent. Their clients are all told to connect to localhost.
+    """
+    _count_jobs(1)
+    try:
+        yield
+    finally:
+        _count_jobs(-1)
+
+
+class _LoopbackGrpc:
+    """The grpc module, as Beam's modules with servers see it during a job. The program's own servers are left alone."""
+
+    def __init__(self, grpc: ModuleType) -> None:
+        self._grpc = grpc
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._grpc, name)
+
+    def server(self, *arguments: Any, **options: Any) -> Any:
+        server = self._grpc.server(*arguments, **options)
+        add_port = server.add_insecure_port
+        server.add_insecure_port = lambda address: add_port(f"localhost:{address.rpartition(':')[2]}")
+        return server
+
+
+def _count_jobs(change: int) -> None:
+    import grpc
+    from apache_beam.runners.portability import abstract_job_service, local_job_service
+    from apache_beam.runners.portability.fn_api_runner import worker_handlers
+    from apache_beam.runners.worker import worker_pool_main
+
+    global _jobs_on_loopback
+    with _lock:
+        _jobs_on_loopback += change
+        for module in (abstract_job_service, local_job_service, worker_handlers, worker_pool_main):
+            module.grpc = _LoopbackGrpc(grpc) if _jobs_on_loopback else grpc
