@@ -61,7 +61,8 @@ def mixed(first: Hashes, second: Hashes) -> Hashes:
     """A hash of both, in that order."""
     state = (first ^ (first >> np.uint64(29))) * np.uint64(0x9E3779B97F4A7C15) + second
     state = (state ^ (state >> np.uint64(32))) * np.uint64(0xBF58476D1CE4E5B9)
-    return state ^ (state >> np.uint64(31))
+    state ^= state >> np.uint64(31)
+    return np.asarray(state)
 
 
 def packed_bits(bits: NDArray[np.bool_]) -> Hashes:

@@ -96,7 +96,8 @@ def thumbnail(value: bytes) -> Thumbnails | None:
     except Exception:  # Pillow's decoders raise errors of many types on damaged bytes.
         return None
     low, spread = levels.min(), np.ptp(levels)
-    return ((levels - low) * (255 / spread if spread >= thresholds.NEAR_BLANK_LEVELS else 0) + 0.5).astype(np.uint8)
+    gain = 255 / spread if spread >= thresholds.NEAR_BLANK_LEVELS else 0
+    return np.asarray((levels - low) * gain + 0.5, np.uint8)
 
 
 def _are_plain(small: Thumbnails) -> NDArray[np.bool_]:
@@ -124,8 +125,8 @@ def _are_alike(small: Thumbnails, is_plain: NDArray[np.bool_], pairs: Pairs) -> 
         some = pairs[are_plain != fits].ravel()
         alike = near.match_pictures(small.ravel(), some, fits, enough, thresholds.NEAR_PATCH_LEVELS)
         found[are_plain != fits] = np.frombuffer(alike, bool)
-    are_blank: NDArray[np.bool_] = ~small.any(axis=(1, 2))[pairs].any(axis=1)
-    return found | are_blank
+    found[~small.any(axis=(1, 2))[pairs].any(axis=1)] = True  # Both are blank.
+    return found
 
 
 def _hashes(small: Thumbnails) -> tuple[Hashes, Hashes]:

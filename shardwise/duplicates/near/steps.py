@@ -12,6 +12,7 @@ from shardwise.duplicates.near.parts import Hashes, mixed
 from shardwise.duplicates.near.plan import NearPlan
 from shardwise.records.decoder import DecodedRecords
 from shardwise.scanner import near
+from shardwise.state.occurrences import is_first
 
 Piece = tuple[int, bytes]  # A bucket, and some of what goes there.
 
@@ -91,7 +92,7 @@ def _by_bucket(hashes: Hashes, plan: NearPlan) -> Iterator[tuple[int, NDArray[np
 def _distinct(pairs: Hashes) -> Hashes:
     """In the order of their second records, and then of their first."""
     pairs = pairs[np.lexsort(pairs.T)]
-    return pairs[np.append(True, (pairs[1:] != pairs[:-1]).any(axis=1))[: len(pairs)]]
+    return pairs[is_first(*pairs.T)]
 
 
 def _schema(plan: NearPlan) -> pa.Schema:

@@ -20,7 +20,7 @@ def template_of(words: Words, size: int) -> Hashes:
     counts = np.bincount(held, minlength=len(phrases))
     is_common = (counts >= max(thresholds.TEMPLATE_TEXTS, thresholds.TEMPLATE_SHARE * texts)) & (phrases != 0)
     if not is_common.any():
-        return phrases[is_common]
+        return np.zeros(0, np.uint64)
 
     is_own = ~covered(is_common[numbers], size)
     is_inside = is_own[1:] & is_own[:-1] & (rows[1:] == rows[:-1])

@@ -72,9 +72,7 @@ class WordsPart:
 
     feature: FeatureId
     are_numbers: bool = False
-    shingle: int = (
-        2  # Words that are hashed together. More, where they are as few as a protein's letters.
-    )
+    shingle: int = 2  # Words that are hashed together. More, where they are as few as a protein's letters.
     min_words: int = thresholds.NEAR_EDITED_WORDS  # With fewer of its own, a text may differ only in case and spacing.
     template: Hashes = field(default_factory=lambda: np.zeros(0, np.uint64))  # Its phrases, in ascending order.
     max_distance: int = thresholds.NEAR_TEXT_BITS
