@@ -51,7 +51,7 @@ def masked_schema(schema: schema_pb2.Schema) -> schema_pb2.Schema:
 
 def has_personal_data(schema: schema_pb2.Schema) -> bool:
     """Whether a name is personal, or a string domain lists personal data or a stand-in."""
-    return without_personal_data(schema) != schema
+    return bool(without_personal_data(schema) != schema)
 
 
 def without_personal_data(schema: schema_pb2.Schema) -> schema_pb2.Schema:
