@@ -62,7 +62,8 @@ def once_a_row(rows: NDArray[Any], values: NDArray[Any]) -> NDArray[np.intp] | s
     if (rows[1:] > rows[:-1]).all():
         return slice(None)
     order = np.lexsort((values, rows))
-    return order[np.append(True, (np.diff(rows[order]) != 0) | (values[order][1:] != values[order][:-1]))]
+    rows, values = rows[order], values[order]
+    return np.asarray(order[np.append(True, (rows[1:] != rows[:-1]) | (values[1:] != values[:-1]))])
 
 
 def _hashed(data: NDArray[np.uint8], offsets: Integers) -> Hashes:

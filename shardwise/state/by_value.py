@@ -57,7 +57,7 @@ class ValueCounts:
         return ValueCounts(
             {column.feature: ClassCounts.of(column, is_hot) for column, is_hot in labels if column},
             {each.feature: GroupSample.of(batch, each) for each in plan.groups},
-            {(each.label.feature, feature): joint for each in plan.targets for feature, joint in each.count(masked)},
+            {(each.label.feature, feature): joint for each in plan.targets for feature, joint in each.joints(masked)},
             dates,
             batch.shard.path,
         )

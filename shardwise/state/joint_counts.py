@@ -12,7 +12,7 @@ from shardwise.records.columns import Column, Columns, FeatureId
 from shardwise.records.positions import value_rows
 from shardwise.records.values import EMPTY_STRING, hash_numbers, hashed_values
 from shardwise.state.class_counts import ClassFeature
-from shardwise.state.key_counts import KeyCounts
+from shardwise.state.key_counts import KeyCounts, run_starts
 
 Reading = Literal["number", "category", "presence"]
 Codes = NDArray[np.uint64]  # Of 32 bits. For a feature, 0 means that a record has no value.
@@ -22,6 +22,7 @@ PRESENCE = 32  # The coarseness at which only a value's presence is left.
 
 _HALF, _LOW = np.uint64(32), np.uint64(2**32 - 1)
 _COARSENESS = (0, 4, 8, 10, 12, 14, 16, 18, 20)  # Low bits that a float32 gives up, in turn, until the cells fit.
+_TEXT = 1 << _COARSENESS[-1]  # The code of a string among numbers. It is below them all, and never becomes 0.
 _UNTHINNED = 2048  # Records at the start of each shard.
 _THINNING = 32
 
@@ -36,14 +37,18 @@ class Predictor(NamedTuple):
         if not (column := records.column(self.feature)):
             return codes
         if self.reading == "category":
-            rows, hashes = hashed_values(column)
-            codes[rows[::-1]] = np.where(hashes == EMPTY_STRING, np.uint64(0), hashes >> _HALF | np.uint64(1))[::-1]
+            holders, hashes = hashed_values(column)
+            firsts = run_starts(holders)
+            codes[holders[firsts]] = np.where(hashes == EMPTY_STRING, np.uint64(0), hashes >> _HALF | np.uint64(1))[
+                firsts
+            ]
             return codes
         if len(column.data_offsets) > 1:
-            codes[value_rows(column, "bytes")[np.diff(column.data_offsets) > 0]] = 1
+            codes[value_rows(column, "bytes")[np.diff(column.data_offsets) > 0]] = _TEXT
         rows, numbers = numbers_of(column)
         bits = (numbers + np.float32(0)).view(np.uint32)  # The sum makes -0 into 0.
-        codes[rows[::-1]] = np.where(numbers < 0, ~bits, bits | np.uint32(2**31))[::-1]
+        firsts = run_starts(rows)
+        codes[rows[firsts]] = np.where(numbers < 0, ~bits, bits | np.uint32(2**31))[firsts]
         return codes if self.reading == "number" else np.minimum(codes, np.uint64(1))
 
 
@@ -75,14 +80,14 @@ class Target(NamedTuple):
         is_single = (np.bincount(rows)[rows] == 1) & (hashes != EMPTY_STRING)
         return rows[is_single], hashes[is_single] >> _HALF
 
-    def count(self, batch: Batch) -> Iterator[tuple[FeatureId, "JointCounts"]]:
+    def joints(self, batch: Batch) -> Iterator[tuple[FeatureId, "JointCounts"]]:
         rows, classes = self.classes(batch)
         weights = np.ones(len(rows), np.int64)
         if self.usual is not None:
-            indexes = batch.frames["index"][rows]
+            indexes = batch.frames["index"][rows].astype(np.int64)
             is_thinned = (classes == np.uint64(self.usual)) & (indexes >= _UNTHINNED)
             weights[is_thinned] = _THINNING * (hash_numbers(indexes[is_thinned]) % np.uint64(_THINNING) == 0)
-            rows, classes, weights = (each[weights > 0] for each in (rows, classes, weights))
+            rows, classes, weights = rows[weights > 0], classes[weights > 0], weights[weights > 0]
         for predictor in self.predictors:
             cells = KeyCounts.of(classes << _HALF | predictor.codes(batch)[rows], weights)
             yield predictor.feature, JointCounts(cells, predictor.reading == "number").fitted()

@@ -34,8 +34,9 @@ def suspects(target: Target, sample: Sample, roles: Mapping[FeatureId, Role]) ->
     that, every feature may.
     """
     rows, classes = target.classes(sample)
-    if not len(rows):
-        return target
+    label = sample.column(target.label.feature)
+    if not label or len(rows) <= thresholds.MAJORITY * np.count_nonzero(label.lengths):
+        return target  # Most records have several classes.
     found = KeyCounts.of(classes)
     usual = found.keys[found.counts.argmax()]
     order = np.argsort(hash_numbers(rows))  # Ties must not keep the order of sorted data.
@@ -58,7 +59,11 @@ def suspects(target: Target, sample: Sample, roles: Mapping[FeatureId, Role]) ->
                 continue  # Too few records have it.
             is_scalar = not feature.is_list and column.lengths.max() <= 1
             predictor = Predictor(feature, _READINGS.get(role, "presence") if is_scalar else "presence")
-            if predictor.reading == "presence" and not is_blind and _is_complete(column, len(sample)):
+            if (
+                predictor.reading == "presence"
+                and (not is_blind or len(found) > 2)
+                and _is_complete(column, len(sample))
+            ):
                 continue
             codes = predictor.codes(sample)[rows]
             if not (is_blind or codes.min() < codes.max()):
