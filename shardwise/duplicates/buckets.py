@@ -28,7 +28,7 @@ def identity_buckets(
         rows["low"] = identity.hashes(batch, seed=1).inputs[found.is_compared]
     else:
         rows = whole_records(batch)
-        rows["is_telling"] = batch.chunk.frames["length"] >= thresholds.TELLING_MESSAGE_BYTES
+        rows["is_telling"] = batch.chunk.frames["length"].astype(np.int64) >= thresholds.TELLING_MESSAGE_BYTES
     return buckets_of(rows, splits.index(batch.shard.split), buckets)
 
 

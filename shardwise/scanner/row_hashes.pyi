@@ -1,4 +1,5 @@
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,5 +18,5 @@ ROW: np.dtype[np.void]
 
 def hash_rows(
     table: Table, uses: Iterable[tuple[bytes, bool, int]], default: int, seed: int = 0, enough_detail: int = 0
-) -> NDArray[np.void]:
+) -> NDArray[Any]:
     """A ROW for each row; see row_hashes.h. `uses` has a name, whether it is a feature list's, and its use."""

@@ -28,7 +28,7 @@ OCCURRENCE = np.dtype(
         ("is_near", "?"),  # Whether `high` was replaced by that of a record that is nearly the same.
     ]
 )
-Occurrences = NDArray[np.void]
+Occurrences = NDArray[Any]  # Of OCCURRENCE. NumPy cannot type its fields.
 Indexes = NDArray[np.intp]
 
 MAX_HASH = 2**64 - 1
@@ -70,7 +70,8 @@ def part_by_company(rows: Occurrences) -> tuple[Indexes, Indexes]:
 
 def in_order(rows: Occurrences) -> Occurrences:
     """By hash, and then by split and place."""
-    return rows.take(np.lexsort([rows[name] for name in ("index", "source", "split", "low", "high")]))
+    order: Indexes = np.lexsort([rows[name] for name in ("index", "source", "split", "low", "high")])
+    return rows.take(order)
 
 
 def first_in_group(is_marked: NDArray[np.bool_], groups: Indexes) -> Indexes:

@@ -37,7 +37,7 @@ class Sample:
         self._table = native.Table(_MAX_NAMES)
         self._original: Sample | None = None
         pool = ThreadPoolExecutor(8, thread_name_prefix="sample")
-        self.size = 0  # The bytes that the records take in their files, or a little more.
+        self.size = 0  # About the bytes that the records take in their files.
         seen = set()  # A copy of a shard would make its rare values look common.
         try:
             for chunk in pool.map(lambda shard: _start_of(shard, limits, _RECORDS // len(chosen)), chosen):
@@ -80,7 +80,7 @@ class Sample:
 
 
 def _stored_size(chunk: Chunk) -> int:
-    """Of its records. A decompressor reads ahead, so this errs on the high side."""
+    """Of its records, if they compress as the rest of the chunk does."""
     size = int(chunk.frames["length"].sum()) + native.FRAMING_SIZE * len(chunk.frames)
     return math.ceil(size * min(chunk.stored_size / len(chunk.window), 1)) or size
 

@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,7 +36,8 @@ _STEPS = frozenset(["t", "step", "tick", "period", "day", "week", "hour", "frame
 def plan_identity(sample: Sample, config: Config, input_size: int = 0) -> Identity:
     """`input_size` is in bytes. It lets each shard of a large dataset keep fewer hashes."""
     sample = sample.original
-    roles = sampled_roles(sample, config) | {FeatureId(name): "label" for name in config.label}
+    given: dict[FeatureId, Role] = {FeatureId(name): "label" for name in config.label}
+    roles = sampled_roles(sample, config) | given
     identity = _Planner(sample, config, roles).identity()
     if keys := tuple(map(FeatureId, dict.fromkeys(config.duplicates.keys))):
         identity = Identity(identity.labels, identity.left_out, keys=keys, inputs=keys)
@@ -64,7 +66,7 @@ class _Planner:
             if roles[main[0]] == "media" and "group" not in roles.values():
                 ids |= {each for each in guessed if roles[each] == "time"}
             else:
-                ids -= set(filter(self._is_step, ids))
+                ids -= {each for each in ids if self._is_step(each)}
         else:
             ids -= self._needed(ids, inputs)
         left_out |= ids
@@ -94,7 +96,7 @@ class _Planner:
         acts = any(not _ACTS.isdisjoint(words_of(each.name)) for each in self._roles)
         return acts and any(is_of_episodes(each) and self._scalar(each) for each in self._roles)
 
-    def _hashes(self, features: Iterable[FeatureId], use: int = row_hashes.INPUTS) -> NDArray[np.void]:
+    def _hashes(self, features: Iterable[FeatureId], use: int = row_hashes.INPUTS) -> NDArray[Any]:
         uses = [(each.wire_name, each.is_list, use) for each in features]
         return row_hashes.hash_rows(self._sample.table, uses, row_hashes.NONE, 0, thresholds.TELLING_DETAIL)
 

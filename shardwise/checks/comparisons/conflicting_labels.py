@@ -41,7 +41,9 @@ class ConflictingLabels(RepeatCheck):
         }
         labels = listed([str(each) for each in identity.labels if each in self.whole.features])
         amount = self.amount(judged.found, total)
-        what = f"{amount[0].upper()}{amount[1:]} have the inputs of another record, but not its {labels}."
+        what = (
+            f"{amount[0].upper()}{amount[1:]} have the same inputs as another record, but differ from it in {labels}."
+        )
         yield self.report(what, judged, by_split, self._fix(judged.found, by_split), by_split)
 
     def is_beyond_chance(self, plain: Repeats, splits: tuple[str, str]) -> bool:

@@ -42,7 +42,8 @@ class Matching:
         if self.kind != "repeat":
             return rows
         first = self.originals.take(self.hashes[batch.shard.split].searchsorted(hashes))
-        return rows[(first["source"] != batch.shard.number) | (first["index"] != batch.frames["index"][rows])]
+        is_later = (first["source"] != batch.shard.number) | (first["index"] != batch.frames["index"][rows])
+        return np.compress(is_later, rows)
 
     def members(self, batch: Batch) -> tuple[NDArray[np.intp], Hashes]:
         """The rows at fault and their partners, each with the hash that it shares with them."""
