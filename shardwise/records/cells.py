@@ -91,14 +91,14 @@ class CellCounts:
 
     def add(self, cells: pa.Array, records: NDArray[np.int64]) -> None:
         """`records` has the index of each cell's record."""
-        if not self.forms and len(cells) > _FIRST_CELLS:  # Most columns of text show it at once.
+        if not self.forms and len(cells) - cells.null_count > _FIRST_CELLS:  # Most columns of text show it at once.
             self.add(cells[:_FIRST_CELLS], records)
             cells, records = cells[_FIRST_CELLS:], records[_FIRST_CELLS:]
         if not self.is_plainly_text:
             is_plain = _is_plain_number(cells, may_have_point=bool(self.forms[Form.DECIMAL]))
             self.forms += Counter({Form.DECIMAL if self.forms[Form.DECIMAL] else Form.INTEGER: count_true(is_plain)})
-            places = pc.indices_nonzero(pc.invert(is_plain)).to_numpy()
-            self._match(pc.ascii_trim_whitespace(cells.take(places)), records[places])
+            if len(places := pc.indices_nonzero(pc.invert(is_plain)).to_numpy()):
+                self._match(pc.ascii_trim_whitespace(cells.take(places)), records[places])
 
     def _match(self, rest: pa.Array, records: NDArray[np.int64]) -> None:
         likely = [Form.DECIMAL] if self.forms[Form.DECIMAL] else []  # Whole numbers then no longer matter.

@@ -60,6 +60,8 @@ def read_header(shard: Shard) -> CsvHeader:
     for name, times in Counter(filter(None, header.names)).items():
         if times > 1:
             raise UnreadableTable(f"its header has the name {printable(name)} {times} times. Rename all but one")
+    if len(header.names) > 1 and b'\\"' not in head and not _are_values(header.names):
+        return header  # The rows have nothing to add.
     with _connected_to_lines(shard, lines) as connection:
         if len(header.names) == 1 and _sniffed(connection, "SkipRows > 0 AND len(Columns) > 1") == (True,):
             raise UnreadableTable(f"its first line has fewer cells than the rows below. {_ABOVE_HEADER}")

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from shardwise.inputs import Shard
 from shardwise.inputs.table_file import BadRows, FieldPath
-from shardwise.records.duckdb_files import connected_to
+from shardwise.records.duckdb_files import VECTOR_SIZE, connected_to
 from shardwise.records.tally import MAX_LOCATIONS
 from shardwise.records.text_file import HEAD_SIZE, BadRow, TextFile, UnreadableTable, bad_rows, start_of
 
@@ -51,11 +51,11 @@ class JsonBlock:
         return found
 
     def values(self, fields: Mapping[FieldPath, str], size: int) -> Iterator[pa.StructArray]:
-        """These fields, as these types, in parts whose cells take about `size` bytes."""
+        """These fields, as these types, in parts whose cells take about `size` bytes, if the rows allow."""
         if not fields:
             yield pa.array([{}] * self.size, pa.struct([]))
             return
-        structure, rows = json.dumps(_structure(fields.items())), size // (24 * len(fields)) + 1
+        structure, rows = json.dumps(_structure(fields.items())), max(size // (24 * len(fields)), VECTOR_SIZE)
         for start in range(0, self.size, rows):
             _register(self._connection, self._lines.slice(start, rows))
             result = self._connection.execute("SELECT json_transform(line, ?) FROM lines", [structure])

@@ -27,7 +27,8 @@ class TableRows(NamedTuple):
 
 def resized(batches: Iterable[pa.RecordBatch], size: int) -> Iterator[pa.RecordBatch]:
     """The same rows, in batches that make about `size` bytes of records."""
-    waiting, load = [], 0
+    waiting: list[pa.RecordBatch] = []
+    load = 0
     for batch in batches:
         weight = batch.get_total_buffer_size() + 16 * batch.num_columns * len(batch)
         if waiting and load + weight > size:

@@ -159,7 +159,7 @@ def _to_compare(each: TableFeature, rules: TableRules) -> Iterator[TableFeature]
     yield TableFeature(each.feature, "bytes", changed, ones, ones, pa.array(texts, pa.large_binary()))
 
 
-def _sources(features: list[TableFeature]) -> dict[FeatureId, Kind, SourceValues]:
+def _sources(features: list[TableFeature]) -> dict[FeatureId, SourceValues]:
     return {each.feature: each.source for each in features if each.source}
 
 

@@ -98,7 +98,8 @@ def _cells(
 ) -> Iterator[tuple[FieldPath, pa.Array, NDArray[np.int64]]]:
     if pa.types.is_struct(array.type):
         for key, child in zip(array.type, array.flatten(), strict=True):
-            yield from _cells(child, (*path, key.name), records)
+            if child.null_count < len(child):
+                yield from _cells(child, (*path, key.name), records)
     elif pa.types.is_nested(array.type):
         sizes = pc.list_value_length(array).fill_null(0).to_numpy()
         yield from _cells(array.flatten(), (*path, None), np.repeat(records, sizes))

@@ -28,6 +28,7 @@ class TableEncoder {
 
   void add(const TableColumn& column) {
     columns_.push_back(column);
+    if (are_short_.emplace_back(is_short(column))) return add_short(column);
     for_each_entry(column, [&](int64_t row, const int64_t*, size_t, size_t, size_t cells) {
       maps_.at(2 * row + column.is_list) += field_size(field_size(column.name.size()) + field_size(cells));
     });
@@ -49,7 +50,7 @@ class TableEncoder {
       next[map] = at;
       at += maps_[map] + (map % 2 ? kFramingBytes - kHeaderBytes : 0);
     }
-    for (const TableColumn& column : columns_) write_column(column, next);
+    for (size_t i = 0; i < columns_.size(); ++i) (are_short_[i] ? write_short : write_column)(columns_[i], next);
     for (size_t row = 0; 2 * row < maps_.size(); ++row) {
       const uint64_t length = payload_size(row);
       std::memcpy(out, &length, sizeof length);
@@ -76,6 +77,47 @@ class TableEncoder {
       cell = field_size(list);
     }
   };
+
+  // Most columns have one small value in each row. Then every heading is two bytes, and an entry has five.
+  static constexpr size_t kShortHeadings = 10, kMaxShort = 127 - kShortHeadings;
+
+  static bool is_short(const TableColumn& column) {
+    bool all = !column.is_list && column.name.size() + 10 <= kMaxShort;
+    for (size_t i = 0; all && i < column.rows; ++i) {
+      all = column.steps[i] == 1 && column.lengths[i] == 1 && column.name.size() + value_size(column, i) <= kMaxShort;
+    }
+    return all;
+  }
+
+  static size_t value_size(const TableColumn& column, size_t i) {
+    if (column.kind == kBytes) return column.byte_offsets[i + 1] - column.byte_offsets[i];
+    return column.kind == kFloat ? 4 : varint_size(load<uint64_t>(column.values + 8 * i));
+  }
+
+  void add_short(const TableColumn column) {
+    const size_t fixed = kShortHeadings + column.name.size();
+    for (size_t i = 0; i < column.rows; ++i) maps_.at(2 * column.row[i]) += fixed + value_size(column, i);
+  }
+
+  static void write_short(const TableColumn& given, std::vector<uint8_t*>& places) {
+    const TableColumn column = given;  // The compiler must assume that a write of bytes changes anything but a local.
+    uint8_t** const next = places.data();
+    const size_t named = column.name.size(), fixed = kShortHeadings + named;
+    uint8_t start[128];
+    uint8_t* const cell = copy(heading(heading(start, 1, 0), 1, named), column.name.data(), named);
+    heading(heading(heading(cell, 2, 0), column.kind, 0), 1, 0);
+    for (size_t i = 0; i < column.rows; ++i) {
+      if (i + 8 < column.rows) __builtin_prefetch(next[2 * column.row[i + 8]] + 16, 1);
+      const size_t size = value_size(column, i);
+      uint8_t* const entry = next[2 * column.row[i]];
+      uint8_t* const at = copy(entry, start, fixed);
+      entry[1] = fixed + size - 2, at[-5] = size + 4, at[-3] = size + 2, at[-1] = size;
+      if (column.kind == kInt64) varint(at, load<uint64_t>(column.values + 8 * i));
+      if (column.kind == kFloat) copy(at, column.values + 4 * i, 4);
+      if (column.kind == kBytes) copy(at, column.values + column.byte_offsets[i], size);
+      next[2 * column.row[i]] = at + size;
+    }
+  }
 
   // Calls `visit` with a row, its cells' lengths, their number, the index of its first value, and their encoded size.
   template <typename Visit>
@@ -138,7 +180,13 @@ class TableEncoder {
   }
 
   static uint8_t* copy(uint8_t* at, const void* from, size_t size) {
-    if (size) std::memcpy(at, from, size);
+    const auto* bytes = static_cast<const uint8_t*>(from);
+    if (size >= 8 && size <= 16) {  // Two moves, where a call would cost more than the copying.
+      std::memcpy(at, bytes, 8);
+      std::memcpy(at + size - 8, bytes + size - 8, 8);
+    } else if (size) {
+      std::memcpy(at, bytes, size);
+    }
     return at + size;
   }
 
@@ -149,6 +197,7 @@ class TableEncoder {
 
   std::vector<size_t> maps_;  // The encoded size of each row's features, and of its feature lists.
   std::vector<TableColumn> columns_;
+  std::vector<uint8_t> are_short_;
 };
 
 }  // namespace shardwise

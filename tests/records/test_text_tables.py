@@ -15,6 +15,7 @@ from shardwise.records import text_survey
 from shardwise.records.source import read_chunks
 from shardwise.summary.tables import find_records, with_table_schema
 from tests.support.records import example, write_shard
+from tests.support.rewrites import decoded
 from tests.support.running import findings, names
 from tests.support.tables import read
 
@@ -191,3 +192,11 @@ def test_with_state_only_new_files_are_surveyed(tmp_path, monkeypatch):
     monkeypatch.setattr(text_survey, "survey", lambda shard: surveyed.append(shard.path) or survey(shard))
     assert [listed(str(tmp_path / "state")) for _ in range(2)] == [expected] * 2
     assert names(surveyed) == ["2.jsonl"]
+
+
+def test_names_and_values_of_every_size_are_encoded_as_protobuf_would(tmp_path):
+    row = {"k" * size: [-1, 0.5, "v" * (116 - size), "v" * 9][size % 4] for size in range(1, 116)}
+    row |= {f"{size:03}": "v" * size for size in [*range(20), *range(108, 132), 20_000]}
+    [shard] = find_records(put(tmp_path / "t.jsonl", json.dumps(row)), Config(), "written").shards
+    [payload] = map(bytes, next(read_chunks(shard, Config().limits)).records.payloads())
+    assert (decoded(payload), len(payload)) == (decoded(example(row)), len(example(row)))
