@@ -4,6 +4,8 @@ Each function imports what it uses, since commands such as `head` run without Be
 """
 
 import json
+import logging
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +16,35 @@ from shardwise.errors import ShardwiseError
 
 _lock = threading.Lock()
 _jobs_on_loopback = 0  # They may run in several threads.
+
+# Beam imports these if it can, for its connectors and runners, and does without them if they are not installed.
+_EXTRAS = {"apache_beam.io.aws", "apache_beam.io.azure", "apache_beam.io.gcp", "apitools", "bson", "dill", "hdfs"}
+_EXTRAS |= {"google.api_core", "google.auth", "google.cloud"}
+
+
+def import_core_only() -> None:
+    """Import Beam as if none of its extras were installed, in a third of the time. Does nothing once it is imported.
+
+    That suits only a process that runs one local job. It also goes without pandas, which pyarrow too would import.
+    """
+    if "apache_beam" in sys.modules:
+        return
+    extras = _NotInstalled(_EXTRAS)
+    sys.meta_path[:0] = [extras, _NotInstalled({"pandas"})]
+    logging.getLogger("apache_beam.io.mongodbio").disabled = True  # It would warn that bson is missing.
+    try:
+        import apache_beam  # noqa: F401
+    finally:
+        sys.meta_path.remove(extras)
+
+
+class _NotInstalled:
+    def __init__(self, modules: set[str]) -> None:
+        self._modules = modules
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        if name in self._modules:
+            raise ModuleNotFoundError(f"No module named {name!r}", name=name)
 
 
 def file_system_options() -> Any:

@@ -20,6 +20,7 @@ from shardwise.pipelines.cli.query import query
 from shardwise.pipelines.cli.repeats import refuse_repeats
 from shardwise.pipelines.cli.rewrite import convert, normalize, reshard
 from shardwise.pipelines.cli.spec import spec
+from shardwise.pipelines.cli.starting import OWNS_PROCESS
 from shardwise.pipelines.cli.streams import set_up_streams
 from shardwise.wording import printable
 
@@ -38,7 +39,7 @@ def shardwise() -> None:
     """
 
 
-def run(arguments: Sequence[str]) -> int:
+def run(arguments: Sequence[str], owns_process: bool = False) -> int:
     """Run a command line, and return its exit status. What follows `--` is for Beam."""
     own = list(arguments)
     beam_args: list[str] = []
@@ -48,6 +49,7 @@ def run(arguments: Sequence[str]) -> int:
         if command := shardwise.commands.get(next(iter(own), "")):
             refuse_repeats(command, own[1:])
         with shardwise.make_context("shardwise", own, obj=beam_args) as context:
+            context.meta[OWNS_PROCESS] = owns_process
             status = shardwise.invoke(context)
         sys.stdout.flush()
         return int(status or 0)
@@ -71,6 +73,6 @@ def main() -> NoReturn:
     # Profiles are millions of small tuples with no cycles, which the default thresholds rescan again and again.
     gc.set_threshold(200_000, 50, 100)
     set_up_streams()
-    status = run(sys.argv[1:])
+    status = run(sys.argv[1:], owns_process=True)
     # An orderly exit would wait for worker threads after an interrupt, and spend a second unloading TensorFlow.
     os._exit(status)

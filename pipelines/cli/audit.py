@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from shardwise.pipelines.cli.options import check_options, configure, pipeline_options, variable_length_option
+from shardwise.pipelines.cli.starting import prepare_beam
 
 
 @click.command(short_help="Check every shard; write a schema, statistics and a report.")
@@ -50,6 +51,7 @@ def audit(**flags: Any) -> int:
     from shardwise.pipelines.cli.console import progress_bar, results
 
     config, inputs = configure(flags)
+    prepare_beam(config)
     with progress_bar("Reading") as on_progress:
         report = pipelines.audit(inputs, str(config.out), config, on_progress=on_progress)
     if report is None:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from shardwise.pipelines.cli.options import configure, runner_options, setting_options
+from shardwise.pipelines.cli.starting import prepare_beam
 from shardwise.wording import counted, listed, printable
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ def diff(old: str, new: str, **flags: Any) -> int:
     from shardwise.pipelines.cli.console import progress_bar, show
 
     config, _ = configure(flags | {"inputs": (old, new)})
+    prepare_beam(config)
     with progress_bar("Comparing") as on_progress:
         found = pipelines.diff(old, new, config, on_progress=on_progress)
     show("".join(f"{printable(line)}\n" for line in _lines(found)))

@@ -12,6 +12,7 @@ from shardwise.pipelines.cli.options import (
     stacked,
     variable_length_option,
 )
+from shardwise.pipelines.cli.starting import prepare_beam
 
 
 def _option(flag: str, text: str, **settings: Any) -> Any:
@@ -115,6 +116,7 @@ def _run(job: str, flags: dict[str, Any]) -> int:
     if any(flags[name] for name in sizes):
         flags |= {name: flags[name] or ... for name in sizes}
     config, inputs = configure(flags)
+    prepare_beam(config)
     with progress_bar("Rewriting") as on_progress:
         manifest = getattr(pipelines, job)(inputs, str(config.out), config, on_progress=on_progress)
     if manifest is None:
