@@ -18,6 +18,7 @@ from shardwise.withholding import Withheld
 from shardwise.wording import counted, label, listed
 
 _MAX_SHOWN = 10
+_SHOWN_OF_MANY = 3
 _MAX_SPLITS = 4
 
 
@@ -116,7 +117,8 @@ class MissingClass(Check[None, None]):
         if Withheld.of(self.context.config).hides(*table.features):
             return ""
         places = np.flatnonzero(chosen)
-        commonest = places[np.argsort(-table.counts[places].sum(axis=1), kind="stable")[:_MAX_SHOWN]]
+        commonest = places[np.argsort(-table.counts[places].sum(axis=1), kind="stable")]
+        commonest = commonest if len(places) <= _MAX_SHOWN else commonest[:_SHOWN_OF_MANY]
         classes = (table.classes[place] for place in sorted(commonest.tolist()))
         names = [f"{each} {label(table.names[each])}" if each in table.names else label(each) for each in classes]
         return f" ({listed(names, len(places), most=_MAX_SHOWN)})"
