@@ -73,7 +73,7 @@ def test_only_the_features_that_match_are_kept(tmp_path, data):
         (["--where", "id < 0"], "left out 400 of 400"),
         (["--where", "x > 0"], "cannot be evaluated on record 7"),
         (["--reject", "non-finit"], "Did you mean 'non-finite'?"),
-        (["--reject", "duplicate-records"], "--dedupe"),
+        (["--reject", "corrupt-record"], "--skip-damaged"),
         (["--reject", "rule-violation"], "there is no --rule"),
         (["--rule", "mine=idd > 0", "--reject", "mine"], "No record has idd"),
         (["--sample", "10"], "less than or equal to 1"),
