@@ -23,6 +23,7 @@ from tests.support.records import delimited, entry, example, framed, write_shard
 from tests.support.running import findings, names, profiles, read_report, shardwise
 
 RECORDS = [example(x=number) for number in range(20)]
+NO_REPEATS = {"duplicate-records": {"severity": "off"}}  # For tests that write RECORDS more than once.
 SIZE = len(framed(RECORDS[:1]))
 
 
@@ -77,7 +78,7 @@ def test_another_kind_of_file_named_like_a_shard(tmp_path, seems):
 
 
 def test_empty_shards_that_sort_first_change_nothing_else(tmp_path):
-    write_shards(tmp_path / "data", RECORDS, RECORDS)
+    write_shards(tmp_path / "data", RECORDS[:10], RECORDS[10:])
     shardwise("audit", tmp_path / "data", "--out", tmp_path / "before", "--no-statistics")
     for compression in ("gzip", "none", "zlib"):
         write_shard(tmp_path / f"data/a-{compression}", [], compression)
@@ -99,7 +100,7 @@ def test_a_payload_that_is_not_a_proto(tmp_path):
 def test_a_million_bad_records_are_one_finding(tmp_path):
     for name in "ab":
         (tmp_path / name).write_bytes(framed(RECORDS) + flipped(framed(RECORDS[:1]), 14) * 500_000)
-    [found] = findings(tmp_path)
+    [found] = findings(tmp_path, checks=NO_REPEATS)
     assert (found.code, found.count, names(found.shards)) == ("corrupt-record", 1_000_000, ["a", "b"])
     assert places(found) == [(record, record * SIZE) for record in range(20, 30)]
 
@@ -113,7 +114,8 @@ def test_a_dangling_link_is_unreadable(tmp_path):
 def test_mixed_compression_names_the_minority(tmp_path):
     write_shards(tmp_path, RECORDS, RECORDS, compression="gzip")
     write_shard(tmp_path / "odd", RECORDS)
-    assert [(found.code, names(found.shards)) for found in findings(tmp_path)] == [("mixed-compression", ["odd"])]
+    [found] = findings(tmp_path, checks=NO_REPEATS)
+    assert (found.code, names(found.shards)) == ("mixed-compression", ["odd"])
 
 
 def test_uneven_shards_are_judged_within_a_split(tmp_path):
