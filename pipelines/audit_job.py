@@ -40,6 +40,7 @@ from shardwise.transforms import (
 )
 from shardwise.transforms.incremental import IncrementalSteps
 from shardwise.transforms.night import night_parts
+from shardwise.transforms.profile import ProfileAndMerge
 from shardwise.transforms.statistics import CollectStatistics, FinishStatistics, MergeStatistics, PoolStatistics
 
 
@@ -161,9 +162,12 @@ def _build(
 ) -> None:
     state = IncrementalSteps(pipeline, reuse, config, folder.scratch) if reuse else None
     batches = state.read() if state else pipeline | ReadShards(listing, config=config)
-    profiled = batches | ProfileShards(config=config, scratch=folder.scratch, plan=plan)
-    shards = state.with_stored(profiled) if state else profiled
-    dataset = shards | MergeProfiles(config=config)
+    if state:
+        profiled = batches | ProfileShards(config=config, scratch=folder.scratch, plan=plan)
+        shards = state.with_stored(profiled)
+        dataset = shards | MergeProfiles(config=config)
+    else:
+        shards, dataset = batches | ProfileAndMerge(config=config, scratch=folder.scratch, plan=plan)
     statistics = duplicates = pieces = by_split = pooled = None
     if config.statistics.enabled and state and not config.statistics.stock_tfdv:
         pieces = state.collect(batches)

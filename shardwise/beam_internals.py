@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from types import ModuleType
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from shardwise.errors import ShardwiseError
 
@@ -45,6 +46,38 @@ class _NotInstalled:
     def find_spec(self, name: str, path: object = None, target: object = None) -> None:
         if name in self._modules:
             raise ModuleNotFoundError(f"No module named {name!r}", name=name)
+
+
+def skip_repeated_work() -> None:
+    """Saves a third of the time of a small local job. It changes Beam for the whole process, so call it once.
+
+    For every step, several times over, Beam inspects each method that its DoFn inherits, and parses its options.
+    """
+    from apache_beam.options.pipeline_options import PipelineOptions
+    from apache_beam.runners.portability.fn_api_runner import worker_handlers
+    from apache_beam.transforms import core
+
+    inspect_anew, view_anew = core.get_function_args_defaults, PipelineOptions.view_as
+    signatures: dict[object, tuple[list[str], list[Any]]] = {}
+    views: WeakKeyDictionary[object, dict[type, object]] = WeakKeyDictionary()
+
+    def signature(method: Any) -> tuple[list[Any], ...]:
+        function = getattr(method, "__func__", None)
+        if function is None or not function.__module__.startswith("apache_beam"):
+            return tuple(inspect_anew(method))
+        if function not in signatures:
+            signatures[function] = inspect_anew(method)
+        return tuple(map(list, signatures[function]))
+
+    def view_as(options: object, kind: type) -> object:
+        """A view shares its values with the options, so it never goes stale."""
+        if kind not in (known := views.setdefault(options, {})):
+            known[kind] = view_anew(options, kind)
+        return known[kind]
+
+    core.get_function_args_defaults, PipelineOptions.view_as = signature, view_as
+    # This cache would walk every object of a side input to weigh it, though no step reads one twice.
+    worker_handlers.STATE_CACHE_SIZE_MB = 0
 
 
 def file_system_options() -> Any:

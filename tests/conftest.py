@@ -11,10 +11,9 @@ gc.set_threshold(200_000, 50, 100)  # As the command line does.
 
 
 def pytest_collection_finish():
-    from tests.support.quick_beam import remember_signatures, remember_views
+    from shardwise.beam_internals import skip_repeated_work
 
-    remember_signatures()
-    remember_views()
+    skip_repeated_work()  # As the command line does.
     gc.freeze()  # TensorFlow's modules would be scanned at every full collection.
 
 

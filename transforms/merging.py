@@ -42,3 +42,18 @@ class Merge(beam.CombineFn):
     def extract_output(self, accumulator: tuple[list[Any], int]) -> Any:
         waiting, _ = accumulator
         return waiting[0] if len(waiting) == 1 else self._merge(waiting)
+
+
+class BundleMerger:
+    """For `Spill`: gives the merge of a bundle's elements, if it has any, so that they never reach the runner."""
+
+    def __init__(self, merge: Merge) -> None:
+        self._merge = merge
+        self._accumulator = merge.create_accumulator()
+
+    def add(self, element: Any) -> list[Any]:
+        self._accumulator = self._merge.add_input(self._accumulator, element)
+        return []
+
+    def close(self) -> list[Any]:
+        return self._merge.compact(self._accumulator)[0]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import apache_beam as beam
 
@@ -17,11 +17,13 @@ from shardwise.state.dataset import DatasetProfile
 from shardwise.state.plan import ProfilePlan
 from shardwise.state.shard import ShardProfile
 from shardwise.state.spooling import AnyProfile, ProfileSpiller, load_profile
-from shardwise.transforms.merging import Merge
+from shardwise.transforms.merging import BundleMerger, Merge
 from shardwise.transforms.side_inputs import Given, derived, given
 from shardwise.transforms.spilling import Spill
 
 _FEATURES_WAITING = 20_000
+
+_Profiles: TypeAlias = beam.PCollection[ShardProfile]
 
 
 class ProfileShards(beam.PTransform):
@@ -48,18 +50,42 @@ class ProfileShards(beam.PTransform):
         self._scratch = Execution.of(config, scratch).collection_scratch
 
     def expand(self, batches: beam.PCollection[Batch]) -> beam.PCollection[AnyProfile]:
+        return self._together(*self._profiles(batches))
+
+    def _profiles(self, batches: beam.PCollection[Batch]) -> tuple[_Profiles, _Profiles]:
+        """Those of the shards that are one batch, and those of the others."""
         profile = given(beam.FlatMap, _profile, derived("NumberRules", _with_rule_ids, self._plan))
         profiled = batches | "Profile" >> profile.with_outputs("parts", main="whole")
-        joined = (
-            profiled.parts
-            | "JoinParts" >> beam.CombinePerKey(Merge(partial(ShardProfile.merge, max_names=self._max_names), 8))
-            | beam.Values()
-            | "Settle" >> beam.Map(ShardProfile.settled)
-        )
-        whole = profiled.whole
+        join = Merge(partial(ShardProfile.merge, max_names=self._max_names), 8)
+        return profiled.whole, profiled.parts | "JoinParts" >> beam.CombinePerKey(join) | "Settle" >> beam.Map(_settled)
+
+    def _together(self, whole: _Profiles, joined: _Profiles) -> beam.PCollection[AnyProfile]:
         if self._scratch:
-            whole |= "Spool" >> beam.ParDo(Spill(partial(ProfileSpiller, self._scratch))).with_output_types(AnyProfile)
+            spool = beam.ParDo(Spill(partial(ProfileSpiller, self._scratch)))
+            whole |= "Spool" >> spool.with_output_types(AnyProfile)
         return (whole, joined) | beam.Flatten()
+
+
+class ProfileAndMerge(ProfileShards):
+    """Gives the outputs of both `ProfileShards` and `MergeProfiles`.
+
+    Small shards are merged in the step that profiles them. What only the merge needs then travels no further.
+    """
+
+    def expand(self, batches: beam.PCollection[Batch]) -> tuple[beam.PCollection, beam.PCollection]:
+        whole, joined = self._profiles(batches)
+        merge = beam.ParDo(Spill(partial(BundleMerger, _merge_of_datasets())))
+        parts = (
+            whole | "LiftWhole" >> beam.Map(_lift, self._max_names) | "MergeBundle" >> merge,
+            joined | "LiftJoined" >> beam.Map(_lift, self._max_names),
+        )
+        dataset = parts | "AllParts" >> beam.Flatten() | "Merge" >> merge_datasets()
+        trim = ShardProfile.without_identities
+        return self._together(whole | "TrimWhole" >> beam.Map(trim), joined | "TrimJoined" >> beam.Map(trim)), dataset
+
+
+def _settled(joined: tuple[int, ShardProfile]) -> ShardProfile:
+    return joined[1].settled()
 
 
 def _with_rule_ids(plan: ProfilePlan) -> tuple[ProfilePlan, frozenset[int]]:
@@ -93,7 +119,11 @@ def _lift(shard: AnyProfile, max_names: int) -> DatasetProfile:
 
 
 def merge_datasets() -> beam.PTransform:
-    return beam.CombineGlobally(Merge(DatasetProfile.merge, _FEATURES_WAITING, _weight))
+    return beam.CombineGlobally(_merge_of_datasets())
+
+
+def _merge_of_datasets() -> Merge:
+    return Merge(DatasetProfile.merge, _FEATURES_WAITING, _weight)
 
 
 def _weight(dataset: DatasetProfile) -> int:

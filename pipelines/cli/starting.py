@@ -13,11 +13,14 @@ OWNS_PROCESS = "shardwise.owns_process"  # A key of click's `meta`. False if the
 
 def prepare_beam(config: "Config") -> None:
     """Call it before the job is imported."""
-    from shardwise.beam_internals import import_core_only
+    from shardwise.beam_internals import import_core_only, skip_repeated_work
 
-    if click.get_current_context().meta[OWNS_PROCESS] and needs_core_only(config):
+    if not click.get_current_context().meta[OWNS_PROCESS] or config.runner != "direct":
+        return
+    if needs_core_only(config):
         import_core_only()
-        gc.freeze()  # What was imported stays, so no collection need look at it.
+    skip_repeated_work()
+    gc.freeze()  # What was imported stays, so no collection need look at it.
 
 
 def needs_core_only(config: "Config") -> bool:

@@ -90,6 +90,10 @@ class ShardProfile:
         faults = {fault: found for fault, found in self.faults.items() if fault not in _ONLY_FOR_EXAMPLES}
         return replace(self, profile=Profile(), faults=faults, histograms=PackedHistograms.merge([]))
 
+    def without_identities(self) -> "ShardProfile":
+        """Their sample is most of a profile's size, and only a split's is looked at."""
+        return replace(self, profile=replace(self.profile, identities=None))
+
     @property
     def records(self) -> int:
         """The Examples in the shard, or if it holds another message, those."""

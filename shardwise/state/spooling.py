@@ -1,7 +1,7 @@
-"""Keeps shards' profiles in scratch files, since the local runner holds several copies of a collection in memory."""
+"""Keeps shards' profiles out of the local runner's hands, which would pickle each at every step and hold the copies."""
 
 import pickle
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from shardwise.inputs import Shard
 from shardwise.records.compression import Compression
@@ -13,28 +13,29 @@ MAX_HELD = 8 << 20
 
 @dataclass(frozen=True)
 class SpooledProfile:
-    """A profile's public attributes, and where the rest of it is."""
+    """A profile's public attributes, and its pickle or where that is."""
 
     shard: Shard
     compression: Compression
     records: int
-    extent: SpilledRange
+    pickled: bytes | SpilledRange
 
 
 AnyProfile = ShardProfile | SpooledProfile
 
 
 class ProfileSpiller:
-    """Passes the first few profiles on as they are, and writes the others to a file under `scratch`."""
+    """Passes the pickles of the first few profiles on, and writes the others to a file under `scratch`."""
 
     def __init__(self, scratch: str) -> None:
         self._spool = Spool(scratch, _write)
         self._held = 0
 
     def add(self, profile: ShardProfile) -> list[AnyProfile]:
-        if self._held <= MAX_HELD:
-            self._held += len(pickle.dumps(profile))
-        return [profile] if self._held <= MAX_HELD else self._spool.add(profile)
+        pickled = pickle.dumps(profile)
+        held = SpooledProfile(profile.shard, profile.compression, profile.records, pickled)
+        self._held += len(pickled)
+        return [held] if self._held <= MAX_HELD else self._spool.add((held, pickled))
 
     def close(self) -> list[AnyProfile]:
         return self._spool.close()
@@ -44,10 +45,11 @@ def load_profile(profile: AnyProfile) -> ShardProfile:
     """Call it in the step that uses the profile, so that the runner never holds the result."""
     if isinstance(profile, ShardProfile):
         return profile
-    (packed,) = read_extents([profile.extent])
-    loaded: ShardProfile = pickle.loads(packed)
+    (pickled,) = [profile.pickled] if isinstance(profile.pickled, bytes) else read_extents([profile.pickled])
+    loaded: ShardProfile = pickle.loads(pickled)
     return loaded
 
 
-def _write(profile: ShardProfile, file: SpillFile) -> list[AnyProfile]:
-    return [SpooledProfile(profile.shard, profile.compression, profile.records, file.append(pickle.dumps(profile)))]
+def _write(item: tuple[SpooledProfile, bytes], file: SpillFile) -> list[AnyProfile]:
+    held, pickled = item
+    return [replace(held, pickled=file.append(pickled))]

@@ -1,14 +1,13 @@
 """Puts each record of a repeat, a leak or a conflict beside its partners, for `head --finding`."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from shardwise.checks.comparisons.matching import Matching
 from shardwise.records.batch import Batch
 from shardwise.records.chunks import Chunk
 from shardwise.records.frames import FRAMING_SIZE
-
 
 
 class Partners:
