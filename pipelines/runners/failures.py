@@ -6,7 +6,7 @@ from shardwise.errors import ShardwiseError
 
 # Beam ends a step's message with the step's name. Where it does not, a blank line or a Java stack follows.
 _END = r"(?= \[while running '|\n\s*\n(?:The above|During handling|\s+at )|\n\s+at |\s*\Z)"
-_REFUSAL = re.compile(rf"^shardwise\.errors\.ShardwiseError: (.*?){_END}", re.DOTALL | re.MULTILINE)
+_REFUSAL = re.compile(rf"^shardwise\.errors\.\w+: (.*?){_END}", re.DOTALL | re.MULTILINE)
 _FILE_ERROR = re.compile(r"^\w+Error: \[Errno \d+\] (.+): '(.+?)'(?: \[while running '.*)?$", re.MULTILINE)
 
 

@@ -13,7 +13,7 @@ class File(NamedTuple):
 
 
 class Backend(Protocol):
-    """Paths are literal, never patterns. Failures are OSErrors."""
+    """Paths are literal, never patterns. Failures are OSErrors, or a StoreOutage."""
 
     def stat(self, path: str) -> File | None:
         """The file at this path, or None if there is none or it is a folder."""

@@ -11,6 +11,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, ValidationError
 
 from shardwise import storage
+from shardwise.errors import StoreOutage
 
 JOURNAL = ".shardwise/journal.json"
 
@@ -83,7 +84,7 @@ def replace_files(
         _close(folder, journal)
     except BaseException as error:
         confirm()
-        if not recover(folder) or not isinstance(error, OSError):
+        if not recover(folder) or not isinstance(error, OSError | StoreOutage):
             raise
 
 

@@ -20,6 +20,7 @@ from typing import Literal, NamedTuple
 from pydantic import BaseModel, ValidationError
 
 from shardwise import storage
+from shardwise.errors import StoreOutage
 from shardwise.storage import File
 
 RENEWAL_SECONDS = 10.0
@@ -100,7 +101,7 @@ class Lock:
 
     def release(self) -> None:
         self.leave()
-        with suppress(OSError):  # A lock that stays behind is seen to be dead.
+        with suppress(OSError, StoreOutage):  # A lock that stays behind is seen to be dead.
             self._files.delete([self.path])
 
     def _write(self) -> None:
@@ -109,7 +110,7 @@ class Lock:
 
     def _renew(self) -> None:
         while not self._is_over.wait(RENEWAL_SECONDS):
-            with suppress(OSError):
+            with suppress(OSError, StoreOutage):
                 if self._files.stat(self.path):
                     self._write()
 

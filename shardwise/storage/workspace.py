@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 from shardwise import storage
-from shardwise.errors import ShardwiseError
+from shardwise.errors import ShardwiseError, StoreOutage
 from shardwise.storage import journal
 from shardwise.storage.locks import Holder, Lock, Rival
 
@@ -49,7 +49,7 @@ class Workspace:
                 self.clear_scratch()
             yield
         finally:
-            if has_job_running():
+            if has_job_running() or self._is_cut_off():
                 lock.leave()
             else:
                 self._release(lock, is_taken)
@@ -69,7 +69,7 @@ class Workspace:
 
     def finish(self) -> None:
         """For a job's last step, once its output is whole. Leftovers do not fail it: the next run clears them."""
-        with suppress(OSError):
+        with suppress(OSError, StoreOutage):
             self.clear_scratch()
             holder = Holder.read(f"{self.scratch}/{_RUN_LOCK}")
             if holder and holder.is_detached:
@@ -90,11 +90,21 @@ class Workspace:
             ]
         )
 
+    def _is_cut_off(self) -> bool:
+        """Clearing up is then left to the next run, since each of its requests would be slow to fail."""
+        try:
+            with suppress(OSError):
+                storage.at(self.path).stat(f"{self.scratch}/{_RUN_LOCK}")
+        except StoreOutage:
+            return True
+        return False
+
     def _release(self, lock: Lock, is_taken: bool) -> None:
         try:
             # After an interrupt this waits for a commit that a worker has begun. One that begins later finds no drafts.
             if is_taken:
-                with suppress(OSError), self.committing():  # What went wrong first is what the user should hear of.
+                # What went wrong first is what the user should hear of.
+                with suppress(OSError, StoreOutage), self.committing():
                     self.clear_scratch()
         finally:
             lock.release()
@@ -103,7 +113,7 @@ class Workspace:
     def _prune(self) -> None:
         """Not while another run has files there, since it may have just made a folder to write in."""
         files = storage.at(self.path)
-        with suppress(OSError):
+        with suppress(OSError, StoreOutage):
             files.prune(self.scratch if any(files.walk(self._hidden)) else self._hidden)
 
 

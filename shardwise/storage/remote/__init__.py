@@ -10,13 +10,13 @@ import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import IO, TypeVar, cast
 
 from shardwise.storage.backend import File
 from shardwise.storage.patterns import covers
 from shardwise.storage.ranges import RangeReader
-from shardwise.storage.remote.clients import store_for
+from shardwise.storage.remote.asking import ask, missing
 from shardwise.storage.remote.store import Address, Store
 from shardwise.storage.temporary import upload_buffer
 
@@ -28,8 +28,7 @@ _THREADS = 8  # Within the ten connections that both clients keep open.
 class RemoteFiles:
     def stat(self, path: str) -> File | None:
         try:
-            with _reaching(path) as (store, address):
-                return store.stat(address) if address.key and not address.key.endswith("/") else None
+            return ask(path, _stat)
         except FileNotFoundError:
             return None
         except PermissionError:
@@ -52,16 +51,14 @@ class RemoteFiles:
     def open(self, path: str) -> IO[bytes]:
         def fetch(start: int, size: int | None) -> bytes:
             try:
-                with _reaching(path) as (store, address):
-                    return store.read(address, start, size)
+                return ask(path, lambda store, address: store.read(address, start, size))
             except PermissionError as error:
                 if _is_listed(path) is False:
-                    raise _missing(path) from error
+                    raise missing(path) from error
                 raise
 
         def measure() -> int:
-            with _reaching(path) as (store, address):
-                return store.stat(address).size
+            return ask(path, lambda store, address: store.stat(address).size)
 
         return cast(IO[bytes], RangeReader(fetch, measure))
 
@@ -71,9 +68,7 @@ class RemoteFiles:
         with upload_buffer() as draft:
             yield draft
             size = draft.seek(0, io.SEEK_END)
-            draft.seek(0)
-            with _reaching(path) as (store, address):
-                store.write(address, draft, size)
+            ask(path, lambda store, address: store.write(address, draft, size))
 
     def move(self, moves: Iterable[tuple[str, str]]) -> None:
         _for_each(_move, [(source, target) for source, target in moves if source != target])
@@ -89,8 +84,7 @@ def decoded(path: str, content: bytes) -> bytes:
     """An object's whole content, inflated if its Content-Encoding says so."""
     if not content.startswith(b"\x1f\x8b"):
         return content
-    with _reaching(path) as (store, address):
-        encodings = re.findall(r"[\w-]+", store.content_encoding(address).lower())
+    encodings = re.findall(r"[\w-]+", ask(path, lambda store, address: store.content_encoding(address)).lower())
     try:
         return gzip.decompress(content) if {"gzip", "x-gzip"} & set(encodings) else content
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
@@ -109,47 +103,36 @@ def _is_listed(path: str) -> bool | None:
     return first is not None and first.path == path
 
 
-def _missing(path: str) -> OSError:
-    return OSError(errno.ENOENT, "No such object or bucket", path)
-
-
-@contextmanager
-def _reaching(path: str) -> Iterator[tuple[Store, Address]]:
-    """The store that holds the path. Whatever its client raises in the block becomes an OSError about the path."""
-    address = Address.of(path)
-    store = store_for(address.scheme)
-    try:
-        yield store, address
-    except store.failures as error:
-        status, detail = store.describe(error)
-        if status == 404:
-            raise _missing(path) from error
-        if status in (401, 403):
-            raise OSError(errno.EACCES, f"Permission denied ({detail})", path) from error
-        raise OSError(errno.EIO, detail, path) from error
+def _stat(store: Store, address: Address) -> File | None:
+    return store.stat(address) if address.key and not address.key.endswith("/") else None
 
 
 def _starting_with(prefix: str) -> Iterator[File]:
-    try:
-        with _reaching(prefix) as (store, address):
-            # Consoles mark a folder with an empty object whose name ends in a slash.
-            yield from (file for file in store.list(address) if not file.path.endswith("/"))
-    except FileNotFoundError:
-        return
+    given: set[str] = set()
+    listing: Iterator[File] | None = None
+
+    def following(store: Store, address: Address) -> File | None:
+        nonlocal listing
+        rest, listing = listing or store.list(address), None  # One that fails is begun again.
+        # Consoles mark a folder with an empty object whose name ends in a slash.
+        file = next((file for file in rest if file.path not in given and not file.path.endswith("/")), None)
+        listing = rest
+        return file
+
+    with suppress(FileNotFoundError):
+        while file := ask(prefix, following):
+            given.add(file.path)
+            yield file
 
 
 def _move(move: tuple[str, str]) -> None:
-    with _reaching(move[0]) as (store, source):
-        store.copy(source, Address.of(move[1]))
+    ask(move[0], lambda store, source: store.copy(source, Address.of(move[1])))
     _delete(move[0])
 
 
 def _delete(path: str) -> None:
-    try:
-        with _reaching(path) as (store, address):
-            store.delete(address)
-    except FileNotFoundError:
-        return
+    with suppress(FileNotFoundError):
+        ask(path, lambda store, address: store.delete(address))
 
 
 def _for_each(action: Callable[[T], None], items: list[T]) -> None:

@@ -8,7 +8,7 @@ from typing import IO, TYPE_CHECKING, Any, TypeVar
 
 import google.auth
 import urllib3
-from google.api_core.exceptions import GoogleAPIError, RequestRangeNotSatisfiable
+from google.api_core.exceptions import GoogleAPIError, RequestRangeNotSatisfiable, RetryError
 from google.api_core.retry import Retry
 from google.auth.exceptions import DefaultCredentialsError, GoogleAuthError, TransportError
 from google.cloud.storage import Client
@@ -80,6 +80,10 @@ class CloudStorage:
         if status == 401:
             return status, "no valid credentials: run `gcloud auth application-default login`"
         return status, " ".join(str(error).split()) or type(error).__name__
+
+    def is_unanswered(self, error: Exception) -> bool:
+        """The client retries the network's errors and the server's by itself, and then raises a RetryError."""
+        return isinstance(error, RetryError | OSError | http.client.HTTPException | urllib3.exceptions.HTTPError)
 
     def stat(self, address: Address) -> File:
         return _file(address, self._loaded(address))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from datetime import datetime
+from types import SimpleNamespace
 from typing import IO, TYPE_CHECKING, Any
 
 import boto3
@@ -9,7 +10,8 @@ import urllib3
 from boto3.exceptions import Boto3Error
 from botocore import UNSIGNED
 from botocore.config import Config
-from botocore.exceptions import BotoCoreError, ClientError
+from botocore.exceptions import BotoCoreError, ClientError, HTTPClientError, IncompleteReadError
+from botocore.exceptions import ConnectionError as NoConnection
 
 from shardwise.errors import ShardwiseError
 from shardwise.storage.backend import File
@@ -17,6 +19,8 @@ from shardwise.storage.remote.store import Address
 
 if TYPE_CHECKING:
     from apache_beam.options.pipeline_options import PipelineOptions
+
+_CONNECT_SECONDS = 10  # With boto3's 60, each request to a host that has gone takes five minutes to fail.
 
 
 class S3:
@@ -41,7 +45,9 @@ class S3:
                 use_ssl=not given.get("s3_disable_ssl"),
                 verify=given.get("s3_verify"),
                 endpoint_url=given.get("s3_endpoint_url"),
-                config=Config(signature_version=UNSIGNED) if self._is_anonymous else None,
+                config=Config(
+                    signature_version=UNSIGNED if self._is_anonymous else None, connect_timeout=_CONNECT_SECONDS
+                ),
             )
         except (BotoCoreError, ValueError) as error:
             raise ShardwiseError(f"Cannot set up S3: {error}") from None
@@ -53,6 +59,9 @@ class S3:
         if status == 403 and not self._payer:  # S3 does not say when this is the reason.
             reason += "; a requester-pays bucket needs --requester-pays"
         return status, reason
+
+    def is_unanswered(self, error: Exception) -> bool:
+        return isinstance(error, NoConnection | HTTPClientError | IncompleteReadError | urllib3.exceptions.HTTPError)
 
     def stat(self, address: Address) -> File:
         head = self._client.head_object(**self._object(address))
@@ -77,7 +86,9 @@ class S3:
             raise
 
     def write(self, address: Address, content: IO[bytes], size: int) -> None:
-        self._client.upload_fileobj(content, address.bucket, address.key, dict(self._payer))
+        content.seek(0)
+        kept_open = SimpleNamespace(read=content.read, seek=content.seek, tell=content.tell, close=lambda: None)
+        self._client.upload_fileobj(kept_open, address.bucket, address.key, dict(self._payer))
 
     def copy(self, source: Address, target: Address) -> None:
         self._client.copy({"Bucket": source.bucket, "Key": source.key}, target.bucket, target.key, dict(self._payer))

@@ -33,6 +33,9 @@ class Store(Protocol):
     def describe(self, error: Exception) -> tuple[int | None, str]:
         """A failure's HTTP status, and its reason in one line."""
 
+    def is_unanswered(self, error: Exception) -> bool:
+        """Whether a failure that has no status is the network's."""
+
     def stat(self, address: Address) -> File: ...
 
     def list(self, prefix: Address) -> Iterator[File]: ...
@@ -43,7 +46,8 @@ class Store(Protocol):
     def content_encoding(self, address: Address) -> str:
         """The object's Content-Encoding, or "" if it has none."""
 
-    def write(self, address: Address, content: IO[bytes], size: int) -> None: ...
+    def write(self, address: Address, content: IO[bytes], size: int) -> None:
+        """Upload `content` from its start, and leave it open."""
 
     def copy(self, source: Address, target: Address) -> None: ...
 
