@@ -14,6 +14,7 @@ import apache_beam as beam
 from apache_beam.options.pipeline_options import FlinkRunnerOptions, JobServerOptions, PortableOptions
 from apache_beam.runners.portability import flink_runner
 
+from shardwise import storage
 from shardwise.beam_internals import servers_on_loopback
 from shardwise.config import Config
 from shardwise.cores import available_cores
@@ -21,6 +22,7 @@ from shardwise.errors import ShardwiseError
 from shardwise.pipelines.runners.beam_options import NO_PIP_FREEZE, as_flags
 from shardwise.pipelines.runners.failures import failure
 from shardwise.pipelines.runners.flink_jar import job_server_jar
+from shardwise.pipelines.runners.flink_paths import look_for, witnesses
 from shardwise.pipelines.runners.flink_server import OwnJobServer
 from shardwise.pipelines.runners.runner import Runner
 
@@ -47,6 +49,7 @@ class FlinkRunner(Runner):
             self._portable.environment_type = "LOOPBACK"
         if self._is_embedded and self._flink.parallelism < 1:
             self._flink.parallelism = available_cores()
+        self._to_share: list[str] = []  # The local paths that workers elsewhere will use.
 
     def flags(self) -> list[str]:
         settings = self.config.flink
@@ -63,6 +66,8 @@ class FlinkRunner(Runner):
         return [NO_PIP_FREEZE, *as_flags(values), *(f"--job_server_jvm_property={option}" for option in _JAVA_OPTIONS)]
 
     def preflight(self, paths: Iterable[str]) -> None:
+        if self._portable.environment_type != "LOOPBACK":
+            self._to_share += [path for path in paths if not storage.is_remote(path)]
         if self._portable.job_endpoint:  # The user runs a job server, which knows its own cluster.
             return
         if not shutil.which(self.options.view_as(JobServerOptions).job_server_java_launcher):
@@ -84,6 +89,10 @@ class FlinkRunner(Runner):
         # Workers in this process print tracebacks even when a job succeeds, so they are shown only with Beam's logs.
         is_wanted = logging.getLogger("apache_beam").isEnabledFor(logging.ERROR)
         with servers_on_loopback(), nullcontext() if is_wanted else redirect_stderr(io.StringIO()):
+            if self._to_share:
+                with witnesses(self._to_share) as witnessed:
+                    look_for(looking := self.pipeline(), witnessed)
+                    self._run(looking)
             self._run(pipeline)
 
     def _run(self, pipeline: beam.Pipeline) -> None:
