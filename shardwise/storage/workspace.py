@@ -49,7 +49,7 @@ class Workspace:
                 self.clear_scratch()
             yield
         finally:
-            if has_job_running() or self._is_cut_off():
+            if has_job_running():
                 lock.leave()
             else:
                 self._release(lock, is_taken)
@@ -100,15 +100,20 @@ class Workspace:
         return False
 
     def _release(self, lock: Lock, is_taken: bool) -> None:
+        is_cut_off = False
         try:
+            is_cut_off = self._is_cut_off()
             # After an interrupt this waits for a commit that a worker has begun. One that begins later finds no drafts.
-            if is_taken:
+            if is_taken and not is_cut_off:
                 # What went wrong first is what the user should hear of.
                 with suppress(OSError, StoreOutage), self.committing():
                     self.clear_scratch()
         finally:
-            lock.release()
-            self._prune()
+            if is_cut_off:
+                lock.leave()
+            else:
+                lock.release()
+                self._prune()
 
     def _prune(self) -> None:
         """Not while another run has files there, since it may have just made a folder to write in."""
