@@ -16,6 +16,7 @@ from shardwise.pipelines.cli.audit import audit
 from shardwise.pipelines.cli.diff import diff
 from shardwise.pipelines.cli.explain import explain
 from shardwise.pipelines.cli.head import head
+from shardwise.pipelines.cli.help import Group
 from shardwise.pipelines.cli.query import query
 from shardwise.pipelines.cli.repeats import refuse_repeats
 from shardwise.pipelines.cli.rewrite import convert, normalize, reshard
@@ -28,12 +29,15 @@ NOT_DONE = 2
 
 
 @click.group(
-    commands=[audit, accept, spec, head, query, normalize, reshard, convert, diff, explain],
+    cls=Group,
+    commands=[audit, explain, accept, head, query, spec, normalize, reshard, convert, diff],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="shardwise")
 def shardwise() -> None:
     """Audit, understand and rewrite TFRecord datasets.
+
+    Start with `shardwise audit DATA --out audit`. `shardwise COMMAND --help` lists a command's flags.
 
     Exit status: 0 for a clean run; 1 for findings or rejected records; 2 if the command could not finish.
     """

@@ -4,11 +4,12 @@ from typing import Any
 
 import click
 
+from shardwise.pipelines.cli.help import Command
 from shardwise.pipelines.cli.options import check_options, configure, pipeline_options, variable_length_option
 from shardwise.pipelines.cli.starting import prepare_beam
 
 
-@click.command(short_help="Check every shard; write a schema, statistics and a report.")
+@click.command(cls=Command, everyday=["--out", "--fail-on"], short_help="Find damage, bad values, leaks and drift.")
 @pipeline_options
 @click.option(
     "--statistics/--no-statistics",
@@ -22,17 +23,27 @@ from shardwise.pipelines.cli.starting import prepare_beam
 @click.option("--schema", metavar="FILE", help="Validate against this text or binary schema.")
 @check_options
 @variable_length_option
-@click.option("--history", metavar="DIR", help="Compare with the earlier nights in DIR, and add this one.")
+@click.option(
+    "--history", metavar="DIR", help="For a recurring table: compare with the earlier nights in DIR, and add this one."
+)
 @click.option("--as-of", metavar="YYYY-MM-DD", help="The night's date in the history. Default: today.")
 @click.option("--replace-night", is_flag=True, default=None, help="Replace that night even if it is of another table.")
-@click.option("--baseline", metavar="EARLIER_OUT_DIR", help="Compare with this earlier audit.")
+@click.option(
+    "--baseline", metavar="EARLIER_OUT_DIR", help="For two versions of a dataset: compare with this earlier audit."
+)
 @click.option(
     "--allow-missing-baseline", is_flag=True, default=None, help="Continue if the baseline does not exist yet."
 )
 @click.option(
-    "--duplicates", "duplicates__enabled", is_flag=True, default=None, help="Find duplicates, and leaks between splits."
+    "--duplicates",
+    "duplicates__enabled",
+    is_flag=True,
+    default=None,
+    help="Count repeats and leaks exactly at any size, and make a leak an error.",
 )
-@click.option("--samples/--no-samples", default=None, help="Show values and thumbnails in the report. Default: on.")
+@click.option(
+    "--samples/--no-samples", default=None, help="Let the outputs hold values and pictures from the data. Default: on."
+)
 @click.option("--state", metavar="DIR", help="Keep state here, and read only new and changed shards.")
 @click.option("--any-message", is_flag=True, default=None, help="Check files and framing only, for any record type.")
 @click.option("--junit", metavar="FILE", help="Also write the findings as JUnit XML.")
@@ -42,7 +53,9 @@ from shardwise.pipelines.cli.starting import prepare_beam
     help="The lowest severity that exits 1. Default: error.",
 )
 def audit(**flags: Any) -> int:
-    """Check every shard for damage, schema conflicts and bad values, and write a schema, statistics and a report.
+    """Check every record for damage, schema conflicts, bad values, leaks and drift.
+
+    It writes a report, a schema, statistics, and fix.yaml, with which `normalize` applies every safe fix.
 
     INPUT is a file, a folder, a glob or name@N. Whatever follows `--` is passed to Beam.
     """

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from shardwise.pipelines.cli.help import Command
 from shardwise.pipelines.cli.options import configure, runner_options, setting_options
 from shardwise.pipelines.cli.starting import prepare_beam
 from shardwise.wording import counted, listed, printable
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 _MAX_EXAMPLES = 5
 
 
-@click.command(short_help="Say whether two datasets hold the same records.")
+@click.command(cls=Command, short_help="Say whether two datasets hold the same records.")
 @click.argument("old")
 @click.argument("new")
 @setting_options

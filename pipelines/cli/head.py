@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from shardwise.errors import ShardwiseError
+from shardwise.pipelines.cli.help import Command
 from shardwise.pipelines.cli.options import check_options, configure, input_options, reference_options
 from shardwise.pipelines.cli.repeats import all_of
 from shardwise.wording import counted, listed, printable
@@ -24,7 +25,11 @@ if TYPE_CHECKING:
 _CHUNK_SIZE = 1 << 20
 
 
-@click.command(short_help="Print records as JSON lines.")
+@click.command(
+    cls=Command,
+    everyday=["-n", "--record", "--where", "--finding", "--full", "--save"],
+    short_help="Print records as JSON lines.",
+)
 @input_options
 @click.option(
     "-n",
@@ -45,7 +50,11 @@ _CHUNK_SIZE = 1 << 20
     "--where", "conditions", multiple=True, metavar="SQL", help="Print only the records that meet every such condition."
 )
 @click.option(
-    "--finding", "codes", multiple=True, metavar="CODE", help="Print the records that this finding or rule names."
+    "--finding",
+    "codes",
+    multiple=True,
+    metavar="CODE[:FEATURE]",
+    help="Print the records that this finding or rule names.",
 )
 @click.option("--schema", metavar="FILE", help="For --finding: the schema that the audit was given.")
 @click.option("--any-message", is_flag=True, default=None, help="Print fields by number, even those of Examples.")
@@ -60,7 +69,8 @@ def head(
 ) -> int:
     """Print the first records as JSON lines. Long lists and blobs are summarised in <angle brackets>.
 
-    Messages other than Examples are printed by field number, or with --descriptor-set by name.
+    INPUT is a file, a folder, a glob or name@N. Messages other than Examples are printed by field number, or with
+    --descriptor-set by name. With --finding, give the flags for checks that the audit had.
 
     Damage among the records asked for is reported on standard error, and exits 1.
     """

@@ -5,11 +5,12 @@ from typing import Any
 
 import click
 
+from shardwise.pipelines.cli.help import Command
 from shardwise.pipelines.cli.options import configure, input_options
 from shardwise.wording import printable
 
 
-@click.command(short_help="Answer one SQL query about the records.")
+@click.command(cls=Command, short_help="Answer one SQL query about the records.")
 @click.argument("sql")
 @input_options
 @click.option("--format", "query__format", type=click.Choice(["table", "csv", "jsonl"]), help="Default: table.")

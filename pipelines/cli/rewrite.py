@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from shardwise.pipelines.cli.help import Command
 from shardwise.pipelines.cli.options import (
     check_options,
     configure,
@@ -51,19 +52,31 @@ _filter_options = stacked(
         help="Keep only the records that meet every such condition.",
     ),
     click.option(
-        "--keep", "normalize__keep", multiple=True, metavar="PATTERN", help="Keep only the features that match."
+        "--keep",
+        "normalize__keep",
+        multiple=True,
+        metavar="PATTERN",
+        help="Keep only the features that match. Repeatable.",
     ),
     click.option("--sample", "normalize__sample", metavar="SHARE", help="Keep this share of the records, such as 0.1."),
 )
 
 
-@click.command(short_help="Rewrite records to one schema.")
+@click.command(
+    cls=Command,
+    everyday=["--out", "--config", "--dry-run"],
+    short_help="Apply an audit's fixes, or rewrite records to one schema.",
+)
 @_rewrite_options
 @click.option("--schema", metavar="FILE", help="The text or binary schema to conform to. Default: the inferred one.")
 @check_options
 @reference_options
 @click.option(
-    "--reject", "normalize__reject", multiple=True, metavar="CODE", help="Reject the records of this finding or rule."
+    "--reject",
+    "normalize__reject",
+    multiple=True,
+    metavar="CODE[:FEATURE]",
+    help="Reject the records of this finding or rule.",
 )
 @_filter_options
 @variable_length_option
@@ -73,12 +86,15 @@ _filter_options = stacked(
 def normalize(**flags: Any) -> int:
     """Rewrite records to one schema. By default it makes only changes that lose nothing; rules in the config do more.
 
+    To apply every safe fix of an audit: shardwise normalize --config AUDIT/fix.yaml --out DIR. With --reject, give the
+    flags for checks that the audit had.
+
     INPUT is a file, a folder, a glob or name@N. Whatever follows `--` is passed to Beam.
     """
     return _run("normalize", flags)
 
 
-@click.command(short_help="Copy records, byte for byte, into new shards.")
+@click.command(cls=Command, everyday=["--out"], short_help="Copy records, byte for byte, into new shards.")
 @_rewrite_options
 def reshard(**flags: Any) -> int:
     """Copy records of any type, byte for byte, into balanced shards.
@@ -88,7 +104,11 @@ def reshard(**flags: Any) -> int:
     return _run("reshard", flags)
 
 
-@click.command(short_help="Convert between records and tables, or to and from ArrayRecord.")
+@click.command(
+    cls=Command,
+    everyday=["--to", "--out", "--schema"],
+    short_help="Convert between records and tables, or to and from ArrayRecord.",
+)
 @click.option(
     "--to",
     "rewrite__to",

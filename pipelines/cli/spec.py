@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from shardwise.errors import ShardwiseError
+from shardwise.pipelines.cli.help import Command
 from shardwise.pipelines.cli.options import configure, input_options, variable_length_option
 from shardwise.wording import listed, printable
 
@@ -14,7 +15,11 @@ if TYPE_CHECKING:
     from shardwise.summary.schemas.inference import Schema
 
 
-@click.command(short_help="Print the feature dictionary that parses these files.")
+@click.command(
+    cls=Command,
+    everyday=["--format", "--sample", "--variable-length", "--write-tfds"],
+    short_help="Print the feature dictionary that parses these files.",
+)
 @input_options
 @click.option(
     "--format",

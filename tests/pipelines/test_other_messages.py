@@ -129,7 +129,7 @@ def test_the_commands_in_the_fix_of_not_example_pass(tmp_path, monkeypatch):
     (found,) = findings("data")
     head, audit = (shardwise(*shlex.split(line)[1:]) for line in found.fix.split("\n") if line.startswith("  "))
     assert (head.status, "scene 1" in head.out, audit.status) == (0, True, 0)
-    assert audit.out.startswith("4 records of 1 B to 48 B in 2 shards")
+    assert audit.out.splitlines()[1].startswith("4 records of 1 B to 48 B in 2 shards")
 
     out = tmp_path / "any-message"
     report = read_report(out)

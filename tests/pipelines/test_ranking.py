@@ -37,7 +37,7 @@ def test_an_audit_profiles_the_context_and_the_items(tmp_path):
         b"",
     ]
     ran = shardwise("audit", write_shard(tmp_path / "data", lists), "--out", tmp_path / "out")
-    assert (ran.status, ran.out.startswith("3 ranking lists in 1 shard"), "1 to 2 items" in ran.out) == (0, True, True)
+    assert (ran.status, "\n3 ranking lists in 1 shard" in ran.out, "1 to 2 items" in ran.out) == (0, True, True)
     report = read_report(tmp_path / "out")
     assert (report["record_type"], list(report["features"])) == ("example_list", ["query"])
     score = report["feature_lists"]["score"]

@@ -26,13 +26,26 @@ _RECORD_NOUNS = {
 
 
 def print_report(console: Console, report: Report, out: str) -> None:
+    """The verdict comes first, for a log or a mail, and again last, for a screen, below what to do next."""
+    _print_wrapped(console, _verdict(report), "bold")
     # A night's output is often read as a mail, which should start with what went wrong.
     findings_lead = bool(report.history) and report.fails("warning")
     if findings_lead:
-        console.print(Text(conclusion(report), "bold"))
         _print_findings(console, report)
         console.print()
-    console.print(Text(headline(report), "bold"))
+    _print_overview(console, report)
+    if not findings_lead:
+        _print_findings(console, report)
+    _print_schema_updates(console, report.schema_updates, out)
+    if asides := _asides(report):
+        console.print()
+        for aside in asides:
+            _print_wrapped(console, aside, "dim")
+    _print_ending(console, report, out)
+
+
+def _print_overview(console: Console, report: Report) -> None:
+    console.print(Text(headline(report)))
     if len(report.splits) > 1:
         splits = [f"{name} ({split.records:,})" for name, split in report.splits.items()]
         console.print(Text(f"Splits: {listed(splits, most=12)}"))
@@ -45,19 +58,27 @@ def print_report(console: Console, report: Report, out: str) -> None:
     if report.features or report.feature_lists:
         console.print()
         console.print(_feature_table(report))
-    if not findings_lead:
-        _print_findings(console, report)
-    _print_schema_updates(console, report.schema_updates, out)
+
+
+def _print_ending(console: Console, report: Report, out: str) -> None:
     console.print()
-    for aside in _asides(report):
-        console.print(Text(aside, "dim"))
     if report.not_checked:
-        console.print(Text(f"Not checked: {'; '.join(report.not_checked)}."), soft_wrap=True)
+        _print_wrapped(console, f"Not checked: {'; '.join(report.not_checked)}.")
     if report.fix_command:
         console.print("To write a copy of the data with every safe fix:")
         console.print(Text(f"  {report.fix_command}"), soft_wrap=True)
     page = f"{printable(out.rstrip('/'))}/report.html"
     console.print(Text(f"{conclusion(report)} The full report is in {page}", "bold"), soft_wrap=True)
+
+
+def _print_wrapped(console: Console, sentence: str, style: str = "") -> None:
+    """Flags and codes stay whole, so that they can be copied."""
+    console.print(Text(textwrap.fill(sentence, console.width, subsequent_indent="  ", break_on_hyphens=False), style))
+
+
+def _verdict(report: Report) -> str:
+    codes = listed(list(dict.fromkeys(finding.code for finding in report.findings)), most=6)
+    return f"{conclusion(report).removesuffix('.')}: {codes}." if codes else conclusion(report)
 
 
 def headline(report: Report) -> str:
