@@ -1,11 +1,11 @@
 """The explanations of finding codes, for `shardwise explain` and docs/findings.md."""
 
 import inspect
-import textwrap
 from typing import Any
 
 from shardwise.checks.check import Check
 from shardwise.checks.registry import CHECKS
+from shardwise.outputs.stored.finding import SEVERITIES
 
 
 def summary(check: type[Check[Any, Any]]) -> str:
@@ -18,26 +18,24 @@ def paragraphs(check: type[Check[Any, Any]]) -> list[str]:
     return [*meaning, f"Severity: {check.grading or check.severity}.", f"Fix: {check.fix}"]
 
 
+def _severity(check: type[Check[Any, Any]]) -> str:
+    if not check.grading:
+        return check.severity
+    return f"up to {next(level for level in SEVERITIES if level in check.grading)}"
+
+
 def markdown() -> str:
+    """An index of the codes, with an anchor for each."""
     lines = [
         "# Findings",
         "",
         "<!-- Generated from the checks by `make docs`. -->",
         "",
-        "`shardwise explain CODE` prints the same text. The [config](configuration.md#checks) can change any severity,",
-        "or silence a code for a feature.",
+        "`shardwise explain CODE` says what a finding means, how it is graded and how to fix it. The",
+        "[config](configuration.md#checks) can change any severity, or silence a code for a feature.",
         "",
-        "| Code | Meaning | Severity |",
-        "|---|---|---|",
     ]
-    for check in CHECKS:
-        lines.append(
-            f"| [`{check.code}`](#{check.code}) | {summary(check)} | {'graded' if check.grading else check.severity} |"
-        )
-    for check in CHECKS:
-        lines += ["", f"## {check.code}"]
-        for paragraph in paragraphs(check):
-            lines += ["", textwrap.fill(paragraph, 120, break_on_hyphens=False)]
+    lines += [f'- <a id="{check.code}"></a>`{check.code}` ({_severity(check)}): {summary(check)}' for check in CHECKS]
     return "\n".join(lines) + "\n"
 
 

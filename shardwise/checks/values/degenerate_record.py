@@ -73,7 +73,7 @@ class DegenerateRecord(RuleCheck):
 
     code = "degenerate-record"
     severity = "warning"
-    grading = "A warning, or a note if the record's other inputs hold something."
+    grading = "warning; info if the record's other inputs hold something"
     fix = "Find out why the writer had nothing to put there, or drop the records with `--reject degenerate-record`."
     config_keys = ("decode",)
 
