@@ -65,7 +65,7 @@ def test_shards_that_the_search_has_no_room_for_are_counted(spark, monkeypatch):
     monkeypatch.setattr(shard_list, "MAX_BYTES", 15_000)
     report = load_report(spark)
     inventory = [ShardEntry(report.root + spark_name(n), "all", "none", 0, 1, True) for n in range(SPARK_SHARDS)]
-    listed = shard_list.shard_list(report, inventory, [], [])
+    listed = shard_list.shard_list(report, inventory, [], [], {})
     assert listed.left_out == SPARK_SHARDS - listed.json.count("tfrecord") > 0
     worst = [path for found in report.findings if found.is_at_least("error") for path in found.shards]
     assert all(path.removeprefix(report.root) in listed.json for path in worst)

@@ -17,11 +17,15 @@ class Origin:
     folder: str | None = field(default=None, compare=False)
 
 
-def framed(page: str) -> str:
-    """The whole page, in a frame that keeps its styles and scripts apart from the notebook's."""
+def framed(page: str, folder: str) -> str:
+    """The whole page, in a frame that keeps its styles and scripts apart from the notebook's.
+
+    The page reads its folder from the frame's name, for the fix command.
+    """
     return (
-        '<iframe title="Shardwise audit" sandbox="allow-scripts" allow="clipboard-write"'
-        f' style="width: 100%; height: 720px; border: 0; resize: vertical" srcdoc="{escape(page)}"></iframe>'
+        f'<iframe title="Shardwise audit" name="{escape(folder * folder.isprintable())}" sandbox="allow-scripts"'
+        ' allow="clipboard-write" style="width: 100%; height: 720px; border: 0; resize: vertical"'
+        f' srcdoc="{escape(page)}"></iframe>'
     )
 
 

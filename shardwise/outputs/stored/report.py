@@ -184,7 +184,7 @@ class Report(ReportedSplit):
         if folder := self._origin.folder:
             with suppress(ShardwiseError, OSError):
                 if load_report(folder) == self:
-                    return framed(storage.read(f"{folder}/report.html").decode())
+                    return framed(storage.read(f"{folder}/report.html").decode(), folder)
         return summary(self.records, self.shard_count, self.findings)
 
     @property

@@ -1,7 +1,7 @@
 """The findings that the page has room for, each with the command that prints its record."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from shardwise.checks.files.fault_check import FaultCheck
@@ -19,7 +19,13 @@ MAX_FINDINGS_A_CODE = 25
 
 _MAX_NAMES = 12
 _MAX_MESSAGE = 1500
+_MAX_CODE = 20_000
 _LOSE_RECORDS = {*READ_TWICE, Fault.UNREADABLE, Fault.CHANGED}
+
+
+class FixPart(NamedTuple):
+    text: str
+    is_code: bool
 
 
 class Card(NamedTuple):
@@ -27,7 +33,7 @@ class Card(NamedTuple):
     features: list[str]
     more_features: int
     message: str
-    fix: list[str]  # Prose and code by turns.
+    fix: list[FixPart]
     shard_count: int
     named_shards: int
     damage: str | None  # Where it is, if its record cannot be printed. The command then prints the one before.
@@ -79,7 +85,7 @@ def _card(number: int, finding: Finding, root: str, real_paths: dict[str, str], 
         [shown(feature.name) for feature in features[:_MAX_NAMES]],
         max(len(features) - _MAX_NAMES, 0),
         shown(finding.message, _MAX_MESSAGE),
-        _paragraphs(finding.fix),
+        list(_fix_parts(finding.fix)),
         finding.shard_count,
         len(finding.shards),
         damage,
@@ -87,10 +93,9 @@ def _card(number: int, finding: Finding, root: str, real_paths: dict[str, str], 
     )
 
 
-def _paragraphs(fix: str) -> list[str]:
-    """A command is cut only if it is very long, since it is there to be copied."""
-    runs = itertools.groupby(fix.split("\n")[:200], lambda line: line.startswith("  "))
-    return [
-        "\n".join(shown(line.removeprefix("  "), 4000 if is_code else _MAX_MESSAGE) for line in lines)
-        for is_code, lines in runs
-    ]
+def _fix_parts(fix: str) -> Iterator[FixPart]:
+    """Each command is a part of its own, since they are alternatives or steps, and are copied one at a time."""
+    for is_code, run in itertools.groupby(fix.split("\n")[:200], lambda line: line.startswith("  ")):
+        lines = [shown(line.removeprefix("  "), _MAX_CODE if is_code else _MAX_MESSAGE) for line in run]
+        are_commands = is_code and all(line.startswith("shardwise ") for line in lines)
+        yield from (FixPart(text, is_code) for text in (lines if are_commands else ["\n".join(lines)]))

@@ -2,18 +2,44 @@
 
 async function copy(button) {
   const source = document.getElementById(button.dataset.copy);
+  button.dataset.label ??= button.textContent;
   try {
     await navigator.clipboard.writeText(source.textContent);
     button.textContent = "Copied";
   } catch {
     // A page served over plain HTTP, or in a sandboxed frame, has no clipboard.
+    source.hidden = false;
     getSelection().selectAllChildren(source);
     button.textContent = "Selected";
   }
-  setTimeout(() => (button.textContent = "Copy"), 1500);
+  setTimeout(() => (button.textContent = button.dataset.label), 1500);
 }
 
 for (const button of document.querySelectorAll("[data-copy]")) button.addEventListener("click", () => copy(button));
+
+const shellWord = (text) => (/^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'"'"'`)}'`);
+
+// The page does not hold its own folder, so that it can be moved. Its address tells, or a notebook's frame does.
+// A web server's address, a Windows path and a name that is not UTF-8 do not say what a shell would call it.
+function ownFolder() {
+  if (location.protocol === "about:") return window.name;
+  if (location.protocol !== "file:" || location.host || /^\/\w:/.test(location.pathname)) return "";
+  try {
+    return decodeURIComponent(location.pathname.replace(/\/[^/]*$/, ""));
+  } catch {
+    return "";
+  }
+}
+
+function placeFixCommand(code, folder) {
+  if (!code || !folder || /\p{C}/u.test(folder)) return;
+  const [, start, out] = code.textContent.match(/^(.*?) --config fix\.yaml --out (.*)$/);
+  const isBeside = !out.includes("/") && folder.startsWith("/");
+  code.textContent = `${start} --config ${shellWord(`${folder}/fix.yaml`)} --out ${isBeside ? shellWord(`${folder}/${out}`) : out}`;
+  document.getElementById("fix-folder").remove();
+}
+
+placeFixCommand(document.getElementById("fix-command"), ownFolder());
 
 document.addEventListener("click", (event) => {
   const link = event.target.closest("a[href^='#']");
@@ -35,7 +61,7 @@ addEventListener("beforeprint", () => {
 
 document.addEventListener("keydown", (event) => {
   const search = document.getElementById("search");
-  if (event.key !== "/" || !search || event.target === search || event.ctrlKey || event.metaKey) return;
+  if (event.key !== "/" || !search || event.target.matches("[type=search]") || event.ctrlKey || event.metaKey) return;
   event.preventDefault();
   search.focus();
 });

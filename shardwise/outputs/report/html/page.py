@@ -2,7 +2,8 @@
 
 import base64
 import hashlib
-from collections.abc import Iterable
+import re
+from collections.abc import Sequence
 from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -42,7 +43,7 @@ _TEMPLATES = Environment(
 
 
 def html_report(
-    report: Report, context: Context, profiled: ProfiledDataset, plan: MapPlan, rows: Iterable[MapRow], spec: str
+    report: Report, context: Context, profiled: ProfiledDataset, plan: MapPlan, rows: Sequence[MapRow], spec: str
 ) -> str:
     """`rows` are those of `plan`, and `spec` is feature_spec.py. It reads a few records again for their pictures."""
     whole, withheld = context.dataset.whole, Withheld.of(context.config)
@@ -51,7 +52,8 @@ def html_report(
     by_code = sections(report, profiled.inventory)
     carded = [card.number for section in by_code for card in section.cards]
     mapped = shard_map(report, plan, rows, profiled.inventory)
-    shards = shard_list(report, profiled.inventory, [row.path for row in mapped.rows], set(carded))
+    kinds = {row.path: row.kinds for row in rows}
+    shards = shard_list(report, profiled.inventory, [row.path for row in mapped.rows], set(carded), kinds)
     pictures = Pictures(context, profiled.inventory) if not withheld else None
     pairs = Pairs(context, profiled.inventory).of_findings((number, report.findings[number]) for number in carded)
     unpaired = ((number, report.findings[number]) for number in carded if number not in pairs)
@@ -59,6 +61,7 @@ def html_report(
     return _TEMPLATES.get_template("page.html.jinja").render(
         counted=counted,
         with_code=_with_code,
+        with_flags=_with_flags,
         policy=f"default-src 'none'; img-src data:; style-src {_digest(style)}; script-src {_digest(script)};"
         " base-uri 'none'; form-action 'none'",
         style=Markup(style),
@@ -105,6 +108,14 @@ def _with_code(text: str) -> Markup:
     """Shardwise's own prose, in which backticks mark code."""
     parts = text.split("`")
     return Markup().join(Markup("<code>%s</code>") % part if place % 2 else part for place, part in enumerate(parts))
+
+
+def _with_flags(text: str) -> Markup:
+    """A browser would break a line between a flag's hyphens and its name."""
+    parts = re.split(r"(?<![\w-])(--[a-z-]+)", text)
+    return Markup().join(
+        Markup('<code class="flag">%s</code>') % part if place % 2 else part for place, part in enumerate(parts)
+    )
 
 
 def _dictionaries(spec: str) -> Markup | None:

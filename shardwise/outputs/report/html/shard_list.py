@@ -1,17 +1,16 @@
 """The shards that the page can be searched for, as the JSON that shards.js reads."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from shardwise.outputs.report.html.text import features_of, script_safe, shown
 from shardwise.outputs.stored.report import Report
 from shardwise.state.inventory import ShardEntry
-from shardwise.wording import storable
+from shardwise.wording import printable, storable
 
 MAX_BYTES = 2_000_000
 MAX_FINDINGS = 8  # Of one shard, besides those that have a card, whose links must find it.
-MAX_PATH = 400
 
 _MAX_NAMES = 12
 
@@ -22,11 +21,16 @@ class ShardList(NamedTuple):
 
 
 def shard_list(
-    report: Report, inventory: Sequence[ShardEntry], mapped: Sequence[str], carded: Collection[int]
+    report: Report,
+    inventory: Sequence[ShardEntry],
+    mapped: Sequence[str],
+    carded: Collection[int],
+    kinds: Mapping[str, Mapping[int, str]],
 ) -> ShardList:
     """The map's shards first, then those with findings, worst first.
 
-    Each is its name, its records (None if it is missing) and the numbers of its findings.
+    Each is its name, its records (None if it is missing), the numbers of its findings and, if it has any,
+    its `kinds` in those that are type conflicts.
     """
     named: dict[str, list[int]] = defaultdict(list)
     for number, finding in enumerate(report.findings):
@@ -39,15 +43,15 @@ def shard_list(
     findings: dict[int, str] = {}
     for path in paths:
         numbers = [number for at, number in enumerate(named[path]) if at < MAX_FINDINGS or number in carded]
-        row = script_safe([shown(path.removeprefix(report.root), MAX_PATH), records.get(path), numbers])
+        name = printable(path.removeprefix(report.root))
+        row = script_safe([name, records.get(path), numbers, *filter(None, [kinds.get(path)])])
         new = {number: _finding(report, number) for number in numbers if number not in findings}
         if (size := size + len(row) + sum(map(len, new.values()))) > MAX_BYTES:
             break
         rows.append(row)
         findings |= new
-    return ShardList(
-        f'{{"findings":{{{",".join(findings.values())}}},"shards":[{",".join(rows)}]}}', len(paths) - len(rows)
-    )
+    head = f'"root":{script_safe(printable(report.root))},"findings":{{{",".join(findings.values())}}}'
+    return ShardList(f'{{{head},"shards":[{",".join(rows)}]}}', len(paths) - len(rows))
 
 
 def _finding(report: Report, number: int) -> str:

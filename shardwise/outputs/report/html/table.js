@@ -15,7 +15,7 @@ const ORDERS = {
 
 // The badge of an "info" says "note".
 const severityWords = (severity) => (severity === "info" ? ["info", "note"] : [severity]);
-const searchTerms = (input) => input.value.toLowerCase().split(/\s+/).filter(Boolean);
+const searchTerms = (query) => query.toLowerCase().split(/\s+/).filter(Boolean);
 
 for (const feature of data.features) {
   const findings = feature.findings.flatMap(([severity, code]) => [...severityWords(severity), code]);
@@ -140,7 +140,7 @@ function featureRows(feature) {
 
 function drawTable() {
   const query = document.getElementById("search").value;
-  const terms = searchTerms(document.getElementById("search"));
+  const terms = searchTerms(query);
   const found = data.features.filter((feature) => terms.every((term) => feature.words.includes(term)));
   found.sort((a, b) => (view.isReversed ? -1 : 1) * ORDERS[view.sort].compare(a, b));
   if (query) found.sort((a, b) => (b.name === query) - (a.name === query));
