@@ -214,6 +214,7 @@ class Margin(NamedTuple):
 SAMPLING_SPREADS = 5  # Standard deviations of sampling, which a gap must also exceed.
 SLIDE_SPREADS = 5  # Of the nights before a slide.
 NOTE_EXCESS = 0.6  # Of the margin. From here to the whole of it, a figure has merely moved.
+DRAWN_AS_CAUSE = 1.0  # Widths outside its usual range, which chance rarely reaches, from which a chart blames a figure.
 STILL_FAILING = 0.6  # Of the margin, for what failed last night, so that a lasting fault does not flicker.
 TREND_SPREADS = 4  # Standard errors of the weekly change, from which it is a trend.
 WEEKLY_GAIN = 0.65  # The day of the week matters if weekly steps are under this share of nightly ones.

@@ -8,11 +8,14 @@ from shardwise.checks.fixes import Fix
 from shardwise.checks.verdicts import Problem
 from shardwise.config import Config
 from shardwise.drift.history.judged_night import JudgedNight
-from shardwise.drift.history.night import Monitored
+from shardwise.drift.history.night import MAX_REASONS, Monitored, Reason
 from shardwise.drift.history.store import path_hash
 from shardwise.drift.reference import stored_name
 from shardwise.outputs.stored.finding import SEVERITIES
+from shardwise.personal import redacted
+from shardwise.wording import storable
 
+_MAX_NAMES, _MAX_TEXT = 4, 400  # Of a reason.
 _CHANGES = ("drift", "volume-change", "repeated-delivery", "schema-change")
 _ACCEPTED = Fix("None is needed, because this night was accepted.")
 _LEVEL_ACCEPTED = Fix("None is needed, because a night with this level was accepted.")
@@ -24,11 +27,11 @@ def settle_night(night: JudgedNight, problems: Sequence[Problem], config: Config
         replace(each, severity="info", fix=_LEVEL_ACCEPTED) if _has_accepted_level(each, night) else each
         for each in problems
     ]
-    changes = list(filter(_is_change, problems))
     least = config.fail_on if config.fail_on == "warning" else "error"
-    failures = [problem for problem in problems if problem.is_at_least(least)]
-    blamed = {subject for problem in [*changes, *failures] for subject in _subjects(problem)}
-    night = night.with_outcome(bool(changes or failures), blamed)
+    failing = [each for each in problems if _is_change(each) or each.is_at_least(least)]
+    failing.sort(key=lambda problem: SEVERITIES.index(problem.severity))
+    blamed = {subject for problem in failing for subject in _subjects(problem)}
+    night = night.with_outcome([_reason(problem, config) for problem in failing[:MAX_REASONS]], blamed)
     if night.night.accepted:
         problems = [
             replace(each, severity="info", fix=_ACCEPTED)
@@ -37,6 +40,12 @@ def settle_night(night: JudgedNight, problems: Sequence[Problem], config: Config
             for each in problems
         ]
     return night, sorted(problems, key=lambda problem: SEVERITIES.index(problem.severity))
+
+
+def _reason(problem: Problem, config: Config) -> Reason:
+    names = [stored_name(feature).name[:_MAX_TEXT] for feature in sorted(problem.features)[:_MAX_NAMES]]
+    message = storable(redacted(problem.message))
+    return Reason(problem.code, names, message[:_MAX_TEXT] + "…" * (len(message) > _MAX_TEXT), config.samples)
 
 
 def _is_change(problem: Problem) -> bool:

@@ -1,63 +1,85 @@
-"""The figures that are worth drawing over the nights: each split's volume, and one or two for each feature."""
+"""The figures that are worth drawing over the nights: each split's volume, and a few for each feature."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from shardwise.drift.history.chart_bands import Band, Bands, Values
 from shardwise.drift.history.judging import EarlierNights
 from shardwise.drift.history.night import Monitored, Night
-from shardwise.drift.timeline import SHOWN_NIGHTS, Unit
+from shardwise.drift.methods.distributions import hours_into_night
+from shardwise.drift.timeline import Timeline, Unit
+from shardwise.records.columns import FeatureId
 from shardwise.summary.feature import FeatureSummary, Value
 from shardwise.wording import label
 
 _MAX_CATEGORIES = 12  # With more, numbers are drawn by their median.
+_MAX_FAILURES = 3  # Of one feature, the latest, that each get the figure that shows it best.
 
 _Figure = Callable[[FeatureSummary], float | None]
+_Candidate = tuple[str, Unit, Values]
 
 
 class ChartLine(NamedTuple):
+    """Its lists have an item for each night, with tonight last."""
+
     name: str
     unit: Unit
-    values: list[float | None]  # For each night, with tonight last.
-    usual: list[int]  # The places of the nights that tonight's figure is told against.
-
-    @property
-    def range(self) -> tuple[float, float] | None:
-        known = [value for place in self.usual if (value := self.values[place]) is not None]
-        return (min(known), max(known)) if known else None
-
-    def oddity(self, place: int) -> float:
-        """How far a night lies outside the usual range, in widths of it."""
-        if (value := self.values[place]) is None or not self.range:
-            return 0.0
-        low, high = self.range
-        return max(low - value, value - high, 0) / max(
-            high - low, abs(high) / 100, 1e-3 * (self.unit == "share"), 1e-30
-        )
+    values: Values
+    bands: list[Band | None]
+    causes: frozenset[int]  # The nights on which its subject failed, and this figure shows it.
 
 
 def chart_lines(subject: Monitored, nights: Sequence[Night], shows_values: bool) -> list[ChartLine]:
-    """A feature's main figure, and the one that is oddest on the last night on which the feature changed."""
-    learnt = {night.date for night in EarlierNights(nights[:-1]).learnt_for(subject)[-SHOWN_NIGHTS:]}
-    usual = [place for place, night in enumerate(nights) if night.date in learnt]
+    """The figures that best show the latest failures of a feature, and then its main figure."""
+    learnt = {night.date for night in EarlierNights(nights[:-1]).learnt_for(subject)}
+    bands = Bands(subject, nights, [place for place, night in enumerate(nights) if night.date in learnt])
+
+    def line(name: str, unit: Unit, values: Values) -> ChartLine:
+        drawn = bands.of(name, values)
+        causes = (place for place in bands.failures if bands.is_cause(name, unit, values, place, drawn[place]))
+        return ChartLine(name, unit, values, drawn, frozenset(causes))
+
+    def candidates(odd: int | None) -> list[_Candidate]:
+        found = _candidates(subject, nights, bands.learnt[-1] if bands.learnt else -1, odd, shows_values)
+        return [each for each in found if shows_values or each[1] != "value"]
+
+    main, lines = line(*candidates(None)[0]), list[ChartLine]()
+    for place in reversed(bands.failures[-_MAX_FAILURES:]):
+        if not any(place in each.causes for each in [main, *lines]):
+            oddest = line(*max(candidates(place), key=lambda each: bands.rank(*each, place)))
+            lines += [oddest] * (place in oddest.causes)
+    return sorted([*lines, main], key=lambda each: -max(each.causes, default=-1))
+
+
+def _candidates(
+    subject: Monitored, nights: Sequence[Night], usual: int, odd: int | None, shows_values: bool
+) -> Iterator[_Candidate]:
+    """The main one first. `usual` and `odd` are the places of a sound night and of one that failed."""
     splits = [night.split(subject.split) for night in nights]
     if not subject.feature:
-        return [ChartLine("records", "size", [split.records for split in splits], usual)]
+        yield "records", "size", [split.records for split in splits]
+        return
     own = [split.features.get(subject.feature, FeatureSummary()) for split in splits]
-    changed = max((place for place, night in enumerate(nights) if subject in night.changed), default=None)
-    reference = own[usual[-1]] if usual else own[-1]
-    found = [
-        ChartLine(name, unit, list(map(figure, own)), usual)
-        for name, unit, figure in _figures(reference, reference if changed is None else own[changed], shows_values)
-        if shows_values or unit != "value"
-    ]
-    missing = [
-        1 - each.present / split.records if split.features else None for each, split in zip(own, splits, strict=True)
-    ]
-    found = [line for line in found if any(line.values)] + [ChartLine("missing", "share", missing, usual)]
-    oddest = found[0] if changed is None else max(found, key=lambda line: line.oddity(changed))
-    return [found[0]] if oddest is found[0] else [oddest, found[0]]
+    if nights[usual].roles.get(subject.feature) == "time":
+        yield from _times(subject.feature, subject.split, nights, own)
+    for name, unit, figure in _figures(own[usual], own[usual if odd is None else odd], shows_values):
+        if any(values := list(map(figure, own))):
+            yield name, unit, values
+    pairs = zip(own, splits, strict=True)
+    yield "missing", "share", [1 - each.present / split.records if split.features else None for each, split in pairs]
+
+
+def _times(
+    feature: FeatureId, split: str, nights: Sequence[Night], own: Sequence[FeatureSummary]
+) -> Iterator[_Candidate]:
+    """Timestamps that follow the nights are drawn as they are judged, since an hour is lost on a scale of weeks."""
+    patterns = {night.date: night.split(split).patterns for night in nights}
+    if (hours := hours_into_night(Timeline("", list(patterns), [], own, feature, patterns=patterns))) is not None:
+        for name, row in [("hours into the night", hours.mean(1)), ("hours to the 95th percentile", hours[:, -1])]:
+            yield name, "value", [each if math.isfinite(each) else None for each in row.tolist()]
 
 
 def _figures(usual: FeatureSummary, odd: FeatureSummary, shows_values: bool) -> Iterator[tuple[str, Unit, _Figure]]:
@@ -92,7 +114,7 @@ def _figures(usual: FeatureSummary, odd: FeatureSummary, shows_values: bool) -> 
 
 
 def _percentile(share: float) -> _Figure:
-    return lambda night: night.numbers.value_at(share) if night.numbers else None
+    return lambda night: value if night.numbers and math.isfinite(value := night.numbers.value_at(share)) else None
 
 
 def _share(value: Value) -> _Figure:

@@ -1,12 +1,13 @@
 """Tonight's summary with its judgement, and what the report and the history are told of it."""
 
 import datetime
-from collections.abc import Iterable, Iterator, Mapping
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from shardwise.config import Config
 from shardwise.drift.history.judging import EarlierNights, Judgement, judge
-from shardwise.drift.history.night import Monitored, Night
+from shardwise.drift.history.night import FailedFigure, Monitored, Night, Reason
 from shardwise.drift.history.pooling import NIGHTS_BY_SPLIT, nights_by_split
 from shardwise.drift.history.replacing import describe, is_rerun
 from shardwise.drift.history.store import History
@@ -58,10 +59,18 @@ class JudgedNight:
         ]
         return JudgedNight(history, replace(night, suspects=suspects), judgement, replaced)
 
-    def with_outcome(self, has_failed: bool, changed: Iterable[Monitored]) -> "JudgedNight":
+    def with_outcome(self, reasons: Sequence[Reason], changed: Iterable[Monitored]) -> "JudgedNight":
         """`changed` is what the findings of other checks were about. Only a night that failed can be accepted."""
-        changes = frozenset([*self.judgement.changes, *changed] if has_failed else [])
-        night = replace(self.night, failed=has_failed, changed=changes, accepted=has_failed and self.night.accepted)
+        if not reasons:
+            return replace(self, night=replace(self.night, accepted=False))
+        figures = [
+            FailedFigure(subject, figure.name, figure.value, figure.usual_low, figure.usual_high)
+            for subject, own in sorted(self.judgement.changes.items())
+            for each in own
+            if (figure := each.figure) and math.isfinite(figure.value + figure.usual_low + figure.usual_high)
+        ]
+        changes = frozenset([*self.judgement.changes, *changed])
+        night = replace(self.night, failed=True, changed=changes, reasons=reasons, figures=figures)
         return replace(self, night=night)
 
     def summary(self) -> HistorySummary:

@@ -19,6 +19,8 @@ from shardwise.summary.patterns import Patterns, ValueFormat
 from shardwise.summary.quantiles import Quantiles
 from shardwise.summary.roles import Role
 
+MAX_REASONS = 5
+
 _PACKING = Packing("night", 2)
 _FIRST_PACKING = Packing("night", 1)  # It has no patterns, and none of the fields of a night from `origin` on.
 _QUANTILES = ("lengths", "steps", "numbers")
@@ -66,6 +68,25 @@ class Monitored(NamedTuple):
         return "the dataset" if self.split == DEFAULT_SPLIT else f"the split {self.split}"
 
 
+class Reason(NamedTuple):
+    """A finding that failed a night, which later reports repeat."""
+
+    code: str
+    features: Sequence[str]
+    message: str
+    quotes_values: bool  # Whether the message may.
+
+
+class FailedFigure(NamedTuple):
+    """A figure that failed a night, with the range that it was held to."""
+
+    subject: Monitored
+    name: str
+    value: float
+    low: float
+    high: float
+
+
 @dataclass(frozen=True, eq=False)
 class Night:
     date: datetime.date
@@ -79,6 +100,8 @@ class Night:
     suspects: Sequence[tuple[str, Suspects]] = ()  # Each with its split.
     paths: frozenset[int] = frozenset()  # Under --state, a hash of the path of each shard that the table had.
     is_partition: bool = False  # Whether it holds only those shards that the night before lacked.
+    reasons: Sequence[Reason] = ()  # The worst MAX_REASONS.
+    figures: Sequence[FailedFigure] = ()
 
     @property
     def is_learnt(self) -> bool:
@@ -110,6 +133,7 @@ class Night:
         content: dict[str, Any] = {"date": str(self.date), "failed": self.failed, "changed": sorted(self.changed)}
         splits = {"splits": _pack_splits(self.splits, buffers), "parts": _pack_splits(self.parts, buffers)}
         content |= {"origin": self.origin, "roles": sorted(self.roles.items()), "suspects": self.suspects}
+        content |= {"reasons": self.reasons, "figures": self.figures}
         buffers.append(np.array(sorted(self.paths), "<u8").tobytes())
         return _PACKING.pack({**content, **splits, "is_partition": self.is_partition}, buffers)
 
@@ -126,14 +150,20 @@ class Night:
             datetime.date.fromisoformat(content["date"]),
             splits,
             content["failed"],
-            frozenset(Monitored(split, aspect, key and FeatureId(*key)) for split, aspect, key in content["changed"]),
+            frozenset(_unpack_subject(*each) for each in content["changed"]),
             origin=content.get("origin", ""),
             parts=parts,
             roles={FeatureId(*key): role for key, role in content.get("roles", ())},
             suspects=[(split, Suspects(*each)) for split, each in content.get("suspects", ())],
             paths=frozenset(np.frombuffer(buffers.pop() if buffers else b"", "<u8").tolist()),
             is_partition=content.get("is_partition", False),
+            reasons=[Reason(*each) for each in content.get("reasons", ())],
+            figures=[FailedFigure(_unpack_subject(*subject), *rest) for subject, *rest in content.get("figures", ())],
         )
+
+
+def _unpack_subject(split: str, aspect: str, key: tuple[str, bool] | None) -> Monitored:
+    return Monitored(split, aspect, key and FeatureId(*key))
 
 
 def _without_personal_data(name: str, is_list: bool, feature: dict[str, Any]) -> tuple[str, bool, dict[str, Any]]:

@@ -13,6 +13,7 @@ from shardwise.checks.context import Context
 from shardwise.outputs.report.html.classes import class_panels
 from shardwise.outputs.report.html.feature_table import feature_table
 from shardwise.outputs.report.html.findings import sections
+from shardwise.outputs.report.html.gate import verdict
 from shardwise.outputs.report.html.map_plan import MapPlan, MapRow
 from shardwise.outputs.report.html.nights import night_charts
 from shardwise.outputs.report.html.pairs import Pairs
@@ -32,7 +33,7 @@ MAX_SPEC_BYTES = 1_000_000
 MAX_NOTES = 30
 
 _STYLES = ("page.css", "nights.css", "classes.css", "pairs.css", "narrow.css")
-_SCRIPTS = ("charts.js", "table.js", "shards.js", "page.js")
+_SCRIPTS = ("charts.js", "table.js", "shards.js", "nights.js", "page.js")
 _TEMPLATES = Environment(
     loader=PackageLoader(__package__, "."),
     autoescape=True,
@@ -73,6 +74,7 @@ def html_report(
         splits=listed([f"{name} ({split.records:,})" for name, split in report.splits.items()], most=12),
         headline=headline(report),
         conclusion=conclusion(report),
+        verdict=verdict(report, context),
         sections=by_code,
         classes=class_panels(context),
         nights=night_charts(context.tonight, not withheld),

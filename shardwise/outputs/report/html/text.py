@@ -1,10 +1,14 @@
 """Users' names, values and paths, as the page shows them. The template and the script do the escaping."""
 
+import datetime
 import json
+import math
 import shlex
+from collections.abc import Callable
 
 import numpy as np
 
+from shardwise import thresholds
 from shardwise.outputs.stored.finding import Finding
 from shardwise.records.columns import FeatureId
 from shardwise.wording import number, printable, storable
@@ -23,6 +27,19 @@ def shown(text: str, most: int = MAX_NAME) -> str:
 def exactly(value: float) -> str:
     """An integer in full, or a float32 in the fewest digits that tell it from every other."""
     return number(value if isinstance(value, int) else float(str(np.float32(value))), digits=9)
+
+
+def time_writer(usual: float) -> Callable[[float], str]:
+    """Writes Unix times in UTC. They are read in the unit of a usual one, so that one in another unit stands out."""
+    first, last = thresholds.NAMED_UNIX_TIMES
+    unit = next((unit for unit in (1, 1e3, 1e6, 1e9) if first <= usual / unit <= last), math.inf)
+
+    def written(value: float) -> str:
+        if not first <= value / unit <= last:
+            return number(value)
+        return f"{datetime.datetime.fromtimestamp(value / unit, datetime.UTC):%Y-%m-%d %H:%M}"
+
+    return written
 
 
 def script_safe(value: object) -> str:

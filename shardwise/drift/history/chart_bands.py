@@ -1,0 +1,89 @@
+"""The usual range that a chart draws behind each night, and whether a failed night's figure lies outside it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from shardwise import thresholds
+from shardwise.drift.history.night import FailedFigure, Monitored, Night
+from shardwise.drift.methods.series import WEEK, rhythm_of
+from shardwise.drift.timeline import SHOWN_NIGHTS, Unit
+
+Values: TypeAlias = Sequence[float | None]
+
+
+class Band(NamedTuple):
+    low: float
+    high: float
+    is_weekly: bool = False  # Whether it is the range of that day of the week.
+
+    def distance(self, value: float) -> float:
+        return max(self.low - value, value - self.high, 0)
+
+
+@dataclass(frozen=True)
+class Bands:
+    subject: Monitored
+    nights: Sequence[Night]
+    learnt: Sequence[int]  # The places of the earlier nights on which the subject passed or was accepted.
+
+    @cached_property
+    def failures(self) -> list[int]:
+        return [place for place, night in enumerate(self.nights) if self.subject in night.changed]
+
+    def of(self, name: str, values: Values) -> list[Band | None]:
+        """A night that failed has the range that it was held to. The others share that of the latest nights."""
+        usual = self._before(len(values), values)
+        numbers = np.array([values[place] for place in usual], float)
+        days = np.array([self.nights[place].date.toordinal() for place in usual], np.int64)
+        is_weekly = bool(rhythm_of(days, numbers).offsets.any())
+        only_rises = len(usual) >= WEEK and (np.diff(numbers) > 0).all()  # As a counter does, which has no range.
+
+        def band(place: int) -> Band | None:
+            earlier = self._before(place, values) if place in self.failures else usual
+            weekday = self.nights[place].date.weekday()
+            same = [each for each in earlier if self.nights[each].date.weekday() == weekday]
+            plain, weekly = _range(values, earlier[-SHOWN_NIGHTS:]), _range(values, same, is_weekly=True)
+            if told := self._told(name, values, place):
+                is_same = weekly and plain and np.allclose(told[-2:], weekly[:2]) and weekly[:2] != plain[:2]
+                return Band(told.low, told.high, bool(is_same))
+            if only_rises or not earlier or place < earlier[0]:
+                return None
+            return weekly if is_weekly and weekly else plain
+
+        return list(map(band, range(len(values))))
+
+    def is_cause(self, name: str, unit: Unit, values: Values, place: int, band: Band | None) -> bool:
+        """Whether the figure shows why that night failed. One that is merely a little off does not."""
+        if (value := values[place]) is None or not band or not band.distance(value):
+            return False
+        is_told, oddity = self.rank(name, unit, values, place)
+        return is_told or oddity >= thresholds.DRAWN_AS_CAUSE
+
+    def rank(self, name: str, unit: Unit, values: Values, place: int) -> tuple[bool, float]:
+        """Whether the night failed on this very figure, and how far it lies outside its range, in widths of that."""
+        band = _range(values, self._before(place, values))
+        if (value := values[place]) is None or not band:
+            return False, 0.0
+        width = max(band.high - band.low, abs(band.high) / 100, 1e-2 * (unit == "share"), 1e-30)
+        return bool(self._told(name, values, place)), band.distance(value) / width
+
+    def _before(self, place: int, values: Values) -> list[int]:
+        return [each for each in self.learnt if each < place and values[each] is not None][-4 * WEEK :]
+
+    def _told(self, name: str, values: Values, place: int) -> FailedFigure | None:
+        """The value must match too, since withheld categories share one name."""
+        value = values[place]
+        alike = (each for each in self.nights[place].figures if (each.subject, each.name) == (self.subject, name))
+        return next(
+            (each for each in alike if value is not None and math.isclose(each.value, value, rel_tol=0.01)), None
+        )
+
+
+def _range(values: Values, places: Sequence[int], is_weekly: bool = False) -> Band | None:
+    known = [value for place in places if (value := values[place]) is not None]
+    return Band(min(known), max(known), is_weekly) if known else None
