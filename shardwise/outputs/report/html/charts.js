@@ -100,8 +100,9 @@ function valueRows(rows, { start = 0, end = Infinity, inDetail = false, hasBars 
   if (!sides.length) return null;
   const peak = Math.max(...sides.flatMap(({ at, item }) => item.map((count) => count / rows.totals[at]))) || 1;
   const columns = inDetail ? sides : sides.slice(0, 1);
-  const lines = rows.labels.map((label, row) => {
-    if (!hasZeros && !sides[0].item[row]) return null;
+  const labels = (columns.length === 1 && rows.own?.[columns[0].at]) || rows.labels;
+  const lines = labels.map((label, row) => {
+    if (!hasZeros && !columns.some(({ item }) => item[row])) return null;
     const marks = sides.map(({ at, item }) => {
       const reach = item[row] && Math.max((99 * item[row]) / rows.totals[at] / peak, 1.5);
       return item[row] !== null && svg("path", { class: seriesClass(at), d: at ? `M${reach} 0v14` : `M0 3h${reach}v8H0z` });
@@ -134,7 +135,7 @@ function everyValue(rows, inDetail) {
 function numbersChart(chart, inDetail) {
   if (!chart.histogram) return everyValue(chart.every, inDetail);
   const bars = histogram(chart.histogram, inDetail ? 120 : 32);
-  const apart = chart.apart && valueRows(chart.apart, { inDetail, hasBars: false, hasZeros: inDetail });
+  const apart = chart.apart && valueRows(chart.apart, { inDetail, hasBars: false, hasZeros: false });
   return bars && html("div", {}, bars, apart && html("div", { class: "apart" }, html("span", { class: "quiet" }, "off the chart"), apart));
 }
 

@@ -3,10 +3,11 @@
 import bisect
 import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypedDict
 
 from shardwise.outputs.report.html.distribution import NOT_FINITE, Distribution
+from shardwise.outputs.report.html.outliers import bulk, is_vague, outliers
 from shardwise.outputs.report.html.text import exactly, shown
 from shardwise.summary.feature import TOP_VALUES, FeatureSummary
 from shardwise.summary.quantiles import PERCENTILES
@@ -42,10 +43,16 @@ class ChartRows(TypedDict):
     totals: list[int]
 
 
+class ApartRows(ChartRows):
+    """A row's label covers every series. `own` has each series' labels, which cover only its own values."""
+
+    own: list[list[str]]
+
+
 class Chart(TypedDict, total=False):
     every: ChartRows  # Every value, if they are few enough.
     histogram: Histogram
-    apart: ChartRows  # What the histogram leaves out: outliers, and values that are not finite.
+    apart: ApartRows  # What the histogram leaves out: outliers, and values that are not finite.
 
 
 class _Bins(NamedTuple):
@@ -88,26 +95,13 @@ def chart(series: Sequence[Distribution | None]) -> Chart | None:
     )
     found = Chart()
     if not values or (are_exact and len(values) <= MAX_LISTED):
-        found["every"] = _rows(
-            series,
-            lambda side: dict(zip(map(exactly, side.values), side.counts, strict=True)),
-            list(map(exactly, values)),
-        )
+        counts = [dict(zip(side.values, side.counts, strict=True)) if side else {} for side in series]
+        found["every"] = _rows(series, [(exactly(value), [each.get(value, 0) for each in counts]) for value in values])
         if len(values) <= MAX_FEW:
             return found
 
-    low, high = _bulk(known, values)
+    low, high = bulk(known)
     bins = _Bins.over(low, high, are_integers)
-    below, above = [value for value in values if value < low], [value for value in values if value > high]
-    # Of a percentile's count, all that is known is that it lies above the percentile before.
-    is_vague = any(not side.is_exact and len(side.values) > 1 and side.values[-2] > high for side in known)
-    labels = [_range(below), f"over {exactly(high)}, up to {exactly(values[-1])}" if is_vague else _range(above)]
-
-    def outside(side: Distribution) -> dict[str, float]:
-        start, end = bisect.bisect_left(side.values, low), bisect.bisect_right(side.values, high)
-        tail = side.tail * (end < len(side.values) - 1)
-        return {labels[0]: sum(side.counts[:start]), labels[1]: sum(side.counts[end:]) + tail}
-
     estimated = [side for side in known if side.values and not side.is_exact]
     found["histogram"] = Histogram(
         low=repr(bins.low),
@@ -115,12 +109,14 @@ def chart(series: Sequence[Distribution | None]) -> Chart | None:
         integers=are_integers,
         open=(
             any(side.values[0] < low for side in estimated),
-            any(side.values[-1] > high for side in estimated) and not is_vague,
+            any(side.values[-1] > high for side in estimated) and not any(is_vague(side, high) for side in known),
         ),
         shares=[side and _shares(side, low, high, bins) for side in series],
     )
-    if (apart := _rows(series, outside, list(filter(None, labels))))["labels"]:
-        found["apart"] = apart
+    beyond = outliers(series, low, high)
+    if (apart := _rows(series, [(row.label, row.counts) for row in beyond]))["labels"]:
+        own = [[row.own_labels[at] for row in beyond] + apart["labels"][len(beyond) :] for at in range(len(series))]
+        found["apart"] = ApartRows(**apart, own=own)
     return found
 
 
@@ -153,31 +149,15 @@ def _ranked(strings: FeatureSummary) -> dict[str, int]:
     return {str(value): count for value, count in itertools.islice(strings.counts.items(), TOP_VALUES)}
 
 
-def _rows(
-    series: Sequence[Distribution | None], count: Callable[[Distribution], Mapping[str, float]], labels: list[str]
-) -> ChartRows:
-    """The rows of these labels, and then those of any values that are not finite."""
-    sides = [side and {**count(side), **dict(zip(NOT_FINITE, side.not_finite, strict=True))} for side in series]
-    labels = labels + [label for label in NOT_FINITE if any(side and side[label] for side in sides)]
+def _rows(series: Sequence[Distribution | None], rows: list[tuple[str, list[float]]]) -> ChartRows:
+    """These labels, each with a count for every series, and then any values that are not finite."""
+    others = ((label, [side.not_finite[at] if side else 0 for side in series]) for at, label in enumerate(NOT_FINITE))
+    every: list[tuple[str, Sequence[float]]] = [*rows, *(row for row in others if any(row[1]))]
     return ChartRows(
-        labels=labels,
-        counts=[[round(side.get(label, 0)) for label in labels] if side else None for side in sides],
+        labels=[label for label, _ in every],
+        counts=[[round(counts[at]) for _, counts in every] if side else None for at, side in enumerate(series)],
         totals=[side.total if side else 0 for side in series],
     )
-
-
-def _range(values: Sequence[float]) -> str:
-    return " to ".join(dict.fromkeys(map(exactly, [*values[:1], *values[-1:]])))
-
-
-def _bulk(sides: Sequence[Distribution], values: Sequence[float]) -> tuple[float, float]:
-    """The range without outliers. An outlier lies outside the core by more than the core's width."""
-    lows, highs = zip(*(side.core for side in sides if side.values), strict=True)
-    low, high = min(lows), max(highs)
-    if low == high:
-        return values[0], values[-1]
-    near = [value for value in values if low - (high - low) <= value <= high + (high - low)]
-    return near[0], near[-1]
 
 
 def _shares(side: Distribution, low: float, high: float, bins: _Bins) -> list[int]:

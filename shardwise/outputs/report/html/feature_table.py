@@ -9,7 +9,7 @@ from shardwise.outputs.report.html.charts import Chart, ChartRows, chart, top_va
 from shardwise.outputs.report.html.distribution import Distribution
 from shardwise.outputs.report.html.positions import Positions, positions
 from shardwise.outputs.report.html.series import Series
-from shardwise.outputs.report.html.text import as_stored, exactly, features_of, script_safe, shown
+from shardwise.outputs.report.html.text import as_stored, as_time, exactly, features_of, script_safe, shown
 from shardwise.outputs.report.terminal import describe_length
 from shardwise.outputs.stored.finding import SEVERITIES
 from shardwise.outputs.stored.report import Missing, Report, ReportedFeature, ReportedFeatureList, ReportedTokens
@@ -39,6 +39,7 @@ class Figures(TypedDict, total=False):
     distinct: int
     numbers: list[str]
     classes: str  # In place of `numbers`, if they are class ids.
+    period: str  # If its numbers are Unix times.
     tokens: list[str]  # Its true lengths, its padding and the records that are full.
 
 
@@ -125,7 +126,7 @@ def _row(
         missing=(whole.missing.no_key, whole.missing.no_kind, whole.missing.empty),
         findings=findings,
         figures=[
-            _figures(summary, each, text, samples, whole.has_class_ids) if summary else None
+            _figures(summary, each, text, samples, whole) if summary else None
             for summary, each, text in zip(summaries, described, strings, strict=True)
         ],
         always=None,
@@ -158,7 +159,7 @@ def _figures(
     described: FeatureSummary | None,
     strings: FeatureSummary | None,
     samples: bool,
-    are_classes: bool,
+    whole: ReportedFeature,
 ) -> Figures:
     figures = Figures(present=summary.present, kinds=_kinds(summary), length=describe_length(summary))
     if summary.tokens:
@@ -171,13 +172,22 @@ def _figures(
         figures["values"], figures["distinct"] = strings.total, strings.distinct
     elif samples and described.numbers:
         numbers = _numbers(described, described.numbers)
-        if are_classes:
+        if whole.has_class_ids:
             exact = (values := Distribution.of_values(described)) and values.is_exact and values
             figures["classes"] = " to ".join(dict.fromkeys([numbers[0], numbers[2]]))
             figures["distinct"] = len(exact.values) if exact else 0
         else:
             figures["numbers"] = numbers
+        if whole.role == "time":
+            figures["period"] = _period(described.numbers)
     return figures
+
+
+def _period(numbers: Quantiles) -> str:
+    """Empty if they are not Unix times. A sentinel at either end is passed over."""
+    usual = numbers.value_at(0.5)
+    times = [time for value in (*numbers.values[:2], *numbers.values[-2:]) if (time := as_time(value, usual))]
+    return f"{' to '.join(dict.fromkeys([min(times), max(times)]))} UTC" if times else ""
 
 
 def _tokens(tokens: ReportedTokens) -> list[str]:

@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from shardwise.checks.comparisons.conflicting_labels import ConflictingLabels
 from shardwise.checks.files.fault_check import FaultCheck
 from shardwise.checks.reference import paragraphs
 from shardwise.checks.registry import check_for
@@ -36,6 +37,8 @@ class Card(NamedTuple):
     fix: list[FixPart]
     shard_count: int
     named_shards: int
+    count: int
+    matches: int  # If it is about copies: how many pairs it has at least.
     damage: str | None  # Where it is, if its record cannot be printed. The command then prints the one before.
     command: str | None
 
@@ -88,6 +91,8 @@ def _card(number: int, finding: Finding, root: str, real_paths: dict[str, str], 
         list(_fix_parts(finding.fix)),
         finding.shard_count,
         len(finding.shards),
+        finding.count,
+        finding.count // 2 if finding.code == ConflictingLabels.code else finding.count,
         damage,
         command,
     )

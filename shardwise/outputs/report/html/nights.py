@@ -9,7 +9,7 @@ from shardwise.drift.history.chart_lines import ChartLine, chart_lines
 from shardwise.drift.history.judged_night import JudgedNight
 from shardwise.drift.history.night import Monitored, Night
 from shardwise.outputs.report.html.gate import FailedNight, causes, day, failed_nights
-from shardwise.outputs.report.html.text import shown, time_writer
+from shardwise.outputs.report.html.text import as_time, shown
 from shardwise.wording import number, percent
 
 MAX_FEATURES = 120
@@ -132,7 +132,8 @@ def _writer(subject: Monitored, line: ChartLine, nights: Sequence[Night]) -> Cal
     known = [value for value in line.values if value is not None]
     is_time = subject.feature and any(night.roles.get(subject.feature) == "time" for night in nights)
     if is_time and known and line.unit == "value":
-        return time_writer(statistics.median_low(known))
+        usual = statistics.median_low(known)
+        return lambda value: as_time(value, usual) or number(value)
     return percent if line.unit == "share" else number
 
 

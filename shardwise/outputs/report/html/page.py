@@ -32,8 +32,8 @@ from shardwise.wording import counted, listed
 MAX_SPEC_BYTES = 1_000_000
 MAX_NOTES = 30
 
-_STYLES = ("page.css", "nights.css", "classes.css", "pairs.css", "narrow.css")
-_SCRIPTS = ("charts.js", "table.js", "shards.js", "nights.js", "page.js")
+_STYLES = ("page.css", "nights.css", "classes.css", "pictures.css", "pairs.css", "narrow.css")
+_SCRIPTS = ("charts.js", "table.js", "shards.js", "nights.js", "pictures.js", "page.js")
 _TEMPLATES = Environment(
     loader=PackageLoader(__package__, "."),
     autoescape=True,
@@ -91,6 +91,7 @@ def html_report(
         has_statistics=bool(context.statistics),
         image_count=len(images),
         galleries=pictures.galleries() if pictures else [],
+        undrawn_boxes=pictures and pictures.undrawn_boxes(),
         offenders=pictures.of_findings(unpaired) if pictures else {},
         pairs=pairs,
         spec=_dictionaries(spec),

@@ -24,9 +24,9 @@ MAX_FINDINGS = 8
 MAX_PAIRS = 4  # Of one finding.
 MAX_FEATURES = 3  # Of each kind: pictures, texts and labels.
 
-_SIDE = 200
+_SIDE = 240
 _MAX_PIXELS = 100_000_000  # Decoded for one finding.
-_MAX_BYTES = 200_000  # Of the thumbnails of one finding.
+_MAX_BYTES = 360_000  # Of the thumbnails of one finding.
 _MAX_FRAMES = 2
 _MAX_WORDS = 2000  # That are compared.
 _MAX_WORD = 400  # Characters, for scripts that have no spaces.
@@ -74,11 +74,13 @@ class Pairs:
         self._splits = {storable(entry.path): entry.split for entry in entries}
         self._reader, self._root = RecordReader(entries, context.config.limits), context.root
 
-    def of_findings(self, findings: Iterable[tuple[int, Finding]]) -> dict[int, list[Pair]]:
-        """By the findings' numbers."""
+    def of_findings(self, findings: Iterable[tuple[int, Finding]]) -> dict[int, list[Pair] | None]:
+        """By the findings' numbers, if their inputs can be shown. None if the page has no room."""
         about = (each for each in findings if each[1].examples and issubclass(check_for(each[1].code), RepeatCheck))
-        found = {number: list(self._pairs(finding)) for number, finding in itertools.islice(about, MAX_FINDINGS)}
-        return {number: pairs for number, pairs in found.items() if pairs}
+        return {
+            number: list(self._pairs(finding)) if place < MAX_FINDINGS else None
+            for place, (number, finding) in enumerate(about if self._images or self._texts else ())
+        }
 
     def _pairs(self, finding: Finding) -> Iterator[Pair]:
         examples = finding.examples[: 2 * MAX_PAIRS]

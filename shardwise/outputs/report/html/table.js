@@ -54,14 +54,25 @@ function coverage(feature, items) {
   return words.length > 0 && html("small", { class: "covers" }, words.join(", "));
 }
 
+const seriesOf = (chart) => chart.histogram?.shares ?? (chart.every ?? chart).counts;
+
+// A chart's title names its series, unless it has them all.
+function titled(title, chart, draw) {
+  const labels = chart ? drawn(seriesOf(chart)).map(({ series }) => series.label) : [];
+  return [labels.length < data.series.length ? `${title}, in ${labels.join(" and ")} only` : title, chart && draw(chart)];
+}
+
 function glance(feature) {
   if (!feature.present || feature.length === "0") return quiet("no values");
   const { values, top } = feature;
   if (feature.always !== null && (!values || values.every?.labels.length === 1)) {
     const isEverywhere = feature.present === data.records && !feature.missing.some(Boolean);
-    return quiet(isEverywhere ? `always ${feature.always}` : `${feature.always} wherever it has a value`);
+    const value = feature.role === "calendar" ? feature.always.replaceAll(",", "") : feature.always;
+    return quiet(isEverywhere ? `always ${value}` : `${value} wherever it has a value`);
   }
-  if (values) return [numbersChart(values, false), coverage(feature, values.histogram?.shares ?? values.every.counts)];
+  if (feature.tokens) return quiet(feature.tokens); // Token ids have no order that a histogram could show.
+  const period = drawn(feature.figures)[0]?.item.period;
+  if (values) return [numbersChart(values, false), period && html("small", { class: "covers" }, period), coverage(feature, seriesOf(values))];
   const figures = drawn(feature.figures)[0]?.item;
   const areIds = figures?.values > 20 && figures.distinct > 0.9 * figures.values;
   if (top && !areIds) return [valueRows(top, { end: 3 }), coverage(feature, top.counts)];
@@ -79,6 +90,7 @@ function figuresTable(feature) {
     ["Length", (item) => item.length],
     ...["True length", "Padding", "Full length"].map((label, at) => [label, (item) => item.tokens && item.tokens[at]]),
     ["Statistics cover", (item) => item.covers && `${item.covers} only`],
+    ["Period", (item) => item.period],
     ["Classes", (item) => item.classes],
     ["Distinct", (item) => item.distinct && number(item.distinct)],
     ...numbers.map((label, at) => [label, (item) => item.numbers && item.numbers[at]]),
@@ -99,14 +111,15 @@ function spellings(feature) {
 
 function detailRow(feature) {
   const links = findingLinks(feature.findings);
+  const numbers = (chart) => numbersChart(chart, true);
   const blocks = [
     ["Summary", figuresTable(feature)],
-    ["Values", feature.values && numbersChart(feature.values, true)],
-    ["Every value", feature.values?.histogram && feature.values.every && everyValue(feature.values.every, true)],
-    ["Top values", feature.top && valueRows(feature.top, { inDetail: true })],
+    titled("Values", feature.values, numbers),
+    titled("Every value", feature.values?.histogram && feature.values.every, (rows) => everyValue(rows, true)),
+    titled("Top values", feature.top, (rows) => valueRows(rows, { inDetail: true })),
     [`By position${data.series.length > 1 ? `, in ${data.series[0].label}` : ""}`, feature.positions && positionsChart(feature.positions)],
-    [feature.isList ? "Values a step" : "Lengths", feature.lengths && numbersChart(feature.lengths, true)],
-    ["Steps", feature.steps && numbersChart(feature.steps, true)],
+    titled(feature.isList ? "Values a step" : "Lengths", feature.lengths, numbers),
+    titled("Steps", feature.steps, numbers),
     ["Without a value", spellings(feature)],
     ["Findings", links.length > 3 && links.map((link) => html("p", {}, link))],
   ].map(([title, body]) => body && html("div", {}, html("h3", {}, title), body));
@@ -123,7 +136,7 @@ function featureRows(feature) {
     html("th", { scope: "row" }, opener, feature.isList && html("small", {}, "feature list")),
     html("td", {}, briefly(findingLinks(feature.findings))),
     html("td", { class: "kind" }, feature.kinds, feature.role && html("small", { class: "role" }, feature.role)),
-    html("td", { class: "length" }, feature.length, feature.tokens && html("small", { class: "role" }, feature.tokens)),
+    html("td", { class: "length" }, feature.length),
     html("td", { class: `missing number${missing ? "" : " quiet"}` }, percent(missing, data.records)),
     html("td", { class: "glance" }, glance(feature)),
   );

@@ -2,9 +2,7 @@
 
 import datetime
 import json
-import math
 import shlex
-from collections.abc import Callable
 
 import numpy as np
 
@@ -29,17 +27,13 @@ def exactly(value: float) -> str:
     return number(value if isinstance(value, int) else float(str(np.float32(value))), digits=9)
 
 
-def time_writer(usual: float) -> Callable[[float], str]:
-    """Writes Unix times in UTC. They are read in the unit of a usual one, so that one in another unit stands out."""
+def as_time(value: float, usual: float) -> str | None:
+    """A Unix time in UTC, if it is one. It is read in the unit of a usual one, so one in another unit is not."""
     first, last = thresholds.NAMED_UNIX_TIMES
-    unit = next((unit for unit in (1, 1e3, 1e6, 1e9) if first <= usual / unit <= last), math.inf)
-
-    def written(value: float) -> str:
-        if not first <= value / unit <= last:
-            return number(value)
-        return f"{datetime.datetime.fromtimestamp(value / unit, datetime.UTC):%Y-%m-%d %H:%M}"
-
-    return written
+    for unit in (1, 1e3, 1e6, 1e9):
+        if first <= usual / unit <= last and first <= value / unit <= last:
+            return f"{datetime.datetime.fromtimestamp(value / unit, datetime.UTC):%Y-%m-%d %H:%M}"
+    return None
 
 
 def script_safe(value: object) -> str:

@@ -10,10 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shardwise.checks.context import Context
+from shardwise.checks.values.classes import Departure
 from shardwise.checks.values.invalid_box import CORNERS, InvalidBox, box_states
+from shardwise.checks.values.label_mismatch import LabelMismatch
 from shardwise.outputs.report.html.pictures.reading import Record
 from shardwise.outputs.report.html.text import shown
 from shardwise.records.columns import FeatureId
+from shardwise.state.class_counts import MAX_NAME_SIZE
+from shardwise.state.profile import Profile
+from shardwise.state.rules import RuleKey
 from shardwise.wording import counted, number
 
 T = TypeVar("T")
@@ -24,7 +29,16 @@ _MARGIN = 0.04  # How far beyond the image a box is drawn.
 _MAX_LABEL = 24
 _NO_PHOTO = re.compile(r"mask|seg|depth|label")
 _BBOX = re.compile(r"(.*?)bbox(es)?(/[xy]m(in|ax))?")
+_NAMED_AS_BOXES = re.compile(r"(^|[/_])(b?box(es)?|[xy]_?m(in|ax)s?)($|/)")
 _LABELS = (("class/label", "class/text"), ("label/index", "label/string"), ("label", "label_name"))
+
+
+class _Class(NamedTuple):
+    id: int | None
+    name: str | None
+
+    def __str__(self) -> str:
+        return " ".join(shown(str(part), _MAX_LABEL) for part in self if part is not None)
 
 
 class Box(NamedTuple):
@@ -35,15 +49,16 @@ class Box(NamedTuple):
     right: float
     bottom: float
     label: str
-    fault: str  # If it is invalid: how, and its corners as they are stored.
+    fault: str  # If it is invalid: how, and its corners as they are stored. Otherwise, whether its label is wrong.
 
 
 class BoxLayout(NamedTuple):
-    """The features that hold one set of boxes, the image that they are on, and the states that are faults."""
+    """The features that hold one set of boxes, their image, and the states and classes that are faults."""
 
     corners: tuple[FeatureId, ...]
     image: FeatureId
     faults: frozenset[str]
+    wrong_classes: frozenset[_Class] = frozenset()
 
     @property
     def stem(self) -> str:
@@ -57,8 +72,13 @@ class BoxLayout(NamedTuple):
         return len(record.steps(self.corners[0], "float"))
 
     def steps_at_fault(self, record: Record) -> set[int]:
-        steps = enumerate(self._corners(record))
-        return {step for step, corners in steps if corners is None or self.faults.intersection(box_states(corners))}
+        return {
+            step
+            for step, corners in enumerate(self._corners(record))
+            if corners is None
+            or self.faults.intersection(box_states(corners))
+            or (self.wrong_classes and any(map(self._is_wrong, self._labels(record, step, corners.shape[1])[0])))
+        }
 
     def boxes(self, record: Record, step: int, width: int, height: int) -> tuple[list[Box], list[str]]:
         """The boxes of one step, and what a caption should say of them."""
@@ -69,10 +89,14 @@ class BoxLayout(NamedTuple):
         for values, state, label in zip(corners.T.tolist(), box_states(corners), labels, strict=True):
             if state != "padding" or state in self.faults:
                 scale = (height, width) * 2 if state == "pixels" else (1,) * 4
-                boxes.append(_box(values, scale, label, state if state in self.faults else ""))
+                box = _box(values, scale, str(label), state if state in self.faults else "")
+                boxes.append(box._replace(fault=box.fault or f"wrong label: {label}" * self._is_wrong(label)))
         if len(boxes) > MAX_BOXES:
             notes.append(f"{MAX_BOXES} of {len(boxes):,} boxes are drawn")
         return sorted(boxes, key=lambda box: not box.fault)[:MAX_BOXES], notes
+
+    def _is_wrong(self, label: _Class) -> bool:
+        return not self.wrong_classes.isdisjoint([label, _Class(label.id, None), _Class(None, label.name)])
 
     def _corners(self, record: Record) -> Iterator[NDArray[np.float32] | None]:
         """For each step, a row for each corner, or None if they do not make whole boxes."""
@@ -82,20 +106,18 @@ class BoxLayout(NamedTuple):
             else:
                 yield np.array(lists, np.float32) if len(lists) > 1 else np.array(lists, np.float32).reshape(-1, 4).T
 
-    def _labels(self, record: Record, step: int, count: int) -> tuple[list[str], list[str]]:
+    def _labels(self, record: Record, step: int, count: int) -> tuple[list[_Class], list[str]]:
         for endings in _LABELS:
-            ids, names = (self.corners[0]._replace(name=self.stem + ending) for ending in endings)
-            found = {
-                "id": list(map(str, _at(record.numbers(ids, "int64"), step))),
-                "name": [text_of(name, _MAX_LABEL) for name in _at(record.blobs(names), step)],
-            }
-            if any(found.values()):
-                labels = [" ".join(each[at] for each in found.values() if at < len(each)) for at in range(count)]
-                odd = [
-                    counted(len(each), f"class {noun}") for noun, each in found.items() if each and len(each) != count
-                ]
+            of_ids, of_names = (self.corners[0]._replace(name=self.stem + ending) for ending in endings)
+            ids = list(map(int, _at(record.numbers(of_ids, "int64"), step)))
+            names = [bytes(name[: 4 * MAX_NAME_SIZE]) for name in _at(record.blobs(of_names), step)]
+            if ids or names:
+                texts = (name.decode(errors="surrogateescape")[:MAX_NAME_SIZE] for name in names)
+                labels = [_Class(*pair) for _, *pair in islice(zip_longest(range(count), ids, texts), count)]
+                sizes = {"id": len(ids), "name": len(names)}
+                odd = [counted(size, f"class {noun}") for noun, size in sizes.items() if size not in (0, count)]
                 return labels, [f"{count:,} {'box' if count == 1 else 'boxes'}, but {' and '.join(odd)}"] * bool(odd)
-        return [""] * count, []
+        return [_Class(None, None)] * count, []
 
 
 def layouts(context: Context, images: Sequence[FeatureId]) -> Iterator[BoxLayout]:
@@ -104,9 +126,28 @@ def layouts(context: Context, images: Sequence[FeatureId]) -> Iterator[BoxLayout
     for corners, totals in sorted(check.totals.items()) if images else ():
         if check.are_boxes(corners, totals):
             image = min(images, key=lambda image: _distance(image, corners[0]))
-            yield BoxLayout(
-                corners, image, frozenset(str(label[0]) for label in check.labels_at_fault(corners, totals))
-            )
+            faults = frozenset(str(label[0]) for label in check.labels_at_fault(corners, totals))
+            layout = BoxLayout(corners, image, faults)
+            wrong = (key for key in LabelMismatch(context).at_fault if layout.has(key.features[0]))
+            yield layout._replace(wrong_classes=frozenset(map(_wrong_class, wrong)))
+
+
+def undrawn(whole: Profile, drawn: Sequence[BoxLayout]) -> list[FeatureId]:
+    """The features that are named as boxes, but are in no known layout."""
+    named = (feature for feature in whole.features if _NAMED_AS_BOXES.search(feature.name))
+    return sorted(
+        each
+        for each in named
+        if whole.features[each].kinds.keys() - {"bytes"} and not any(layout.has(each) for layout in drawn)
+    )
+
+
+def _wrong_class(key: RuleKey) -> _Class:
+    """What label-mismatch blames: a pair, or against a label map perhaps an id or a name alone."""
+    if len(key.features) == 2:
+        return _Class(int(key.label[0]), str(key.label[1]))
+    _, kind, number, name = Departure.of(key.label)
+    return _Class(None if kind == "name" else number, None if kind == "id" else name)
 
 
 def text_of(value: memoryview, most: int) -> str:

@@ -8,9 +8,10 @@ from shardwise.checks.context import Context
 from shardwise.checks.registry import check_for
 from shardwise.checks.values.classes import CODE as LABEL_MISMATCH
 from shardwise.checks.values.content.content_mismatch import ContentMismatch
-from shardwise.outputs.report.html.pictures.boxes import layouts, text_of
+from shardwise.outputs.report.html.pictures.boxes import layouts, text_of, undrawn
 from shardwise.outputs.report.html.pictures.drawing import Drawer, Picture
-from shardwise.outputs.report.html.pictures.reading import MAX_START, Record, RecordReader
+from shardwise.outputs.report.html.pictures.reading import Record, RecordReader
+from shardwise.outputs.report.html.pictures.samples import Sampler
 from shardwise.outputs.report.html.text import as_stored, features_of, shown
 from shardwise.outputs.stored.finding import Finding
 from shardwise.records.columns import FeatureId
@@ -21,15 +22,14 @@ from shardwise.wording import listed
 
 MAX_FEATURES = 6
 MAX_SAMPLES = 6  # Of one feature.
-MAX_SHARDS = 2  # For one feature.
 MAX_FINDINGS = 12
 MAX_RECORDS = 4  # Of one finding.
 MAX_STRIPS = 2  # Of one feature or finding.
 SAMPLE_SIDE, FINDING_SIDE = 160, 240
 
-_MAX_TRIES = 24  # In one shard.
+_MAX_TRIES = 48  # For the samples of one feature.
 _MAX_PIXELS = 50_000_000  # Decoded for one feature or finding.
-_MAX_BYTES = 120_000  # Of the thumbnails of one feature or finding.
+_MAX_BYTES = 240_000  # Of the thumbnails of one feature or finding.
 
 
 class Gallery(NamedTuple):
@@ -54,35 +54,39 @@ class Pictures:
         self._images = image_features(self._whole)
         self._layouts = list(layouts(context, self._images))
         self._reader = RecordReader(inventory if self._images else (), context.config.limits)
+        self._inventory = inventory
 
     def galleries(self) -> list[Gallery]:
+        if not self._images:
+            return []
+        sampler = Sampler(self._context, self._inventory, self._reader)
         return [
             Gallery(
-                shown(feature.name), describe_contents(self._whole.features[feature].contents), self._samples(feature)
+                shown(each.name), describe_contents(self._whole.features[each].contents), self._samples(sampler, each)
             )
-            for feature in self._images[:MAX_FEATURES]
+            for each in self._images[:MAX_FEATURES]
         ]
 
-    def of_findings(self, findings: Iterable[tuple[int, Finding]]) -> dict[int, list[Picture]]:
-        """By the findings' numbers, for the first of those that are about images, their boxes or their labels."""
+    def undrawn_boxes(self) -> str:
+        features = undrawn(self._whole, self._layouts) if self._images else []
+        return listed([shown(feature.name, 60) for feature in features], most=4)
+
+    def of_findings(self, findings: Iterable[tuple[int, Finding]]) -> dict[int, list[Picture] | None]:
+        """By the numbers of the findings about images, their boxes or their labels. None if the page has no room."""
         about = ((number, finding, image) for number, finding in findings if (image := self._image_of(finding)))
         return {
-            number: list(_few(self._offenders(finding, image), MAX_RECORDS))
-            for number, finding, image in islice(about, MAX_FINDINGS)
+            number: list(_few(self._offenders(finding, image), MAX_RECORDS)) if place < MAX_FINDINGS else None
+            for place, (number, finding, image) in enumerate(about)
         }
 
-    def _samples(self, feature: FeatureId) -> list[Picture]:
-        contents = self._whole.features[feature].contents
-        firsts = [at for form, seen in contents.items() if form.format in IMAGE_FORMATS for at in seen.tally.first]
-        paths = sorted({at.shard for at in firsts if at.offset < MAX_START})[:MAX_SHARDS]
+    def _samples(self, sampler: Sampler, feature: FeatureId) -> list[Picture]:
         drawer = Drawer(self._root, self._layouts, SAMPLE_SIDE, _MAX_PIXELS, _MAX_BYTES)
-
-        def of_shard(path: str) -> Iterator[Picture]:
-            records = islice(self._reader.first(path, feature), _MAX_TRIES)
-            drawn = filter(None, (drawer.draw(record, feature, shows_faults=False) for record in records))
-            return _few(drawn, MAX_SAMPLES // len(paths), MAX_STRIPS // len(paths))
-
-        return [picture for path in paths for picture in of_shard(path)]
+        drawn = (
+            picture._replace(about=about)
+            for record, about in islice(sampler.samples(feature, MAX_SAMPLES), _MAX_TRIES)
+            if (picture := drawer.draw(record, feature, shows_faults=False))
+        )
+        return list(_few(drawn, MAX_SAMPLES))
 
     def _image_of(self, finding: Finding) -> FeatureId | None:
         if not (self._images and finding.examples and check_for(finding.code).reads_features):
@@ -111,10 +115,11 @@ class Pictures:
         return features_of(finding) if finding.code == LABEL_MISMATCH and not has_boxes else []
 
 
-def _few(pictures: Iterable[Picture], most: int, most_strips: int = MAX_STRIPS) -> Iterator[Picture]:
+def _few(pictures: Iterable[Picture], most: int) -> Iterator[Picture]:
+    strips = 0
     for picture in islice(pictures, most):
         yield picture
-        if not (most_strips := most_strips - picture.is_strip):
+        if (strips := strips + picture.is_strip) == MAX_STRIPS:
             return
 
 

@@ -12,13 +12,15 @@ from shardwise.records.columns import FeatureId
 from shardwise.scanner import native
 from shardwise.state.content import IMAGE_FORMATS, Form
 from shardwise.state.media import FOREIGN_IMAGES, Blobs, Guess, MediaDamage
-from shardwise.wording import counted, size
+from shardwise.wording import counted, share, size
 
 MAX_FRAMES = 8  # Of one record.
 MAX_PIXELS = 25_000_000  # Of one image.
 FRAME_SIDE = 112
+ZOOM = 2  # A thumbnail has this many pixels for each on the page, so that it can be enlarged.
 
 _MAX_FAULTS = 2  # The boxes whose corners a caption gives.
+_MAX_NOTES = 5
 _DAMAGE = {MediaDamage.CUT_SHORT: "cut short", MediaDamage.MALFORMED: "damaged"}
 
 
@@ -38,6 +40,7 @@ class Picture(NamedTuple):
     frames: list[Frame]
     is_strip: bool
     notes: list[str]
+    about: str = ""  # A sample's split and class.
 
 
 class _ShownValue(NamedTuple):
@@ -61,7 +64,8 @@ class Drawer:
         values = [value for value in _values(record, feature) if shows_faults or len(value.data)]
         if not values or min(self._pixels, self._bytes) <= 0:
             return None
-        layouts = [each for each in self._layouts if each.image == feature and _fits(each, record, values)]
+        own = [each for each in self._layouts if each.image == feature and each.steps(record)]
+        layouts = [each for each in own if _fits(each, record, values)]
         odd = _odd(values, record, layouts) if shows_faults and len(values) > 1 else set()
         frames, notes = [], []
         for value in _spread(values, odd):
@@ -72,8 +76,10 @@ class Drawer:
         if not frames:
             return None
         form = Counter(value.form for value in values).most_common(1)[0][0]
-        notes = [f"{counted(len(values), 'frame')}, {form}" if len(values) > 1 else form, *dict.fromkeys(notes)][:4]
-        notes += [f"frame {frame.number:,} is {frame.form}" for frame in frames if frame.form != form][:_MAX_FAULTS]
+        count = share(len(frames), len(values), "frame") if len(frames) < len(values) else counted(len(values), "frame")
+        notes = [f"{count}, {form}" if len(values) > 1 else form, *_few(list(dict.fromkeys(notes)), _MAX_NOTES)]
+        notes += _few([f"frame {each.number:,} is {each.form}" for each in frames if each.form != form], _MAX_FAULTS)
+        notes += ["its boxes are not drawn, since they do not say which frame they are on"] * (layouts != own)
         shard, number, _ = record.batch.location(record.row)
         return Picture(shown(shard.removeprefix(self._root)), number, frames, len(values) > 1, notes)
 
@@ -85,7 +91,7 @@ class Drawer:
         if 0 < height * width <= MAX_PIXELS:
             # A JPEG is scaled down as it is decoded, which makes it cheaper than its size says.
             self._pixels -= height * width // (4 if value.format == "jpeg" else 1)
-            small = thumbnail(bytes(value.data), value.format, height * width, side)
+            small = thumbnail(bytes(value.data), value.format, height * width, ZOOM * side)
         if not small:
             return Frame(value.number, value.form, None, side, side, [], False), []
         self._bytes -= len(small.uri)
@@ -93,9 +99,13 @@ class Drawer:
         for layout in layouts:
             found, said = layout.boxes(record, value.step, width, height)
             boxes += found
-            notes += [*said, *[box.fault for box in found if box.fault][:_MAX_FAULTS]]
+            notes += [*said, *_few([box.fault for box in found if box.fault], _MAX_FAULTS)]
         shown_width, shown_height = (max(round(side * each / max(width, height)), 1) for each in (width, height))
         return Frame(value.number, value.form, small.uri, shown_width, shown_height, boxes, False), notes
+
+
+def _few(notes: list[str], most: int) -> list[str]:
+    return notes if len(notes) <= most else [*notes[:most], f"and {len(notes) - most:,} more"]
 
 
 def _values(record: Record, feature: FeatureId) -> list[_ShownValue]:

@@ -61,11 +61,9 @@ class RecordReader:
         self._limits = limits.model_copy(update={"record_size": min(limits.record_size, MAX_RECORD)})
         self._scannable = MAX_SCANNED
 
-    def first(self, path: str, feature: FeatureId) -> Iterator[Record]:
-        """The records at the start of the shard that have the feature's key."""
-        for batch in self._batches(path, WHOLE, MAX_START):
-            if column := batch.column(feature):
-                yield from (Record(batch.masked, row) for row in column.rows.tolist())
+    def start(self, path: str) -> Iterator[Batch]:
+        """The first records of the shard, masked."""
+        return (batch.masked for batch in self._batches(path, WHOLE, MAX_START))
 
     def at(self, examples: Sequence[Example]) -> Iterator[Record]:
         """An uncompressed shard is read at each record, and any other once from its start."""

@@ -77,5 +77,5 @@ def _photo(image: "Image", side: int) -> Thumbnail:
 
 def _uri(image: "Image", format: str) -> str:
     out = io.BytesIO()
-    image.save(out, format, quality=85)
+    image.save(out, format, quality=70)
     return f"data:image/{format};base64,{base64.b64encode(out.getvalue()).decode()}"
