@@ -4,10 +4,11 @@
 #include <algorithm>
 #include <deque>
 #include <string>
-#include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "framing.h"
+#include "hashing.h"
 #include "record.h"
 
 namespace shardwise {
@@ -28,12 +29,20 @@ struct Column {
 
   Column* successor = nullptr;  // Writers mostly keep one order of keys, which saves a hash look-up.
 
+  bool is(std::string_view other, bool as_list) const { return is_list == as_list && same_text(name, other); }
+
   // Reserves `times` the room that each buffer uses now, unless it holds too little to go by.
   void expect(double times) {
     const auto grow = [times](auto&... buffers) {
       (buffers.reserve(buffers.size() < 4 ? 0 : static_cast<size_t>(buffers.size() * times)), ...);
     };
     grow(rows, steps, kinds, lengths, ints, floats, bytes, byte_offsets);
+  }
+
+  // Starts to fetch the memory that the next cell will be written to.
+  void prefetch_ends() const {
+    const auto fetch = [](const auto&... buffers) { (__builtin_prefetch(buffers.data() + buffers.size(), 1), ...); };
+    fetch(rows, kinds, lengths, ints, floats, bytes, byte_offsets);
   }
 
   void add(const Example& example, const Cell& cell) {
@@ -58,6 +67,47 @@ struct Column {
       }
     }
   }
+};
+
+// Columns by a hash of their keys, with open addressing.
+class ColumnIndex {
+ public:
+  static uint64_t hash_of(std::string_view name, bool is_list) { return hash_bytes(name) + is_list; }
+
+  // The first column with this hash that passes the test.
+  template <typename Test>
+  Column* find(uint64_t hash, Test test) const {
+    for (size_t at = hash; const Slot& slot = slots_[at & (slots_.size() - 1)]; ++at) {
+      if (slot.hash == hash && test(*slot.column)) return slot.column;
+    }
+    return nullptr;
+  }
+
+  void add(Column& column) {
+    if (3 * ++count_ > slots_.size()) {
+      for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(2 * slots_.size()))) {
+        if (slot) place(slot);
+      }
+    }
+    place({hash_of(column.name, column.is_list), &column});
+  }
+
+ private:
+  struct Slot {
+    uint64_t hash;
+    Column* column;
+
+    explicit operator bool() const { return column; }
+  };
+
+  void place(const Slot& slot) {
+    size_t at = slot.hash;
+    while (slots_[at & (slots_.size() - 1)]) ++at;
+    slots_[at & (slots_.size() - 1)] = slot;
+  }
+
+  std::vector<Slot> slots_ = std::vector<Slot>(64);
+  size_t count_ = 0;
 };
 
 class Table {
@@ -94,8 +144,7 @@ class Table {
   }
 
   Column* find(std::string_view name, bool is_list) const {
-    const auto found = by_name_[is_list].find(name);
-    return found == by_name_[is_list].end() ? nullptr : found->second;
+    return index_.find(ColumnIndex::hash_of(name, is_list), [&](const Column& each) { return each.is(name, is_list); });
   }
 
   Column* find_or_add(std::string_view name, bool is_list) {
@@ -104,24 +153,42 @@ class Table {
     Column& column = columns.emplace_back();
     column.name = name;
     column.is_list = is_list;
-    return by_name_[is_list][column.name] = &column;
+    index_.add(column);
+    return &column;
   }
 
  private:
+  // Where keys keep no order, thousands of columns are written to at random, and most time goes in waiting for memory.
+  // So a record's columns are all guessed from their hashes first, and fetched at once.
+  void guess_columns(const std::vector<Entry>& entries) {
+    guesses_.clear();
+    for (const Entry& entry : entries) {
+      guesses_.push_back(index_.find(ColumnIndex::hash_of(entry.name.view(), entry.is_list), [](auto&) { return true; }));
+      if (guesses_.back()) __builtin_prefetch(guesses_.back());
+    }
+    for (const Column* column : guesses_) {
+      if (column) column->prefetch_ends();
+    }
+  }
+
   ParseResult add_row(const Record& example, ParseResult result) {
     types.push_back(example.type());
     if (example.is_example_list) item_counts.push_back(example.parts.items.size());
+    const bool is_in_order = 2 * std::exchange(out_of_order_, 0) <= example.entries.size();
+    if (!is_in_order) guess_columns(example.entries);
     Column** expected = &first_;
     // Backwards, so that of two entries with one name it is the earlier that finds the row taken.
-    for (auto entry = example.entries.rbegin(); entry != example.entries.rend(); ++entry) {
-      const auto is_its = [&](const Column* column) {
-        return column && column->is_list == entry->is_list && same_text(column->name, entry->name.view());
-      };
-      Column* column = *expected;
+    for (size_t place = example.entries.size(); place--;) {
+      const Entry* const entry = &example.entries[place];
+      const auto is_its = [&](const Column* column) { return column && column->is(entry->name.view(), entry->is_list); };
+      Column* column = is_in_order ? *expected : guesses_[place];
       if (!is_its(column)) {
         // An optional feature may be all that is missing.
         const bool skips_one = column && is_its(column->successor);
         column = skips_one ? column->successor : *expected = find_or_add(entry->name.view(), entry->is_list);
+        out_of_order_ += !skips_one;
+      } else if (!is_in_order) {
+        out_of_order_ += std::exchange(*expected, column) != column;
       }
       if (!column) {
         if (first_row_over_limit < 0) first_row_over_limit = rows;
@@ -141,8 +208,10 @@ class Table {
   }
 
   size_t max_names_;
-  std::unordered_map<std::string_view, Column*> by_name_[2];
+  ColumnIndex index_;
   Column* first_ = nullptr;
+  size_t out_of_order_ = 0;       // The keys of the last record that their predecessors did not predict.
+  std::vector<Column*> guesses_;  // For each entry of the record.
 };
 
 }  // namespace shardwise

@@ -8,6 +8,7 @@
 
 #include "columns.h"
 #include "content.h"
+#include "number_keys.h"
 
 namespace shardwise {
 
@@ -122,6 +123,14 @@ class ColumnCounts {
   }
 
   unsigned look_at(const float*& values, uint32_t length) {
+    if (length < 16 || !all_finite(values, length)) return look_at_each(values, length);
+    const auto [least, greatest] = bounds_of(values, length);
+    low = std::min<double>(low, least), high = std::max<double>(high, greatest);
+    values += length;
+    return std::all_of(values - length, values, fits_int64) ? 0 : 1 << kMarkFractional;
+  }
+
+  unsigned look_at_each(const float*& values, uint32_t length) {
     unsigned seen = 0;
     double least = low, greatest = high;
     for (const float* end = values + length; values != end; ++values) {

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "columns.h"
+#include "number_keys.h"
 
 namespace shardwise {
 
@@ -57,7 +58,12 @@ inline void histogram_of(const Column& column, int64_t* counts, double* bounds) 
   };
   for (int64_t value : column.ints) add(value);
   count_floats(column.floats, counts);
-  for (float value : column.floats) bound(value);
+  if (!column.floats.empty() && all_finite(column.floats.data(), column.floats.size())) {
+    const auto [least, greatest] = bounds_of(column.floats.data(), column.floats.size());
+    bound(least), bound(greatest);
+  } else {
+    for (float value : column.floats) bound(value);
+  }
   for (size_t i = 1; i < column.byte_offsets.size(); ++i) {
     const size_t size = column.byte_offsets[i] - column.byte_offsets[i - 1];
     if (size > 64) {  // Of a blob or a long text, only the size says anything.

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "number_keys.h"
 #include "sketch_io.h"
 
 namespace shardwise {
@@ -20,10 +21,12 @@ struct Moments {
     weight += other.weight;
   }
 
-  void add(const double* values, size_t count) {
+  template <typename T>
+  void add(const T* values, size_t count) {
     if (!count) return;
     // Summing distances from the first value makes the mean of equal values exact.
-    const double centre = values[0] + sum(values, count, [&](double value) { return value - values[0]; }) / count;
+    const double first = values[0];
+    const double centre = first + sum(values, count, [&](double value) { return value - first; }) / count;
     const double spread = sum(values, count, [&](double value) { return (value - centre) * (value - centre); });
     add({static_cast<double>(count), centre, spread});
   }
@@ -36,8 +39,8 @@ struct Moments {
 
  private:
   // In four lanes, since the compiler may not reorder additions itself.
-  template <typename Term>
-  static double sum(const double* values, size_t count, Term term) {
+  template <typename T, typename Term>
+  static double sum(const T* values, size_t count, Term term) {
     double lanes[4] = {};
     size_t i = 0;
     for (; i + 4 <= count; i += 4) {
@@ -71,9 +74,10 @@ class PositionMoments {
         if (first < end) origins[position] = values[first];
       }
       for (const T* row = values + start; row != values + end; row += width) {
+        const bool is_finite = all_finite(row, width);  // Then the loop takes several positions at a time.
         for (size_t position = 0; position < width; ++position) {
+          if (!is_finite && !std::isfinite(row[position])) continue;
           const double distance = row[position] - origins[position];
-          if (!std::isfinite(distance)) continue;
           counts[position] += 1, sums[position] += distance, squares[position] += distance * distance;
         }
       }

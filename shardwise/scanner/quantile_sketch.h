@@ -4,9 +4,13 @@
 // keys. From then on neighbours are joined into one point of at most 1/kResolution of the weight, whose key is drawn
 // from theirs in proportion to weight. The draw keeps ranks unbiased, so that errors do not add up over many merges.
 // Points are lighter near either end, and the least and the greatest key always keep their exact weights.
+//
+// Sorting is most of the work. So after millions of keys, those that lie between the two tails are sampled first: one
+// is drawn from each few, and takes their weight. That adds a standard error of under 0.05% of rank.
 #pragma once
 
 #include "hashing.h"
+#include "number_keys.h"
 #include "radix_sort.h"
 #include "sketch_io.h"
 
@@ -15,6 +19,8 @@ namespace shardwise {
 struct Point {
   int64_t key;
   double weight;
+
+  bool operator<(const Point& other) const { return key < other.key; }
 };
 
 class QuantileSketch {
@@ -24,9 +30,12 @@ class QuantileSketch {
     if (keys_.size() >= kMaxPending) settle_keys();
   }
 
-  void add(const int64_t* keys, size_t count) {
-    keys_.insert(keys_.end(), keys, keys + count);
-    if (keys_.size() >= kMaxPending) settle_keys();
+  // The keys of these finite numbers.
+  template <typename T>
+  void add(const T* values, size_t count) {
+    keys_.resize(keys_.size() + count);
+    std::transform(values, values + count, keys_.end() - count, [](T value) { return key_of(value); });
+    if (keys_.size() >= kMaxPending * stride()) settle_keys();
   }
 
   void add_weighted(int64_t key, double weight) {
@@ -65,6 +74,8 @@ class QuantileSketch {
  private:
   static constexpr size_t kMaxExact = 2048, kResolution = 1024, kMaxPending = 4096;
   static constexpr size_t kTailResolution = 8;  // A joined point has at most 1/8 of the weight that lies beyond it.
+  static constexpr size_t kFewestDrawn = 1 << 20, kMaxStride = 32;
+  static constexpr double kTail = 1.0 / 64;  // Of the weight.
 
   static void append(std::vector<Point>& points, Point point) {
     if (!points.empty() && points.back().key == point.key) {
@@ -77,10 +88,46 @@ class QuantileSketch {
   // In [0, 1). It depends on what the sketch holds and on nothing else, so the same input gives the same result.
   double draw() { return (scramble(random_ += 0x9e3779b97f4a7c15) >> 11) * 0x1p-53; }
 
-  // Once the sketch is inexact, sorted keys are joined here already, which saves making a point of each.
+  // How many keys each drawn one stands for.
+  size_t stride() const { return is_exact_ ? 1 : std::clamp<size_t>(settled_ / kFewestDrawn, 1, kMaxStride); }
+
   void settle_keys() {
-    if (keys_.empty()) return;
     std::vector<int64_t> keys = std::exchange(keys_, {});
+    const size_t weight = stride();
+    settled_ += keys.size();
+    const std::vector<Point> drawn = weight > 1 ? runs_of(draw_from_middle(keys, weight), weight) : std::vector<Point>();
+    std::vector<Point> runs = runs_of(std::move(keys), 1);
+    const auto middle = runs.insert(runs.end(), drawn.begin(), drawn.end());
+    std::inplace_merge(runs.begin(), middle, runs.end());
+    absorb(runs);
+  }
+
+  // Takes the keys between the tails out of `keys`, `stride` at a time, and gives one of each such group.
+  std::vector<int64_t> draw_from_middle(std::vector<int64_t>& keys, size_t stride) {
+    const int64_t low = tail_end(points_.begin(), points_.end()), high = tail_end(points_.rbegin(), points_.rend());
+    std::vector<int64_t> drawn;
+    int64_t group[kMaxStride];
+    size_t kept = 0, grouped = 0;
+    for (const int64_t key : keys) {
+      const bool is_middle = (low < key) & (key < high);
+      group[grouped] = keys[kept] = key;
+      grouped += is_middle, kept += !is_middle;
+      if (grouped == stride) drawn.push_back(group[static_cast<size_t>(draw() * std::exchange(grouped, 0))]);
+    }
+    keys.resize(kept);
+    keys.insert(keys.end(), group, group + grouped);
+    return drawn;
+  }
+
+  template <typename Iterator>
+  int64_t tail_end(Iterator point, Iterator end) const {
+    for (double rest = kTail * settled_; point + 1 != end && (rest -= point->weight) > 0;) ++point;
+    return point->key;
+  }
+
+  // Keys of one weight as points. Once the sketch is inexact they are joined here already, which saves making each.
+  std::vector<Point> runs_of(std::vector<int64_t> keys, double weight) {
+    if (keys.empty()) return {};
     radix_sort(keys);
     const size_t widest = is_exact_ ? 1 : keys.size() / (2 * kResolution);
     const size_t greatest = std::lower_bound(keys.begin(), keys.end(), keys.back()) - keys.begin();
@@ -95,14 +142,14 @@ class QuantileSketch {
       } else {
         key = keys[start + static_cast<size_t>(draw() * (end - start))];
       }
-      append(runs, {key, static_cast<double>(end - start)});
+      append(runs, {key, weight * (end - start)});
     }
-    absorb(runs);
+    return runs;
   }
 
   void settle_weighted() {
     std::vector<Point> pending = std::exchange(weighted_, {});
-    std::sort(pending.begin(), pending.end(), [](Point a, Point b) { return a.key < b.key; });
+    std::sort(pending.begin(), pending.end());
     absorb(pending);
   }
 
@@ -145,6 +192,7 @@ class QuantileSketch {
   std::vector<Point> points_;
   std::vector<int64_t> keys_;    // Not yet among the points, each of weight 1.
   std::vector<Point> weighted_;  // Not yet among the points.
+  size_t settled_ = 0;           // How many of `keys_` have joined the points.
   bool is_exact_ = true;
   uint64_t random_ = 0;
 };

@@ -25,7 +25,7 @@ cdef extern from "<string_view>" namespace "std" nogil:
 
 
 cdef extern from "statistics.h" namespace "shardwise" nogil:
-    cdef struct Point:
+    cdef cppclass Point:
         int64_t key
         double weight
 

@@ -1,8 +1,6 @@
 // What is kept of a feature's list lengths, of its numbers and of its strings.
 #pragma once
 
-#include <memory>
-
 #include "distinct_counter.h"
 #include "moments.h"
 #include "personal.h"
@@ -53,18 +51,6 @@ class Lengths {
   uint64_t run_length_ = 0, run_ = 0;  // The latest equal lengths, which are not yet in the sketch.
 };
 
-// Keys sort in the order of their numbers. A float's key is its magnitude bits, negated if the float is negative.
-inline int64_t key_of(int64_t value) { return value; }
-inline int64_t key_of(float value) {
-  const int32_t bits = load<int32_t>(reinterpret_cast<const uint8_t*>(&value)), sign = bits >> 31;
-  return ((bits & 0x7fffffff) ^ sign) - sign;
-}
-
-inline float float_of(int64_t key) {
-  const uint32_t bits = key < 0 ? -static_cast<uint32_t>(key) | 0x80000000 : key;
-  return load<float>(reinterpret_cast<const uint8_t*>(&bits));
-}
-
 // The moments and the sketch cover the finite numbers.
 struct Numbers {
   Moments moments;
@@ -74,21 +60,9 @@ struct Numbers {
   template <typename T>
   void add(const T* values, size_t count) {
     constexpr size_t kBlock = 1 << 15;
-    const std::unique_ptr<int64_t[]> keys(new int64_t[std::min(count, kBlock)]);
-    const std::unique_ptr<double[]> finite(new double[std::min(count, kBlock)]);
     for (size_t start = 0; start < count; start += kBlock) {
-      size_t kept = 0, zero = 0;
-      for (size_t i = start, end = std::min(count, start + kBlock); i < end; ++i) {
-        if (std::isfinite(values[i])) {
-          zero += (keys[kept] = key_of(values[i])) == 0;
-          finite[kept++] = values[i];
-        } else {
-          add_non_finite(values[i], 1);
-        }
-      }
-      zeros += zero;
-      moments.add(finite.get(), kept);
-      sketch.add(keys.get(), kept);
+      const size_t size = std::min(count - start, kBlock);
+      all_finite(values + start, size) ? add_finite(values + start, size) : add_mixed(values + start, size);
     }
   }
 
@@ -113,6 +87,21 @@ struct Numbers {
   }
 
  private:
+  template <typename T>
+  void add_finite(const T* values, size_t count) {
+    zeros += std::count(values, values + count, T{0});
+    moments.add(values, count);
+    sketch.add(values, count);
+  }
+
+  template <typename T>
+  void add_mixed(const T* values, size_t count) {
+    std::vector<T> finite;
+    finite.reserve(count);
+    for (size_t i = 0; i < count; ++i) std::isfinite(values[i]) ? finite.push_back(values[i]) : add_non_finite(values[i], 1);
+    add_finite(finite.data(), finite.size());
+  }
+
   void add_non_finite(double value, double weight) {
     (std::isnan(value) ? nans : value < 0 ? negative_infinities : positive_infinities) += weight;
   }

@@ -1,6 +1,7 @@
 """The counts of many features as two tables of numbers, which are cheap to merge and to send between steps."""
 
-from collections.abc import Iterable, Sequence
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple, TypeAlias
 
@@ -10,9 +11,11 @@ from numpy.typing import NDArray
 from shardwise.records.decoder import DecodedRecords
 from shardwise.records.tally import MAX_LOCATIONS, Tally
 from shardwise.scanner.native import COUNT_FIELDS, MARKS
+from shardwise.scanner.tally_sums import sum_tallies
 from shardwise.storage.packing import Packing
 
 WireKey: TypeAlias = tuple[bytes, bool]  # A feature's wire name, and whether it is a list.
+_Renumbered: TypeAlias = tuple[NDArray[np.int64], Iterable[int], Iterable[int]]  # As `sum_tallies` takes them.
 
 
 def keys_as_text(keys: Iterable[WireKey]) -> list[str]:
@@ -75,33 +78,31 @@ class CountTables(NamedTuple):
         """Of these features only. Each part comes with its records, and they come in the order of those."""
         paths = sorted({at.shard for records, _ in parts for at in records.first}.union(*(c.paths for _, c in parts)))
         key_numbers, path_numbers = ({each: n for n, each in enumerate(names)} for names in (keys, paths))
-        tallies, bounds, holders = [CountTables.empty().tallies], [CountTables.empty().bounds], []
+        tallies, bounds, holders = [], [CountTables.empty().bounds], []
         for records, part in parts:
-            features = np.array([key_numbers.get(key, NOWHERE) for key in part.keys], np.int64)
-            tallies.append(part.tallies.copy())
-            _renumber(tallies[-1][:, FEATURE], features)
-            _renumber(tallies[-1][:, FIRST::3], [path_numbers[path] for path in part.paths])
+            features = [key_numbers.get(key, NOWHERE) for key in part.keys]
+            tallies.append((part.tallies, features, [path_numbers[path] for path in part.paths]))
             bounds.append(part.bounds.copy())
             _renumber(bounds[-1][:, FEATURE], features)
             first = [number for at in records.first for number in (path_numbers[at.shard], at.record, at.offset)]
-            holders.append((features[features != NOWHERE], records.total, first))
-        tallies += _absences(holders, len(keys))
-        return CountTables(keys, paths, np.concatenate(tallies), np.concatenate(bounds)).summed()
+            holders.append(([number for number in features if number != NOWHERE], records.total, first))
+        absences = ((rows, range(len(keys)), range(len(paths))) for rows in _absences(holders, len(keys)))
+        return _summed(keys, paths, itertools.chain(tallies, absences), np.concatenate(bounds))
 
     def summed(self) -> "CountTables":
         """With one row for each label of each feature, and only the paths that those name."""
-        tallies, tally_starts = _sorted(self.tallies)
-        summed = tallies[tally_starts]
-        summed[:, TOTAL] = np.add.reduceat(tallies[:, TOTAL], tally_starts)
-        summed[:, FIRST:] = _first_locations(tallies, tally_starts)
-        used = np.setdiff1d(summed[:, FIRST::3], [NOWHERE])
-        _renumber(summed[:, FIRST::3], np.searchsorted(used, np.arange(len(self.paths))))
+        tallies = self.tallies, range(len(self.keys)), range(len(self.paths))
+        return _summed(self.keys, self.paths, [tallies], self.bounds)
 
-        bounds, starts = _sorted(self.bounds)
-        widest = bounds[starts]
-        widest[:, _LOW] = np.minimum.reduceat(bounds[:, _LOW], starts)
-        widest[:, _HIGH] = np.maximum.reduceat(bounds[:, _HIGH], starts)
-        return CountTables(self.keys, [self.paths[number] for number in used], summed, widest)
+
+def _summed(
+    keys: list[WireKey], paths: list[str], tallies: Iterable[_Renumbered], bounds: NDArray[np.float64]
+) -> CountTables:
+    summed = np.frombuffer(sum_tallies(tallies), np.int64).reshape(-1, _TALLY_WIDTH)
+    is_used = np.zeros(len(paths) + 1, bool)
+    is_used[summed[:, FIRST::3]] = True
+    _renumber(summed[:, FIRST::3], is_used[:-1].cumsum() - 1)
+    return CountTables(keys, list(itertools.compress(paths, is_used)), summed, _widest(bounds))
 
 
 def _as_tables(
@@ -114,44 +115,33 @@ def _renumber(numbers: NDArray[Any], new: NDArray[np.int64] | list[int]) -> None
     numbers[...] = np.append(new, NOWHERE)[numbers.astype(np.int64)]  # NOWHERE is the last, and so stays.
 
 
-def _sorted(rows: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int64]]:
-    """The rows of known features by their first three columns, and where each run of equal ones starts."""
-    rows = rows[rows[:, FEATURE] != NOWHERE]
-    rows = rows[np.lexsort(rows[:, 2::-1].T)]
-    return rows, np.flatnonzero(np.diff(rows[:, :3], axis=0, prepend=-2).any(1))
+def _widest(bounds: NDArray[np.float64]) -> NDArray[np.float64]:
+    """One row for each axis of each content of each known feature, in order."""
+    bounds = bounds[bounds[:, FEATURE] != NOWHERE]
+    bounds = bounds[np.lexsort(bounds[:, 2::-1].T)]
+    starts = np.flatnonzero(np.diff(bounds[:, :3], axis=0, prepend=-2).any(1))
+    widest = bounds[starts]
+    widest[:, _LOW] = np.minimum.reduceat(bounds[:, _LOW], starts)
+    widest[:, _HIGH] = np.maximum.reduceat(bounds[:, _HIGH], starts)
+    return widest
 
 
-def _first_locations(tallies: NDArray[np.int64], starts: NDArray[np.int64]) -> NDArray[np.int64]:
-    locations = tallies[:, FIRST:].reshape(-1, 3)
-    runs = np.repeat(np.arange(len(starts)), MAX_LOCATIONS * np.diff(starts, append=len(tallies)))
-    known = np.flatnonzero(locations[:, 0] != NOWHERE)
-    order = known[np.lexsort((locations[known, 1], locations[known, 0], runs[known]))]
-    locations, runs = locations[order], runs[order]
-    is_new = (np.diff(runs, prepend=-1) != 0) | np.diff(locations[:, :2], axis=0, prepend=-1).any(1)
-    locations, runs = locations[is_new], runs[is_new]
-    ranks = np.arange(len(runs)) - np.searchsorted(runs, runs)
-    is_kept = ranks < MAX_LOCATIONS
-    first = np.full((len(starts), MAX_LOCATIONS, 3), NOWHERE)
-    first[runs[is_kept], ranks[is_kept]] = locations[is_kept]
-    return first.reshape(len(starts), 3 * MAX_LOCATIONS)
-
-
-def _absences(holders: list[tuple[NDArray[np.int64], int, list[int]]], count: int) -> list[NDArray[np.int64]]:
+def _absences(holders: list[tuple[list[int], int, list[int]]], count: int) -> Iterator[NDArray[np.int64]]:
     """Tallies of the records of the parts that never have a feature's key."""
     unseen = np.full(count, sum(records for _, records, _ in holders))
     for features, records, _ in holders:
         unseen[features] -= records
     # Only the earliest parts that lack a feature can hold its first absences.
     wanted = np.where(unseen > 0, MAX_LOCATIONS, 0)
-    found = []
     for features, _, first in holders:
+        if not wanted.any():
+            return
         is_lacking = wanted > 0
         is_lacking[features] = False
         if len(lacking := np.flatnonzero(is_lacking)):
             rows = np.full((len(lacking), _TALLY_WIDTH), NOWHERE)
             rows[:, FEATURE], rows[:, FIELD], rows[:, LABEL] = lacking, Field.MARK, NO_KEY
             rows[:, TOTAL], rows[:, FIRST : FIRST + len(first)] = unseen[lacking], first
-            found.append(rows)
+            yield rows
             unseen[lacking] = 0
             wanted[lacking] -= 1
-    return found
