@@ -175,7 +175,7 @@ def _build(
         statistics = by_split | FinishStatistics(dataset, config.statistics)
     elif config.statistics.enabled and not config.statistics.stock_tfdv:
         by_split = batches | CollectStatistics(config.statistics)
-        scratch = Execution.of(config, folder.scratch).collection_scratch
+        scratch = Execution.of(config, folder.scratch).group_scratch
         statistics = by_split | MergeStatistics(scratch) | FinishStatistics(dataset, config.statistics)
     elif config.statistics.enabled:
         splits = _splits_of(listing)
@@ -186,7 +186,7 @@ def _build(
     if config.duplicates.enabled:
         duplicates = batches | FindDuplicates(listing, config=config, scratch=folder.scratch, plan=plan)
     schema = dataset | InferSchema(statistics, config=config)
-    night = night_parts(batches, shards, context.history.partition, config) if context.history else None
+    night = night_parts(batches, shards, context.history.partition, config, folder.scratch) if context.history else None
     result = shards | CheckShards(
         listing, dataset, statistics, duplicates, config=config, plan=plan, pooled=pooled, night=night
     )

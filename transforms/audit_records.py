@@ -85,7 +85,7 @@ class AuditRecords(beam.PTransform):
             pieces = (
                 batches
                 | CollectStatistics(config.statistics)
-                | MergeStatistics(Execution.of(config, scratch).collection_scratch)
+                | MergeStatistics(Execution.of(config, scratch).group_scratch)
             )
             statistics = pieces | FinishStatistics(dataset, config.statistics)
         if config.duplicates.enabled:

@@ -15,8 +15,7 @@ from shardwise.duplicates.repeats import Matches
 from shardwise.errors import ShardwiseError
 from shardwise.inputs import Listing
 from shardwise.outputs.report.result import AuditResult, conclude
-from shardwise.outputs.statistics.assembly import FinishedSplit
-from shardwise.outputs.statistics.protos import Statistics, StatisticsList
+from shardwise.outputs.statistics.exports import Exports, FinishedSplit
 from shardwise.state.dataset import DatasetProfile
 from shardwise.state.plan import ProfilePlan
 from shardwise.state.row_sample import RowSample
@@ -149,11 +148,6 @@ def _conclude(
     return conclude(evidence, context, exports)
 
 
-def _separated(statistics: Iterable[AnyStatistics]) -> tuple[Summaries, Statistics]:
-    summaries, exports = {}, {}
-    for split, found in statistics:
-        if isinstance(found, FinishedSplit):
-            summaries[split], exports[split] = found.summary, StatisticsList.FromString(found.export)
-        else:
-            exports[split] = found
-    return summaries, exports
+def _separated(statistics: Iterable[AnyStatistics]) -> tuple[Summaries, Exports]:
+    splits = dict(statistics)
+    return {split: each.summary for split, each in splits.items() if isinstance(each, FinishedSplit)}, Exports(splits)

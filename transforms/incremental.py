@@ -21,12 +21,11 @@ from shardwise.state.incremental.reuse import Reuse, pack_if_lasting
 from shardwise.state.incremental.vocabularies import Strings, merge_strings, selection, strings_in
 from shardwise.state.rules import VocabularyRule
 from shardwise.state.spooling import AnyProfile, ProfileSpiller, load_profile
+from shardwise.state.statistics.spooling import Spooled, load_state
 from shardwise.transforms.merging import Merge
 from shardwise.transforms.read import CreateCompressed, ReadBatches
 from shardwise.transforms.spilling import Spill
 from shardwise.transforms.statistics import CollectStatistics, MergeStatistics, Piece
-
-_Member = tuple[int, bytes]  # A shard's number and its packed profile, or a piece's number and the piece.
 
 
 class IncrementalSteps:
@@ -63,16 +62,13 @@ class IncrementalSteps:
 
     def collect(self, batches: beam.PCollection[Batch]) -> beam.PCollection[Piece]:
         collect = CollectStatistics(self._config.statistics, partial(_label_of, self._labels))
-        return batches | collect | "MergeGroups" >> MergeStatistics()
+        return batches | collect | "MergeGroups" >> MergeStatistics(self._execution.group_scratch)
 
     def by_split(self, pieces: beam.PCollection[Piece]) -> beam.PCollection[Piece]:
         """Given the pieces of the groups that were read, those of each whole split."""
-        return (
-            (pieces, self._loaded.pieces)
-            | "AllPieces" >> beam.Flatten()
-            | "KeyBySplit" >> beam.Map(_by_split)
-            | "MergeSplits" >> MergeStatistics()
-        )
+        read = pieces | "KeyReadBySplit" >> beam.Map(_by_split)
+        stored = self._loaded.pieces | "KeyStoredBySplit" >> beam.Map(_by_split)
+        return (read, stored) | "MergeSplits" >> MergeStatistics(self._execution.group_scratch)
 
     def save(self, profiles: beam.PCollection[AnyProfile], pieces: beam.PCollection[Piece] | None) -> None:
         """Given what was made of the shards that were read."""
@@ -115,23 +111,23 @@ def _labelled_strings(rules: Sequence[VocabularyRule], batch: Batch, labels: dic
 
 
 def _by_split(piece: Piece) -> Piece:
-    (label, number), packed = piece
-    return (split_of(label), number), packed
+    (label, number), state = piece
+    return (split_of(label), number), state
 
 
 def _labelled(group: ShardGroup) -> tuple[str, ShardGroup]:
     return group.label, group
 
 
-def _packed_profile(profile: AnyProfile, labels: dict[int, str]) -> tuple[str, _Member]:
+def _packed_profile(profile: AnyProfile, labels: dict[int, str]) -> tuple[str, tuple[int, bytes]]:
     loaded = load_profile(profile)
     packed = b"" if gives_away_personal_data(loaded.profile) else pack_if_lasting(loaded)
     return labels[profile.shard.number], (profile.shard.number, packed)
 
 
-def _by_group(piece: Piece) -> tuple[str, _Member]:
-    (label, number), packed = piece
-    return label, (number, packed)
+def _by_group(piece: Piece) -> tuple[str, tuple[int, Spooled]]:
+    (label, number), state = piece
+    return label, (number, state)
 
 
 def _save(
@@ -143,7 +139,7 @@ def _save(
         in_order = [profiles[shard.number] for shard in group.shards]
         strings = tuple(merge_strings(parts["strings"]))
         index = Index(fingerprint=fingerprint, keys=group.keys, strings=strings, selection=selection(rules, strings))
-        folder.save(group, index, in_order, dict(parts.get("pieces", ())))
+        folder.save(group, index, in_order, {number: load_state(state) for number, state in parts.get("pieces", ())})
 
 
 def _count_reused(result: AuditResult, indexed: int, rebuilt: Iterable[Shard], notes: Sequence[str]) -> AuditResult:

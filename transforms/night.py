@@ -5,6 +5,7 @@ from typing import NamedTuple
 import apache_beam as beam
 
 from shardwise.config import Config
+from shardwise.config.execution import Execution
 from shardwise.records.batch import Batch
 from shardwise.state.row_sample import RowSample
 from shardwise.state.spooling import AnyProfile
@@ -20,7 +21,7 @@ class NightParts(NamedTuple):
 
 
 def night_parts(
-    batches: beam.PCollection, shards: beam.PCollection, partition: frozenset[int] | None, config: Config
+    batches: beam.PCollection, shards: beam.PCollection, partition: frozenset[int] | None, config: Config, scratch: str
 ) -> NightParts:
     """`partition` has the numbers of the new shards, all of which must be among the batches."""
     profile = statistics = samples = None
@@ -35,7 +36,7 @@ def night_parts(
         statistics = (
             batches
             | "CollectNew" >> CollectStatistics(config.statistics)
-            | "MergeNew" >> MergeStatistics()
+            | "MergeNew" >> MergeStatistics(Execution.of(config, scratch).group_scratch)
             | "FinishNew" >> FinishStatistics(profile, config.statistics)
         )
     return NightParts(samples, profile, statistics)

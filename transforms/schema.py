@@ -6,7 +6,7 @@ import apache_beam as beam
 from tensorflow_metadata.proto.v0 import schema_pb2
 
 from shardwise.config import Config
-from shardwise.outputs.statistics.assembly import FinishedSplit
+from shardwise.outputs.statistics.exports import FinishedSplit
 from shardwise.outputs.statistics.protos import by_feature
 from shardwise.outputs.statistics.reading import read_feature
 from shardwise.state.dataset import DatasetProfile

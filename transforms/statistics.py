@@ -12,22 +12,22 @@ from shardwise.config import Config, StatisticsSettings
 from shardwise.config.execution import Execution
 from shardwise.inputs import Shard
 from shardwise.inputs.splits import SplitHints
-from shardwise.outputs.statistics.assembly import FinishedSplit, SlicePart, assemble, describe_state
+from shardwise.outputs.statistics.assembly import SlicePart, assemble, describe_state
+from shardwise.outputs.statistics.exports import FinishedSplit
 from shardwise.outputs.statistics.protos import StatisticsList
 from shardwise.records.batch import Batch
 from shardwise.records.columns import FeatureId
 from shardwise.state.dataset import DatasetProfile
 from shardwise.state.statistics.collector import Collector
-from shardwise.state.statistics.spooling import Spooled, StateSpiller, merge_spooled
-from shardwise.state.statistics.state import StatisticsState, merge_packed
+from shardwise.state.statistics.spooling import Spooled, StateSpiller, load_state, merge_spooled
+from shardwise.state.statistics.state import StatisticsState
 from shardwise.summary.summarizing import covered_features
-from shardwise.transforms.merging import Merge
 from shardwise.transforms.spilling import Spill
 
 PIECES = 32  # A state travels in this many pieces, each with some of the features, which are merged in parallel.
 
 _PieceKey: TypeAlias = tuple[str, int]  # A group and a piece's number.
-Piece: TypeAlias = tuple[_PieceKey, bytes]  # With that piece of the group's state, packed.
+Piece: TypeAlias = tuple[_PieceKey, Spooled]  # With that piece of the group's state.
 SplitStatistics: TypeAlias = tuple[str, StatisticsList]
 Finished: TypeAlias = tuple[str, FinishedSplit]
 AnyStatistics: TypeAlias = SplitStatistics | Finished
@@ -68,7 +68,7 @@ class ComputeStatistics(beam.PTransform):
 
 
 def _exported(finished: Finished) -> SplitStatistics:
-    return finished[0], StatisticsList.FromString(finished[1].export)
+    return finished[0], finished[1].to_proto()
 
 
 def _split_of(shard: Shard) -> str:
@@ -77,7 +77,8 @@ def _split_of(shard: Shard) -> str:
 
 def pieces_of(group: str, state: StatisticsState) -> Iterator[Piece]:
     for number, piece in enumerate(state.divided(PIECES)):
-        yield (group, number), piece.pack()
+        if not piece.is_empty:
+            yield (group, number), piece.pack()
 
 
 class CollectStatistics(beam.PTransform):
@@ -109,26 +110,28 @@ class _Collect(beam.DoFn):
 
 
 class MergeStatistics(beam.PTransform):
-    """From `Piece`s to one for each key. `merge_packed` makes a group's whole state of its pieces."""
+    """From `Piece`s, in one collection or in several, to one for each key.
 
-    def __init__(self, scratch: str | None = None) -> None:
+    Large ones are left in `scratch`, if there is one. Every worker must be able to reach it.
+    """
+
+    def __init__(self, scratch: str | None) -> None:
         super().__init__()
         self._scratch = scratch
 
-    def expand(self, pieces: beam.PCollection) -> beam.PCollection:
-        if not self._scratch:
-            return pieces | "Merge" >> beam.CombinePerKey(Merge(merge_packed, capacity=8)).with_output_types(Piece)
-        spool = beam.ParDo(Spill(partial(StateSpiller, self._scratch)))
-        return (
-            pieces
-            | "Spool" >> spool.with_output_types(tuple[_PieceKey, Spooled])
-            | "Group" >> beam.GroupByKey()
-            | "Merge" >> beam.Map(_merge_spooled, self._scratch)
-        )
+    def expand(self, pieces: beam.PCollection | tuple[beam.PCollection, ...]) -> beam.PCollection:
+        sources = pieces if isinstance(pieces, tuple) else (pieces,)
+        # Each is spooled apart, because the local runner holds what it flattens.
+        spooled = [source | f"Spool{number}" >> self._spool() for number, source in enumerate(sources)]
+        joined = spooled | beam.Flatten() if len(spooled) > 1 else spooled[0]
+        return joined | "Group" >> beam.GroupByKey() | "Merge" >> beam.Map(_merged) | "SpoolMerged" >> self._spool()
+
+    def _spool(self) -> beam.PTransform:
+        return beam.ParDo(Spill(partial(StateSpiller, self._scratch))).with_output_types(Piece)
 
 
-def _merge_spooled(grouped: tuple[_PieceKey, Iterable[Spooled]], scratch: str) -> Piece:
-    return grouped[0], merge_spooled(grouped[1], scratch)
+def _merged(grouped: tuple[_PieceKey, Iterable[Spooled]]) -> Piece:
+    return grouped[0], merge_spooled(grouped[1])
 
 
 class FinishStatistics(beam.PTransform):
@@ -152,7 +155,7 @@ class PoolStatistics(beam.PTransform):
         self._dataset = dataset
         self._hints = hints
         self._settings = config.statistics
-        self._scratch = Execution.of(config, scratch).collection_scratch
+        self._scratch = Execution.of(config, scratch).group_scratch
 
     def expand(self, pieces: beam.PCollection) -> beam.PCollection:
         dataset = self._dataset | "PoolProfiles" >> beam.Map(_pooled_profile, self._hints)
@@ -169,8 +172,8 @@ def _pooled_profile(dataset: DatasetProfile, hints: SplitHints) -> DatasetProfil
 
 
 def _pooled_piece(piece: Piece, hints: SplitHints) -> Piece:
-    (split, number), packed = piece
-    return (hints.pooled_name(split), number), packed
+    (split, number), state = piece
+    return (hints.pooled_name(split), number), state
 
 
 class _Describe(beam.DoFn):
@@ -179,10 +182,11 @@ class _Describe(beam.DoFn):
         self._covered: frozenset[FeatureId] | None = None
 
     def process(self, piece: Piece, dataset: DatasetProfile) -> Iterator[tuple[str, SlicePart]]:
-        (split, _), packed = piece
+        (split, _), spooled = piece
         if self._covered is None:
             self._covered = covered_features(dataset, self._settings)
-        for part in describe_state(dataset, split, StatisticsState.unpack(packed), self._covered, self._settings):
+        state = StatisticsState.unpack(load_state(spooled))
+        for part in describe_state(dataset, split, state, self._covered, self._settings):
             yield split, part
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from tensorflow_metadata.proto.v0 import anomalies_pb2, statistics_pb2
+from tensorflow_metadata.proto.v0 import anomalies_pb2
 
 from shardwise.checks.context import Context
 from shardwise.config import CheckSettings
@@ -35,7 +35,7 @@ class _Compared(NamedTuple):
     split: str
     summary: SplitSummary
     roles: Mapping[FeatureId, Role]
-    exported: statistics_pb2.DatasetFeatureStatisticsList  # For TFDV to apply the schema's comparators to.
+    statistics: Statistics  # Of every split, for TFDV to apply the schema's comparators to.
 
 
 def with_statistics(context: Context, statistics: Statistics) -> Context:
@@ -73,8 +73,8 @@ def roles_of(context: Context) -> dict[FeatureId, Role]:
 def _sides(context: Context) -> dict[str, _Compared]:
     roles = roles_of(context)
     return {
-        split: _Compared(split, split, as_stored(context.summaries[split]), roles, each)
-        for split, each in context.statistics.items()
+        split: _Compared(split, split, as_stored(context.summaries[split]), roles, context.statistics)
+        for split in context.statistics
     }
 
 
@@ -88,7 +88,7 @@ def _in_baseline(context: Context, split: str) -> _Compared | None:
     if not baseline or name is None or name not in baseline.statistics:
         return None
     said = "the baseline" if name == split else f"the baseline's {name}"
-    return _Compared(said, name, baseline.summaries[name], baseline.roles, baseline.statistics[name])
+    return _Compared(said, name, baseline.summaries[name], baseline.roles, baseline.statistics)
 
 
 def _compare(
@@ -113,7 +113,8 @@ def _compare(
     counts_records = schema and schema.dataset_constraints.HasField("num_examples_drift_comparator")
     if schema and (curated or (counts_records and kind == "drift_comparator")):
         summaries = before.summary, after.summary
-        anomalies = apply_comparators(schema, kind, curated, before.exported, after.exported, summaries)
+        earlier, later = before.statistics[before.split], after.statistics[after.split]
+        anomalies = apply_comparators(schema, kind, curated, earlier, later, summaries)
         breaches = list(describe_breaches(anomalies, kind))
         _add_curated(reported, anomalies)
     reference = DriftReference([DatedSummary(UNDATED, before.summary, before.roles)], before.name)

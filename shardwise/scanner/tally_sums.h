@@ -19,19 +19,21 @@ struct TallyRow {
     bool operator<(const Location& other) const { return std::tie(path, record) < std::tie(other.path, other.record); }
   };
 
+  using Locations = std::array<Location, 10>;
+
   int64_t feature, field, label, total;
-  std::array<Location, 10> first;  // In order, and then filled up with kNowhere.
+  Locations first;  // In order, and then filled up with kNowhere.
 
   void add(const TallyRow& other) {
     total += other.total;
-    std::array<Location, 2 * std::tuple_size_v<decltype(first)>> both;
-    const auto end = std::set_union(first.data(), known_end(), other.first.data(), other.known_end(), both.begin());
+    std::array<Location, 2 * std::tuple_size_v<Locations>> both;
+    const auto end = std::set_union(first.cbegin(), known_end(), other.first.cbegin(), other.known_end(), both.begin());
     std::copy_n(both.begin(), std::min<size_t>(end - both.begin(), first.size()), first.begin());
   }
 
  private:
-  const Location* known_end() const {
-    return std::find_if(first.data(), first.data() + first.size(), [](const Location& at) { return at.path == kNowhere; });
+  Locations::const_iterator known_end() const {
+    return std::find_if(first.begin(), first.end(), [](const Location& at) { return at.path == kNowhere; });
   }
 };
 

@@ -49,6 +49,13 @@ def test_ranks_are_within_their_error_and_the_ends_are_exact(tmp_path, shape, sh
     assert (feature.num_stats.mean, feature.num_stats.std_dev) == pytest.approx((exact.mean(), exact.std()), rel=1e-7)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("shape", ["normal", "mostly zero", "rising timestamps"])
+def test_ranks_are_within_the_same_error_once_the_middle_is_sampled(tmp_path, shape):
+    values = SHAPES[shape](np.random.default_rng(2), 5_000_000)
+    assert_ranks(described(tmp_path, [example(x=part.tolist()) for part in np.split(values, 50)])["x"], values)
+
+
 @pytest.mark.parametrize("shape", ["normal", "rising timestamps"])
 def test_errors_do_not_add_up_over_a_long_chain_of_merges(tmp_path, shape):
     values = SHAPES[shape](np.random.default_rng(1), 120_000)

@@ -12,7 +12,6 @@ from shardwise.state.statistics.slicing import WHOLE
 from shardwise.state.statistics.spooling import StateSpiller, merge_spooled
 from shardwise.state.statistics.state import StatisticsState, merge_packed
 from shardwise.storage.packing import UnusableState
-from shardwise.storage.spill import spill_all
 from tests.support.oracles import Rounded
 from tests.support.records import NO_KIND, delimited, example, write_shards
 from tests.support.statistics import finished, states
@@ -57,13 +56,19 @@ def test_stored_state_in_any_grouping_gives_the_statistics_of_a_single_pass(data
     assert Rounded(finished(data, StatisticsState.unpack(packed[0]), **SETTINGS)) == Rounded(single)
 
 
-@pytest.mark.parametrize(("held", "files"), [(0, 2), (1 << 30, 0)])
-def test_spooled_states_merge_as_held_ones_do_in_one_file_for_each_key(data, tmp_path, monkeypatch, held, files):
-    monkeypatch.setattr("shardwise.state.statistics.spooling.MAX_HELD", held)
+@pytest.mark.parametrize("has_scratch", [True, False])
+@pytest.mark.parametrize("held", [0, 3, 100])
+def test_spooled_states_merge_as_held_ones_do_and_no_more_is_held(data, tmp_path, monkeypatch, held, has_scratch):
     packed = [state.pack() for state in states(data, **SETTINGS)]
-    spooled = spill_all(StateSpiller(str(tmp_path)), [*(("all", each) for each in packed), ("first", packed[0])])
-    merged = {key: merge_spooled([state], str(tmp_path)) for key, state in spooled}
-    assert (len(spooled), len(list(tmp_path.iterdir())), merged["first"]) == (2, files, packed[0])
+    monkeypatch.setattr("shardwise.state.statistics.spooling.MAX_HELD", held * len(packed[0]))
+    spiller = StateSpiller(str(tmp_path) if has_scratch else None)
+    early = [out for each in [("first", packed[0]), *(("all", each) for each in packed)] for out in spiller.add(each)]
+    last = spiller.close()
+    assert sum(len(state) for _, state in last if isinstance(state, bytes)) <= held * len(packed[0])
+    assert not (has_scratch and early)
+    assert len(list(tmp_path.iterdir())) == sum(not isinstance(state, bytes) for _, state in last)
+    merged = {key: merge_spooled(state for each, state in early + last if each == key) for key in ("all", "first")}
+    assert merged["first"] == packed[0]
     ours, whole = (StatisticsState.unpack(each) for each in (merged["all"], merge_packed(packed)))
     assert Rounded(finished(data, ours, **SETTINGS)) == Rounded(finished(data, whole, **SETTINGS))
 

@@ -19,6 +19,7 @@ from shardwise.outputs.report.result import AuditResult
 from shardwise.outputs.report.summaries import shard_line
 from shardwise.outputs.specs.python import python_spec
 from shardwise.outputs.statistics.declared import as_declared, with_parts
+from shardwise.outputs.statistics.exports import Exports
 from shardwise.outputs.statistics.withholding import withheld_statistics
 from shardwise.outputs.stored.redacting import redacted_document
 from shardwise.personal import is_mentioned
@@ -78,6 +79,16 @@ def _given_paths(context: Context) -> list[str]:
     return [context.root, *(path for _, path in context.commands.inputs), *map(storage.absolute, given)]
 
 
+def _shown_statistics(context: Context, split: str, withheld: Withheld) -> bytes:
+    if isinstance(context.statistics, Exports) and not withheld and not context.schema:
+        return context.statistics.serialized(split)
+    shown = withheld_statistics(context.statistics[split], withheld, context.config.statistics)
+    if context.schema:
+        shown = with_parts(as_declared(shown, context.schema), context.schema, context.dataset.splits[split])
+    serialized: bytes = shown.SerializeToString()
+    return serialized
+
+
 def _write_outputs(folder: AuditFolder, result: AuditResult, schema: schema_pb2.Schema, in_order: list[Page]) -> None:
     context, fixes = result.context, FixConfig(result.problems, result.context)
     result = replace(result, report=result.report.model_copy(update={"safe_fix": fixes.safe_fix()}))
@@ -93,11 +104,8 @@ def _write_outputs(folder: AuditFolder, result: AuditResult, schema: schema_pb2.
     with storage.at(folder.path).create(folder.shards) as joined:
         for page in in_order:
             joined.write(redact(storage.read(page.path).decode()).encode())
-    for split, statistics in context.statistics.items():
-        shown = withheld_statistics(statistics, withheld, context.config.statistics)
-        if context.schema:
-            shown = with_parts(as_declared(shown, context.schema), context.schema, dataset.splits[split])
-        storage.write(folder.statistics(split), shown.SerializeToString())
+    for split in context.statistics:
+        storage.write(folder.statistics(split), _shown_statistics(context, split, withheld))
     for split, anomalies in context.anomalies.items():
         storage.write(
             folder.anomalies(split), withheld_anomalies(anomalies, withheld).SerializeToString(deterministic=True)

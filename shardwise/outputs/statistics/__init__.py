@@ -1,4 +1,4 @@
 """TFDV's statistics protos, written and read. Nothing here imports TensorFlow or TFDV.
 
-`assembly` exports them from the sketches. `reading` opens those of a baseline or of stock TFDV as summaries.
+`assembly` and `exports` make them from the sketches. `reading` opens those of a baseline or of stock TFDV as summaries.
 """

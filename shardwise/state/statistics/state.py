@@ -44,6 +44,11 @@ class StatisticsState:
         slices = ({name: state for name, state in part.slices.items() if name in kept} for part in parts)
         return StatisticsState(merge_by_key(slices, lambda states: _merge_slice(states, max_features)), max_features)
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether merging it changes nothing. Even a slice with nothing in it counts towards their cap."""
+        return all(name == WHOLE and not state.records and not state.sketches for name, state in self.slices.items())
+
     def divided(self, count: int) -> list["StatisticsState"]:
         """States that merge back into this one. A feature is always in the same one, so they can be merged apart."""
         pieces: list[dict[str, SliceState]] = [{} for _ in range(count)]
