@@ -1,6 +1,6 @@
 # An audit on Flink:
 #   shardwise audit --config configs/flink.yaml
-# As it stands, this runs an embedded cluster, and needs only Java. docs/flink.md has the rest.
+# As it stands, this runs an embedded cluster, and needs only Java. docs/runners.md has the rest.
 format_version: 1
 
 inputs: data

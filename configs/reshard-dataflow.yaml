@@ -1,6 +1,6 @@
 # Re-shards a dataset on Dataflow:
 #   shardwise reshard --config configs/reshard-dataflow.yaml
-# Put in your own project and bucket. docs/dataflow.md lists the permissions.
+# Put in your own project and bucket. docs/runners.md lists the permissions.
 format_version: 1
 
 splits:

@@ -1,4 +1,4 @@
-"""The user's own conditions on records. docs/rules.md describes them."""
+"""The user's own conditions on records. docs/auditing.md describes them."""
 
 import uuid
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""The keys that say how to reach a cluster. docs/dataflow.md and docs/flink.md describe them for users."""
+"""The keys that say how to reach a cluster. docs/runners.md describes them for users."""
 
 from typing import Self
 

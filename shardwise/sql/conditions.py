@@ -1,4 +1,4 @@
-"""Evaluates a condition on each record of a batch. docs/rules.md describes the dialect for users."""
+"""Evaluates a condition on each record of a batch. docs/auditing.md describes the dialect for users."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass

@@ -21,7 +21,7 @@ def _toys(tmp_path, monkeypatch):
 
 
 def test_the_queries_run():
-    ((_, commands),) = blocks(PAGE, "sh")
+    (commands,) = [code for _, code in blocks(PAGE, "sh") if "query" in code]
     counts, tagged, described = (
         shardwise(*shlex.split(line.split(" > many")[0])[1:]) for line in commands.splitlines()
     )
@@ -36,6 +36,6 @@ def test_the_queries_run():
 def test_a_library_gets_every_record_once(library, printed, capsys):
     if not importlib.util.find_spec(library):
         pytest.skip(f"{library} is not installed")
-    (code,) = [code for _, code in blocks(PAGE, "python") if library in code]
+    (code,) = [code for _, code in blocks(PAGE, "python", f"python {library}") if library in code]
     exec(code, {"__name__": "__main__"})
     assert capsys.readouterr().out.strip() == printed

@@ -1,4 +1,4 @@
-"""The sketches against exact answers, with the errors that docs/statistics.md states."""
+"""The sketches against exact answers, with the errors that docs/outputs.md states."""
 
 from collections import Counter
 

@@ -1,4 +1,4 @@
-"""Runs, in TFX's own environment, after the example in docs/tfx.md. It adds Transform and prints what TFX found."""
+"""Runs, in TFX's own environment, after the example in docs/tensorflow.md. It adds Transform and prints the result."""
 
 import glob
 

@@ -25,7 +25,7 @@ def test_the_documented_pipeline_runs_on_our_schema_and_statistics(tmp_path):
     )
     assert shardwise("audit", tmp_path / "data", "--out", tmp_path / "audit", "--fail-on", "never").status == 0
 
-    ((_, documented),) = blocks("docs/tfx.md", "python tfx")
+    ((_, documented),) = blocks("docs/tensorflow.md", "python tfx")
     script = f"{documented}\nimport pipeline_end\npipeline_end.run(tfx, schema, statistics, examples, validator)"
     done = subprocess.run(
         [ROOT / ".venv-tfx/bin/python", "-c", script],

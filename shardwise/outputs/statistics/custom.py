@@ -1,4 +1,4 @@
-"""Writes the figures of a summary that TFDV has no field for, as the custom statistics in docs/statistics.md."""
+"""Writes the figures of a summary that TFDV has no field for, as the custom statistics in docs/outputs.md."""
 
 from collections.abc import Sequence
 from typing import Any

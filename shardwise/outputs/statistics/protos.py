@@ -12,7 +12,7 @@ Statistics: TypeAlias = Mapping[str, StatisticsList]  # By split.
 Described: TypeAlias = statistics_pb2.FeatureNameStatistics
 
 TYPES: dict[Kind, int] = {"int64": Described.INT, "float": Described.FLOAT, "bytes": Described.STRING}
-PREFIX = "shardwise_"  # Of the custom statistics that docs/statistics.md lists.
+PREFIX = "shardwise_"  # Of the custom statistics that docs/outputs.md lists.
 
 
 def by_feature(statistics: StatisticsList) -> Iterator[tuple[FeatureId, Described]]:
