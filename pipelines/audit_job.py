@@ -24,6 +24,8 @@ from shardwise.pipelines.history_setup import find_shards_as_before, with_checke
 from shardwise.pipelines.job import check_writable, claimed, running
 from shardwise.pipelines.runners import runner_for
 from shardwise.pipelines.runners.runner import Runner
+from shardwise.records.batch import Batch
+from shardwise.records.joining import parts_of
 from shardwise.state.incremental.reuse import Reuse, plan_reuse
 from shardwise.state.plan import ProfilePlan
 from shardwise.storage.nesting import is_inside
@@ -35,12 +37,12 @@ from shardwise.transforms import (
     InferSchema,
     MergeProfiles,
     ProfileShards,
-    ReadShards,
     WriteAudit,
 )
 from shardwise.transforms.incremental import IncrementalSteps
 from shardwise.transforms.night import night_parts
 from shardwise.transforms.profile import ProfileAndMerge
+from shardwise.transforms.read import ReadBatches
 from shardwise.transforms.statistics import CollectStatistics, FinishStatistics, MergeStatistics, PoolStatistics
 
 
@@ -161,20 +163,21 @@ def _build(
     clears_folder: bool,
 ) -> None:
     state = IncrementalSteps(pipeline, reuse, config, folder.scratch) if reuse else None
-    batches = state.read() if state else pipeline | ReadShards(listing, config=config)
     if state:
+        batches = read = state.read()
         profiled = batches | ProfileShards(config=config, scratch=folder.scratch, plan=plan)
         shards = state.with_stored(profiled)
         dataset = shards | MergeProfiles(config=config)
     else:
-        shards, dataset = batches | ProfileAndMerge(config=config, scratch=folder.scratch, plan=plan)
+        read, batches = _read(pipeline, listing, config)
+        shards, dataset = read | ProfileAndMerge(config=config, scratch=folder.scratch, plan=plan)
     statistics = duplicates = pieces = by_split = pooled = None
     if config.statistics.enabled and state and not config.statistics.stock_tfdv:
         pieces = state.collect(batches)
         by_split = state.by_split(pieces)
         statistics = by_split | FinishStatistics(dataset, config.statistics)
     elif config.statistics.enabled and not config.statistics.stock_tfdv:
-        by_split = batches | CollectStatistics(config.statistics)
+        by_split = read | CollectStatistics(config.statistics)
         scratch = Execution.of(config, folder.scratch).group_scratch
         statistics = by_split | MergeStatistics(scratch) | FinishStatistics(dataset, config.statistics)
     elif config.statistics.enabled:
@@ -196,6 +199,17 @@ def _build(
     if clears_folder:
         result |= "ClearEarlierAudit" >> beam.Map(_after_clearing, folder)
     _ = result | WriteAudit(folder, shards, dataset, schema)
+
+
+def _read(pipeline: beam.Pipeline, listing: Listing, config: Config) -> tuple[beam.PCollection, beam.PCollection]:
+    """The batches with small shards joined, and for the steps that need it, the same records with each shard apart."""
+    joins = not config.any_message and not config.rules  # A rule in SQL can ask for a record's file.
+    read = pipeline | "ReadShards" >> ReadBatches(
+        listing.shards, config.limits, Execution.of(config).workers, joins=joins
+    )
+    if config.duplicates.enabled or config.history or config.statistics.stock_tfdv:
+        return read, read | "Part" >> beam.FlatMap(parts_of).with_output_types(Batch)
+    return read, read
 
 
 def _after_clearing(result: AuditResult, folder: AuditFolder) -> AuditResult:

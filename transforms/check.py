@@ -19,7 +19,7 @@ from shardwise.outputs.statistics.exports import Exports, FinishedSplit
 from shardwise.state.dataset import DatasetProfile
 from shardwise.state.plan import ProfilePlan
 from shardwise.state.row_sample import RowSample
-from shardwise.state.spooling import AnyProfile, load_profile
+from shardwise.state.spooling import AnyProfile, AnyProfiles, load_profiles
 from shardwise.summary.feature import Summaries
 from shardwise.transforms.merging import Merge
 from shardwise.transforms.night import NightParts
@@ -71,7 +71,7 @@ class CheckShards(beam.PTransform):
 
     def expand(self, shards: beam.PCollection[AnyProfile]) -> beam.PCollection[AuditResult]:
         dataset = beam.pvalue.AsSingleton(self._dataset)
-        paths = None if self._duplicates is None else shards | "Number" >> beam.Map(_numbered_path)
+        paths = None if self._duplicates is None else shards | "Number" >> beam.FlatMap(_numbered_paths)
         optional = map(optional_side_input, (self._statistics, self._pooled, self._duplicates, paths, *self._night))
         return (
             shards
@@ -109,20 +109,21 @@ class _Observe(beam.DoFn):
         self._inspection: Inspection | None = None
 
     def process(
-        self, shard: AnyProfile, context: Context, dataset: DatasetProfile, partition: Iterable[DatasetProfile]
+        self, shards: AnyProfiles, context: Context, dataset: DatasetProfile, partition: Iterable[DatasetProfile]
     ) -> Iterator[Evidence]:
         if self._inspection is None:
             self._rule_ids = rule_ids(context.plan)
             self._inspection = Inspection(replace(context, dataset=dataset, partition=next(iter(partition), None)))
-        profile = load_profile(shard)
-        check_applied(self._rule_ids, profile)
-        if evidence := self._inspection.observe(profile):
+        profiles = load_profiles(shards)
+        for profile in profiles:
+            check_applied(self._rule_ids, profile)
+        if evidence := merge_evidence(map(self._inspection.observe, profiles)):
             yield evidence
 
 
-def _numbered_path(shard: AnyProfile) -> tuple[int, bytes]:
+def _numbered_paths(shards: AnyProfiles) -> list[tuple[int, bytes]]:
     """As bytes, because Beam encodes a string as strict UTF-8, which a file's name need not be."""
-    return shard.shard.number, shard.shard.path.encode(errors="surrogateescape")
+    return [(each.shard.number, each.shard.path.encode(errors="surrogateescape")) for each in load_profiles(shards)]
 
 
 def _conclude(

@@ -1,11 +1,12 @@
 """Profiles shards, and merges their profiles."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeAlias
 
 import apache_beam as beam
+from apache_beam.pvalue import TaggedOutput
 
 from shardwise.checks.applied_rules import rule_ids
 from shardwise.checks.planning import plan_profiles
@@ -16,6 +17,7 @@ from shardwise.records.batch import Batch
 from shardwise.state.dataset import DatasetProfile
 from shardwise.state.plan import ProfilePlan
 from shardwise.state.shard import ShardProfile
+from shardwise.state.small_shards import profile_whole_shards
 from shardwise.state.spooling import AnyProfile, ProfileSpiller, load_profile
 from shardwise.transforms.merging import BundleMerger, Merge
 from shardwise.transforms.side_inputs import Given, derived, given
@@ -23,7 +25,7 @@ from shardwise.transforms.spilling import Spill
 
 _FEATURES_WAITING = 20_000
 
-_Profiles: TypeAlias = beam.PCollection[ShardProfile]
+_Planned: TypeAlias = tuple[ProfilePlan, frozenset[int]]  # With the numbers of its rules.
 
 
 class ProfileShards(beam.PTransform):
@@ -50,57 +52,62 @@ class ProfileShards(beam.PTransform):
         self._scratch = Execution.of(config, scratch).collection_scratch
 
     def expand(self, batches: beam.PCollection[Batch]) -> beam.PCollection[AnyProfile]:
-        return self._together(*self._profiles(batches))
+        profiled = batches | "Profile" >> self._step(_profile).with_outputs("parts", main="whole")
+        return (self._spooled(profiled.whole, AnyProfile), self._joined(profiled.parts)) | beam.Flatten()
 
-    def _profiles(self, batches: beam.PCollection[Batch]) -> tuple[_Profiles, _Profiles]:
-        """Those of the shards that are one batch, and those of the others."""
-        profile = given(beam.FlatMap, _profile, derived("NumberRules", _with_rule_ids, self._plan))
-        profiled = batches | "Profile" >> profile.with_outputs("parts", main="whole")
+    def _step(self, profile: Callable[[_Planned, Batch], Iterator[Any]]) -> beam.PTransform:
+        return given(beam.FlatMap, profile, derived("NumberRules", _with_rule_ids, self._plan))
+
+    def _joined(self, parts: beam.PCollection) -> beam.PCollection[ShardProfile]:
         join = Merge(partial(ShardProfile.merge, max_names=self._max_names), 8)
-        return profiled.whole, profiled.parts | "JoinParts" >> beam.CombinePerKey(join) | "Settle" >> beam.Map(_settled)
+        return parts | "JoinParts" >> beam.CombinePerKey(join) | "Settle" >> beam.Map(_settled)
 
-    def _together(self, whole: _Profiles, joined: _Profiles) -> beam.PCollection[AnyProfile]:
-        if self._scratch:
-            spool = beam.ParDo(Spill(partial(ProfileSpiller, self._scratch)))
-            whole |= "Spool" >> spool.with_output_types(AnyProfile)
-        return (whole, joined) | beam.Flatten()
+    def _spooled(self, whole: beam.PCollection, kind: object) -> beam.PCollection:
+        if not self._scratch:
+            return whole
+        return whole | "Spool" >> beam.ParDo(Spill(partial(ProfileSpiller, self._scratch))).with_output_types(kind)
 
 
 class ProfileAndMerge(ProfileShards):
-    """Gives the outputs of both `ProfileShards` and `MergeProfiles`.
+    """An audit's quicker `ProfileShards` and `MergeProfiles`, which gives both outputs and takes `JoinedBatch`es too.
 
-    Small shards are merged in the step that profiles them. What only the merge needs then travels no further.
+    Small shards are merged in the step that profiles them, and travel on in groups, without what only the merge needs.
     """
 
     def expand(self, batches: beam.PCollection[Batch]) -> tuple[beam.PCollection, beam.PCollection]:
-        whole, joined = self._profiles(batches)
-        merge = beam.ParDo(Spill(partial(BundleMerger, _merge_of_datasets())))
-        parts = (
-            whole | "LiftWhole" >> beam.Map(_lift, self._max_names) | "MergeBundle" >> merge,
-            joined | "LiftJoined" >> beam.Map(_lift, self._max_names),
+        profiled = batches | "Profile" >> self._step(_profile_and_lift).with_outputs("parts", "lifted", main="whole")
+        joined = self._joined(profiled.parts)
+        lifted = (
+            profiled.lifted | "MergeBundle" >> beam.ParDo(Spill(partial(BundleMerger, _merge_of_datasets()))),
+            joined | "Lift" >> beam.Map(_lift, self._max_names),
         )
-        dataset = parts | "AllParts" >> beam.Flatten() | "Merge" >> merge_datasets()
-        trim = ShardProfile.without_identities
-        return self._together(whole | "TrimWhole" >> beam.Map(trim), joined | "TrimJoined" >> beam.Map(trim)), dataset
+        shards = self._spooled(profiled.whole, Any), joined | "Trim" >> beam.Map(ShardProfile.without_identities)
+        return shards | "AllShards" >> beam.Flatten(), lifted | "AllLifted" >> beam.Flatten() | merge_datasets()
+
+
+def _with_rule_ids(plan: ProfilePlan) -> _Planned:
+    return plan, rule_ids(plan)
+
+
+def _profile(planned: _Planned, batch: Batch) -> Iterator[Any]:
+    plan, applied = planned
+    profile = replace(ShardProfile.of(batch, plan), rule_ids=applied)
+    # A small shard is one batch, and needs no shuffle.
+    yield profile.settled() if batch.chunk.is_whole_shard else TaggedOutput("parts", (batch.shard.number, profile))
+
+
+def _profile_and_lift(planned: _Planned, batch: Batch) -> Iterator[Any]:
+    plan, _ = planned
+    if not batch.chunk.is_whole_shard:
+        yield from _profile(planned, batch)
+        return
+    shards, dataset = profile_whole_shards(batch, plan)
+    yield shards
+    yield TaggedOutput("lifted", dataset)
 
 
 def _settled(joined: tuple[int, ShardProfile]) -> ShardProfile:
     return joined[1].settled()
-
-
-def _with_rule_ids(plan: ProfilePlan) -> tuple[ProfilePlan, frozenset[int]]:
-    return plan, rule_ids(plan)
-
-
-def _profile(planned: tuple[ProfilePlan, frozenset[int]], batch: Batch) -> Iterator[Any]:
-    plan, applied = planned
-    profile = replace(ShardProfile.of(batch, plan), rule_ids=applied)
-    # A small shard is one batch, and needs no shuffle.
-    yield (
-        profile.settled()
-        if batch.chunk.is_whole_shard
-        else beam.pvalue.TaggedOutput("parts", (batch.shard.number, profile))
-    )
 
 
 class MergeProfiles(beam.PTransform):

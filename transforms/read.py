@@ -3,6 +3,7 @@
 import lzma
 import pickle
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import TypeVar
 
 import apache_beam as beam
@@ -12,6 +13,7 @@ from shardwise.config.execution import Execution
 from shardwise.inputs import Inputs, Listing, Shard, find_shards
 from shardwise.records.batch import Batch, read_batches
 from shardwise.records.chunks import WHOLE, Span
+from shardwise.records.joining import joined, parts_of, reading_groups
 from shardwise.records.spans import Walk, guess_walk, join_walks, strides_for
 from shardwise.summary.tables import with_table_schema
 from shardwise.transforms import counters
@@ -21,6 +23,14 @@ from shardwise.transforms.progress import Progress
 T = TypeVar("T")
 
 beam.coders.registry.register_coder(Batch, BatchCoder)
+
+
+@dataclass(frozen=True)
+class _Work:
+    """A span of one shard, or all of several small ones."""
+
+    shards: Sequence[Shard]
+    span: Span = WHOLE
 
 
 class CreateCompressed(beam.PTransform):
@@ -45,15 +55,21 @@ class ReadBatches(beam.PTransform):
     """The shards' batches. An uncompressed shard that is more than a share of the input among `readers` is cut up."""
 
     def __init__(
-        self, shards: Sequence[Shard], limits: Limits, readers: int, more: beam.PCollection[Shard] | None = None
+        self,
+        shards: Sequence[Shard],
+        limits: Limits,
+        readers: int,
+        more: beam.PCollection[Shard] | None = None,
+        joins: bool = False,
     ) -> None:
-        """`more` are shards that only the running job finds that it must read."""
+        """`more` are shards that only the running job finds that it must read. `joins` allows `JoinedBatch`es."""
         super().__init__()
         self._more = more
         strides = strides_for(shards, readers)
         cut = {shard.number for shard in strides}
-        whole = sorted((shard for shard in shards if shard.number not in cut), key=lambda shard: -shard.size)
-        self._whole = CreateCompressed([(shard, WHOLE) for shard in whole], tuple[Shard, Span])
+        groups = reading_groups([shard for shard in shards if shard.number not in cut], readers)
+        self._whole = CreateCompressed([_Work(group) for group in groups], _Work)
+        self._joins = joins
         self._cut = _CutShards(strides, limits) if strides else None
         self._limits = limits
         self._progress = Progress.current()
@@ -65,7 +81,7 @@ class ReadBatches(beam.PTransform):
         if self._more is not None:
             spans.append(self._more | beam.Map(_as_one_span) | "Spread" >> beam.Reshuffle())
         work = spans | beam.Flatten() if len(spans) > 1 else spans[0]
-        return work | "Read" >> beam.FlatMap(_read, self._limits, self._progress)
+        return work | "Read" >> beam.FlatMap(_read, self._limits, self._progress, self._joins)
 
 
 class ReadShards(ReadBatches):
@@ -84,16 +100,17 @@ class ReadShards(ReadBatches):
         super().__init__(listing.shards, config.limits, Execution.of(config).workers)
 
 
-def _as_one_span(shard: Shard) -> tuple[Shard, Span]:
-    return shard, WHOLE
+def _as_one_span(shard: Shard) -> _Work:
+    return _Work([shard])
 
 
-def _read(work: tuple[Shard, Span], limits: Limits, progress: Progress) -> Iterator[Batch]:
-    shard, span = work
-    for batch in read_batches(shard, limits, span):
-        progress.advance(batch.chunk.stored_size)
+def _read(work: _Work, limits: Limits, progress: Progress, joins: bool) -> Iterator[Batch]:
+    batches = (batch for shard in work.shards for batch in read_batches(shard, limits, work.span))
+    for batch in joined(batches) if joins and len(work.shards) > 1 else batches:
+        size = sum(part.chunk.stored_size for part in parts_of(batch))
+        progress.advance(size)
         counters.RECORDS_READ.inc(len(batch.chunk.frames))
-        counters.BYTES_READ.inc(batch.chunk.stored_size)
+        counters.BYTES_READ.inc(size)
         yield batch
 
 
@@ -108,7 +125,7 @@ class _CutShards(beam.PTransform):
         )
         self._limits = limits
 
-    def expand(self, begin: beam.pvalue.PBegin) -> beam.PCollection[tuple[Shard, Span]]:
+    def expand(self, begin: beam.pvalue.PBegin) -> beam.PCollection[_Work]:
         return (
             begin
             | self._starts
@@ -124,6 +141,6 @@ def _guess(work: tuple[Shard, int, int], limits: Limits) -> tuple[int, tuple[Sha
     return shard.number, (shard, stride, guess_walk(shard, start, stride, limits))
 
 
-def _join(grouped: tuple[int, Iterable[tuple[Shard, int, Walk]]], limits: Limits) -> Iterator[tuple[Shard, Span]]:
+def _join(grouped: tuple[int, Iterable[tuple[Shard, int, Walk]]], limits: Limits) -> Iterator[_Work]:
     (shard, *_), (stride, *_), walks = zip(*grouped[1], strict=True)
-    return ((shard, span) for span in join_walks(shard, walks, stride, limits))
+    return (_Work([shard], span) for span in join_walks(shard, walks, stride, limits))

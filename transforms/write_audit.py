@@ -1,9 +1,12 @@
 """Writes an audit's folder, from inside the pipeline, so that a cloud job can outlive its launcher."""
 
+import itertools
 import os
+from collections import defaultdict
 from collections.abc import Iterable
 
 import apache_beam as beam
+from apache_beam.pvalue import AsList, AsSingleton
 from tensorflow_metadata.proto.v0 import schema_pb2
 
 from shardwise import storage
@@ -12,7 +15,7 @@ from shardwise.outputs.report.html.map_plan import MapPlan
 from shardwise.outputs.report.result import AuditResult
 from shardwise.outputs.report.writing import Line, Page, page_line, write_outputs, write_page
 from shardwise.state.dataset import DatasetProfile
-from shardwise.state.spooling import AnyProfile, load_profile
+from shardwise.state.spooling import AnyProfile, AnyProfiles, load_profiles
 from shardwise.wording import storable
 
 
@@ -36,25 +39,27 @@ class WriteAudit(beam.PTransform):
         plan = result | "PlanMap" >> beam.Map(_plan_map)
         pages = (
             self._shards
-            | "Describe" >> beam.Map(_describe, beam.pvalue.AsSingleton(self._dataset), beam.pvalue.AsSingleton(plan))
+            | "Describe" >> beam.FlatMap(_describe, AsSingleton(self._dataset), AsSingleton(plan))
             | "GroupIntoPages" >> beam.GroupByKey()
             | "WritePages" >> beam.Map(_write_page, self._folder)
         )
-        return result | "WriteOutputs" >> beam.Map(
-            _write, self._folder, beam.pvalue.AsSingleton(self._schema), beam.pvalue.AsList(pages)
-        )
+        return result | "WriteOutputs" >> beam.Map(_write, self._folder, AsSingleton(self._schema), AsList(pages))
 
 
 def _plan_map(result: AuditResult) -> MapPlan:
     return result.map_plan()
 
 
-def _describe(shard: AnyProfile, dataset: DatasetProfile, plan: MapPlan) -> tuple[int, Line]:
-    return page_line(load_profile(shard), dataset, plan)
+def _describe(shards: AnyProfiles, dataset: DatasetProfile, plan: MapPlan) -> list[tuple[int, list[Line]]]:
+    pages = defaultdict(list)
+    for shard in load_profiles(shards):
+        number, line = page_line(shard, dataset, plan)
+        pages[number].append(line)
+    return list(pages.items())
 
 
-def _write_page(page: tuple[int, Iterable[Line]], folder: AuditFolder) -> Page:
-    return write_page(folder, *page)
+def _write_page(page: tuple[int, Iterable[list[Line]]], folder: AuditFolder) -> Page:
+    return write_page(folder, page[0], itertools.chain.from_iterable(page[1]))
 
 
 def _write(result: AuditResult, folder: AuditFolder, schema: schema_pb2.Schema, pages: list[Page]) -> str:

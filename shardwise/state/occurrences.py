@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from shardwise import thresholds
 from shardwise.inputs import Shard
 from shardwise.records.batch import Batch
+from shardwise.records.joining import parts_of
 from shardwise.state.identity import Identity, RecordHashes
 
 # One record, which stands for `count` with its hash in its split. `source` numbers a shard, or a run of blocks.
@@ -34,7 +35,7 @@ Indexes = NDArray[np.intp]
 MAX_HASH = 2**64 - 1
 
 
-def occurrences_at(frames: NDArray[np.void], high: NDArray[np.uint64], source: int) -> Occurrences:
+def occurrences_at(frames: NDArray[np.void], high: NDArray[np.uint64], source: int | Indexes) -> Occurrences:
     rows = np.zeros(len(frames), OCCURRENCE)
     rows["high"], rows["count"], rows["source"] = high, 1, source
     rows["index"], rows["offset"] = frames["index"], frames["offset"]
@@ -43,7 +44,10 @@ def occurrences_at(frames: NDArray[np.void], high: NDArray[np.uint64], source: i
 
 def occurrences_of(batch: Batch, found: RecordHashes, is_wanted: NDArray[np.bool_]) -> Occurrences:
     chosen = slice(None) if is_wanted.all() else np.flatnonzero(is_wanted)
-    rows = occurrences_at(batch.frames[chosen], found.inputs[chosen], batch.shard.number)
+    parts = parts_of(batch)
+    frames = np.concatenate([part.frames for part in parts])
+    sources = np.repeat([part.shard.number for part in parts], list(map(len, parts)))
+    rows = occurrences_at(frames[chosen], found.inputs[chosen], sources[chosen])
     rows["label"], rows["variant"] = found.labels[chosen], found.others[chosen]
     rows["is_telling"] = found.is_telling[chosen]
     return rows
@@ -117,7 +121,7 @@ class IdentitySample:
     def of(batch: Batch, identity: Identity) -> "IdentitySample":
         found, ceiling = identity.hashes(batch), min(int(identity.share * 2**64), MAX_HASH)
         rows = occurrences_of(batch, found, found.is_compared & (found.inputs <= np.uint64(ceiling)))
-        return IdentitySample(rows.tobytes(), ceiling, {batch.shard.number: batch.shard.path})
+        return IdentitySample(rows.tobytes(), ceiling, {part.shard.number: part.shard.path for part in parts_of(batch)})
 
     @staticmethod
     def merge(parts: Iterable["IdentitySample | None"]) -> "IdentitySample | None":

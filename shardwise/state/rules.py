@@ -36,7 +36,8 @@ class RecordRule(Protocol):
     """A frozen dataclass. Its repr must include all that its results depend on, since a plan's fingerprint uses it.
 
     Its result for a row depends on that record alone, and not on the rest of the batch. No record may make it raise.
-    It sees `Batch.masked`, unless its class sets `reads_personal_data`. Then its labels are masked instead.
+    The batch may join several shards of a split. It sees `Batch.masked`, unless its class sets
+    `reads_personal_data`. Then its labels are masked instead.
     """
 
     def __call__(self, batch: Batch) -> Iterable[tuple[RuleKey, Rows]]:
@@ -85,14 +86,15 @@ def _apply(rule: RecordRule, batch: Batch) -> Iterable[tuple[RuleKey, Rows]]:
 def tally_rules(rules: Iterable[RecordRule], batch: Batch) -> RuleTallies:
     found = list(apply_rules(rules, batch))
     frames = batch.frames if found else batch.chunk.frames
-    return _capped({key: locate(batch.shard.path, frames[rows]) for key, rows in found})
+    return capped({key: locate(batch.shard.path, frames[rows]) for key, rows in found})
 
 
 def merge_rule_tallies(parts: Iterable[RuleTallies]) -> RuleTallies:
-    return _capped(merge_by_key(parts, Tally.merge))
+    return capped(merge_by_key(parts, Tally.merge))
 
 
-def _capped(tallies: dict[RuleKey, Tally]) -> RuleTallies:
+def capped(tallies: dict[RuleKey, Tally]) -> RuleTallies:
+    """With TOO_MANY_LABELS in place of the labels of any code and features that have more than MAX_LABELS."""
     labels: dict[RuleKey, list[RuleKey]] = defaultdict(list)
     for key in tallies:
         labels[key._replace(label=TOO_MANY_LABELS)].append(key)

@@ -12,16 +12,23 @@ MAX_HELD = 8 << 20
 
 
 @dataclass(frozen=True)
-class SpooledProfile:
-    """A profile's public attributes, and its pickle or where that is."""
+class SpooledGroup:
+    """The pickle of a list of profiles, or where that is."""
+
+    pickled: bytes | SpilledRange
+
+
+@dataclass(frozen=True)
+class SpooledProfile(SpooledGroup):
+    """A group of one, with the profile's public attributes."""
 
     shard: Shard
     compression: Compression
     records: int
-    pickled: bytes | SpilledRange
 
 
 AnyProfile = ShardProfile | SpooledProfile
+AnyProfiles = ShardProfile | list[ShardProfile] | SpooledGroup
 
 
 class ProfileSpiller:
@@ -31,25 +38,30 @@ class ProfileSpiller:
         self._spool = Spool(scratch, _write)
         self._held = 0
 
-    def add(self, profile: ShardProfile) -> list[AnyProfile]:
-        pickled = pickle.dumps(profile)
-        held = SpooledProfile(profile.shard, profile.compression, profile.records, pickled)
+    def add(self, given: ShardProfile | list[ShardProfile]) -> list[SpooledGroup]:
+        held = SpooledGroup(pickled := pickle.dumps(load_profiles(given)))
+        if isinstance(given, ShardProfile):
+            held = SpooledProfile(pickled, given.shard, given.compression, given.records)
         self._held += len(pickled)
         return [held] if self._held <= MAX_HELD else self._spool.add((held, pickled))
 
-    def close(self) -> list[AnyProfile]:
+    def close(self) -> list[SpooledGroup]:
         return self._spool.close()
 
 
-def load_profile(profile: AnyProfile) -> ShardProfile:
-    """Call it in the step that uses the profile, so that the runner never holds the result."""
-    if isinstance(profile, ShardProfile):
-        return profile
-    (pickled,) = [profile.pickled] if isinstance(profile.pickled, bytes) else read_extents([profile.pickled])
-    loaded: ShardProfile = pickle.loads(pickled)
+def load_profiles(given: AnyProfiles) -> list[ShardProfile]:
+    """Call it in the step that uses the profiles, so that the runner never holds the result."""
+    if not isinstance(given, SpooledGroup):
+        return [given] if isinstance(given, ShardProfile) else given
+    (pickled,) = [given.pickled] if isinstance(given.pickled, bytes) else read_extents([given.pickled])
+    loaded: list[ShardProfile] = pickle.loads(pickled)
     return loaded
 
 
-def _write(item: tuple[SpooledProfile, bytes], file: SpillFile) -> list[AnyProfile]:
+def load_profile(profile: AnyProfile) -> ShardProfile:
+    return load_profiles(profile)[0]
+
+
+def _write(item: tuple[SpooledGroup, bytes], file: SpillFile) -> list[SpooledGroup]:
     held, pickled = item
     return [replace(held, pickled=file.append(pickled))]

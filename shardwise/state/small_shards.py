@@ -1,0 +1,51 @@
+"""Profiles shards that fit in one batch. For those of a joined batch, most of the work is done once."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from shardwise.records.batch import Batch
+from shardwise.records.chunks import locate
+from shardwise.records.joining import JoinedBatch
+from shardwise.records.tally import Tally
+from shardwise.state.by_value import ValueCounts, ValuePlan
+from shardwise.state.dataset import DatasetProfile
+from shardwise.state.occurrences import IdentitySample
+from shardwise.state.plan import ProfilePlan
+from shardwise.state.rules import RecordRule, RuleKey, RuleTallies, apply_rules, capped
+from shardwise.state.shard import ShardProfile
+
+
+def profile_whole_shards(batch: Batch, plan: ProfilePlan) -> tuple[list[ShardProfile], DatasetProfile]:
+    """Each shard's profile, and their merge. Only the merge is sure to have what checks read only of a split."""
+    if isinstance(batch, JoinedBatch):
+        return _profile_together(batch, plan)
+    shard = ShardProfile.of(batch, plan).settled()
+    return [shard.without_identities()], DatasetProfile.of(shard, batch.limits.feature_names)
+
+
+def _profile_together(batch: JoinedBatch, plan: ProfilePlan) -> tuple[list[ShardProfile], DatasetProfile]:
+    own = replace(plan, rules=(), samples_identities=False, values=ValuePlan(groups=plan.values.groups))
+    shards = []
+    for part, rules in zip(batch.parts, _tally_rules(plan.rules, batch), strict=True):
+        shard = ShardProfile.of(part, own)
+        shards.append((replace(shard, profile=replace(shard.profile, rules=rules)) if rules else shard).settled())
+    dataset = DatasetProfile.merge([DatasetProfile.of(shard, batch.limits.feature_names) for shard in shards])
+    ((split, merged),) = dataset.splits.items()
+    values = replace(ValueCounts.of(batch, replace(plan.values, groups=())), groups=merged.values.groups, shard="")
+    identities = IdentitySample.of(batch, plan.identity) if plan.identity and plan.samples_identities else None
+    return shards, replace(dataset, splits={split: replace(merged, values=values, identities=identities)})
+
+
+def _tally_rules(rules: Sequence[RecordRule], batch: JoinedBatch) -> list[RuleTallies]:
+    """For each of the parts."""
+    parts = batch.parts
+    starts = np.cumsum([0, *map(len, parts)])
+    found: list[dict[RuleKey, Tally]] = [{} for _ in parts]
+    for key, rows in apply_rules(rules, batch):
+        cuts = rows.searchsorted(starts)
+        for place in np.flatnonzero(np.diff(cuts)).tolist():
+            part, own = parts[place], rows[cuts[place] : cuts[place + 1]] - starts[place]
+            found[place][key] = locate(part.shard.path, part.frames[own])
+    return list(map(capped, found))
