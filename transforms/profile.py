@@ -74,7 +74,7 @@ class ProfileAndMerge(ProfileShards):
     Small shards are merged in the step that profiles them, and travel on in groups, without what only the merge needs.
     """
 
-    def expand(self, batches: beam.PCollection[Batch]) -> tuple[beam.PCollection, beam.PCollection]:
+    def expand(self, batches: beam.PCollection[Batch]) -> Any:
         profiled = batches | "Profile" >> self._step(_profile_and_lift).with_outputs("parts", "lifted", main="whole")
         joined = self._joined(profiled.parts)
         lifted = (
