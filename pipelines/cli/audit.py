@@ -6,7 +6,7 @@ import click
 
 from shardwise.pipelines.cli.help import Command
 from shardwise.pipelines.cli.options import check_options, configure, pipeline_options, variable_length_option
-from shardwise.pipelines.cli.starting import prepare_beam
+from shardwise.pipelines.cli.starting import load_job
 
 
 @click.command(cls=Command, everyday=["--out", "--fail-on"], short_help="Find damage, bad values, leaks and drift.")
@@ -59,16 +59,15 @@ def audit(**flags: Any) -> int:
 
     INPUT is a file, a folder, a glob or name@N. Whatever follows `--` is passed to Beam.
     """
-    from shardwise import pipelines
-    from shardwise.outputs.report.terminal import print_report
     from shardwise.pipelines.cli.console import progress_bar, results
 
     config, inputs = configure(flags)
-    prepare_beam(config)
     with progress_bar("Reading") as on_progress:
-        report = pipelines.audit(inputs, str(config.out), config, on_progress=on_progress)
+        report = load_job("audit", config)(inputs, str(config.out), config, on_progress=on_progress)
     if report is None:
         return 0
+    from shardwise.outputs.report.terminal import print_report
+
     with results() as console:
         print_report(console, report, str(config.out))
     return int(report.fails(config.fail_on))

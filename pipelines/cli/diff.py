@@ -7,7 +7,7 @@ import click
 
 from shardwise.pipelines.cli.help import Command
 from shardwise.pipelines.cli.options import configure, runner_options, setting_options
-from shardwise.pipelines.cli.starting import prepare_beam
+from shardwise.pipelines.cli.starting import load_job
 from shardwise.wording import counted, listed, printable
 
 if TYPE_CHECKING:
@@ -28,13 +28,11 @@ def diff(old: str, new: str, **flags: Any) -> int:
 
     Each is a file, a folder, a glob or name@N. Whatever follows `--` is passed to Beam.
     """
-    from shardwise import pipelines
     from shardwise.pipelines.cli.console import progress_bar, show
 
     config, _ = configure(flags | {"inputs": (old, new)})
-    prepare_beam(config)
     with progress_bar("Comparing") as on_progress:
-        found = pipelines.diff(old, new, config, on_progress=on_progress)
+        found = load_job("diff", config)(old, new, config, on_progress=on_progress)
     show("".join(f"{printable(line)}\n" for line in _lines(found)))
     return int(not found.is_same)
 

@@ -13,7 +13,7 @@ from shardwise.pipelines.cli.options import (
     stacked,
     variable_length_option,
 )
-from shardwise.pipelines.cli.starting import prepare_beam
+from shardwise.pipelines.cli.starting import load_job
 
 
 def _option(flag: str, text: str, **settings: Any) -> Any:
@@ -127,7 +127,6 @@ def convert(**flags: Any) -> int:
 
 
 def _run(job: str, flags: dict[str, Any]) -> int:
-    from shardwise import pipelines
     from shardwise.pipelines.cli.console import progress_bar, show
     from shardwise.rewriting.terminal import summary
 
@@ -136,9 +135,8 @@ def _run(job: str, flags: dict[str, Any]) -> int:
     if any(flags[name] for name in sizes):
         flags |= {name: flags[name] or ... for name in sizes}
     config, inputs = configure(flags)
-    prepare_beam(config)
     with progress_bar("Rewriting") as on_progress:
-        manifest = getattr(pipelines, job)(inputs, str(config.out), config, on_progress=on_progress)
+        manifest = load_job(job, config)(inputs, str(config.out), config, on_progress=on_progress)
     if manifest is None:
         return 0
     show(summary(manifest, str(config.out), job != "reshard" and config.normalize.dry_run) + "\n")

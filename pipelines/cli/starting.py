@@ -1,9 +1,11 @@
 """Loads a job, with as little of Beam as it needs. Importing all of Beam takes longer than many an audit."""
 
 import gc
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
+
+from shardwise import beam_internals, pipelines
 
 if TYPE_CHECKING:
     from shardwise.config import Config
@@ -11,16 +13,20 @@ if TYPE_CHECKING:
 OWNS_PROCESS = "shardwise.owns_process"  # A key of click's `meta`. False if the command runs inside another program.
 
 
-def prepare_beam(config: "Config") -> None:
-    """Call it before the job is imported."""
-    from shardwise.beam_internals import import_core_only, skip_repeated_work
-
+def load_job(name: str, config: "Config") -> Any:
+    """That function of `shardwise.pipelines`."""
     if not click.get_current_context().meta[OWNS_PROCESS] or config.runner != "direct":
-        return
-    if needs_core_only(config):
-        import_core_only()
-    skip_repeated_work()
-    gc.freeze()  # What was imported stays, so no collection need look at it.
+        return getattr(pipelines, name)
+    gc.disable()  # What is imported stays, so no collection need look at it.
+    try:
+        if needs_core_only(config):
+            beam_internals.import_core_only()
+        job = getattr(pipelines, name)
+        beam_internals.skip_repeated_work()
+        return job
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def needs_core_only(config: "Config") -> bool:
