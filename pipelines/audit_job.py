@@ -26,6 +26,7 @@ from shardwise.pipelines.runners import runner_for
 from shardwise.pipelines.runners.runner import Runner
 from shardwise.records.batch import Batch
 from shardwise.records.joining import parts_of
+from shardwise.state.dataset import DatasetProfile
 from shardwise.state.incremental.reuse import Reuse, plan_reuse
 from shardwise.state.plan import ProfilePlan
 from shardwise.storage.nesting import is_inside
@@ -167,10 +168,11 @@ def _build(
         batches = read = state.read()
         profiled = batches | ProfileShards(config=config, scratch=folder.scratch, plan=plan)
         shards = state.with_stored(profiled)
-        dataset = shards | MergeProfiles(config=config)
+        merged = shards | MergeProfiles(config=config)
     else:
         read, batches = _read(pipeline, listing, config)
-        shards, dataset = read | ProfileAndMerge(config=config, scratch=folder.scratch, plan=plan)
+        shards, merged = read | ProfileAndMerge(config=config, scratch=folder.scratch, plan=plan)
+    dataset = merged | "Trim" >> beam.Map(DatasetProfile.without_identities)
     statistics = duplicates = pieces = by_split = pooled = None
     if config.statistics.enabled and state and not config.statistics.stock_tfdv:
         pieces = state.collect(batches)
@@ -191,7 +193,7 @@ def _build(
     schema = dataset | InferSchema(statistics, config=config)
     night = night_parts(batches, shards, context.history.partition, config, folder.scratch) if context.history else None
     result = shards | CheckShards(
-        listing, dataset, statistics, duplicates, config=config, plan=plan, pooled=pooled, night=night
+        listing, merged, statistics, duplicates, config=config, plan=plan, pooled=pooled, night=night
     )
     if state:
         state.save(profiled, pieces)

@@ -95,7 +95,8 @@ class ObserveShards(beam.PTransform):
         self._dataset = dataset
 
     def expand(self, shards: beam.PCollection[AnyProfile]) -> beam.PCollection[Evidence]:
-        known = as_argument(self._context), beam.pvalue.AsSingleton(self._dataset), optional_side_input(self._partition)
+        dataset = self._dataset | "Trim" >> beam.Map(DatasetProfile.without_identities)
+        known = as_argument(self._context), beam.pvalue.AsSingleton(dataset), optional_side_input(self._partition)
         return (
             shards
             | "Observe" >> beam.ParDo(_Observe(), *known)

@@ -15,10 +15,10 @@ from shardwise.config.execution import Execution
 from shardwise.inputs import Listing
 from shardwise.records.batch import Batch
 from shardwise.state.dataset import DatasetProfile
+from shardwise.state.lifting import profile_part, profile_whole_shards
 from shardwise.state.plan import ProfilePlan
 from shardwise.state.shard import ShardProfile
-from shardwise.state.small_shards import profile_whole_shards
-from shardwise.state.spooling import AnyProfile, ProfileSpiller, load_profile
+from shardwise.state.spooling import AnyProfile, ProfileSpiller, load_profile, load_profiles
 from shardwise.transforms.merging import BundleMerger, Merge
 from shardwise.transforms.side_inputs import Given, derived, given
 from shardwise.transforms.spilling import Spill
@@ -69,9 +69,9 @@ class ProfileShards(beam.PTransform):
 
 
 class ProfileAndMerge(ProfileShards):
-    """An audit's quicker `ProfileShards` and `MergeProfiles`, which gives both outputs and takes `JoinedBatch`es too.
+    """Gives the outputs of both `ProfileShards` and `MergeProfiles`, of one shard or more. It takes `JoinedBatch`es.
 
-    Small shards are merged in the step that profiles them, and travel on in groups, without what only the merge needs.
+    What only the merge needs is merged in the step that counts it. Small shards travel on in groups.
     """
 
     def expand(self, batches: beam.PCollection[Batch]) -> Any:
@@ -81,8 +81,10 @@ class ProfileAndMerge(ProfileShards):
             profiled.lifted | "MergeBundle" >> beam.ParDo(Spill(partial(BundleMerger, _merge_of_datasets()))),
             joined | "Lift" >> beam.Map(_lift, self._max_names),
         )
-        shards = self._spooled(profiled.whole, Any), joined | "Trim" >> beam.Map(ShardProfile.without_identities)
-        return shards | "AllShards" >> beam.Flatten(), lifted | "AllLifted" >> beam.Flatten() | merge_datasets()
+        # Flink refuses a graph in which one output of a step goes both to a Flatten and to another step.
+        shards = self._spooled(profiled.whole, Any), joined | "AsGroup" >> beam.Map(load_profiles)
+        dataset = lifted | "AllLifted" >> beam.Flatten() | "Merge" >> merge_datasets().without_defaults()
+        return shards | "AllShards" >> beam.Flatten(), dataset
 
 
 def _with_rule_ids(plan: ProfilePlan) -> _Planned:
@@ -98,11 +100,12 @@ def _profile(planned: _Planned, batch: Batch) -> Iterator[Any]:
 
 def _profile_and_lift(planned: _Planned, batch: Batch) -> Iterator[Any]:
     plan, _ = planned
-    if not batch.chunk.is_whole_shard:
-        yield from _profile(planned, batch)
-        return
-    shards, dataset = profile_whole_shards(batch, plan)
-    yield shards
+    if batch.chunk.is_whole_shard:
+        shards, dataset = profile_whole_shards(batch, plan)
+        yield shards
+    else:
+        part, dataset = profile_part(batch, plan)
+        yield TaggedOutput("parts", (batch.shard.number, part))
     yield TaggedOutput("lifted", dataset)
 
 
@@ -125,7 +128,7 @@ def _lift(shard: AnyProfile, max_names: int) -> DatasetProfile:
     return DatasetProfile.of(load_profile(shard), max_names)
 
 
-def merge_datasets() -> beam.PTransform:
+def merge_datasets() -> beam.CombineGlobally:
     return beam.CombineGlobally(_merge_of_datasets())
 
 
@@ -134,4 +137,6 @@ def _merge_of_datasets() -> Merge:
 
 
 def _weight(dataset: DatasetProfile) -> int:
-    return 1 + sum(len(profile.features) for profile in dataset.splits.values())
+    """In features, each of which takes about a kilobyte."""
+    sampled = sum(len(each.identities.packed) for each in dataset.splits.values() if each.identities)
+    return 1 + sum(len(profile.features) for profile in dataset.splits.values()) + sampled // 1024

@@ -13,8 +13,8 @@ from shardwise.records import joining
 from shardwise.records.batch import read_batches
 from shardwise.records.joining import JoinedBatch, joined, parts_of, reading_groups
 from shardwise.state.dataset import DatasetProfile
+from shardwise.state.lifting import profile_whole_shards
 from shardwise.state.shard import ShardProfile
-from shardwise.state.small_shards import profile_whole_shards
 from tests.support.faults import FAULTS, planted_rows, write_planted
 from tests.support.records import example, framed, write_shard, write_shards
 from tests.support.running import read_report, shardwise

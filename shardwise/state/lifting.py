@@ -1,4 +1,4 @@
-"""Profiles shards that fit in one batch. For those of a joined batch, most of the work is done once."""
+"""Profiles a batch for its shards and for the dataset at once. What checks read only of a split skips the shards."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,12 +13,21 @@ from shardwise.state.by_value import ValueCounts, ValuePlan
 from shardwise.state.dataset import DatasetProfile
 from shardwise.state.occurrences import IdentitySample
 from shardwise.state.plan import ProfilePlan
+from shardwise.state.profile import Profile
 from shardwise.state.rules import RecordRule, RuleKey, RuleTallies, apply_rules, capped
 from shardwise.state.shard import ShardProfile
 
 
+def profile_part(batch: Batch, plan: ProfilePlan) -> tuple[ShardProfile, DatasetProfile]:
+    """The profile of a part of a shard, and its sample of identities apart. The rest waits for the other parts."""
+    part = ShardProfile.of(batch, plan)
+    if part.profile.record_type == "other":  # The whole shard may prove to hold no Examples, and so no identities.
+        return part, DatasetProfile()
+    return part.without_identities(), DatasetProfile({batch.shard.split: Profile(identities=part.profile.identities)})
+
+
 def profile_whole_shards(batch: Batch, plan: ProfilePlan) -> tuple[list[ShardProfile], DatasetProfile]:
-    """Each shard's profile, and their merge. Only the merge is sure to have what checks read only of a split."""
+    """Each shard's profile, and their merge. For those of a joined batch, most of the work is done once."""
     if isinstance(batch, JoinedBatch):
         return _profile_together(batch, plan)
     shard = ShardProfile.of(batch, plan).settled()
