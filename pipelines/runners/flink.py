@@ -4,6 +4,7 @@ import io
 import json
 import logging
 import os
+import re
 import shutil
 import urllib.parse
 import urllib.request
@@ -31,6 +32,12 @@ _JAVA_OPTIONS = [
     "-XX:+IgnoreUnrecognizedVMOptions",
     *(f"--add-opens=java.base/java.{package}=ALL-UNNAMED" for package in ("lang", "nio", "util")),
 ]
+
+# Beam passes on only the root cause, which depends on who first misses the task manager: the job manager, or a peer.
+_LOST_TASK_MANAGER = re.compile(
+    r"TaskManager with id \S+ +(is no longer reachable|timed out)|The TaskExecutor is shutting down"
+    r"|(Connection unexpectedly closed by remote|Lost connection to) task manager '[^']*'"
+)
 
 
 class FlinkRunner(Runner):
@@ -101,7 +108,7 @@ class FlinkRunner(Runner):
             result = pipeline.run()
             result.wait_until_finish()
         except RuntimeError as error:
-            raise failure("The Flink job", str(error)) from None
+            raise _failure(str(error)) from None
         except KeyboardInterrupt:
             if result is not None:
                 with suppress(Exception):  # Ctrl-C may have ended the job server already.
@@ -109,6 +116,15 @@ class FlinkRunner(Runner):
             raise
         finally:
             pipeline.runner.stop()
+
+
+def _failure(text: str) -> ShardwiseError:
+    if lost := _LOST_TASK_MANAGER.search(text):
+        return ShardwiseError(
+            f"The Flink job lost a task manager ({lost[0]}). Run it again."
+            " To have Flink retry by itself, add `-- --number_of_execution_retries=3`."
+        )
+    return failure("The Flink job", text)
 
 
 def _java() -> str | None:
