@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 RUNNER_TESTS := sh scripts/on-loopback-only.sh $(BIN)/pytest tests/runners -n 2 --dist loadfile --junitxml build/test-runners.xml
 
-.PHONY: install demo test test-slow test-tfx test-airflow test-runners test-runners-slow lint docs bench fuzz clean
+.PHONY: install demo test test-slow test-tfx test-airflow test-runners test-runners-slow test-cluster lint docs bench fuzz clean
 
 install: $(READY)
 
@@ -47,6 +47,10 @@ test-runners-slow: $(READY)
 	sh scripts/fetch-for-runner-tests.sh $(VENV) build/runners
 	sh scripts/install-with-plain-pip.sh $(VENV) build/runners/plain
 	$(RUNNER_TESTS) -m slow $(ARGS)
+
+test-cluster: $(READY)
+	sh scripts/fetch-for-cluster-tests.sh $(VENV) build/cluster
+	sh scripts/on-loopback-only.sh $(BIN)/pytest tests/cluster $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .
