@@ -18,7 +18,6 @@ from shardwise.inputs import Inputs, Listing
 from shardwise.meter import OnProgress
 from shardwise.outputs.report.folder import AuditFolder
 from shardwise.outputs.report.junit import is_junit, junit_xml
-from shardwise.outputs.report.result import AuditResult
 from shardwise.outputs.stored.report import Report, load_report
 from shardwise.pipelines.history_setup import find_shards_as_before, with_checked_history
 from shardwise.pipelines.job import check_writable, claimed, running
@@ -79,12 +78,12 @@ def audit(
             reuse.folder.prune([*reuse.stored, *reuse.unread])
         if junit:
             storage.at(junit).delete([junit])
-        # A second table on one date is refused only once it has been read, and must not cost the first its audit.
-        may_be_refused = bool(context.history and not config.replace_night and context.history.recorded())
-        if not may_be_refused:
+        # Of a job that is not waited for, only a report that appears can show the end. But a second table on one
+        # date is refused only once it has been read, and must not cost the first its audit.
+        if not config.wait and not (context.history and not config.replace_night and context.history.recorded()):
             folder.clear()
         pipeline = runner.pipeline()
-        _build(pipeline, listing, plan, reuse, folder, config, context, may_be_refused)
+        _build(pipeline, listing, plan, reuse, folder, config, context)
         runner.run(pipeline)
         if not config.wait:
             return None
@@ -161,7 +160,6 @@ def _build(
     folder: AuditFolder,
     config: Config,
     context: Context,
-    clears_folder: bool,
 ) -> None:
     state = IncrementalSteps(pipeline, reuse, config, folder.scratch) if reuse else None
     if state:
@@ -198,8 +196,6 @@ def _build(
     if state:
         state.save(profiled, pieces)
         result = state.report(result)
-    if clears_folder:
-        result |= "ClearEarlierAudit" >> beam.Map(_after_clearing, folder)
     _ = result | WriteAudit(folder, shards, dataset, schema)
 
 
@@ -212,8 +208,3 @@ def _read(pipeline: beam.Pipeline, listing: Listing, config: Config) -> tuple[be
     if config.duplicates.enabled or config.history or config.statistics.stock_tfdv:
         return read, read | "Part" >> beam.FlatMap(parts_of).with_output_types(Batch)
     return read, read
-
-
-def _after_clearing(result: AuditResult, folder: AuditFolder) -> AuditResult:
-    folder.clear()
-    return result

@@ -13,7 +13,7 @@ from shardwise.errors import ShardwiseError
 from shardwise.inputs.side_files import takes_by_name
 from shardwise.inputs.sources import Source
 from shardwise.inputs.table_file import WrittenColumn
-from shardwise.storage.journal import JOURNAL
+from shardwise.storage.journal import JOURNAL, Journal
 
 MANIFEST = "manifest.json"
 
@@ -51,8 +51,12 @@ class Mismatches(NamedTuple):
 def refuse_unfinished(sources: Sequence[Source]) -> None:
     """Raises ShardwiseError if an input contains, or is inside, a folder whose files are being replaced."""
     for path in sorted(_find(JOURNAL, sources)):
+        folder = path.removesuffix(f"/{JOURNAL}")
+        with suppress(OSError):
+            if (journal := Journal.read(folder)) is None or journal.is_of_audit:
+                continue
         raise ShardwiseError(
-            f"{path.removesuffix(f'/{JOURNAL}')} holds an unfinished rewrite, so its shards may be a mix of old"
+            f"{folder} holds an unfinished rewrite, so its shards may be a mix of old"
             " and new. If that rewrite is no longer running, run it again."
         )
 

@@ -36,6 +36,11 @@ class Journal(BaseModel):
     is_placing: bool = False  # Whether every old file is aside, and new ones may be in place.
     was_mixed: bool = False  # Whether the old files were already an incomplete set.
 
+    @property
+    def is_of_audit(self) -> bool:
+        """An audit replaces no shards, so the folder may still be read as an input."""
+        return "report.json" in (self.paths or ())
+
     @staticmethod
     def read(folder: str) -> "Journal | None":
         try:

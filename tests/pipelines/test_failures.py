@@ -19,6 +19,7 @@ from shardwise.storage import local
 from shardwise.storage.local import LocalFiles
 from tests.support.reading import read_shard
 from tests.support.records import example, framed, write_shard, write_shards
+from tests.support.rewrites import files
 from tests.support.running import ROOT, findings, read_report, shardwise
 
 RECORDS = [example(blob=b"\xff" + random.Random(number).randbytes(500)) for number in range(100)]
@@ -137,7 +138,7 @@ def test_bad_usage_exits_2_with_one_line_before_any_reading(tmp_path, monkeypatc
 
 
 @pytest.mark.parametrize("doomed", [b'"damage"', b"feature {", b'"findings"'], ids=["shards", "schema", "report"])
-def test_a_full_disk_leaves_no_report(tmp_path, monkeypatch, doomed):
+def test_a_full_disk_leaves_the_earlier_audit(tmp_path, monkeypatch, doomed):
     class Filling(io.FileIO):
         def write(self, data):
             if doomed in data:
@@ -151,8 +152,7 @@ def test_a_full_disk_leaves_no_report(tmp_path, monkeypatch, doomed):
     ran = shardwise("audit", data, "--out", out, "--no-statistics")
     assert (ran.status, len(ran.err.splitlines())) == (2, 1)
     assert "No space left on device" in ran.err
-    assert not (out / "report.json").exists()
-    assert not list(out.rglob(".shardwise-*"))
+    assert files(out) == files(ROOT / "tests/release/v1/audit")
 
 
 # The real command line, over storage that says when a read has begun and then never answers.
@@ -176,7 +176,7 @@ main()
 @pytest.mark.parametrize(
     ("sent", "workers", "step"), [(signal.SIGINT, 2, "job"), (signal.SIGTERM, 1, "job"), (signal.SIGINT, 1, "plan")]
 )
-def test_an_interrupt_leaves_no_new_report_and_no_process(tmp_path, monkeypatch, sent, workers, step):
+def test_an_interrupt_leaves_the_earlier_audit_and_no_process(tmp_path, monkeypatch, sent, workers, step):
     monkeypatch.setenv("STALL", step)
     data, out = write_shards(tmp_path / "data", RECORDS, RECORDS), tmp_path / "out"
     shutil.copytree(ROOT / "tests/release/v1/audit", out)
@@ -191,6 +191,6 @@ def test_an_interrupt_leaves_no_new_report_and_no_process(tmp_path, monkeypatch,
         finally:
             process.kill()
     assert (process.returncode, err) == (2, b"Interrupted.\n")
-    assert (out / "report.json").exists() == (step == "plan")  # The earlier audit goes only when the job starts.
+    assert files(out) == files(ROOT / "tests/release/v1/audit")
     with pytest.raises(ProcessLookupError):
         os.killpg(process.pid, 0)

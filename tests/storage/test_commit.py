@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -12,7 +13,7 @@ from contextlib import ExitStack, contextmanager, nullcontext
 
 import pytest
 
-from shardwise import Config, ShardwiseError, load_manifest
+from shardwise import Config, ShardwiseError, find_shards, load_manifest
 from shardwise.outputs.report.folder import AuditFolder
 from shardwise.pipelines import audit, reshard
 from shardwise.rewriting.folder import RewriteFolder
@@ -23,7 +24,7 @@ from shardwise.transforms import write_audit
 from tests.support.interruptions import NEW, RECORDS, TROUBLES, assert_every_failure_leaves_a_whole_output
 from tests.support.records import write_shards
 from tests.support.rewrites import files, payloads
-from tests.support.running import findings, shardwise
+from tests.support.running import ROOT, findings, shardwise
 
 
 @pytest.fixture
@@ -325,6 +326,27 @@ def test_a_late_duplicate_of_an_audits_last_step_never_removes_the_report(tmp_pa
     assert audit(data, tmp_path / "out", Config(workers=1, statistics={"enabled": False})).records == len(RECORDS)
     assert removed
     assert [path for path in removed if "/.shardwise" not in path] == []
+
+
+def test_an_audit_that_is_killed_in_its_commit_is_undone_by_the_next_run(tmp_path, data):
+    def move(self, moves, real=LocalFiles.move):
+        for source, target in moves:
+            if target == f"{out}/shards.jsonl":
+                raise OSError(errno.EIO, "The worker was lost", target)
+            real(self, [(source, target)])
+
+    out = shutil.copytree(ROOT / "tests/release/v1/audit", tmp_path / "out")
+    before = files(out)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(LocalFiles, "move", move)
+        with pytest.raises(ShardwiseError, match="was lost"):
+            audit(data, out, Config(workers=1, statistics={"enabled": False}))
+    assert {"report.json", "shards.jsonl"}.isdisjoint(files(out))
+    assert find_shards([data, out]).shards
+    AuditFolder(str(out)).check([])
+    with AuditFolder(str(out)).claimed(False, lambda: False):
+        pass
+    assert files(out) == before
 
 
 def test_a_run_that_writes_nothing_leaves_no_folder(tmp_path, data):

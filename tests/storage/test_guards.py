@@ -34,11 +34,11 @@ def test_a_file_with_the_name_of_an_audits_does_not_make_the_folder_an_audits(tm
     (project := tmp_path / "project").joinpath("schema").mkdir(parents=True)
     for path, text in {name: content, "schema/schema.pbtxt": "curated", "feature_spec.py": "mine"}.items():
         (project / path).write_text(text)
-    before = files(project)
+    before, folder = files(project), AuditFolder(str(project))
     ran = shardwise("audit", data, "--out", project)
     assert (ran.status, "which no audit wrote" in ran.err, files(project)) == (2, True, before)
     with pytest.raises(ShardwiseError, match="which no audit wrote"):  # As WriteAudit does in a user's own pipeline.
-        AuditFolder(str(project)).make_way("{}", [])
+        folder.replace_with(folder.drafts(), None, None)
 
 
 @pytest.mark.parametrize("released", RELEASED, ids=lambda path: "-".join(path.parts[-2:]))

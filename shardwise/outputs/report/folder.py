@@ -2,21 +2,22 @@
 
 import json
 import re
-from collections.abc import Collection, Iterable
+import uuid
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from shardwise import storage
 from shardwise.errors import ShardwiseError
 from shardwise.outputs.report.fix_config import HEADER
+from shardwise.storage.journal import Journal, replace_files
+from shardwise.storage.locks import Lock
 from shardwise.storage.workspace import Workspace
 from shardwise.wording import listed
 
-_REPORT_AND_PROTOS = (
-    r"report\.json|updated_schema\.pbtxt|statistics/Split-[^/]+/FeatureStats\.pb|anomalies/Split-[^/]+/SchemaDiff\.pb"
-)
 _RESULTS = (
-    rf"{_REPORT_AND_PROTOS}|fix\.yaml|"
-    r"report\.html|shards\.jsonl|schema/schema\.pbtxt|normalized_schema\.pbtxt|feature_spec\.py"
+    r"report\.json|report\.html|fix\.yaml|shards\.jsonl|feature_spec\.py|"
+    r"(schema/|normalized_|updated_)schema\.pbtxt|"
+    r"statistics/Split-[^/]+/FeatureStats\.pb|anomalies/Split-[^/]+/SchemaDiff\.pb"
 )
 _DRAFTS = r"((schema|(statistics|anomalies)/Split-[^/]+)/)?\.shardwise-\w+"
 _SHARD_LINE = re.compile(rb'\{"format_version":\d+,"path":".*?","split":".*?","bytes":\d+,"compression":')
@@ -70,27 +71,37 @@ class AuditFolder(Workspace):
             raise ShardwiseError(
                 f"The audit would replace its own input {replaced[0]}. Copy it out, or choose another --out."
             )
-        self._refuse_foreign(found)
+        if (journal := Journal.read(self.path)) is None:  # Otherwise, what vouches for the files may be set aside.
+            self._refuse_foreign(found)
+        elif not journal.is_of_audit:
+            raise ShardwiseError(f"{self.path} holds an unfinished rewrite. Run that again, or choose another --out.")
 
     def clear(self) -> None:
         """Remove an earlier audit's files and no others."""
         self._remove(self._find(f"{_RESULTS}|{_DRAFTS}"))
 
-    def make_way(self, report: str, coming: Collection[str]) -> None:
-        """Remove an earlier report, and those of its files that are not among the `coming` ones.
+    def holds(self, report: str) -> bool:
+        """Whether the folder's audit is the one with this report."""
+        return bool(storage.at(self.path).stat(self.report)) and storage.read(self.report) == report.encode()
 
-        An equal report stays, since it may be from an earlier attempt at the same step.
-        """
+    def drafts(self) -> "AuditFolder":
+        """A new scratch folder, in which to write the files of an audit."""
+        return AuditFolder(f"{self.scratch}/{uuid.uuid4().hex}")
+
+    def replace_with(self, drafts: "AuditFolder", lock: Lock, before_report: Callable[[], None] | None) -> None:
+        """Put the drafts in place, or raise and leave the earlier audit. The caller is `committing`."""
         self._refuse_foreign(self._find(_RESULTS))  # A user's own pipeline has not called `check`.
-        found = self._find(_REPORT_AND_PROTOS)
-        kept = (
-            {*coming, self.report} if self.report in found and storage.read(self.report) == report.encode() else coming
-        )
-        self._remove([path for path in found if path not in kept])
+        old = list(map(self._name, self._find(f"{_RESULTS}|{_DRAFTS}")))
+        new = {drafts._name(path): self._name(path) for path in drafts._find(_RESULTS)}
+        aside = f"{self._name(drafts.path)}/old"
+        replace_files(self.path, old, new, self._name(self.report), aside, lock.confirm, before_report)
+
+    def _name(self, path: str) -> str:
+        return path[len(self.path) + 1 :]
 
     def _refuse_foreign(self, found: list[str]) -> None:
-        """Other tools use the same names, so content decides. shards.jsonl vouches for the rest: it is written first
-        and removed last, and unlike a report, people do not copy it into a project.
+        """Other tools use the same names, so content decides. shards.jsonl vouches for the rest: unlike a report,
+        people do not copy it into a project.
         """
         if self.shards in found and _lists_shards(self.shards):
             foreign = [self.report] if self.report in found and _is_other_json(self.report) else []
@@ -100,7 +111,7 @@ class AuditFolder(Workspace):
         else:
             foreign = found
         if foreign:
-            names = listed([path[len(self.path) + 1 :] for path in foreign])
+            names = listed(list(map(self._name, foreign)))
             raise ShardwiseError(
                 f"{self.path} has {names}, which no audit wrote. Choose another --out."
                 " If an audit did, and its shards.jsonl has gone, remove its files first."
@@ -108,12 +119,10 @@ class AuditFolder(Workspace):
 
     def _find(self, pattern: str) -> list[str]:
         paths = (file.path for file in storage.at(self.path).walk(self.path))
-        return sorted(path for path in paths if re.fullmatch(pattern, path[len(self.path) + 1 :]))
+        return sorted(path for path in paths if re.fullmatch(pattern, self._name(path)))
 
     def _remove(self, paths: list[str]) -> None:
-        """The report goes first, since it marks the output as complete. shards.jsonl, which is written first, goes
-        last.
-        """
+        """The report goes first, since it marks the output as complete. shards.jsonl goes last."""
         files = storage.at(self.path)
         files.delete(path for path in paths if path == self.report)
         files.delete(path for path in paths if path not in (self.report, self.shards))

@@ -1,7 +1,7 @@
 """Writes an audit's files. shards.jsonl is put together from pages, so that no step holds all of it."""
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple, TypeAlias
@@ -63,12 +63,24 @@ def write_page(folder: AuditFolder, number: int, lines: Iterable[Line]) -> Page:
 
 
 def write_outputs(folder: AuditFolder, result: AuditResult, schema: schema_pb2.Schema, pages: Iterable[Page]) -> None:
-    """Safe to run twice, even at once: the pages are removed only once the report is there."""
+    """Replace the folder's audit, or raise and leave it. Safe to run twice, even at once."""
     files, in_order = storage.at(folder.path), sorted(pages)
-    with folder.committing():
-        if all(files.stat(page.path) for page in in_order):
-            _write_outputs(folder, result, schema, in_order)
-        elif not files.stat(folder.report):
+    context, fixes = result.context, FixConfig(result.problems, result.context)
+    result = replace(result, report=result.report.model_copy(update={"safe_fix": fixes.safe_fix()}))
+    redact = partial(redacted_document, given_paths=[folder.path, *_given_paths(context)])
+    report = redact(plain_report := result.report.model_dump_json(indent=1))
+    paths = (entry.path for page in in_order for entry in page.inventory)
+    # The page and shards.jsonl quote only the report's names and the shards' paths, so they mostly need no search.
+    if report == plain_report and not is_mentioned("\n".join(paths)):
+        redact = partial(str)
+    with folder.committing() as lock:
+        if all(files.stat(page.path) for page in in_order):  # They are removed only once the report is there.
+            drafts, tonight = folder.drafts(), context.tonight
+            _write_drafts(drafts, result, schema, in_order, redact)
+            storage.write(drafts.fix, fixes.text())
+            storage.write(drafts.report, report)
+            folder.replace_with(drafts, lock, partial(tonight.history.record, tonight.night) if tonight else None)
+        elif not folder.holds(report):
             raise ShardwiseError(f"The scratch files in {folder.scratch} were removed while the audit ran.")
         folder.finish()
 
@@ -89,18 +101,15 @@ def _shown_statistics(context: Context, split: str, withheld: Withheld) -> bytes
     return serialized
 
 
-def _write_outputs(folder: AuditFolder, result: AuditResult, schema: schema_pb2.Schema, in_order: list[Page]) -> None:
-    context, fixes = result.context, FixConfig(result.problems, result.context)
-    result = replace(result, report=result.report.model_copy(update={"safe_fix": fixes.safe_fix()}))
-    redact = partial(redacted_document, given_paths=[folder.path, *_given_paths(context)])
-    report = redact(plain_report := result.report.model_dump_json(indent=1))
-    inventory = [entry for page in in_order for entry in page.inventory]
-    # The page and shards.jsonl quote only the report's names and the shards' paths, so they mostly need no search.
-    if report == plain_report and not is_mentioned("\n".join(entry.path for entry in inventory)):
-        redact = partial(str)
+def _write_drafts(
+    folder: AuditFolder,
+    result: AuditResult,
+    schema: schema_pb2.Schema,
+    in_order: list[Page],
+    redact: Callable[[str], str],
+) -> None:
+    context, inventory = result.context, [entry for page in in_order for entry in page.inventory]
     dataset, as_ragged, withheld = context.dataset, context.config.as_ragged, Withheld.of(context.config)
-    coming = {*map(folder.statistics, context.statistics), *map(folder.anomalies, context.anomalies)}
-    folder.make_way(report, coming | {folder.updated_schema} if result.updated_schema else coming)
     with storage.at(folder.path).create(folder.shards) as joined:
         for page in in_order:
             joined.write(redact(storage.read(page.path).decode()).encode())
@@ -119,10 +128,6 @@ def _write_outputs(folder: AuditFolder, result: AuditResult, schema: schema_pb2.
         domains = infer_domains(dataset.whole, context.summaries, withheld)
         storage.write(folder.normalized_schema, normalized_schema(dataset, domains, as_ragged))
         storage.write(folder.feature_spec, spec)
-    storage.write(folder.fix, fixes.text())
     map_rows = [row for page in in_order for row in page.map_rows]
     html = html_report(result.report, context, profiled, result.map_plan(), map_rows, spec)
     storage.write(folder.html, redact(html))
-    if context.tonight:
-        context.tonight.history.record(context.tonight.night)
-    storage.write(folder.report, report)
