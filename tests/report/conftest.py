@@ -91,7 +91,9 @@ def numbers(tmp_path_factory):
 
 @pytest.fixture(scope="package")
 def spark(tmp_path_factory):
-    return _audited(tmp_path_factory, pages.write_spark, statistics={"enabled": False})
+    return _audited(
+        tmp_path_factory, pages.write_spark, statistics={"enabled": False}, checks={"non-finite": {"severity": "info"}}
+    )
 
 
 @pytest.fixture(scope="package")

@@ -19,6 +19,15 @@ ROWS = 60
 NANOSECONDS = 1_700_000_000_123_456_789
 SPARK_SHARDS = 400
 
+# Whatever is beyond the window, or beyond or clipped by a box of the page.
+CUT_OFF = """() => [...document.querySelectorAll("body *:not(svg *)")].filter((node) => {
+    const box = node.getBoundingClientRect(), style = getComputedStyle(node);
+    if (!node.checkVisibility() || node.closest("#map thead th:not(.slanted)") || node.matches("input")) return false;
+    const panel = node.closest(".panel")?.getBoundingClientRect() ?? { left: 0, right: innerWidth };
+    const isClipped = style.overflowX !== "visible" && node.scrollWidth > node.clientWidth + 1;
+    return box.left < panel.left - 1 || box.right > panel.right + 1 || isClipped;
+}).map((node) => node.outerHTML.slice(0, 100))"""
+
 
 def write_rides(folder, shift=0):
     """The third shard of train has floats for `minutes`, and markup and quotes in its name."""
@@ -51,6 +60,9 @@ def write_numbers(folder, is_earlier=False):
             "sentinel": -999 if is_odd else row % 5,
             "age": -999.0 if is_odd else rng.uniform(0, 100),
             "ratio": math.inf if is_odd else math.nan if row % 400 == 1 else rng.random(),
+            "wait": -999.0 if row % 10 == 3 else -1.0 if row % 20 == 4 else rng.uniform(0, 100),
+            "level": -999 if row % 400 == 3 else -1 if row % 200 == 4 else 1000 + row % 50,
+            "fare": (9000 if is_earlier else 500) + row // 400 if row % 400 == 5 else row % 50,
             "even": row % 3 * 2,
             "class": row % 37,
             "word": row % 1000,
@@ -79,11 +91,15 @@ def spark_name(number):
 
 
 def write_spark(folder):
-    """`few` conflicts in 20 shards and `many` in 80. Five other features conflict in the first shard alone."""
+    """`few` conflicts in 20 shards and `many` in 80. Five other features conflict in the first shard alone.
+
+    One of the 20 has text where the others have a float. Every shard has a NaN.
+    """
     for number in range(SPARK_SHARDS):
         features = {f"a_rather_long_name_for_feature_{n}": 0.5 if n < 5 and not number else 1 for n in range(36)}
         odd = {"few": 0.5 if number % 20 == 7 else 1, "many": 0.5 if number % 5 == 1 else 1}
-        write_shard(folder / spark_name(number), [example(features | odd)])
+        odd |= {"few": "one"} if number == 387 else {}
+        write_shard(folder / spark_name(number), [example(features | odd, unknown=math.nan)])
     return folder
 
 
@@ -129,6 +145,11 @@ def commands(out):
 
 def listed_names(page):
     return page.locator(".feature > th button").all_text_contents()
+
+
+def found_shards(page):
+    mapped = page.eval_on_selector_all("#map tbody tr:not([hidden]) th", "cells => cells.map(cell => cell.title)")
+    return mapped + page.locator("#other-shards code").all_text_contents()
 
 
 def open_row(page, name):

@@ -9,24 +9,10 @@ from shardwise.outputs.report.html import shard_list
 from shardwise.outputs.report.html.shard_names import short_names
 from shardwise.pipelines import audit
 from shardwise.state.inventory import ShardEntry
-from tests.report.pages import MARKUP, SPARK_SHARDS, listed_names, spark_name
+from tests.report.pages import CUT_OFF, MARKUP, SPARK_SHARDS, found_shards, listed_names, spark_name
 from tests.support.records import example, write_shard
 
 A4_WIDTH = 718  # In CSS pixels, within margins of 1 cm.
-
-# Whatever is beyond the window, or beyond or clipped by a box of the page.
-CUT_OFF = """() => [...document.querySelectorAll("body *:not(svg *)")].filter((node) => {
-    const box = node.getBoundingClientRect(), style = getComputedStyle(node);
-    if (!node.checkVisibility() || node.closest("#map thead th:not(.slanted)") || node.matches("input")) return false;
-    const panel = node.closest(".panel")?.getBoundingClientRect() ?? { left: 0, right: innerWidth };
-    const isClipped = style.overflowX !== "visible" && node.scrollWidth > node.clientWidth + 1;
-    return box.left < panel.left - 1 || box.right > panel.right + 1 || isClipped;
-}).map((node) => node.outerHTML.slice(0, 100))"""
-
-
-def found_shards(page):
-    mapped = page.eval_on_selector_all("#map tbody tr:not([hidden]) th", "cells => cells.map(cell => cell.title)")
-    return mapped + page.locator("#other-shards code").all_text_contents()
 
 
 def unfold(page):
@@ -135,6 +121,7 @@ def test_a_report_shows_its_page_in_a_notebook(visit, rides, tmp_path):
     frame.locator(".names a", has_text="minutes").first.click()
     assert frame.locator(".feature > th button").all_text_contents() == ["minutes"]
     assert frame.locator("h1").inner_text().startswith("Found 2 errors")
+    assert f"--config {rides}/fix.yaml " in frame.locator("#fix-command").inner_text()
 
 
 def test_a_report_whose_folder_has_changed_shows_its_own_findings(visit, rides, numbers, tmp_path):

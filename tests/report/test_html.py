@@ -226,7 +226,7 @@ def test_the_page_is_useful_without_statistics(visit, rides, tmp_path):
     page = visit(tmp_path)
     assert open_row(page, "stops").locator("h3").all_text_contents() == ["Summary", "Lengths"]
     assert page.locator("#map .cell.error").count() == 2
-    assert page.evaluate("() => [...document.images].map(image => image.naturalWidth)") == [160] * 6
+    assert page.evaluate("() => [...document.images].map(image => image.naturalWidth)") == [320] * 6
 
 
 def test_the_page_does_not_depend_on_the_workers(rides, tmp_path):

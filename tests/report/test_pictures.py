@@ -2,20 +2,22 @@
 
 import base64
 import io
+import itertools
 import struct
 import zlib
 
 import pytest
 from PIL import Image
+from playwright.sync_api import expect
 
 from shardwise import Config
-from shardwise.outputs.report.html.pictures import reading
+from shardwise.outputs.report.html.pictures import choosing, reading
 from shardwise.outputs.report.html.pictures.choosing import Pictures
 from shardwise.pipelines import audit
 from shardwise.state.inventory import ShardEntry
 from tests.report.pages import page_text
 from tests.support.pictures import picture
-from tests.support.records import example, write_shards
+from tests.support.records import example, write_shard, write_shards
 from tests.support.running import profiles, result_of
 
 # Each box's left, top, right and bottom, in shares of its image as the browser has laid them out.
@@ -26,6 +28,7 @@ BOXES = """figure => [...figure.querySelectorAll(".box rect:not(.halo)")].map(re
     return [from, to].flatMap(({ x, y }) => [(x - image.left) / image.width, (y - image.top) / image.height])
         .map(share => Math.round(share * 50) / 50);
 })"""
+NAMES = ["ant", "bee", "cat", "dog"]
 SOUND_BOXES = [[0.5, 0.5, 1, 1], [0.2, 0.1, 0.6, 0.4]]
 
 
@@ -37,9 +40,9 @@ def row_of(figure):
     return round(decoded(figure.locator("img").get_attribute("src")).getpixel((5, 5))[0] / 4)
 
 
-def drawn(folder, after_profiling=lambda: None):
+def drawn(folder, after_profiling=lambda: None, **settings):
     """The galleries, and each finding's pictures by its code."""
-    result, inventory = result_of(folder), list(map(ShardEntry.of, profiles(folder)))
+    result, inventory = result_of(folder, **settings), list(map(ShardEntry.of, profiles(folder)))
     after_profiling()
     pictures, findings = Pictures(result.context, inventory), result.report.findings
     return pictures.galleries(), {
@@ -52,15 +55,85 @@ def test_bad_boxes_are_drawn_on_their_own_pictures(visit, detections, width):
     inverted, in_pixels = visit(detections, width).locator(".group", has_text="invalid-box").locator("figure").all()
     assert (row_of(inverted), row_of(in_pixels)) == (7, 45)
     assert inverted.evaluate(BOXES) == [SOUND_BOXES[0], [0.2, 0.4, 0.6, 0.8]]
-    assert inverted.locator(".at-fault text").all_text_contents() == ["1 cat"]
+    assert (inverted.locator(".at-fault").count(), inverted.locator(".wrong").count()) == (1, 0)
     assert "y inverted: ymin 0.8, xmin 0.2, ymax 0.4, xmax 0.6" in " ".join(inverted.inner_text().split())
     assert in_pixels.evaluate(BOXES) == SOUND_BOXES
     assert "record 15 of part-1" in in_pixels.inner_text()
 
 
-def test_a_wrong_label_is_shown_on_its_box(visit, detections):
+def test_a_box_with_a_wrong_label_is_marked(visit, detections):
     (figure,) = visit(detections).locator(".group", has_text="label-mismatch").locator("figure").all()
     assert (row_of(figure), figure.locator("text").all_text_contents()) == (50, ["2 <b>dgo", "1 cat"])
+    assert figure.locator("text.wrong").all_text_contents() == ["2 <b>dgo"]
+    assert figure.locator(".at-fault rect").first.get_attribute("x") == "50.0%"
+    assert "wrong label: 2 <b>dgo" in figure.locator("figcaption").inner_text()
+
+
+def test_a_label_map_marks_the_box_that_departs_from_it(detections, tmp_path):
+    (tmp_path / "map.pbtxt").write_text("item { id: 1 name: 'cat' } item { id: 2 name: 'dog' }")
+    (wrong,) = drawn(detections.parent / "data", label_map=tmp_path / "map.pbtxt")[1]["label-mismatch"]
+    assert [box.label for box in wrong.frames[0].boxes if box.is_mislabelled] == ["2 <b>dgo"]
+
+
+@pytest.fixture(scope="module")
+def crowded(tmp_path_factory):
+    """Sorted by class, with six boxes in one corner of each photo. Ten have a bad one, and `faces` has no layout."""
+
+    def record(row):
+        corners = {"ymin": 0.1, "xmin": 0.1, "ymax": 0.5, "xmax": 1.5 if row % 20 == 0 else 0.5}
+        features = {f"image/object/bbox/{name}": [end] * 6 for name, end in corners.items()}
+        classes = {"image/object/class/label": [1 + row // 60] * 6, "image/object/class/text": [NAMES[row // 60]] * 6}
+        image = picture("JPEG", (80, 40), colour=(row, 0, 200))
+        return example(features | classes | {"image/encoded": image, "faces/box": [200.0, 100.0, 30.0, 20.0]})
+
+    folder = tmp_path_factory.mktemp("crowded")
+    write_shard(folder / "data/Split-train/a", map(record, range(180)))
+    write_shard(folder / "data/Split-val/a", map(record, range(180, 200)))
+    audit(folder / "data", folder / "out", Config(statistics={"enabled": False}))
+    return folder / "out"
+
+
+def test_labels_are_legible_and_apart_on_a_phone(visit, crowded):
+    figure = visit(crowded, 390).locator(".finding figure").first
+    expect(figure.locator(".crowded")).to_be_visible()
+    labels = [each.bounding_box() for each in figure.locator("text[visibility=visible]").all()]
+    assert figure.locator(".crowded").inner_text() == f"{6 - len(labels)} labels hidden"
+    tops = sorted(each["y"] for each in labels)
+    assert min(each["height"] for each in labels) >= 11
+    assert min(low - high for high, low in itertools.pairwise(tops)) >= 11
+    assert figure.locator("text ~ .box").count() == 0  # What comes later is painted on top.
+
+
+def test_a_picture_is_enlarged_by_touch_or_by_keyboard(visit, detections):
+    page = visit(detections, 390, has_touch=True)
+    frame = page.locator(".gallery button").first
+    frame.tap()
+    assert page.locator("#enlarged img").bounding_box()["width"] > 2 * frame.bounding_box()["width"]
+    assert page.locator("#enlarged figure").evaluate(BOXES) == SOUND_BOXES
+    assert "record 0 of part-0" in page.inner_text("#enlarged")
+    page.get_by_role("button", name="Close").tap()
+    assert not page.is_visible("#enlarged")
+    frame.press("Enter")
+    assert page.is_visible("#enlarged")
+    page.keyboard.press("Escape")
+    expect(frame).to_be_focused()
+
+
+def test_samples_of_sorted_data_cover_its_classes_and_splits(visit, crowded):
+    said = visit(crowded).locator(".gallery .about").all_inner_texts()
+    assert said[:4] == ["train · ant", "train · bee", "train · cat", "val · dog"]
+    assert len(said) == 6
+
+
+def test_pictures_and_boxes_that_are_left_out_are_mentioned(visit, crowded):
+    page = visit(crowded)
+    assert "Only 4 of its records are shown." in page.locator(".group", has_text="invalid-box").inner_text()
+    assert "The boxes in faces/box are not drawn" in page.inner_text("#images")
+
+
+def test_a_finding_beyond_the_pages_room_has_none(detections, monkeypatch):
+    monkeypatch.setattr(choosing, "MAX_FINDINGS", 1)
+    assert drawn(detections.parent / "data")[1]["label-mismatch"] is None
 
 
 def test_samples_have_boxes_masks_have_colours_and_episodes_have_strips(visit, detections):
@@ -78,7 +151,7 @@ def test_samples_have_boxes_masks_have_colours_and_episodes_have_strips(visit, d
         round(decoded(image.get_attribute("src")).getpixel((5, 5))[1] / 10) for image in strip.locator("img").all()
     ]
     assert steps == list(map(int, strip.locator("small").all_inner_texts())) == [0, 2, 5, 8, 10, 13, 16, 19]
-    assert "20 frames" in strip.inner_text()
+    assert "8 of 20 frames" in strip.inner_text()
 
 
 def test_no_samples_hides_every_picture(detections, tmp_path):
@@ -92,7 +165,7 @@ def test_thumbnails_of_every_format(tmp_path):
     write_shards(tmp_path, [example(lists={"frames": [b"", image]}) for image in images], compression="gzip")
     (gallery,), _ = drawn(tmp_path)
     small = [decoded(each.frames[0].uri) for each in gallery.pictures]
-    assert [image.size for image in small] == [(160, 80)] * 6
+    assert [image.size for image in small] == [(320, 160)] * 6
     assert all(image.getpixel((9, 9))[0] > 240 for image in small)
 
 

@@ -4,6 +4,8 @@ import json
 import re
 import shlex
 
+import pytest
+
 from tests.report.pages import NANOSECONDS, commands, open_row
 from tests.support.records import example, write_shards
 from tests.support.running import findings, shardwise
@@ -43,6 +45,26 @@ def test_outliers_and_values_that_are_not_finite_are_apart(visit, numbers):
     assert glance(page, "age").locator("figcaption span").all_inner_texts() == ["≤ 0", "100"]
     assert rows(glance(page, "ratio")) == [["infinity", "0.3%"], ["NaN", "0.3%"]]
     assert glance(page, "ratio").locator("figcaption span").all_inner_texts() == ["0", "1"]
+
+
+def test_each_of_two_sentinels_has_its_row(visit, numbers):
+    page = visit(numbers)
+    assert rows(glance(page, "level")) == [["-999", "0.3%"], ["-1", "0.5%"]]
+    assert glance(page, "level").locator("figcaption span").all_inner_texts() == ["1,000", "1,049"]
+    (_, common), (label, rare) = rows(glance(page, "wait"))  # Its counts are estimates.
+    assert (common, label, float(rare[:-1])) == ("10.0%", "-1", pytest.approx(5, abs=1))
+
+
+def test_what_is_off_the_chart_is_this_audits_own(visit, numbers):
+    page = visit(numbers)
+    assert rows(glance(page, "fare")) == [["500", "to", "509", "0.3%"]]
+    assert rows(open_row(page, "fare").locator(".apart"))[-1] == ["500", "to", "9,004", "0.3%", "0.3%"]
+
+
+def test_values_that_only_the_baseline_has_are_said_to_be_its(visit, numbers):
+    page = visit(numbers)
+    assert "Values, in baseline only" in open_row(page, "tract").locator("h3").all_inner_texts()
+    assert "Values" in open_row(page, "even").locator("h3").all_inner_texts()
 
 
 def test_equal_classes_have_equal_bars(visit, numbers):

@@ -36,26 +36,27 @@ class Bands:
         return [place for place, night in enumerate(self.nights) if self.subject in night.changed]
 
     def of(self, name: str, values: Values) -> list[Band | None]:
-        """A night that failed has the range that it was held to. The others share that of the latest nights."""
+        """A night that failed has the range that it was held to. The others share that of the latest nights.
+
+        Four nights make a thin range, so it follows the day of the week only for volume, or where the gate's did.
+        """
         usual = self._before(len(values), values)
         numbers = np.array([values[place] for place in usual], float)
         days = np.array([self.nights[place].date.toordinal() for place in usual], np.int64)
-        is_weekly = bool(rhythm_of(days, numbers).offsets.any())
+        told = {place: band for place in self.failures if (band := self._told_band(name, values, place))}
+        is_weekly = any(band.is_weekly for band in told.values()) or (
+            not self.subject.feature and rhythm_of(days, numbers).offsets.any()
+        )
         only_rises = len(usual) >= WEEK and (np.diff(numbers) > 0).all()  # As a counter does, which has no range.
 
         def band(place: int) -> Band | None:
             earlier = self._before(place, values) if place in self.failures else usual
-            weekday = self.nights[place].date.weekday()
-            same = [each for each in earlier if self.nights[each].date.weekday() == weekday]
-            plain, weekly = _range(values, earlier[-SHOWN_NIGHTS:]), _range(values, same, is_weekly=True)
-            if told := self._told(name, values, place):
-                is_same = weekly and plain and np.allclose(told[-2:], weekly[:2]) and weekly[:2] != plain[:2]
-                return Band(told.low, told.high, bool(is_same))
             if only_rises or not earlier or place < earlier[0]:
                 return None
-            return weekly if is_weekly and weekly else plain
+            weekly = self._weekly(values, earlier, place) if is_weekly else None
+            return weekly or _range(values, earlier[-SHOWN_NIGHTS:])
 
-        return list(map(band, range(len(values))))
+        return [told.get(place) or band(place) for place in range(len(values))]
 
     def is_cause(self, name: str, unit: Unit, values: Values, place: int, band: Band | None) -> bool:
         """Whether the figure shows why that night failed. One that is merely a little off does not."""
@@ -75,6 +76,19 @@ class Bands:
     def _before(self, place: int, values: Values) -> list[int]:
         return [each for each in self.learnt if each < place and values[each] is not None][-4 * WEEK :]
 
+    def _weekly(self, values: Values, earlier: Sequence[int], place: int) -> Band | None:
+        weekday = self.nights[place].date.weekday()
+        band = _range(values, [each for each in earlier if self.nights[each].date.weekday() == weekday])
+        return band and band._replace(is_weekly=True)
+
+    def _told_band(self, name: str, values: Values, place: int) -> Band | None:
+        if not (told := self._told(name, values, place)):
+            return None
+        earlier, band = self._before(place, values), Band(told.low, told.high)
+        weekly = self._weekly(values, earlier, place)
+        is_weekly = weekly and np.allclose(band[:2], weekly[:2]) and band != _range(values, earlier[-SHOWN_NIGHTS:])
+        return band._replace(is_weekly=bool(is_weekly))
+
     def _told(self, name: str, values: Values, place: int) -> FailedFigure | None:
         """The value must match too, since withheld categories share one name."""
         value = values[place]
@@ -84,6 +98,6 @@ class Bands:
         )
 
 
-def _range(values: Values, places: Sequence[int], is_weekly: bool = False) -> Band | None:
+def _range(values: Values, places: Sequence[int]) -> Band | None:
     known = [value for place in places if (value := values[place]) is not None]
-    return Band(min(known), max(known), is_weekly) if known else None
+    return Band(min(known), max(known)) if known else None

@@ -4,7 +4,7 @@ const enlarged = document.getElementById("enlarged");
 
 const overlap = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
 
-// A label stays within its image, at its box's corner or a line off. Those at fault come first, and so get their place.
+// A label stays within its image, at its box's corner or a line or two off. Those at fault come first, and so get their place.
 function placeLabels(drawing) {
   const frame = drawing.getBoundingClientRect();
   if (!frame.width) return;
@@ -14,7 +14,7 @@ function placeLabels(drawing) {
   const within = (start, size, low, high) => Math.max(Math.min(start, high - size), low);
   for (const [label, at] of labels.map((label) => [label, label.getBoundingClientRect()])) {
     const left = within(at.left + 3, at.width, frame.left, frame.right);
-    const tops = [1, 0, 2].map((line) => within(at.top + line * at.height, at.height, frame.top, frame.bottom));
+    const tops = [1, 0, 2, 3].map((line) => within(at.top + line * at.height, at.height, frame.top, frame.bottom));
     const free = tops.map((top) => new DOMRect(left, top, at.width, at.height)).find((place) => !taken.some((other) => overlap(place, other)));
     label.setAttribute("visibility", free ? "visible" : "hidden");
     if (!free) continue;

@@ -42,7 +42,7 @@ const pathsOf = (chosen) => chosen.map(({ path }) => `${path}\n`).join("");
 function offerPaths(chosen, which) {
   const [button, paths] = ["copy-paths", "shard-paths"].map((id) => document.getElementById(id));
   button.hidden = !chosen.length;
-  button.textContent = button.dataset.label = `Copy the ${counted(chosen.length, "path")} ${which}`;
+  button.textContent = button.dataset.label = `Copy the ${chosen.length > 1 ? counted(chosen.length, "path") : "path"} ${which}`;
   paths.hidden = true;
   paths.textContent = pathsOf(chosen);
 }

@@ -49,7 +49,12 @@ class Box(NamedTuple):
     right: float
     bottom: float
     label: str
-    fault: str  # If it is invalid: how, and its corners as they are stored. Otherwise, whether its label is wrong.
+    fault: str  # If it is invalid: how, and its corners as they are stored.
+    is_mislabelled: bool = False
+
+    @property
+    def faults(self) -> list[str]:
+        return [self.fault] * bool(self.fault) + [f"wrong label: {self.label}"] * self.is_mislabelled
 
 
 class BoxLayout(NamedTuple):
@@ -90,10 +95,10 @@ class BoxLayout(NamedTuple):
             if state != "padding" or state in self.faults:
                 scale = (height, width) * 2 if state == "pixels" else (1,) * 4
                 box = _box(values, scale, str(label), state if state in self.faults else "")
-                boxes.append(box._replace(fault=box.fault or f"wrong label: {label}" * self._is_wrong(label)))
+                boxes.append(box._replace(is_mislabelled=self._is_wrong(label)))
         if len(boxes) > MAX_BOXES:
             notes.append(f"{MAX_BOXES} of {len(boxes):,} boxes are drawn")
-        return sorted(boxes, key=lambda box: not box.fault)[:MAX_BOXES], notes
+        return sorted(boxes, key=lambda box: not box.faults)[:MAX_BOXES], notes
 
     def _is_wrong(self, label: _Class) -> bool:
         return not self.wrong_classes.isdisjoint([label, _Class(label.id, None), _Class(None, label.name)])

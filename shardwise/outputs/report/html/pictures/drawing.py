@@ -32,6 +32,7 @@ class Frame(NamedTuple):
     height: int
     boxes: list[Box]
     is_odd: bool  # Unlike the record's other frames.
+    is_coarse: bool = False  # Whether its pixels are to be seen, and not smoothed: it is tiny, or is a mask.
 
 
 class Picture(NamedTuple):
@@ -99,9 +100,10 @@ class Drawer:
         for layout in layouts:
             found, said = layout.boxes(record, value.step, width, height)
             boxes += found
-            notes += [*said, *_few([box.fault for box in found if box.fault], _MAX_FAULTS)]
+            notes += [*said, *_few([fault for box in found for fault in box.faults], _MAX_FAULTS)]
         shown_width, shown_height = (max(round(side * each / max(width, height)), 1) for each in (width, height))
-        return Frame(value.number, value.form, small.uri, shown_width, shown_height, boxes, False), notes
+        is_coarse = width < shown_width or small.uri.startswith("data:image/png")
+        return Frame(value.number, value.form, small.uri, shown_width, shown_height, boxes, False, is_coarse), notes
 
 
 def _few(notes: list[str], most: int) -> list[str]:
