@@ -14,7 +14,7 @@ from tests.support.pictures import picture
 from tests.support.records import NO_KIND, empty, example, framed, write_shard, write_shards
 
 MARKUP = '</script><img src="http://localhost:1/x" onerror="alert(1)"><!--'
-SECRET_TEXT, SECRET_NUMBER = "alice@example.org", 7654321
+SECRET_TEXT, SECRET_NUMBER = "Alice Liddell", 7654321
 ROWS = 60
 NANOSECONDS = 1_700_000_000_123_456_789
 SPARK_SHARDS = 400

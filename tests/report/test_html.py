@@ -16,7 +16,17 @@ from shardwise import Config
 from shardwise.outputs.report.html import feature_table
 from shardwise.outputs.report.html.text import shell_word
 from shardwise.pipelines import audit
-from tests.report.pages import MARKUP, SECRET_NUMBER, SECRET_TEXT, commands, listed_names, open_row, page_text, table_of
+from tests.report.pages import (
+    MARKUP,
+    SECRET_NUMBER,
+    SECRET_TEXT,
+    commands,
+    found_shards,
+    listed_names,
+    open_row,
+    page_text,
+    table_of,
+)
 from tests.support.records import delimited, entry, example, feature, write_shard, write_shards
 from tests.support.running import shardwise
 
@@ -115,7 +125,7 @@ def test_the_keyboard_is_enough(visit, rides):
     page.keyboard.press("ArrowRight")
     assert "float, 1 value, in every record (error: type-conflict)" in page.inner_text("#readout")
     page.keyboard.press("ArrowDown")
-    assert page.inner_text("#readout") == "minutes in Split-eval/a: int64, 1 value, in every record"
+    assert page.inner_text("#readout") == f"minutes in {found_shards(page)[1]}: int64, 1 value, in every record"
     page.keyboard.type("/rating")
     tab_to(".feature button")
     page.keyboard.press("Enter")
@@ -226,7 +236,7 @@ def test_the_page_is_useful_without_statistics(visit, rides, tmp_path):
     page = visit(tmp_path)
     assert open_row(page, "stops").locator("h3").all_text_contents() == ["Summary", "Lengths"]
     assert page.locator("#map .cell.error").count() == 2
-    assert page.evaluate("() => [...document.images].map(image => image.naturalWidth)") == [320] * 6
+    assert page.eval_on_selector_all(".gallery img", "images => images.map(image => image.naturalWidth)") == [320] * 6
 
 
 def test_the_page_does_not_depend_on_the_workers(rides, tmp_path):
