@@ -4,7 +4,10 @@ import re
 
 import click
 import pytest
+from rich.console import Console
 
+from shardwise import load_report
+from shardwise.outputs.report.terminal import print_report
 from shardwise.pipelines import cli
 from tests.support.records import example, write_shards
 from tests.support.running import shardwise
@@ -33,3 +36,11 @@ def test_an_audit_starts_with_the_verdict_and_ends_with_what_to_do(tmp_path):
     assert lines[-4].startswith("Not checked: ")
     assert lines[-2].startswith(f"  shardwise normalize --config {tmp_path}/audit/fix.yaml")
     assert lines[-1] == f"Found 1 error. The full report is in {tmp_path}/audit/report.html"
+
+    report = load_report(tmp_path / "audit").model_copy(
+        update={"notes": ["To see them all, run `shardwise head data`."]}
+    )
+    narrow = Console(width=36)
+    with narrow.capture() as captured:
+        print_report(narrow, report, "audit")
+    assert "To see them all, run\n  `shardwise head data`.\n" in captured.get()

@@ -72,7 +72,8 @@ class RepeatCheck(Check[None, None]):
         return any(form.format in IMAGE_FORMATS for form in self.whole.feature(feature).contents)
 
     def head_command(self) -> str:
-        return f"`shardwise head --finding {self.code}{' --near-duplicates' * self.context.config.duplicates.near}`"
+        near = " --near-duplicates" * self.context.config.duplicates.near
+        return f"`shardwise head INPUT --finding {self.code}{near}`"
 
     @cached_property
     def _lacking(self) -> dict[str, frozenset[str]]:

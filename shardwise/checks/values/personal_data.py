@@ -54,7 +54,7 @@ class PersonalData(RuleCheck):
     code = CODE
     severity = "info"
     fix = (
-        "Nothing, if you may train on them. `shardwise head --finding personal-data` prints the records, and"
+        "Nothing, if you may train on them. `shardwise head INPUT --finding personal-data` prints the records, and"
         " `shardwise normalize --reject personal-data` drops them."
     )
 

@@ -1,5 +1,6 @@
 """The summary that an audit prints. Users' text goes in as Text, never as markup."""
 
+import re
 import textwrap
 from collections import Counter
 
@@ -71,9 +72,11 @@ def _print_ending(console: Console, report: Report, out: str) -> None:
     console.print(Text(f"{conclusion(report)} The full report is in {page}", "bold"), soft_wrap=True)
 
 
-def _print_wrapped(console: Console, sentence: str, style: str = "") -> None:
-    """Flags and codes stay whole, so that they can be copied."""
-    console.print(Text(textwrap.fill(sentence, console.width, subsequent_indent="  ", break_on_hyphens=False), style))
+def _print_wrapped(console: Console, sentence: str, style: str = "", first: str = "", rest: str = "  ") -> None:
+    """`first` and `rest` indent the lines. Flags, codes and `commands` stay whole, so that they can be copied."""
+    joined = re.sub(r"`[^`]*`", lambda command: command[0].replace(" ", "\0"), sentence)
+    wrapped = textwrap.TextWrapper(console.width, first, rest, break_on_hyphens=False).fill(joined)
+    console.print(Text(wrapped.replace("\0", " "), style))
 
 
 def _verdict(report: Report) -> str:
@@ -178,10 +181,11 @@ def _print_finding(console: Console, finding: Finding, root: str) -> None:
         shard = printable(example.shard.removeprefix(root))
         lines.append(f"First at {shard}, record {example.record}, byte {example.offset}.")
     lines += f"Fix: {finding.fix}".split("\n")
-    wrapper = textwrap.TextWrapper(console.width, "  ", "  ", break_on_hyphens=False)
     for line in lines:
-        is_code = line.startswith("  ")
-        console.print(Text(f"  {line}" if is_code else wrapper.fill(line)), soft_wrap=is_code)
+        if line.startswith("  "):
+            console.print(Text(f"  {line}"), soft_wrap=True)
+        else:
+            _print_wrapped(console, line, first="  ")
 
 
 def _print_schema_updates(console: Console, updates: list[str], out: str) -> None:
@@ -191,9 +195,7 @@ def _print_schema_updates(console: Console, updates: list[str], out: str) -> Non
     path = f"{printable(out.rstrip('/'))}/updated_schema.pbtxt"
     console.print(Text(f"The given schema, updated to fit this data, is in {path}", "bold"), soft_wrap=True)
     for update in updates[:MAX_SCHEMA_UPDATES]:
-        console.print(
-            Text(textwrap.fill(printable(update), console.width, initial_indent="  ", subsequent_indent="    "))
-        )
+        _print_wrapped(console, printable(update), first="  ", rest="    ")
     if (more := len(updates) - MAX_SCHEMA_UPDATES) > 0:
         console.print(Text(f"  report.json has {counted(more, 'more change')}.", "dim"))
 
