@@ -83,6 +83,7 @@ def test_a_note_on_every_shard_puts_none_at_fault(visit, spark):
     assert page.locator("#map tbody tr:not(.odd)").count() > 0
 
 
+@pytest.mark.slow
 def test_the_fix_command_works_from_any_folder_after_the_report_has_moved(visit, rides, tmp_path, monkeypatch):
     moved = shutil.copytree(rides, tmp_path / "it's $(moved) 100% é")
     page = visit(moved, **CLIPBOARD)

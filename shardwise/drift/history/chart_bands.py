@@ -51,10 +51,10 @@ class Bands:
 
         def band(place: int) -> Band | None:
             earlier = self._before(place, values) if place in self.failures else usual
-            if only_rises or not earlier or place < earlier[0]:
+            shown = earlier if is_weekly else earlier[-SHOWN_NIGHTS:]
+            if only_rises or not shown or place < shown[0]:
                 return None
-            weekly = self._weekly(values, earlier, place) if is_weekly else None
-            return weekly or _range(values, earlier[-SHOWN_NIGHTS:])
+            return (self._weekly(values, shown, place) if is_weekly else None) or _range(values, shown)
 
         return [told.get(place) or band(place) for place in range(len(values))]
 

@@ -22,7 +22,8 @@ class Outliers(NamedTuple):
 def bulk(sides: Sequence[Distribution]) -> tuple[float, float]:
     """The range without sentinels and outliers. An outlier lies outside the core by more than the core's width."""
     sides = [_without_sentinels(side) for side in sides if side.values]
-    low, high = min(side.core[0] for side in sides), max(side.core[1] for side in sides)
+    lows, highs = zip(*(side.core for side in sides), strict=True)
+    low, high = min(lows), max(highs)
     width = high - low or float("inf")
     near = [
         side.values[bisect.bisect_left(side.values, low - width) : bisect.bisect_right(side.values, high + width)]
@@ -68,7 +69,8 @@ def _rows(sides: Sequence[Distribution], places: Sequence[range], high: float | 
             counts[side.values[-2]] += side.tail
     values = sorted({value for counts in own for value in counts})
     are_counted = (_is_counted(side, at) for side, each in zip(sides, places, strict=True) for at in each)
-    if len(values) <= MAX_SENTINELS and all(are_counted):
+    are_repeated = any(count > 1 for counts in own for count in counts.values())
+    if len(values) <= (MAX_SENTINELS if are_repeated else 2) and all(are_counted):
         labels = map(exactly, values)
         return [
             Outliers(label, [label] * len(sides), [counts.get(value, 0) for counts in own])

@@ -142,7 +142,7 @@ def _words(record: Record, feature: FeatureId) -> list[str]:
     tokens = itertools.chain.from_iterable(record.numbers(feature, "int64"))
     counts = ((token, len(list(run))) for token, run in itertools.groupby(tokens))
     numbers = (
-        f"{token}\N{MULTIPLICATION SIGN}{count}" if count > 2 else f"{token} {token}" if count > 1 else str(token)
+        f"{token} ({count} times)" if count > 2 else f"{token} {token}" if count > 1 else str(token)
         for token, count in counts
     )
     values = (bytes(value[: 20 * _MAX_WORDS]) for step in record.blobs(feature) for value in step)
