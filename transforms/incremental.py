@@ -16,7 +16,7 @@ from shardwise.outputs.report.result import AuditResult
 from shardwise.records.batch import Batch
 from shardwise.state.incremental.folder import Index, StateFolder
 from shardwise.state.incremental.groups import ShardGroup, split_of
-from shardwise.state.incremental.personal import gives_away_personal_data
+from shardwise.state.incremental.personal import gives_away_personal_data, notes_on_unstored
 from shardwise.state.incremental.reuse import Reuse, pack_if_lasting
 from shardwise.state.incremental.vocabularies import Strings, merge_strings, selection, strings_in
 from shardwise.state.rules import VocabularyRule
@@ -143,4 +143,5 @@ def _save(
 
 
 def _count_reused(result: AuditResult, indexed: int, rebuilt: Iterable[Shard], notes: Sequence[str]) -> AuditResult:
+    notes = [*notes, *notes_on_unstored(result.context.dataset)]
     return replace(result, report=with_reuse(result.report, indexed, rebuilt, notes))

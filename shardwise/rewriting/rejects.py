@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
+from shardwise import personal
 from shardwise.records.chunks import Chunk
 from shardwise.rewriting import layouts
 from shardwise.rewriting.block import Block
@@ -32,7 +33,7 @@ class Rejects:
     @staticmethod
     def of(chunk: Chunk, rows: list[int], redacted: Redacted) -> "Rejects":
         """`rows` are the records' places in the chunk, in order."""
-        shard = storable(chunk.shard.path)
+        shard = storable(personal.redacted(chunk.shard.path))
         lines = [
             json.dumps({"shard": shard, "record": index, "offset": offset, **line}).encode() + b"\n"
             for line, (index, offset, _) in zip(redacted.lines, chunk.frames[rows].tolist(), strict=True)

@@ -9,8 +9,10 @@ from numpy.typing import NDArray
 from shardwise.records.batch import Batch
 from shardwise.records.fingerprints import fingerprints
 from shardwise.state.identity import whole_hashes
+from shardwise.state.key_counts import KeyCounts
 
 SIZE = 512
+_BARE_BYTES = 100  # An address or a number, and a category or two.
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,26 +28,31 @@ class HashSample:
 
     @staticmethod
     def of(hashes: NDArray[np.uint64]) -> "HashSample":
-        distinct, counts = np.unique(hashes, return_counts=True)
-        return HashSample(distinct[:SIZE].copy(), counts[:SIZE].astype(np.uint64))
+        return HashSample._smallest(KeyCounts.of(hashes))
 
     @staticmethod
     def of_batch(batch: Batch, of_payloads: bool = False) -> "HashSample":
-        """Whole records, with their ids: a night that repeats another does so in everything."""
+        """Whole records, with their ids: a night that repeats another does so in everything.
+
+        A hash of personal data could be reversed by trying every value, so its stand-in is hashed. Stand-ins collide,
+        so a record that has little else is left out.
+        """
+        held = [each.rows for each in batch.personal_strings.sightings() if each.is_held]
+        rows = np.concatenate([np.zeros(0, np.int32), *held])
         if of_payloads:
-            return HashSample.of(fingerprints(batch.records, (), batch.limits.nesting)[0][:, 0])
-        return HashSample.of(whole_hashes(batch))
+            hashes = fingerprints(batch.records, (), batch.limits.nesting)[0][:, 0]
+            return HashSample.of(np.delete(hashes, np.flatnonzero(batch.is_decoded)[rows]))
+        return HashSample.of(np.delete(whole_hashes(batch.masked), rows[batch.frames["length"][rows] < _BARE_BYTES]))
 
     @staticmethod
     def merge(parts: Iterable["HashSample | None"]) -> "HashSample | None":
         """None if no part was sampled."""
-        if not (sampled := [part for part in parts if part]):
-            return None
-        hashes, counts = np.concatenate([[part.hashes, part.counts] for part in sampled], axis=1)
-        distinct, places = np.unique(hashes, return_inverse=True)
-        totals = np.zeros(len(distinct), np.uint64)
-        np.add.at(totals, places, counts)
-        return HashSample(distinct[:SIZE].copy(), totals[:SIZE].copy())
+        sampled = [KeyCounts(part.hashes, part.counts.astype(np.int64)) for part in parts if part]
+        return HashSample._smallest(KeyCounts.merge(sampled)) if sampled else None
+
+    @staticmethod
+    def _smallest(counted: KeyCounts) -> "HashSample":
+        return HashSample(counted.keys[:SIZE].copy(), counted.counts[:SIZE].astype(np.uint64))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, HashSample) and self.to_bytes() == other.to_bytes()
