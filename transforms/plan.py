@@ -105,7 +105,8 @@ class ReadToPlan(_Planning):
             profiles = batches | "ProfileChosen" >> beam.Map(profile_chosen, choice)
             chosen = AsSingleton(profiles | "MergeChosen" >> merge_datasets())
         plan = self._plan(shards, dataset, chosen, choice)
-        if not (config.duplicates.near and (config.rewrite.dedupe or config.rewrite.split)):
+        deals_copies = config.rewrite.split and config.rewrite.split_key is None
+        if not (config.duplicates.near and (config.rewrite.dedupe or deals_copies)):
             return plan
         if context and context.plan.identity and matches is not None:
             identity, aliases = context.plan.identity, matches | "TakeAliases" >> beam.Map(_aliases)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shardwise.state.identity import Hashes
+from shardwise.state.key_counts import places_in
 from shardwise.state.occurrences import Occurrences
 
 
@@ -40,18 +41,9 @@ class Aliases:
         return (np.where(is_member, self.targets[places], hashes) if is_member.any() else hashes), is_member
 
     def renamed(self, rows: Occurrences) -> Occurrences:
-        """In a cluster, the variant then tells exact copies from near ones."""
-        rows = rows.copy()
-        rows["high"], rows["is_near"] = self.resolve(rows["high"])
-        rows["is_telling"] |= rows["is_near"]
-        rows["variant"] = np.where(rows["is_near"], rows["low"], rows["variant"])
-        rows["low"] *= ~rows["is_near"]
+        """A member of a cluster keeps its own hash in `low`."""
+        rows, (targets, is_near) = rows.copy(), self.resolve(rows["high"])
+        rows["low"] = np.where(is_near, rows["high"], rows["low"])
+        rows["high"], rows["is_near"] = targets, is_near
+        rows["is_telling"] |= is_near
         return rows
-
-
-def places_in(known: Hashes, hashes: Hashes) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
-    """Where each hash is among the `known`, which are in ascending order, and whether it is there at all."""
-    if not len(known):
-        return np.zeros(len(hashes), np.intp), np.zeros(len(hashes), bool)
-    places = np.minimum(known.searchsorted(hashes), len(known) - 1)
-    return places, known[places] == hashes

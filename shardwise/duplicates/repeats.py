@@ -28,7 +28,12 @@ MAX_SHARDS = 1000
 _SIZES = thresholds.MAX_COPIES + 2
 
 RecordPlace = tuple[int, int, int]  # A source, a record's index and its offset.
-Kind = Literal["repeat", "leak", "conflict"]
+# A "shared" record has a partner's picture or text, in any context. An "exact conflict" is not one of near copies.
+Kind = Literal["repeat", "leak", "conflict", "shared", "exact conflict"]
+# Plain records may match by chance, and are "twins" if their ids match too. Telling ones are "piled" if many match
+# under different ids.
+Level = Literal["plain", "twins", "telling", "piled"]
+FIRST = np.dtype([("high", "<u8"), ("index", "<i8"), ("source", "<u4")])
 
 
 class Repeats(NamedTuple):
@@ -42,7 +47,7 @@ class Repeats(NamedTuple):
     altered: int = 0  # The records that differ from their partners in something that is not compared.
     near: int = 0  # Those of them that are only near copies.
     disputed: int = 0  # The records among whose partners the labels differ.
-    firsts: bytes = b""  # If they were asked for: the first occurrence of each hash in the split.
+    firsts: bytes = b""  # If they were asked for: the first record of each hash in the split, as a FIRST.
 
     @staticmethod
     def merge(parts: Sequence["Repeats"]) -> "Repeats":
@@ -65,7 +70,7 @@ class MatchKey(NamedTuple):
     kind: Kind
     split: str  # That holds the records.
     other: str  # That holds their partners in a leak. Otherwise it is `split`.
-    is_telling: bool
+    level: Level
 
 
 @dataclass(frozen=True)
@@ -75,6 +80,7 @@ class Matches:
     found: Mapping[MatchKey, Repeats] = field(default_factory=dict)
     plain: Mapping[str, int] = field(default_factory=dict)  # The plain records of each split.
     sizes: tuple[int, ...] = (0,) * _SIZES  # How many of their hashes occur 0, 1, 2... times. The last is "or more".
+    piles: int = 0  # The hashes that are piled.
     share: float = 1.0  # Of all hashes, that were looked at. No count here is scaled up.
     paths: Mapping[int, str] = field(default_factory=dict)  # Of the sources, if they came with the hashes.
     aliases: Aliases = field(default_factory=Aliases, compare=False)
@@ -86,6 +92,7 @@ class Matches:
             merge_by_key((part.found for part in parts), Repeats.merge),
             merge_by_key((part.plain for part in parts), sum),
             tuple(map(sum, zip(Matches().sizes, *(part.sizes for part in parts), strict=True))),
+            sum(part.piles for part in parts),
         )
 
     @staticmethod
@@ -105,18 +112,43 @@ class Matches:
 def find_matches(rows: Occurrences, splits: Sequence[str], lists_all: bool = False) -> Matches:
     """`rows` must hold every occurrence of each of its hashes. `lists_all` asks for `Repeats.firsts`."""
     alone, shared = part_by_company(rows)
-    groups = _Groups(in_order(rows.take(shared)), lists_all)
+    some = rows.take(shared)
+    groups = _Groups(_viewed(some), lists_all)
+    found = by_content = exact = groups.found(splits)
+    if some["context"].any():
+        by_content = _Groups(_viewed(some, by_context=False), lists_all).found(splits)
+    if some["is_near"].any():
+        exact = _Groups(_viewed(some, joins_near=False), lists_all).found(splits)
     found = {
-        MatchKey(kind, splits[split], splits[other], is_telling): repeats
-        for is_telling in (False, True)
-        for kind, split, other, repeats in groups.matches(is_telling)
-        if repeats.records
+        **found,
+        **{key._replace(kind="shared"): each for key, each in by_content.items() if key.kind == "leak"},
+        **{
+            key._replace(kind="shared"): Repeats(each.records)
+            for key, each in by_content.items()
+            if key.kind == "repeat"
+        },
+        **{key._replace(kind="exact conflict"): each for key, each in exact.items() if key.kind == "conflict"},
     }
     is_plain = ~rows["is_telling"]
     plain = np.bincount(rows["split"][is_plain], rows["count"][is_plain], len(splits)).astype(np.int64).tolist()
     sizes = np.bincount(np.minimum(groups.plain_sizes(), _SIZES - 1), minlength=_SIZES)
     sizes[1] += np.count_nonzero(is_plain[alone])
-    return Matches(found, dict(zip(splits, plain, strict=True)), tuple(sizes.tolist()))
+    return Matches(found, dict(zip(splits, plain, strict=True)), tuple(sizes.tolist()), groups.piles)
+
+
+def _viewed(rows: Occurrences, by_context: bool = True, joins_near: bool = True) -> Occurrences:
+    """In order, and with `high` and `low` equal in just the records that are to match."""
+    rows = rows.copy()
+    is_near, own = rows["is_near"].copy(), rows["low"].copy()
+    rows["low"] *= ~is_near
+    if joins_near:
+        rows["variant"] = np.where(is_near, own, rows["variant"])
+    else:
+        rows["high"], rows["is_near"] = np.where(is_near, own, rows["high"]), False
+    if by_context:
+        rows["high"] += rows["context"]
+    rows["context"] = 0
+    return in_order(rows)
 
 
 class _Groups:
@@ -131,13 +163,30 @@ class _Groups:
         labels = rows["label"]
         self._labelled = first_in_group(labels != 0, groups)
         self._relabelled = first_in_group((labels != 0) & (labels != labels[self._labelled]), groups)
+        is_varied = first_in_group(rows["variant"] != rows["variant"][self._is_new][groups], groups) >= 0
+        is_telling = rows["is_telling"]
+        is_piled = is_telling & is_varied & (self._sizes >= thresholds.ALIKE_BY_NATURE) & ~rows["is_near"]
+        self._levels: dict[Level, NDArray[np.bool_]] = {
+            "plain": ~is_telling & is_varied,
+            "twins": ~is_telling & ~is_varied,
+            "telling": is_telling & ~is_piled,
+            "piled": is_piled,
+        }
+        self.piles = int(np.sum(is_piled & self._is_new))
 
     def plain_sizes(self) -> NDArray[np.int64]:
         return np.asarray(self._sizes[self._is_new & ~self._rows["is_telling"]])
 
-    def matches(self, is_telling: bool) -> Iterator[tuple[Kind, int, int, Repeats]]:
+    def found(self, splits: Sequence[str]) -> dict[MatchKey, Repeats]:
+        return {
+            MatchKey(kind, splits[split], splits[other], level): repeats
+            for level, is_chosen in self._levels.items()
+            for kind, split, other, repeats in self._matches(is_chosen)
+            if repeats.records
+        }
+
+    def _matches(self, is_chosen: NDArray[np.bool_]) -> Iterator[tuple[Kind, int, int, Repeats]]:
         rows, places = self._rows, np.arange(len(self._rows))
-        is_chosen = rows["is_telling"] == is_telling
         masks = {split: is_chosen & (rows["split"] == split) for split in np.unique(rows["split"][is_chosen]).tolist()}
         for other, is_there in masks.items():
             firsts, has_twin = first_in_group(is_there, self._groups), np.isin(self._variants, self._variants[is_there])
@@ -174,7 +223,7 @@ class _Groups:
             int(counts[is_altered].sum()),
             int(counts[is_altered & rows["is_near"][at]].sum()),
             int(counts[self._relabelled[at] >= 0].sum()),
-            rows.take(own[at[starts]]).tobytes() if self._lists_all else b"",
+            rows.take(own[at[starts]])[["high", "index", "source"]].astype(FIRST).tobytes() if self._lists_all else b"",
         )
 
     def _pairs(self, at: Indexes, partners: Indexes) -> tuple[tuple[RecordPlace, RecordPlace], ...]:

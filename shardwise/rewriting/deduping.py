@@ -69,6 +69,7 @@ class CopyFinder:
         if block.leaders is not None:
             is_near = block.leaders != 0
             rows["high"][is_near], rows["low"][is_near] = block.leaders[is_near], 0
+        rows["high"][places] += found.context
         return rows
 
     def match(self, bucket: tuple[int, Iterable[bytes]]) -> Iterator[tuple[RunKey, Copies]]:
@@ -88,12 +89,10 @@ class CopyFinder:
             yield from _in_parts((self.splits[part["split"][0]], int(part["source"][0])), part["index"].copy())
 
 
-def identity_as_written(listing: Listing, config: Config, normalizes: bool) -> Identity:
-    """Once features may have been dropped, only its own detail can show that a record's match is no chance."""
-    identity, settings = plan_identity(Sample(listing.shards, config.limits), config), config.normalize
-    rules = (*settings.rules.values(), *settings.list_rules.values())
-    may_drop = normalizes and (settings.keep or config.has_schema or any(rule.drop for rule in rules))
-    return replace(identity, is_telling=False) if may_drop else identity
+def identity_of_copies(listing: Listing, config: Config) -> Identity:
+    """Only a picture, a text or an embedding makes a copy of a record with another id. Equal readings do not."""
+    identity = plan_identity(Sample(listing.shards, config.limits), config)
+    return replace(identity, is_telling=False, contents=() if identity.may_recur else identity.contents)
 
 
 def count_copies(copies: tuple[RunKey, Copies]) -> RewriteCounts:

@@ -14,7 +14,7 @@ from shardwise.records.decoder import DecodedRecords
 from shardwise.rewriting import layouts
 from shardwise.rewriting.block import Block
 from shardwise.rewriting.damage import check_listing
-from shardwise.rewriting.deduping import CopyFinder, identity_as_written
+from shardwise.rewriting.deduping import CopyFinder, identity_of_copies
 from shardwise.rewriting.folder import RejectsFolder, RewriteFolder
 from shardwise.rewriting.notes import listing_notes, unused_checks
 from shardwise.rewriting.provenance import inputs_of
@@ -87,7 +87,7 @@ class RewriteJob:
             profile,
             rejects_folder,
             Splitter.of(listing, config) if settings.split else None,
-            written_identity=identity_as_written(listing, config, normalizes) if settings.dedupe else None,
+            written_identity=identity_of_copies(listing, config) if settings.dedupe else None,
         )
 
     @property

@@ -53,7 +53,7 @@ class Splitter:
             splitter = replace(splitter, classes=class_feature(feature, sample.column(feature)))
         if settings.split_key is None:
             identity = plan_identity(sample, config)
-            if identity.labels or identity.left_out or identity.keys:
+            if identity.labels or identity.left_out or identity.context or identity.keys:
                 splitter = replace(splitter, identity=identity)
         return splitter
 
@@ -118,6 +118,7 @@ def _as_written(identity: Identity, plan: NormalizePlan) -> Identity:
         labels=_renamed(identity.labels, plan),
         left_out=_renamed(identity.left_out, plan),
         contents=_renamed(identity.contents, plan),
+        context=_renamed(identity.context, plan),
         keys=_renamed(identity.keys, plan),
         is_telling=identity.is_telling and keeps_most,
     )

@@ -99,7 +99,8 @@ class RowHasher {
   }
 
   // A value that repeats the one before it adds nothing, so neither does padding. A token or a word is worth about
-  // six bits, a round number five, any other float sixteen, and another byte of text or media two thirds of one.
+  // six bits, a Chinese, Japanese or Korean character four, a round number five, and any other float sixteen. Another
+  // byte is worth two thirds of one, or one and a half in a string without spaces, such as a gene or a molecule.
   void measure(const Cursor& from, const Cursor& to, uint32_t& detail) const {
     const auto whole_bits = [](double value) { return value ? std::min(std::ilogb(value), 5) + 1 : 0; };
     for (const int64_t* at = from.ints; at != to.ints && detail < enough_; ++at) {
@@ -112,12 +113,13 @@ class RowHasher {
     }
     for (const int64_t* offset = from.offsets; offset != to.offsets && detail < enough_; ++offset) {
       const uint8_t *at = from.bytes + *offset, *const end = from.bytes + offset[1];
-      uint32_t words = 0, changes = 0;
+      uint32_t words = 0, changes = 0, ideographs = 0;
       for (uint8_t last = ' '; at != end && changes < 2 * enough_; last = *at++) {
         words += last == ' ' && *at != ' ';
         changes += *at != last;
+        ideographs += *at >= 0xe3 && *at <= 0xed;
       }
-      detail += std::max(6 * words, 2 * changes / 3);
+      detail += std::max({6 * words, 4 * ideographs, words > 1 ? 2 * changes / 3 : 3 * changes / 2});
     }
   }
 

@@ -60,8 +60,14 @@ def run_starts(ordered: NDArray[Any]) -> NDArray[np.intp]:
     return np.flatnonzero(is_first(ordered))
 
 
+def places_in(ordered: NDArray[Any], keys: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+    """Where each key is among the `ordered` ones, and whether it is there at all."""
+    if not len(ordered):
+        return np.zeros(len(keys), np.intp), np.zeros(len(keys), bool)
+    places = np.minimum(ordered.searchsorted(keys), len(ordered) - 1)
+    return places, ordered[places] == keys
+
+
 def is_among(keys: NDArray[Any], ordered: NDArray[Any]) -> NDArray[np.bool_]:
     """As np.isin, which would sort `ordered` again for each shard."""
-    if not len(ordered):
-        return np.zeros(len(keys), bool)
-    return np.asarray(ordered[np.minimum(ordered.searchsorted(keys), len(ordered) - 1)] == keys)
+    return places_in(ordered, keys)[1]

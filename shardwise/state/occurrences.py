@@ -22,6 +22,7 @@ OCCURRENCE = np.dtype(
         ("index", "<i8"),
         ("offset", "<i8"),
         ("source", "<u4"),
+        ("context", "<u4"),  # Records that differ in it are no copies, but do leak.
         ("label", "<u4"),  # A hash, or 0 if it has no label.
         ("variant", "<u4"),  # A hash of what is neither compared nor a label.
         ("split", "<u2"),
@@ -49,7 +50,7 @@ def occurrences_of(batch: Batch, found: RecordHashes, is_wanted: NDArray[np.bool
     sources = np.repeat([part.shard.number for part in parts], list(map(len, parts)))
     rows = occurrences_at(frames[chosen], found.inputs[chosen], sources[chosen])
     rows["label"], rows["variant"] = found.labels[chosen], found.others[chosen]
-    rows["is_telling"] = found.is_telling[chosen]
+    rows["context"], rows["is_telling"] = found.context[chosen], found.is_telling[chosen]
     return rows
 
 
@@ -74,7 +75,7 @@ def part_by_company(rows: Occurrences) -> tuple[Indexes, Indexes]:
 
 def in_order(rows: Occurrences) -> Occurrences:
     """By hash, and then by split and place."""
-    order: Indexes = np.lexsort([rows[name] for name in ("index", "source", "split", "low", "high")])
+    order: Indexes = np.lexsort([rows[name] for name in ("index", "source", "split", "context", "low", "high")])
     return rows.take(order)
 
 
@@ -87,7 +88,7 @@ def first_in_group(is_marked: NDArray[np.bool_], groups: Indexes) -> Indexes:
 
 
 def condensed(rows: Occurrences) -> Occurrences:
-    """At most five rows for each hash in one split, so that a million copies of a record take no room.
+    """At most five rows for each hash and context in one split, so that a million copies of a record take no room.
 
     They are the first two, the first with a label, and the first with another label and with another variant. The
     second counts for all that go.
@@ -96,7 +97,7 @@ def condensed(rows: Occurrences) -> Occurrences:
     if not len(shared):
         return rows
     some = in_order(rows.take(shared))
-    is_new = is_first(some["high"], some["low"])
+    is_new = is_first(some["high"], some["low"], some["context"])
     groups, starts, labels = np.cumsum(is_new) - 1, np.flatnonzero(is_new), some["label"]
     labelled = first_in_group(labels != 0, groups)
     relabelled = first_in_group((labels != 0) & (labels != labels[labelled]), groups)

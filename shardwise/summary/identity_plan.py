@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -17,7 +18,14 @@ from shardwise.state.identity import Hashes, Identity
 from shardwise.state.sampling import Sample
 from shardwise.summary.copies import are_copied
 from shardwise.summary.empty_plan import plan_empty_records
-from shardwise.summary.input_names import is_of_episodes
+from shardwise.summary.input_names import (
+    is_about_item,
+    is_about_picture,
+    is_about_words,
+    is_item,
+    is_judge,
+    is_of_episodes,
+)
 from shardwise.summary.role_clues import Clues
 from shardwise.summary.role_names import hints_of, label_rank, words_of
 from shardwise.summary.roles import Role, given_role, sampled_roles
@@ -29,6 +37,8 @@ _SLICES = 48  # Wide data is measured in this many groups of features.
 _ANNOTATIONS = frozenset(["object", "objects", "bbox", "bboxes", "boxes", "segmentation", "mask", "masks"])
 _PLACES = frozenset(["split", "fold", "subset", "shard"])  # They say where a record was put.
 _DIGESTS = frozenset(["sha", "md", "hash", "digest", "checksum", "crc"])
+_FILES = frozenset(["file", "filename", "filepath", "path", "url", "uri"])
+_SECONDS = re.compile(rb"\d:\d\d:(?!00)\d\d")
 _ACTS = frozenset(["action", "actions", "observation", "observations", "obs"])
 _STEPS = frozenset(["t", "step", "tick", "period", "day", "week", "hour", "frame"])
 
@@ -57,39 +67,117 @@ class _Planner:
         left_out = {each for each in rest if roles[each] == "id"} - set(guessed)
         left_out |= {*self._names_of(labels, guessed), *filter(self._is_place, guessed)}
         ids = {each for each in guessed if roles[each] == "id"} | set(filter(self._is_counter, guessed[:_MAX_NARROW]))
+        raters = set(filter(self._is_rater, guessed[:_MAX_NARROW]))
+        ids -= raters
         inputs = [each for each in rest if each not in left_out and each not in ids]
 
         contents = self._contents(inputs)
         if main := [each for each in contents if self._is_detailed(each)]:
-            ids |= {each for each in guessed[:_MAX_NARROW] if each != main[0] and self._is_tag(each)}
+            ids |= {each for each in guessed[:_MAX_NARROW] if each != main[0] and self._is_tag(each)} - raters
             # A picture is the same whenever it was fetched. Anything else at another time is another event.
             if roles[main[0]] == "media" and "group" not in roles.values():
                 ids |= {each for each in guessed if roles[each] == "time"}
             else:
                 ids -= {each for each in ids if self._is_step(each)}
-        else:
+        elif inputs:
             ids -= self._needed(ids, inputs)
+        else:  # The inputs are elsewhere, and a file's name says where.
+            ids -= {each for each in ids if not _FILES.isdisjoint(words_of(each.name))} or set(
+                filter(self._is_step, ids)
+            )
         left_out |= ids
         if not (inputs := [each for each in rest if each not in left_out]):
-            inputs, left_out = rest, set()
+            if rest and not (inputs := [each for each in rest if not self._restarts(each)]):
+                return Identity(tuple(sorted(labels)), tuple(rest))
+            left_out = set(rest).difference(inputs)
         if not inputs:
             inputs, labels = sorted(labels), set()
         contents = [each for each in contents if each not in left_out]
         # How often short texts match says nothing of the long ones, and the other way round.
-        plain = [each for each in inputs if each not in contents or roles[each] == "vector"] if main else inputs
+        plain = [each for each in inputs if each not in contents or self._is_numeric(each)] if main else inputs
         bits = self._bits(plain)
         if self._has_steps():  # An agent meets the same state again and again, if only at each reset.
             contents, bits = [], 0.0
+        empty, main = plan_empty_records(self._sample, self._config), [each for each in main if each in contents]
+        media = [each for each in main if roles[each] == "media"]
+        is_of_pictures = bool(media) and not any(map(is_item, roles))
         return Identity(
             tuple(sorted(labels)),
             tuple(sorted(left_out)),
             tuple(sorted(contents)),
-            empty=plan_empty_records(self._sample, self._config),
+            self._context(inputs, contents, main, is_of_pictures),
+            empty=empty,
             skips_zeros=len(inputs) > 1 or bool(contents),
             is_telling=bits >= thresholds.TELLING_BITS,
             inputs=tuple(sorted(inputs, key=lambda each: each not in contents)),
             bits=bits,
+            may_recur=all(self._is_numeric(each) and each not in dict(empty.vectors) for each in contents),
+            has_unique_id=any(map(self._is_unique, left_out & ids)),
+            is_of_events=any(roles[each] == "group" for each in inputs) and any(map(self._is_moment, inputs)),
+            is_of_pictures=is_of_pictures,
+            has_shapes=has_media and any(not _ANNOTATIONS.isdisjoint(words_of(each.name)) for each in labels),
         )
+
+    def _context(
+        self,
+        inputs: Sequence[FeatureId],
+        contents: Sequence[FeatureId],
+        main: Sequence[FeatureId],
+        is_of_pictures: bool,
+    ) -> tuple[FeatureId, ...]:
+        """The inputs beside what the records are about. Sizes and masks follow from that, so they stay with it."""
+        roles = self._roles
+        if all(map(self._is_numeric, main)):
+            return ()
+        has_media = any(roles[each] == "media" for each in main)
+        subject = [each for each in contents if roles[each] == "media" or not has_media or self._is_article(each)]
+        follows = is_about_picture if has_media else is_about_words
+        context = [each for each in inputs if each not in subject and roles[each] != "mask" and not follows(each)]
+        if not 0 < len(context) <= _MAX_CONTENTS:
+            return ()
+        distinct = self._distinct(subject)
+        is_varied = is_of_pictures and distinct >= thresholds.MIN_RECORDS
+        least = thresholds.PICTURE_VARIETY if is_varied else thresholds.SUBJECT_VARIETY
+        return tuple(sorted(context)) if distinct >= least * self._distinct(inputs) else ()
+
+    def _is_article(self, feature: FeatureId) -> bool:
+        """Whether it is too long for a picture's caption, or for a question about it."""
+        column = self._sample.column(feature) if self._roles[feature] == "text" else None
+        return bool(column and np.sum(column.data == ord(" ")) >= thresholds.NEAR_EDITED_SIDE_WORDS * len(column.rows))
+
+    def _is_numeric(self, feature: FeatureId) -> bool:
+        return self._roles[feature] in ("vector", "quantity")
+
+    def _is_rater(self, feature: FeatureId) -> bool:
+        """Two people's equal ratings are no copies. A `uid` is a user beside an item, and otherwise a unique id."""
+        if words_of(feature.name) == ("uid",):
+            return any(map(is_about_item, self._roles))
+        return is_judge(feature)
+
+    def _is_moment(self, feature: FeatureId) -> bool:
+        """Whether it is a time to the second or finer."""
+        if self._roles[feature] != "time" or not (column := self._scalar(feature)):
+            return False
+        seconds = column.ints[column.ints > thresholds.COMPACT_DATES[1]] % 60
+        texts = column.values("bytes").to_pylist()
+        count = np.count_nonzero(seconds) + sum(bool(_SECONDS.search(text)) for text in texts)
+        return bool(count > thresholds.MAJORITY * len(column.rows))
+
+    def _is_unique(self, feature: FeatureId) -> bool:
+        """A digest is equal wherever the inputs are, and small numbers may start again in each split."""
+        if not (column := self._scalar(feature)) or not _DIGESTS.isdisjoint(words_of(feature.name)):
+            return False
+        is_serial = len(column.ints) and np.ptp(column.ints) <= thresholds.HASH_SPAN
+        return not is_serial and self._distinct([feature]) >= max(
+            thresholds.ID_VARIETY * len(self._sample), thresholds.MIN_RECORDS
+        )
+
+    def _restarts(self, feature: FeatureId) -> bool:
+        """Whether it numbers the records from 0 or 1 in several shards or splits, and so matches by design."""
+        column = self._scalar(feature)
+        if not column or not self._is_counter(feature) or (first := column.ints.min()) > 1:
+            return False
+        return bool(np.sum(column.ints == first) > 1)
 
     def _has_steps(self) -> bool:
         """Whether each record is one step of an episode."""
@@ -164,7 +252,9 @@ class _Planner:
 
     def _contents(self, inputs: Sequence[FeatureId]) -> list[FeatureId]:
         """The largest first. A text or a vector that many different records share describes something else."""
-        columns = filter(None, (self._sample.column(each) for each in inputs if self._roles[each] in _CONTENTS))
+        lists = (each for each in inputs if each.is_list and self._roles[each] == "quantity")
+        features = [*(each for each in inputs if self._roles[each] in _CONTENTS), *lists]
+        columns = filter(None, map(self._sample.column, features))
         largest = sorted(columns, key=lambda each: -(len(each.data) + 4 * (len(each.ints) + len(each.floats))))
         records = self._distinct(inputs) if largest else 0
         return [

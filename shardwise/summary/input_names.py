@@ -54,6 +54,15 @@ is_description = Name(
     "format|encoding|colorspace|dtype|channels|height|width|depth|len|lengths?|size|num|weights?|version|split|rate|step"
 )
 
+is_about_picture = Name("height|width|rows|cols|channels|depth|shape|size|bytes|format|colorspace|mime")
+is_about_words = Name("len|lengths?|words|tokens|chars|positions?|offsets")
+
+is_judge = Name("rater|annotator|labell?er|worker|judge|assessor|voter|viewer|listener|reader|buyer|guest|respondent")
+is_about_item = Name(
+    "(item|movie|product|song|track|artist|book|isbn|asin|sku|ad|article|news|business|game|app|post|recipe|anime"
+    "|listing|query|ratings?)(id)?"
+)
+
 is_of_episodes = Name("rewards?|step type|is (first|last|terminal)|done|terminal|episode")
 is_outcome = Name("actions?|rewards?|discount|next|policy")
 is_last_step = Name("is (last|terminal)|dones?|terminals?|terminated|truncated")
@@ -66,6 +75,13 @@ def may_be_readings(feature: FeatureId) -> bool:
     """Whether it is named as a series or a count, as `history` and `clicks` are."""
     hints = hints_of(feature.name)
     return _is_series(feature) or "quantity" in hints or ("plural" in hints and not _is_generic(feature))
+
+
+def is_item(feature: FeatureId) -> bool:
+    """Whether it names or rates what a user acts on, as `movie_id` and `rating` do."""
+    words = set(words_of(feature.name))
+    is_plain = "key" in hints_of(feature.name) or len(words) == 1 or not words.isdisjoint(["title", "name", "rating"])
+    return is_plain and is_about_item(feature)
 
 
 def is_label(feature: FeatureId) -> bool:

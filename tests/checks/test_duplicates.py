@@ -80,8 +80,7 @@ def test_counts_are_exact_and_dedupe_keeps_the_first_of_each(tmp_path_factory, s
     report = audit(folder / "data", folder / "audit", Config(**ON))
     repeats = {split: len(found) - len(set(found)) for split, found in ids.items()}
     assert {found.splits[0]: found.count for found in of(report, "duplicate-records")} == +Counter(repeats)
-    smaller, larger = sorted(ids.values(), key=len)
-    assert sum(found.count for found in of(report, "split-leakage")) == sum(n in larger for n in smaller)
+    assert sum(found.count for found in of(report, "split-leakage")) == sum(n in ids["train"] for n in ids["test"])
 
     manifest = reshard(folder / "data", folder / "out", Config(rewrite={"dedupe": True}))
     assert manifest.records_duplicate == sum(repeats.values()) == manifest.records_read - manifest.records_written
@@ -118,7 +117,7 @@ def test_the_plain_function_finds_what_the_transform_finds(tmp_path):
     records = [example(id=row % 7) for row in range(20)]
     listing = find_shards({"a": write_shard(tmp_path / "a", records), "b": write_shard(tmp_path / "b", records[:3])})
     found = replace(find_all(listing, plan_profiles(listing, Config()).identity, Config()), paths={})
-    counts = {key[:3]: each.records for key, each in found.found.items()}
+    counts = {key[:3]: each.records for key, each in found.found.items() if key.kind != "shared"}
     assert counts == {("repeat", "a", "a"): 13, ("leak", "a", "b"): 9, ("leak", "b", "a"): 3}
     with beam.Pipeline(FnApiRunner()) as pipeline:
         assert_that(pipeline | transforms.ReadShards(listing) | transforms.FindDuplicates(listing), equal_to([found]))

@@ -140,7 +140,7 @@ def test_other_inputs_must_be_equal(clusters, rng):
     assert clusters(records + edited) == [[0, 30]]
 
 
-@pytest.mark.parametrize("own", [2, 4, 15])
+@pytest.mark.parametrize("own", [1, 2, 4, 15])
 @pytest.mark.parametrize("templates", [1, 5])
 def test_a_shared_template_is_no_copy_and_hides_none(clusters, rng, own, templates):
     prompts = [(prose(rng, 300), prose(rng, 8)) for _ in range(templates)]

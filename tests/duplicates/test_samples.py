@@ -30,9 +30,9 @@ def test_counts_are_those_of_plain_sets_however_the_rows_were_condensed(distinct
     labels = defaultdict(set)
     for row in [*a, *b]:
         labels[row["high"]].add(row["label"])
-    assert found[MatchKey("repeat", "a", "a", True)].records == 500 - len(set(a["high"]))
-    assert found[MatchKey("leak", "b", "a", True)].records == np.isin(b["high"], a["high"]).sum()
-    assert found[MatchKey("conflict", "a", "a", True)].records == sum(len(labels[each]) > 1 for each in a["high"])
+    assert found[MatchKey("repeat", "a", "a", "telling")].records == 500 - len(set(a["high"]))
+    assert found[MatchKey("leak", "b", "a", "telling")].records == np.isin(b["high"], a["high"]).sum()
+    assert found[MatchKey("conflict", "a", "a", "telling")].records == sum(len(labels[each]) > 1 for each in a["high"])
 
 
 @pytest.mark.parametrize("distinct", [5, 60, 5000])

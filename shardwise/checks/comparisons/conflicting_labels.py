@@ -6,7 +6,7 @@ from shardwise.checks.evidence import Group
 from shardwise.checks.fixes import Fix, Reject
 from shardwise.checks.verdicts import Verdict
 from shardwise.duplicates import chance
-from shardwise.duplicates.repeats import Repeats
+from shardwise.duplicates.repeats import Kind, Repeats
 from shardwise.inputs.splits import is_held_out
 from shardwise.wording import listed
 
@@ -20,11 +20,15 @@ class ConflictingLabels(RepeatCheck):
     """
 
     code = "conflicting-labels"
-    kind = "conflict"
     severity = "warning"
     grading = "warning; info where chance explains the matches"
     fix = "Correct the labels, or drop every such record with `shardwise normalize --reject conflicting-labels`."
     reads_features = True
+
+    @property
+    def kind(self) -> Kind:
+        """A mirrored or trimmed picture rightly has other boxes."""
+        return "exact conflict" if self.identity.has_shapes else "conflict"
 
     def conclude(self, evidence: Mapping[None, Mapping[None, Group]]) -> Iterator[Verdict]:
         pairs, total, identity = (

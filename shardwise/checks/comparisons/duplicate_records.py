@@ -56,6 +56,9 @@ class DuplicateRecords(RepeatCheck):
         telling = self.found([(split, split)], [True])
         if found.altered > telling.altered and not telling.records:
             return Fix(f"Their ids differ, so they may be separate events. If they are not: {_CAUSE.lower()}")
+        if identity.may_recur and found.altered:  # --dedupe leaves these, since it cannot see how common they are.
+            risk = "it would choose between their labels" if found.disputed else "equal records may be separate events"
+            return Fix(_CAUSE, steps=(Reject(action="keep only the first of each", risk=risk, name=self.code),))
         dedupe = Rewrite(
             action="keep only the first of each" + " that has the same label" * bool(found.disputed),
             risk=self._risk(found, telling, split),
@@ -82,8 +85,11 @@ class DuplicateRecords(RepeatCheck):
         if self.found(everywhere, [False, True]).near:
             return "it would take another split's near copies too"
         plain, sure = (self.found(everywhere, [level]).records for level in (False, True))
-        if plain > sure or (not identity.contents and not identity.keys and found.altered):
+        if plain > sure:
             return "equal records may be separate events"
-        if found.squares > thresholds.MAX_COPIES * found.records and telling.records > self.size(split) / 10:
+        is_piled = found.squares > thresholds.MAX_COPIES * found.records
+        if is_piled and identity.may_recur and not identity.left_out:
+            return "equal records may be separate events"
+        if is_piled and telling.records > self.size(split) / 10:
             return "so many copies of each may be there to give it weight"
         return ""

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shardwise.checks.selectors import NO_ROWS
-from shardwise.duplicates.aliases import Aliases, places_in
-from shardwise.duplicates.repeats import Kind
+from shardwise.duplicates.aliases import Aliases
+from shardwise.duplicates.repeats import FIRST, Kind
 from shardwise.records.batch import Batch
 from shardwise.state.identity import Hashes, Identity
-from shardwise.state.occurrences import Occurrences, joined
+from shardwise.state.key_counts import is_among
 from shardwise.state.rules import Rows
 
 
@@ -23,7 +23,7 @@ class Matching:
     identity: Identity
     aliases: Aliases
     hashes: Mapping[str, Hashes]  # By the split of the records at fault, in ascending order.
-    originals: Occurrences  # Of repeats: for each hash, the record that stays.
+    originals: NDArray[np.void]  # Of repeats: for each hash, the record that stays.
     partners: str | None = None  # The split on the other side of a leak.
 
     @staticmethod
@@ -31,8 +31,9 @@ class Matching:
         kind: Kind, identity: Identity, aliases: Aliases, firsts: Mapping[str, bytes], partners: str | None = None
     ) -> "Matching":
         """`firsts` are by split. Only conflicts have more than one."""
-        hashes = {split: np.sort(joined([packed])["high"]) for split, packed in firsts.items()}
-        rows = joined(firsts.values() if kind == "repeat" else ())
+        hashes = {split: np.sort(np.frombuffer(packed, FIRST)["high"]) for split, packed in firsts.items()}
+        rows = np.frombuffer(b"".join(firsts.values() if kind == "repeat" else ()), FIRST)
+        aliases = Aliases() if kind == "exact conflict" else aliases
         return Matching(kind, identity, aliases, hashes, rows.take(np.argsort(rows["high"])), partners)
 
     def __call__(self, batch: Batch) -> Rows:
@@ -51,7 +52,7 @@ class Matching:
         if split not in self.hashes:
             return np.zeros(0, np.intp), np.zeros(0, np.uint64)
         found = self.identity.hashes(batch)
-        hashes, _ = self.aliases.resolve(found.inputs)
-        is_member = places_in(self.hashes[split], hashes)[1] & found.is_compared
-        rows = np.flatnonzero(is_member & (found.labels != 0) if self.kind == "conflict" else is_member)
+        hashes = self.aliases.resolve(found.inputs)[0] + found.context * (self.kind != "shared")
+        is_member = is_among(hashes, self.hashes[split]) & found.is_compared
+        rows = np.flatnonzero(is_member & (found.labels != 0) if "conflict" in self.kind else is_member)
         return rows, hashes[rows]

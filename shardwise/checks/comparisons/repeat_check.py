@@ -1,7 +1,7 @@
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 from shardwise import thresholds
 from shardwise.checks.check import Check
@@ -10,7 +10,7 @@ from shardwise.checks.evidence import Group
 from shardwise.checks.fixes import Fix
 from shardwise.checks.verdicts import Problem, Records, Skip, Verdict
 from shardwise.config import Severity
-from shardwise.duplicates.repeats import Kind, Matches, MatchKey, RecordPlace, Repeats
+from shardwise.duplicates.repeats import Kind, Level, Matches, MatchKey, RecordPlace, Repeats
 from shardwise.records.columns import FeatureId
 from shardwise.records.tally import Location
 from shardwise.state.content import IMAGE_FORMATS
@@ -31,8 +31,11 @@ class Judged(NamedTuple):
 class RepeatCheck(Check[None, None]):
     """A check of the records that match: all of them under `--duplicates`, and otherwise those in a sample."""
 
-    kind: ClassVar[Kind]
     names_records = True
+
+    @property
+    def kind(self) -> Kind:
+        raise NotImplementedError
 
     @cached_property
     def matches(self) -> Matches:
@@ -50,7 +53,20 @@ class RepeatCheck(Check[None, None]):
             return None
         return Skip(self.code, "there is no --duplicates", unchecked="repeats and leaks", flag="--duplicates")
 
+    @property
+    def _counts_piles(self) -> bool:
+        """A few rows of readings that each come many times are idle states. Many such rows were copied."""
+        return not self.identity.may_recur or self.scaled(self.matches.piles) >= thresholds.MIN_RECORDS
+
     def unsampled(self) -> Iterator[Skip]:
+        if self.identity.left_out and not self.identity.inputs:
+            reason = "the records have only a label, and a number that starts again in each shard or split"
+            for split in self.context.dataset.splits:
+                yield Skip(self.code, reason, split, unchecked="repeats and leaks")
+        if self.matches.piles and not self._counts_piles:
+            reason = "a few rows that each come many times, under different ids, were taken for idle states or defaults"
+            for split in sorted({key.split for key in self.matches.found if key.level == "piled"}):
+                yield Skip(self.code, reason, split)
         if self.matches.share < 1:
             sampled = percent(self.matches.share)
             for split in self.context.dataset.splits:
@@ -104,9 +120,12 @@ class RepeatCheck(Check[None, None]):
                     is_usage=True,
                 )
 
-    def found(self, pairs: Iterable[tuple[str, str]], levels: Iterable[bool]) -> Repeats:
-        """This check's matches for these pairs of a split and its partners' split."""
-        keys = [MatchKey(self.kind, *pair, level) for level in levels for pair in pairs]
+    def found(self, pairs: Iterable[tuple[str, str]], levels: Collection[bool], kind: Kind | None = None) -> Repeats:
+        """This check's matches for these pairs of a split and its partners' split, and for these `Judged.levels`."""
+        is_telling: dict[Level, bool] = {"plain": False, "twins": self.identity.has_unique_id, "telling": True}
+        is_telling |= {"piled": True} if self._counts_piles else {}
+        wanted = [level for level in is_telling if is_telling[level] in levels]
+        keys = [MatchKey(kind or self.kind, *pair, level) for pair in pairs for level in wanted]
         return Repeats.merge([self.matches.found.get(key, Repeats()) for key in keys])
 
     def judged(self, pairs: list[tuple[str, str]], among: int) -> Judged | None:
@@ -183,6 +202,8 @@ class RepeatCheck(Check[None, None]):
         identity = self.identity
         if not identity.inputs:
             return "Whole records were compared."
-        others = [str(each) for each in (*identity.left_out, *identity.labels) if each in self.whole.features]
+        beside = identity.context if self.kind == "shared" else ()
+        inputs = [str(each) for each in identity.inputs if each not in beside]
+        others = [str(each) for each in (*identity.left_out, *identity.labels, *beside) if each in self.whole.features]
         without = f", and not by {listed(others, most=4)}" if others and not identity.keys else ""
-        return f"Records were compared by {listed(list(map(str, identity.inputs)), most=4)}{without}."
+        return f"Records were compared by {listed(inputs, most=4)}{without}."

@@ -15,15 +15,12 @@ from shardwise.records.columns import FeatureId
 from shardwise.records.tally import MAX_LOCATIONS, Location, Tally
 from shardwise.state.key_counts import is_among
 from shardwise.state.shard import ShardProfile
+from shardwise.summary.input_names import is_item
 from shardwise.summary.role_names import hints_of, words_of
 from shardwise.wording import counted, share
 
 # Whom a model must generalize to, whatever else the records name.
 _SUBJECTS = frozenset(["patient", "speaker", "participant", "episode"])
-# What a user acts on. A model of such interactions is meant to know its users.
-_ITEMS = frozenset(
-    ["item", "movie", "product", "song", "track", "artist", "book", "isbn", "asin", "sku", "ad", "article", "news"]
-) | {"business", "game", "app", "post", "recipe", "anime", "listing", "query", "rating", "ratings"}
 
 
 class GroupLeakage(Check[FeatureId, None]):
@@ -111,9 +108,8 @@ class GroupLeakage(Check[FeatureId, None]):
 
     def _is_item(self, feature: FeatureId) -> bool:
         hints, roles = hints_of(feature.name), self.context.plan.roles
-        words = {word.removesuffix("id") for word in words_of(feature.name)}
-        if not _ITEMS.isdisjoint(words):
-            return "key" in hints or len(words) == 1 or not words.isdisjoint(["title", "name", "rating"])
+        if is_item(feature):
+            return True
         # Rows of two keys and next to nothing else can only be about how those two go together.
         others = sum(role not in ("id", "group", "time", "label") for role in roles.values())
         is_key = "key" in hints and "record" not in hints and roles[feature] == "category"

@@ -19,7 +19,9 @@ def by_use(context: Context) -> list[str]:
     """The splits that have records: those for training, then for validation, then for testing."""
     sizes = {split: profile.records.total for split, profile in context.dataset.splits.items()}
     used = filter(sizes.get, sizes)
-    return sorted(used, key=lambda split: (is_held_out(split), may_be_unlabelled(split), -sizes[split], split))
+    return sorted(
+        used, key=lambda each: (is_held_out(each), may_be_unlabelled(each), -sizes[each], each != "train", each)
+    )
 
 
 def dividing_time(context: Context) -> FeatureId | None:

@@ -18,7 +18,7 @@ from shardwise.state.content import IMAGE_FORMATS
 from shardwise.state.identity import Identity
 from shardwise.state.media import Blobs
 from shardwise.state.sampling import Sample
-from shardwise.summary.role_names import words_of
+from shardwise.summary.input_names import is_about_picture, is_about_words
 from shardwise.summary.roles import sampled_roles
 
 MAX_PARTS = 8
@@ -28,10 +28,6 @@ _BYTES_A_RECORD = {True: 4000, False: 400}  # Of band entries and thumbnails, by
 _MAX_BUCKETS = 1024
 _SAMPLED_WORDS = 400_000
 _MAX_ALPHABET = 260  # Every byte, and a few special tokens.
-_OF_PICTURES = frozenset(
-    ["height", "width", "rows", "cols", "channels", "depth", "shape", "size", "bytes", "format", "colorspace", "mime"]
-)
-_OF_WORDS = frozenset(["len", "length", "lengths", "words", "tokens", "chars", "position", "positions", "offsets"])
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +46,8 @@ def plan_near(listing: Listing, identity: Identity | None, config: Config) -> Ne
         return NearPlan(Identity())
     sample, input_size = Sample(listing.shards, config.limits), listing.size
     roles = sampled_roles(sample, config)
-    inputs = [column for each in identity.inputs if each in roles and (column := sample.column(each))]
+    compared = [each for each in identity.inputs if each not in identity.context]
+    inputs = [column for each in compared if each in roles and (column := sample.column(each))]
     images = [column for column in inputs if roles[column.feature] == "media" and _holds_images(column)]
     masks = [column.feature for column in images if _holds_masks(column)] if len(images) > 1 else []
     masks = masks if len(masks) < len(images) else []
@@ -62,14 +59,14 @@ def plan_near(listing: Listing, identity: Identity | None, config: Config) -> Ne
         replace(part, min_words=thresholds.NEAR_EDITED_SIDE_WORDS) if place or pictures else part
         for place, (_, part) in enumerate(ranked)
     ]
-    hints = (_OF_PICTURES if pictures else frozenset()) | (_OF_WORDS if texts else frozenset())
+    hints = [is_about_picture] * bool(pictures) + [is_about_words] * bool(texts)
     parts: list[Part] = [*pictures, *texts]
     derived = [
         each
-        for each in identity.inputs
+        for each in compared
         if each in masks
         or (texts and roles.get(each) == "mask")
-        or (roles.get(each) not in ("media", "text", "tokens") and not hints.isdisjoint(words_of(each.name)))
+        or (roles.get(each) not in ("media", "text", "tokens") and any(hint(each) for hint in hints))
     ]
     records = input_size * len(sample) / max(sample.size, 1)
     size = records * _BYTES_A_RECORD[bool(pictures)] + (0 if pictures else input_size / 2)

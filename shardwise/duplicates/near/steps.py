@@ -33,7 +33,10 @@ def sketch(plan: NearPlan, records: DecodedRecords) -> tuple[list[Piece], list[P
     rows = np.flatnonzero(found.is_compared & is_telling & np.all([part.is_sound for part in parts], axis=0))
     ids, firsts = np.unique(found.inputs[rows], return_index=True)
     rows = rows[firsts]
-    rest = plan.identity.hashes(records, without=[*plan.derived, *(part.feature for part in plan.parts)]).inputs
+    varying = [*plan.derived, *(part.feature for part in plan.parts)]
+    rest = plan.identity.hashes(records, varying).inputs
+    if found.context.any():
+        rest = np.where(found.context, plan.identity.hashes(records, [*varying, *plan.identity.context]).inputs, rest)
     salts = mixed(rest[rows, None], np.arange(thresholds.NEAR_BANDS, dtype=np.uint64))
     for loose_keys in [part.loose_keys for part in parts[1:] if part.loose_keys is not None][:_LOOSE_PARTS]:
         salts = mixed(salts, loose_keys[rows])

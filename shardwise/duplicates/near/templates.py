@@ -33,7 +33,7 @@ def template_of(words: Words, size: int) -> Hashes:
     is_slot = np.bincount(beside, minlength=len(phrases))[beside] > thresholds.MAJORITY * counts[beside]
     # So many words in a row are no slip, wherever they are.
     is_filling = is_slot | (ends - starts >= 2 * size)
-    filled = np.bincount(rows[starts[is_filling]], (ends - starts)[is_filling], texts) >= thresholds.TEMPLATE_FILLING
+    filled = np.bincount(rows[starts[is_filling]], minlength=texts) > 0
     template: Hashes = phrases[is_common & (np.bincount(held, filled[holders]) > thresholds.MAJORITY * counts)]
     return template
 
