@@ -36,8 +36,8 @@ class Summary:
 
     def numbers(
         self, is_weighted: bool, are_floats: bool
-    ) -> tuple[bytes, bool, float, float, float, float, float, float]:
-        """The points, whether they are exact, the mean, the sum of squares, and the zeros, NaNs, -infs and +infs."""
+    ) -> tuple[bytes, bool, float, float, float, float, float, float, float]:
+        """The points, whether they are exact, their mean, sum of squares and weight, and the zeros, NaNs and infs."""
 
     def positions(self) -> bytes:
         """For each position, three float64s: the count, the mean and the sum of squares."""

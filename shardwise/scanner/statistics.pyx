@@ -135,6 +135,7 @@ cdef class Summary:
             numbers.sketch.is_exact(),
             numbers.moments.mean,
             numbers.moments.squares,
+            numbers.moments.weight,
             numbers.zeros,
             numbers.nans,
             numbers.negative_infinities,

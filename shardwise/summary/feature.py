@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shardwise.records.columns import FeatureId, Kind
-from shardwise.summary.quantiles import Quantiles
+from shardwise.summary.quantiles import Points, Quantiles
 
 Value: TypeAlias = str | float  # An int, for integers.
 Measure: TypeAlias = Literal["values", "lengths", "steps"]
@@ -38,27 +38,29 @@ class PositionMoments(NamedTuple):
 
 
 class NumberCounts(Mapping[Value, int]):
-    """The count of each number, the commonest first. It travels as two arrays, since wide data has millions."""
+    """The count of each number, the commonest first. It is kept as two arrays, since wide data has millions."""
 
     def __init__(self, numbers: NDArray[Any], counts: NDArray[Any]) -> None:
-        order = np.argsort(-counts.astype(np.int64), kind="stable")
-        self.numbers, self.counts = numbers[order], counts[order].astype(np.int64)
+        """The numbers are in ascending order."""
+        self.ascending = Points(numbers, counts)
 
-    def __reduce__(self) -> tuple[type["NumberCounts"], tuple[NDArray[Any], NDArray[Any]]]:
-        return NumberCounts, (self.numbers, self.counts)
+    def __reduce__(self) -> tuple[Any, ...]:
+        return NumberCounts, tuple(self.ascending)
 
     @cached_property
     def _by_number(self) -> dict[Value, int]:
-        return dict(zip(self.numbers.tolist(), self.counts.tolist(), strict=True))
+        numbers, counts = self.ascending
+        order = np.argsort(-counts, kind="stable")
+        return dict(zip(numbers[order].tolist(), counts[order].astype(np.int64).tolist(), strict=True))
 
     def __getitem__(self, value: Value) -> int:
         return self._by_number[value]
 
     def __iter__(self) -> Iterator[Value]:
-        yield from self.numbers.tolist()
+        return iter(self._by_number)
 
     def __len__(self) -> int:
-        return len(self.numbers)
+        return len(self.ascending.values)
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shardwise.records.tally import Tally
+from shardwise.scanner import drawing
 
 PERCENTILES = 100
 
@@ -33,11 +34,7 @@ class Points(NamedTuple):
 
     def quantiles(self, count: int) -> tuple[list[float], list[float]]:
         """The `count + 1` values at even ranks from the least to the greatest, and the weight up to and with each."""
-        if len(self.values) == 1:
-            return [float(self.values[0])] * (count + 1), [float(self.weights[0])] * (count + 1)
-        cumulative = self.weights.cumsum()
-        places = cumulative[:-1].searchsorted(np.arange(count + 1) * cumulative[-1] / count, "right")
-        return self.values[places].astype(np.float64).tolist(), cumulative[places].tolist()
+        return drawing.quantiles(*self, count)
 
 
 class Quantiles(NamedTuple):

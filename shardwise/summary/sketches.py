@@ -24,6 +24,7 @@ class NumberSketch(NamedTuple):
     is_exact: bool
     finite_mean: float
     squares: float
+    finite_weight: float
     zeros: float
     nans: float
     negative_infinities: float
@@ -43,4 +44,4 @@ class NumberSketch(NamedTuple):
         if self.negative_infinities or self.positive_infinities:
             values = self.points.values
             return float(values[0]) + float(values[-1]), math.nan
-        return self.finite_mean, math.sqrt(self.squares / self.finite.weights.sum())
+        return self.finite_mean, math.sqrt(self.squares / self.finite_weight)

@@ -61,10 +61,14 @@ def sketches_of(
 def of_sketch(feature: FeatureId, kind: Kind, sketch: Summary) -> FeatureSummary:
     """The fields that come from the sketches. `completed` adds the others."""
     cells, _, record_sizes = (LengthSketch(*each) for each in sketch.lengths())
-    summary = FeatureSummary(kind=kind, covered=(record_sizes if feature.is_list else cells).lists, total=cells.total)
+    covered = (record_sizes if feature.is_list else cells).lists
     if not cells.total:
-        return summary
-    return _with_strings(summary, sketch) if kind == "bytes" else _with_numbers(summary, sketch)
+        return FeatureSummary(kind=kind, covered=covered)
+    return (
+        _of_strings(covered, cells.total, sketch)
+        if kind == "bytes"
+        else _of_numbers(kind, covered, cells.total, sketch)
+    )
 
 
 def completed(
@@ -81,7 +85,7 @@ def completed(
     profile, features = dataset.splits[split], {}
     records = profile.records.total
     for feature, counts in () if dataset.whole.is_capped else sorted(profile.features.items()):
-        summary = sketched.get(feature, FeatureSummary())
+        summary = sketched.get(feature) or FeatureSummary()
         if feature in covered:
             kind = covered_kind(dataset, split, feature)
             _reconcile(feature, summary.covered, counts, kind)
@@ -113,28 +117,38 @@ def with_ranks(summary: FeatureSummary, ranked: Iterable[tuple[str, float]]) -> 
     return replace(summary, counts=counts, unlisted=unlisted if counts else summary.total, blobs=blobs)
 
 
-def _with_strings(summary: FeatureSummary, sketch: Summary) -> FeatureSummary:
+def _of_strings(covered: int, total: int, sketch: Summary) -> FeatureSummary:
     size, empty, _, distinct = sketch.texts()
-    total = summary.total
-    summary = replace(summary, mean_size=size / total, empty_strings=empty, distinct=min(distinct, total))
+    summary = FeatureSummary(
+        kind="bytes",
+        covered=covered,
+        total=total,
+        mean_size=size / total,
+        empty_strings=empty,
+        distinct=min(distinct, total),
+    )
     return with_ranks(summary, sketch.top_values(False, ranks_kept(distinct, total)))
 
 
-def _with_numbers(summary: FeatureSummary, sketch: Summary) -> FeatureSummary:
-    numbers = NumberSketch.of(sketch, summary.kind == "float")
-    points, finite, total = numbers.points, numbers.finite, summary.total - int(numbers.nans)
-    summary = replace(summary, total=total, nans=int(numbers.nans), unlisted=total)
+def _of_numbers(kind: Kind, covered: int, values: int, sketch: Summary) -> FeatureSummary:
+    numbers = NumberSketch.of(sketch, kind == "float")
+    points, nans = numbers.points, int(numbers.nans)
     if not len(points.values):
-        return summary
-    if numbers.is_exact and len(points.values) <= MAX_COUNTED_NUMBERS:
-        summary = replace(summary, counts=NumberCounts(*points), unlisted=0, distinct=len(points.values))
+        return FeatureSummary(kind=kind, covered=covered, nans=nans)
+    are_counted = numbers.is_exact and len(points.values) <= MAX_COUNTED_NUMBERS
     mean, deviation = numbers.moments()
-    return replace(
-        summary,
+    return FeatureSummary(
+        kind=kind,
+        covered=covered,
+        total=values - nans,
+        counts=NumberCounts(*points) if are_counted else {},
+        unlisted=0 if are_counted else values - nans,
+        distinct=len(points.values) if are_counted else 0,
+        nans=nans,
         infinities=(int(numbers.negative_infinities), int(numbers.positive_infinities)),
         zeros=int(numbers.zeros),
         numbers=Quantiles.of(*points.quantiles(PERCENTILES)),
-        extremes=_extremes(finite),
+        extremes=_extremes(numbers.finite),
         mean=mean,
         deviation=deviation,
         positions=_moments(sketch.positions()),

@@ -1,14 +1,14 @@
 """Writes the figures of a summary that TFDV has no field for, as the custom statistics in docs/outputs.md."""
 
-from collections.abc import Sequence
+import itertools
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from tensorflow_metadata.proto.v0 import statistics_pb2
 
-from shardwise.outputs.statistics.histograms import add_buckets
 from shardwise.outputs.statistics.protos import PREFIX, Described
+from shardwise.scanner.drawing import buckets
 from shardwise.summary.feature import FeatureSummary, NumberCounts
 from shardwise.summary.quantiles import Quantiles
 
@@ -25,14 +25,13 @@ def write_values(described: Described, summary: FeatureSummary) -> None:
     if summary.numbers:
         write_quantiles(described, "values", summary.numbers, summary.total)
     if isinstance(counts := summary.counts, NumberCounts):
-        order = counts.numbers.argsort()
-        _write_points(add_custom(described, "value_counts"), counts.numbers[order], counts.counts[order].tolist())
+        _write_points(add_custom(described, "value_counts"), *counts.ascending)
     if extremes := summary.extremes:
-        _write_points(add_custom(described, "extremes"), np.array(extremes[::2]), extremes[1::2])
+        _write_points(add_custom(described, "extremes"), np.array(extremes[::2]), np.array(extremes[1::2]))
     if moments := summary.positions:
         edges = np.arange(len(moments.counts) + 1)
         for name, row in zip(moments._fields, moments, strict=True):
-            add_buckets(add_custom(described, f"position_{name}").histogram, edges[:-1], edges[1:], row)
+            add_custom(described, f"position_{name}").histogram.MergeFromString(buckets(edges[:-1], edges[1:], row))
 
 
 def write_sizes(described: Described, summary: FeatureSummary) -> None:
@@ -46,13 +45,14 @@ def write_quantiles(described: Described, name: str, quantiles: Quantiles, total
     values, shares = quantiles
     histogram = add_custom(described, f"{name}_percentiles").histogram
     histogram.type = histogram.QUANTILES
-    add_buckets(histogram, [values[0], *values[:-1]], values, np.diff([0, *shares]) * total)
+    counts = [(high - low) * total for low, high in itertools.pairwise([0, *shares])]
+    histogram.MergeFromString(buckets([values[0], *values[:-1]], values, counts))
 
 
-def _write_points(custom: statistics_pb2.CustomStatistic, values: NDArray[Any], counts: Sequence[float]) -> None:
+def _write_points(custom: statistics_pb2.CustomStatistic, values: NDArray[Any], counts: NDArray[Any]) -> None:
     """Integers that a double would round are written as labels."""
     if values.dtype.kind == "f" or -_EXACT_IN_DOUBLE <= int(values[0]) <= int(values[-1]) <= _EXACT_IN_DOUBLE:
-        add_buckets(custom.histogram, values, values, counts)
+        custom.histogram.MergeFromString(buckets(values, values, counts))
         return
-    for rank, (value, count) in enumerate(zip(values.tolist(), counts, strict=True)):
+    for rank, (value, count) in enumerate(zip(values.tolist(), counts.tolist(), strict=True)):
         custom.rank_histogram.buckets.add(low_rank=rank, high_rank=rank, label=str(value), sample_count=count)

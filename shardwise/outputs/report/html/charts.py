@@ -3,7 +3,7 @@
 import bisect
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple, TypedDict
 
 from shardwise.outputs.report.html.distribution import NOT_FINITE, Distribution
@@ -88,11 +88,9 @@ def chart(series: Sequence[Distribution | None]) -> Chart | None:
     known = [side for side in series if side]
     if not known:
         return None
-    values = sorted({value for side in known for value in side.values})
+    values = known[0].values if len(known) == 1 else sorted(set().union(*(side.values for side in known)))
     are_exact = all(side.is_exact for side in known)
-    are_integers = all(
-        isinstance(value, int) or (are_exact and value.is_integer() and abs(value) < 2**24) for value in values
-    )
+    are_integers = all(_are_integers(side.values, are_exact) for side in known)
     found = Chart()
     if not values or (are_exact and len(values) <= MAX_LISTED):
         counts = [dict(zip(side.values, side.counts, strict=True)) if side else {} for side in series]
@@ -118,6 +116,13 @@ def chart(series: Sequence[Distribution | None]) -> Chart | None:
         own = [[row.own_labels[at] for row in beyond] + apart["labels"][len(beyond) :] for at in range(len(series))]
         found["apart"] = ApartRows(**apart, own=own)
     return found
+
+
+def _are_integers(values: Sequence[float], are_exact: bool) -> bool:
+    """One side's values are all ints, or all floats."""
+    if not values or isinstance(values[0], int):
+        return True
+    return are_exact and all(value.is_integer() and abs(value) < 2**24 for value in values)
 
 
 def top_values(series: Sequence[FeatureSummary | None]) -> ChartRows | None:
@@ -185,14 +190,10 @@ def _estimates(side: Distribution, places: range, bins: _Bins) -> list[float]:
         ranges.append((values[-2], values[-1], side.tail))
     counts, edges = [0.0] * bins.size, bins.inner_edges
     for start, end, count in ranges:
-        for at, part in _overlaps(start, end, edges):
-            counts[at] += part * count
+        first, last = bisect.bisect_right(edges, start), bisect.bisect_left(edges, end)
+        if last <= first:
+            counts[first] += count
+            continue
+        for at, (low, high) in enumerate(itertools.pairwise([start, *edges[first:last], end]), first):
+            counts[at] += (high - low) / (end - start) * count
     return counts
-
-
-def _overlaps(start: float, end: float, edges: Sequence[float]) -> Iterator[tuple[int, float]]:
-    """The bins that a range lies in, and the part of it in each."""
-    first = bisect.bisect_right(edges, start)
-    cuts = [start, *edges[first : bisect.bisect_left(edges, end)], end]
-    for at, (low, high) in enumerate(itertools.pairwise(cuts), first):
-        yield at, (high - low) / (end - start) if end > start else 1
