@@ -297,7 +297,10 @@ LOST_SOURCE = 0.05  # A category of this share that has gone explains a change o
 
 # Tables that are text
 
-CELLS_OF_PLAIN_TEXT = 200  # A column with so many more texts than numbers was not meant as numbers.
+CELLS_OF_PLAIN_TEXT = (
+    200  # After so many texts, a sample of this size says whether a batch is worth a look at each cell.
+)
+IDS_AMONG_NUMBERS = 3  # One or two cells such as C536379 may be slips. More show a column of ids.
 
 # Near copies
 

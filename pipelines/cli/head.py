@@ -78,12 +78,14 @@ def head(
     from shardwise.reading.numbering import SplitNumbering
     from shardwise.reading.saving import BlobFolder
     from shardwise.records.batch import Batch
-    from shardwise.summary.tables import find_records
+    from shardwise.summary.tables import find_first_records, find_records
 
     config, inputs = configure(flags)
     where = all_of(conditions)
-    listing = find_records(inputs, config, "read")
     is_filtered = bool(codes) or where is not None
+    left = count if count is not None else 2**63 if codes else 5 if record is None or is_filtered else 1
+    is_start = record is None and not is_filtered
+    listing = find_first_records(inputs, config, left) if is_start else find_records(inputs, config, "read")
     if record is not None and len(listing.splits) > 1 and not is_filtered:
         raise ShardwiseError(
             f"--record counts within one split, but the input has {listed(listing.splits)}. Name the files of one,"
@@ -91,7 +93,6 @@ def head(
         )
     reader = _reader(listing, config, full)
     folder = BlobFolder.at(config.save, listing) if config.save else None
-    left = count if count is not None else 2**63 if codes else 5 if record is None or is_filtered else 1
     # With --record the range is of indexes, so that a damaged record is reported and not replaced by the next.
     start, end = record or 0, math.inf if record is None or is_filtered else record + left
     printed, is_damaged, numbering = 0, False, SplitNumbering()

@@ -25,6 +25,7 @@ from shardwise.checks.features.non_finite import NonFinite
 from shardwise.checks.features.presence_conflict import PresenceConflict
 from shardwise.checks.features.ragged_mismatch import RaggedMismatch
 from shardwise.checks.features.renamed_feature import RenamedFeature
+from shardwise.checks.features.stray_text import StrayText
 from shardwise.checks.features.type_conflict import TypeConflict
 from shardwise.checks.features.untyped_feature import UntypedFeature
 from shardwise.checks.files.corrupt_record import CorruptRecord
@@ -64,6 +65,7 @@ from shardwise.wording import suggestion
 
 CHECKS: tuple[type[Check[Any, Any]], ...] = (
     TypeConflict,
+    StrayText,
     LengthConflict,
     PresenceConflict,
     LengthOutlier,

@@ -8,6 +8,7 @@ from shardwise.config.rewriting import NormalizeSettings
 TableFormat = Literal["parquet", "csv", "jsonl"]
 TableUse = Literal["written", "compared", "read"]  # What becomes of its records. Only writing needs leave to round.
 ColumnKind = Literal["int64", "float", "bytes"]
+OddEffect = Literal["text", "absent", "unclear"]  # They make it text, they are left out, or it may be meant as text.
 PartitionValues: TypeAlias = tuple[tuple[str, int | datetime.date | bytes | None], ...]
 FieldPath: TypeAlias = tuple[str | None, ...]  # The keys that lead to a value, with None for each list on the way.
 
@@ -37,6 +38,16 @@ class BadRows(NamedTuple):
     detail: str = ""  # Their lines, and what is wrong with them.
 
 
+class OddCells(NamedTuple):
+    """The cells of one file that are no numbers, in a column that has numbers too."""
+
+    feature: tuple[str, bool]
+    total: int
+    effect: OddEffect
+    kind: ColumnKind  # That of the numbers.
+    first: tuple[int, int, int] | None = None  # Its record, byte and line, in the first file that has any.
+
+
 class TextLayout(NamedTuple):
     """What a first read of CSV or JSON lines has found. Each column has the kind that suits all the files."""
 
@@ -44,6 +55,7 @@ class TextLayout(NamedTuple):
     rows: int = 0
     bad_rows: BadRows = BadRows()
     dialect: CsvDialect = CsvDialect(",")
+    odd_cells: tuple[OddCells, ...] = ()
     problem: str = ""  # Why the file cannot be read at all.
 
 
@@ -54,3 +66,4 @@ class TableFile(NamedTuple):
     rules: NormalizeSettings = NormalizeSettings()  # What may be lost in making records of it.
     kinds: tuple[tuple[tuple[str, bool], ColumnKind], ...] = ()  # The schema's, by feature.
     layout: TextLayout | None = None
+    max_size: int | None = None  # Of the text, if only the lines at its start are to be read.

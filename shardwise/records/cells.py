@@ -1,10 +1,13 @@
-"""The cells of a table that is text: what they look like, the kind that holds them all, and their values."""
+"""The cells of a table that is text: what they look like, the kind that holds them all, and their values.
+
+DuckDB's sniffer cannot choose the kinds. It makes a double of a long id and an integer of 0x1F, and knows no
+decimal comma. It judges each file alone, and does not say which cell made a column text.
+"""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -18,7 +21,6 @@ _NON_FINITE = "NaN|-?Infinity"  # The strings that `convert` writes in JSON.
 _CURRENCY = r"[$¢-¥₠-₿]"
 _SPACES = r" \x{a0}\x{202f}"
 _UNIT = "[A-Za-zµ°]{1,3}"
-_SHOWN = 40
 _FIRST_CELLS = 2 * thresholds.CELLS_OF_PLAIN_TEXT
 
 
@@ -38,67 +40,77 @@ class Form(Enum):
     )
     NON_FINITE = f'"({_NON_FINITE})"'
     LONG_INTEGER = r"-?[1-9]\d{15,18}"  # Too long for a double. One that is too long for int64 is a CODE.
-    CODE = r"0\d+|-?\d{16,}"
+    CODE = r"0\d+|-?\d{16,}|\+\d{7,}"
     BOOLEAN = r"(?i:true|false)"
-    MISSING = r"|NA|N/A|n/a|#N/A|<NA>|NULL|null|None|\\N"
+    MISSING = r"|NA|<NA>|NULL|null|None|\\N"  # As programs write a null.
+    NOT_AVAILABLE = "N/A|n/a|#N/A"
     EMPTY_OBJECT = r"\{\}"
     # As a spreadsheet formats numbers: with a decimal comma, thousands separators, a currency or a unit.
     FORMATTED = (
         rf"[-+(]?({_CURRENCY} ?)?\d+([,.'{_SPACES}]\d{{3}})*([,.]\d+)?([{_SPACES}]?({_CURRENCY}|%)|\)| {_UNIT})?"
     )
+    PLACEHOLDER = r'"?([-\x{2013}\x{2014}?.*]*|#.+[!?]|(?i:n[./]?a\.?|null|none|nil|unknown|missing))"?'
+    IDENTIFIER = r"[A-Z][^a-z]*\d"  # Such as C536379, among invoices that are mostly plain numbers.
     TEXT = "anything else"
 
 
 _NUMBERS = {Form.INTEGER, Form.WHOLE, Form.LARGE_WHOLE, Form.DECIMAL, Form.LONG_INTEGER}
 _AMBIGUOUS = (Form.POINT_OR_THOUSANDS, Form.COMMA_OR_THOUSANDS, Form.DECIMAL_COMMA)
+ABSENT_FORMS = (Form.MISSING, Form.NOT_AVAILABLE)
+_WORDS = (Form.BOOLEAN, Form.IDENTIFIER, Form.TEXT)
+ODD_FORMS = (*_WORDS, Form.FORMATTED, Form.PLACEHOLDER)  # One of these makes text of a column of numbers.
 _INTEGERS = r"[-+]?\d+(\.0*)?"
 _FLOATS = r"[-+]?((\d{1,38}\.?\d*|\.\d+)([eE][-+]?0*[12]?\d?\d)?|(?i:nan|inf|infinity))"
 
 
-class Oddity(NamedTuple):
-    """A cell that is no number, and the index of its record."""
-
-    record: int
-    text: str
-
-
 @dataclass
 class CellCounts:
-    """The forms of one column's cells. Counting stops once it is plainly text."""
+    """The forms of one column's cells. Once it is plainly text, batches with few numbers count as TEXT unseen."""
 
     forms: Counter[Form] = field(default_factory=Counter)
-    firsts: dict[Form, Oddity] = field(default_factory=dict)  # Of the forms that may be no number, in one file.
+    firsts: dict[Form, int] = field(default_factory=dict)  # The record that first has each, in one file.
     has_semicolons: bool = False
 
-    @property
-    def oddity(self) -> Oddity | None:
-        return min(self.firsts.values(), default=None)
+    def count(self, forms: Iterable[Form]) -> int:
+        return sum(self.forms[form] for form in forms)
 
     @property
     def numbers(self) -> int:
-        return sum(self.forms[form] for form in _NUMBERS)
-
-    @property
-    def is_plainly_text(self) -> bool:
-        others = self.forms[Form.TEXT] + self.forms[Form.FORMATTED] + self.forms[Form.CODE]
-        return others > self.numbers + sum(self.forms[form] for form in _AMBIGUOUS) + thresholds.CELLS_OF_PLAIN_TEXT
+        """With the formatted ones. A column that has codes has none, since its digits are text."""
+        return 0 if self.forms[Form.CODE] else self.count([*_NUMBERS, Form.FORMATTED])
 
     @property
     def seems_numeric(self) -> bool:
-        """Whether a column with text in it may have been meant as numbers."""
-        forms = self.forms
-        return not forms[Form.CODE] and 0 < self.numbers + forms[Form.FORMATTED] >= forms[Form.TEXT]
+        """Whether a column with text in it was likely meant as numbers."""
+        return 0 < self.numbers >= self.count(_WORDS) and self.forms[Form.IDENTIFIER] < thresholds.IDS_AMONG_NUMBERS
+
+    @property
+    def kind_of_numbers(self) -> Kind:
+        """The kind that it would have without the cells that are no numbers."""
+        kind = CellCounts(Counter({form: self.forms[form] for form in _NUMBERS})).kind(None)
+        return "float" if kind == "bytes" else kind
 
     def add(self, cells: pa.Array, records: NDArray[np.int64]) -> None:
         """`records` has the index of each cell's record."""
         if not self.forms and len(cells) - cells.null_count > _FIRST_CELLS:  # Most columns of text show it at once.
             self.add(cells[:_FIRST_CELLS], records)
             cells, records = cells[_FIRST_CELLS:], records[_FIRST_CELLS:]
-        if not self.is_plainly_text:
+        if self._is_more_text(cells):
+            self.forms[Form.TEXT] += len(cells) - cells.null_count
+            self.firsts.setdefault(Form.TEXT, int(records[0]))
+        else:
             is_plain = _is_plain_number(cells, may_have_point=bool(self.forms[Form.DECIMAL]))
             self.forms += Counter({Form.DECIMAL if self.forms[Form.DECIMAL] else Form.INTEGER: count_true(is_plain)})
             if len(places := pc.indices_nonzero(pc.invert(is_plain)).to_numpy()):
                 self._match(pc.ascii_trim_whitespace(cells.take(places)), records[places])
+
+    def _is_more_text(self, cells: pa.Array) -> bool:
+        if self.count([*_WORDS[1:], Form.CODE]) <= thresholds.CELLS_OF_PLAIN_TEXT or cells.null_count == len(cells):
+            return False
+        some = cells[:: len(cells) // thresholds.CELLS_OF_PLAIN_TEXT + 1]
+        return (
+            bool(self.forms[Form.CODE]) or 2 * count_true(_is_plain_number(some, True)) <= len(some) - some.null_count
+        )
 
     def _match(self, rest: pa.Array, records: NDArray[np.int64]) -> None:
         likely = [Form.DECIMAL] if self.forms[Form.DECIMAL] else []  # Whole numbers then no longer matter.
@@ -111,9 +123,7 @@ class CellCounts:
             if count := count_true(has_form):
                 self.forms[form] += count
                 is_taken = has_form.to_numpy(zero_copy_only=False)
-                if form in (*_AMBIGUOUS, Form.FORMATTED, Form.TEXT):
-                    first = int(is_taken.argmax())
-                    self.firsts.setdefault(form, Oddity(int(records[first]), rest[first].as_py()[:_SHOWN]))
+                self.firsts.setdefault(form, int(records[is_taken.argmax()]))
                 rest, records = rest.filter(pc.invert(has_form)), records[~is_taken]
 
     def add_strings(self, strings: pa.Array, records: NDArray[np.int64]) -> None:
@@ -122,12 +132,11 @@ class CellCounts:
             self.forms[Form.NON_FINITE] += len(strings) - strings.null_count
         elif len(strings) > strings.null_count:
             self.forms[Form.TEXT] += len(strings) - strings.null_count
-            first = pc.index(strings.is_valid(), True).as_py()
-            self.firsts.setdefault(Form.TEXT, Oddity(int(records[first]), f'"{strings[first].as_py()[:_SHOWN]}"'))
+            self.firsts.setdefault(Form.TEXT, int(records[pc.index(strings.is_valid(), True).as_py()]))
 
     def kind(self, earlier: Kind | None) -> Kind:
         """The narrowest that holds every cell, or the kind that the column had earlier, if that does."""
-        forms = {form for form, count in self.forms.items() if count} - {Form.MISSING}
+        forms = {form for form, count in self.forms.items() if count}.difference(ABSENT_FORMS)
         if not forms:
             return earlier or "bytes"
         if earlier == "bytes":
@@ -146,15 +155,15 @@ class CellCounts:
 
 def settle_decimal_mark(columns: Sequence[CellCounts]) -> bool:
     """Whether a file's is the comma. Cells such as 1.234 count as numbers only if others show which mark it uses."""
-    numeric = [column for column in columns if not column.forms[Form.TEXT]]
+    numeric = [each for each in columns if each.count([*_NUMBERS, *_AMBIGUOUS]) > each.count(_WORDS)]
     has_point = any(column.forms[form] for column in numeric for form in (Form.WHOLE, Form.LARGE_WHOLE, Form.DECIMAL))
     has_comma = not has_point and any(column.forms[Form.DECIMAL_COMMA] for column in numeric)
     for column in columns:
         for form in filter(column.forms.__getitem__, _AMBIGUOUS):
             is_number = has_point if form is Form.POINT_OR_THOUSANDS else has_comma
-            column.forms[Form.DECIMAL if is_number else Form.FORMATTED] += column.forms.pop(form)
-            if is_number:
-                del column.firsts[form]
+            settled, first = Form.DECIMAL if is_number else Form.FORMATTED, column.firsts.pop(form)
+            column.forms[settled] += column.forms.pop(form)
+            column.firsts[settled] = min(first, column.firsts.get(settled, first))
     return has_comma
 
 
@@ -170,7 +179,7 @@ def parse(cells: pa.Array, kind: Kind, has_decimal_comma: bool = False) -> tuple
         return texts.cast(wanted), None
     except pa.ArrowInvalid:
         texts = pc.ascii_trim_whitespace(texts)
-    is_missing = _has_form(texts, Form.MISSING.value)
+    is_missing = _has_form(texts, "|".join(form.value for form in ABSENT_FORMS))
     texts = pc.replace_substring_regex(pc.replace_substring_regex(texts, "^(?i:true)$", "1"), "^(?i:false)$", "0")
     fits = _has_form(texts, _INTEGERS if kind == "int64" else _FLOATS)
     texts = pc.replace_substring_regex(texts, r"^\+|\.0*$", "")

@@ -1,6 +1,7 @@
 """CSV and TSV, as DuckDB reads them. Every cell comes as text, since its own types would round long ids."""
 
 import codecs
+import csv
 import io
 import itertools
 import re
@@ -104,6 +105,10 @@ def _are_values(names: tuple[str, ...]) -> bool:
     return numbers != sorted(set(numbers))
 
 
+def _is_utf8(text: str) -> bool:
+    return text.isascii() or not re.search("[\udc80-\udcff]", text)
+
+
 def unnamed_column(number: int) -> UnreadableTable:
     return UnreadableTable(f"its column {number} has values, but no name in the first line. {_ABOVE_HEADER}")
 
@@ -150,6 +155,30 @@ class CsvRows:
         finally:
             for file in self._files:
                 file.check()
+
+    def places(self) -> Iterator[tuple[int, int]]:
+        """The byte and the line at which each row starts. DuckDB tells them only of bad rows."""
+        csv.field_size_limit(max(csv.field_size_limit(), _MAX_ROW_SIZE))
+        offset, has_header = 0, False
+
+        def lines(file: TextFile) -> Iterator[str]:
+            nonlocal offset
+            for line in io.TextIOWrapper(file, "utf-8", "surrogateescape", newline=""):
+                is_first, offset = not offset, offset + len(line.encode(errors="surrogateescape"))
+                yield line.removeprefix("\ufeff" * is_first)
+
+        with TextFile(self._shard, self._dialect.has_mixed_line_ends) as file:
+            delimiter, escape, is_spaced, *_ = self._dialect
+            escaped = None if escape == '"' else escape
+            rows = csv.reader(lines(file), delimiter=delimiter, escapechar=escaped, skipinitialspace=is_spaced)
+            place = 0, 1
+            for row in rows:
+                is_sound = len(row) >= self._columns and not any(row[self._columns :]) and _is_utf8("".join(row))
+                if is_sound and (any(row) or self._columns == 1):
+                    if has_header:
+                        yield place
+                    has_header = True
+                place = offset, rows.line_num + 1
 
     def _open(self) -> TextFile:
         self._files.append(TextFile(self._shard, self._dialect.has_mixed_line_ends))

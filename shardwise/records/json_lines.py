@@ -9,6 +9,7 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from shardwise.inputs import Shard
 from shardwise.inputs.table_file import BadRows, FieldPath
@@ -32,8 +33,9 @@ _UNJUDGED = "SELECT text, (json_valid(text) IS NOT TRUE)::INTEGER FROM (SELECT d
 class JsonBlock:
     """Consecutive lines, each with one object."""
 
-    def __init__(self, connection: duckdb.DuckDBPyConnection, lines: pa.Array) -> None:
+    def __init__(self, connection: duckdb.DuckDBPyConnection, lines: pa.Array, places: NDArray[np.int64]) -> None:
         self.size = len(lines)
+        self.places = places  # The byte and the number of each line.
         self._connection = connection
         self._lines = lines
 
@@ -80,6 +82,10 @@ class JsonRows:
     def bad_rows(self) -> BadRows:
         return bad_rows(self._bad, self._first)
 
+    def places(self) -> Iterator[tuple[int, int]]:
+        """The byte and the line at which each row starts."""
+        return ((offset, line) for block in self.blocks(1 << 20) for offset, line in block.places.tolist())
+
     def blocks(self, size: int) -> Iterator[JsonBlock]:
         """Each has about `size` bytes of text. Raises OSError or ArrowException."""
         head = start_of(self._shard, HEAD_SIZE)
@@ -100,9 +106,10 @@ class JsonRows:
                     self._first.append(BadRow(record, int(offsets[row]), line + row + 1, _PROBLEMS[verdicts[row]]))
                 sound = texts.chunk(0).filter(pc.equal(codes.chunk(0), _SOUND))
                 self._bad, self.progress = self._bad + len(bad), file.progress
+                places = np.column_stack([offsets[:-1], line + 1 + np.arange(len(lines))])[verdicts == _SOUND]
                 line, count = line + len(lines), count + len(sound)
                 if len(sound):
-                    yield JsonBlock(connection, sound)
+                    yield JsonBlock(connection, sound, places)
             file.check()
 
 

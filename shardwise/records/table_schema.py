@@ -7,11 +7,11 @@ from dataclasses import replace
 
 from shardwise.config import Config
 from shardwise.inputs import Listing, Shard
-from shardwise.inputs.table_file import FieldPath, TableFile, TableUse
-from shardwise.records.cells import CellCounts, Form
+from shardwise.inputs.table_file import FieldPath, OddCells, OddEffect, TableFile, TableUse, TextLayout
+from shardwise.records.cells import ABSENT_FORMS, ODD_FORMS, CellCounts, Form
 from shardwise.records.columns import FeatureId, Kind
 from shardwise.records.table_rules import TableRules
-from shardwise.records.text_survey import Survey, survey_all
+from shardwise.records.text_survey import Survey, locate, survey_all
 from shardwise.records.text_tables import feature_at
 from shardwise.wording import counted, listed, printable
 
@@ -31,12 +31,12 @@ def with_schema(
     texts = [shard for shard in listing.shards if shard.table and shard.table.format != "parquet"]
     surveys = list(zip(texts, surveyor(texts) if texts else (), strict=True))
     schema = _Schema(surveys, TableRules(config.normalize, given), earlier)
-    warnings = list(schema.warnings(config.samples))
+    warnings = list(schema.warnings())
     for warning in warnings[:_MAX_WARNINGS]:
         print(f"warning: {warning}", file=sys.stderr)
     if len(warnings) > _MAX_WARNINGS:
         print(f"warning: The same goes for {counted(len(warnings) - _MAX_WARNINGS, 'more column')}.", file=sys.stderr)
-    layouts = {shard.number: found.layout._replace(columns=schema.columns(shard, found)) for shard, found in surveys}
+    layouts = {shard.number: schema.layout(shard, found) for shard, found in surveys}
     kinds = tuple(sorted(given.items()))
 
     def completed(shard: Shard, table: TableFile) -> TableFile:
@@ -53,56 +53,59 @@ class _Schema:
         self._earlier = earlier
         self._cut = _conflicts([(path, each) for _, found in surveys for path, each in found.columns.items()])
         self._counts: dict[FeatureId, CellCounts] = defaultdict(CellCounts)
-        self._odd_shards: dict[FeatureId, Shard] = {}
-        for shard, found in surveys:
+        for _, found in surveys:
             for path, counts in found.columns.items():
                 if (read := self._cut[path]) is not None:
-                    self._add(feature_at(read), counts if read == path else None, shard)
+                    self._counts[feature_at(read)].forms.update(counts.forms if read == path else [Form.TEXT])
+        self._located: dict[FeatureId, tuple[Shard, OddCells]] = {}
+        self._odd = {shard.number: self._odd_cells(shard, found) for shard, found in surveys}
 
-    def _add(self, feature: FeatureId, counts: CellCounts | None, shard: Shard) -> None:
-        total = self._counts[feature]
-        total.forms.update(counts.forms if counts else [Form.TEXT])
-        if counts and counts.firsts and not total.firsts:
-            total.firsts, self._odd_shards[feature] = counts.firsts, shard
+    def _odd_cells(self, shard: Shard, found: Survey) -> tuple[OddCells, ...]:
+        odd, firsts = [], {}
+        for path, counts in found.columns.items() if not shard.manifest_entry else ():
+            feature = feature_at(path)
+            if self._cut[path] != path or not self._counts[feature].numbers:
+                continue
+            whole, rule, is_text = self._counts[feature], self._rules[feature].rule, self._kind(feature) == "bytes"
+            forms = [form for form in (ODD_FORMS if is_text else [Form.NOT_AVAILABLE]) if counts.forms[form]]
+            if forms and not rule.cast and not rule.drop:
+                effect: OddEffect = "absent" if not is_text else "text" if whole.seems_numeric else "unclear"
+                odd.append(OddCells(feature, counts.count(forms), effect, whole.kind_of_numbers))
+                if effect != "unclear" and feature not in self._located:
+                    firsts[feature] = min(counts.firsts[form] for form in forms)
+        places = locate(shard, found, set(firsts.values())) if firsts else {}
+        odd = [each._replace(first=places.get(firsts.get(FeatureId(*each.feature), -1))) for each in odd]
+        self._located |= {FeatureId(*each.feature): (shard, each) for each in odd if each.first}
+        return tuple(odd)
 
     def _kind(self, feature: FeatureId) -> Kind:
         return self._rules[feature].rule.cast or self._counts[feature].kind(self._earlier.get(feature))
 
-    def columns(self, shard: Shard, found: Survey) -> tuple[tuple[FieldPath, Kind], ...]:
+    def layout(self, shard: Shard, found: Survey) -> TextLayout:
         written = {each.name: each for each in shard.manifest_entry.columns} if shard.manifest_entry else {}
         paths = dict.fromkeys(filter(None, map(self._cut.__getitem__, found.columns)))
         if shard.table and shard.table.format == "csv":
             paths = dict.fromkeys(found.columns)
-        return tuple(
-            (path, written[path[0]].kind if path[0] in written else self._kind(feature_at(path))) for path in paths
-        )
+        kinds = (written[path[0]].kind if path[0] in written else self._kind(feature_at(path)) for path in paths)
+        return found.layout._replace(columns=tuple(zip(paths, kinds, strict=True)), odd_cells=self._odd[shard.number])
 
-    def warnings(self, shows_values: bool) -> Iterator[str]:
+    def warnings(self) -> Iterator[str]:
         inferred = [(shard, found) for shard, found in self._surveys if not shard.manifest_entry]
         if files := [shard.path for shard, found in inferred if found.empty_rows]:
             rows = counted(sum(found.empty_rows for _, found in inferred), "row")
             yield f"Left out {rows} with nothing in any cell, in {listed(files)}."
         if files := [shard.path for shard, found in inferred if found.layout.dialect.has_decimal_comma]:
             yield f"Numbers are read with a decimal comma in {listed(files)}."
-        features = {
-            feature: counts
-            for feature, counts in self._counts.items()
-            if inferred and not self._rules[feature].rule.drop
-        }
-        absent = [
-            each for each, counts in features.items() if counts.forms[Form.MISSING] and self._kind(each) != "bytes"
-        ]
-        if absent:
+        marked = [each for each, counts in self._counts.items() if inferred and counts.count(ABSENT_FORMS)]
+        if absent := [each for each in marked if self._kind(each) != "bytes" and not self._rules[each].rule.drop]:
             yield f"Cells such as NA and NULL are read as empty in {listed(list(map(str, absent)))}."
         if mixed := sorted({str(feature_at(read)) for path, read in self._cut.items() if read and read != path}):
             yield f"Objects, lists and single values are mixed in {listed(mixed)}, which are read as JSON text."
-        for feature, counts in features.items():
-            if counts.oddity and counts.seems_numeric and not self._rules[feature].rule.cast:
-                cell = f"'{printable(counts.oddity.text)}', which" if shows_values else "a value that"
+        for feature, (shard, odd) in self._located.items():
+            if odd.first and odd.effect == "text":
                 yield (
-                    f"{feature} is read as text, since record {counts.oddity.record} of"
-                    f" {printable(self._odd_shards[feature].path)} has {cell} is not plainly a number."
-                    " Mend such cells, or give its kind with --schema."
+                    f"{feature} is read as text, since its cell on line {odd.first[2]:,} of {printable(shard.path)}"
+                    " is not a plain number. Mend such cells, or give its kind with --schema or a `cast` rule."
                 )
 
 

@@ -3,6 +3,7 @@
 import codecs
 import errno
 import io
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -51,6 +52,11 @@ class TextFile(io.BufferedIOBase):
         self._position += sum(map(len, parts))
         return b"".join(parts)
 
+    read1 = read
+
+    def readable(self) -> bool:
+        return True
+
     def tell(self) -> int:
         return self._position
 
@@ -79,13 +85,17 @@ class TextFile(io.BufferedIOBase):
             if b"\0" in head or not head.isascii():  # Plain text can start as a zlib stream does.
                 compression = detect_compression(head)
                 self._stream = self._file if compression == "none" else Inflated(self._file, compression)
-            held = b""
+            held, left = b"", (self._shard.table and self._shard.table.max_size) or math.inf
             while piece := bytes(self._stream.read(_READ_SIZE)):
+                if is_last := (left := left - len(piece)) < 0 and b"\n" in piece:
+                    piece = piece[: piece.rindex(b"\n") + 1]
                 if self._unifies:
                     piece, held = held + piece.removesuffix(b"\r"), b"\r" * piece.endswith(b"\r")
                     piece = piece.replace(b"\r\n", b"\n")
                 if piece:
                     yield piece
+                if is_last:
+                    return
             if self._file.has_changed():
                 raise OSError(errno.ESTALE, "it changed or vanished after it was listed")
         except OSError as error:

@@ -1,8 +1,11 @@
 """A first read of one CSV or JSON lines file, for what its columns hold and which of its rows are bad."""
 
+import csv
+import itertools
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -48,6 +51,16 @@ def survey(shard: Shard) -> Survey:
         return found
     except (OSError, pa.ArrowException) as error:
         return Survey(TextLayout(problem=getattr(error, "strerror", None) or str(error)))
+
+
+def locate(shard: Shard, found: Survey, records: Collection[int]) -> dict[int, tuple[int, int, int]]:
+    """The index, byte and line of each of these records, for which the file is read again up to the last of them."""
+    is_csv = shard.table and shard.table.format == "csv"
+    rows = CsvRows(shard, found.layout.dialect, len(found.columns)) if is_csv else JsonRows(shard)
+    with suppress(OSError, pa.ArrowException, csv.Error):  # The next read reports a failure.
+        places = enumerate(itertools.islice(rows.places(), max(records) + 1))
+        return {record: (record, *place) for record, place in places if record in records}
+    return {}
 
 
 def _survey_csv(shard: Shard) -> Survey:

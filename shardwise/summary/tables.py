@@ -1,6 +1,8 @@
 """Lists a command's inputs, and gives any tables among them their schema."""
 
+import sys
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -9,14 +11,36 @@ from shardwise.config import Config
 from shardwise.inputs import Inputs, Listing, find_shards
 from shardwise.inputs.table_file import TableUse
 from shardwise.records.columns import FeatureId, Kind
+from shardwise.wording import counted
 
 if TYPE_CHECKING:
     from tensorflow_metadata.proto.v0.schema_pb2 import Schema
+
+_QUICKLY_READ = 16 << 20  # Of stored text, which takes about a second.
+_PREVIEW_SIZE = 2 << 20
 
 
 def find_records(inputs: Inputs, config: Config, use: TableUse) -> Listing:
     """As `find_shards`, with tables that are ready to be read as the config says."""
     return with_table_schema(find_shards(inputs, find_splits=config.find_splits), config, use)
+
+
+def find_first_records(inputs: Inputs, config: Config, count: int) -> Listing:
+    """As `find_records`, but of much text it lists only the start, if that has over `count` rows."""
+    listing = find_shards(inputs, find_splits=config.find_splits)
+    texts = [shard for shard in listing.shards if shard.table and shard.table.format != "parquet"]
+    if sum(shard.size for shard in texts) > _QUICKLY_READ and (first := listing.shards[0]) is texts[0] and first.table:
+        from shardwise.records.table_schema import with_schema
+        from shardwise.records.text_survey import survey
+
+        first = first._replace(table=first.table._replace(max_size=_PREVIEW_SIZE))
+        if (found := survey(first)).layout.rows > count:
+            rows = counted(found.layout.rows, "row")
+            print(f"warning: The kinds are those of the first {rows}. Later rows may widen them.", file=sys.stderr)
+            return with_schema(
+                replace(listing, shards=(first,)), config, "read", _given_kinds(config), {}, lambda _: [found]
+            )
+    return with_table_schema(listing, config, "read")
 
 
 def with_table_schema(

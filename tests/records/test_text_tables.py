@@ -13,10 +13,11 @@ import pytest
 from shardwise import Config, ShardwiseError, find_shards
 from shardwise.records import text_survey
 from shardwise.records.source import read_chunks
+from shardwise.summary import tables
 from shardwise.summary.tables import find_records, with_table_schema
 from tests.support.records import example, write_shard
 from tests.support.rewrites import decoded
-from tests.support.running import findings, names
+from tests.support.running import findings, names, shardwise
 from tests.support.tables import read
 
 CLEAN = 'id,name,price\n1,Zoë,19.99\n2,"a, ""b""",\n'
@@ -158,9 +159,16 @@ def test_a_file_that_cannot_be_read_says_why(tmp_path, name, content, cause):
 def test_numbers_that_are_read_as_text_are_named(tmp_path, capsys):
     path = put(tmp_path / "t.csv", "price;count\n1,5;12.000\n#DIV/0!;3\n2,5;4\n")
     assert read(path)[0] == {"price": [b"1,5"], "count": [b"12.000"]}
-    assert "count is read as text, since record 0" in capsys.readouterr().err
-    find_records(path, Config(samples=False), "read")
-    assert "12.000" not in capsys.readouterr().err
+    assert "price is read as text, since its cell on line 3 of" in capsys.readouterr().err
+
+
+def test_the_first_records_of_much_text_need_only_its_start(tmp_path, monkeypatch):
+    monkeypatch.setattr(tables, "_QUICKLY_READ", 0)
+    monkeypatch.setattr(tables, "_PREVIEW_SIZE", 0.5)
+    path = put(tmp_path / "t.csv", "id,text\n" + "".join(f"{row},{'x' * 999}\n" for row in range(2000)) + "007,y\n")
+    assert '"id": [2]' in shardwise("head", path, "-n", 3).out
+    assert '"id": ["2"]' in shardwise("head", path, "-n", 1, "--record", 2).out
+    assert len(shardwise("head", path, "-n", 1500).out.splitlines()) == 1500
 
 
 def test_only_writing_needs_leave_to_round(tmp_path, capsys):

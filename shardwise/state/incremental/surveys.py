@@ -8,7 +8,7 @@ from typing import Any
 from shardwise import storage
 from shardwise.inputs import Shard
 from shardwise.inputs.table_file import BadRows, CsvDialect, TextLayout
-from shardwise.records.cells import CellCounts, Form, Oddity
+from shardwise.records.cells import CellCounts, Form
 from shardwise.records.text_survey import Survey, survey_all
 from shardwise.state.incremental.code import code_digest
 from shardwise.state.incremental.groups import digest, key_of
@@ -45,7 +45,7 @@ def _restored(rows: int, bad: list[Any], dialect: list[Any], columns: list[Any],
     counts = {
         tuple(path): CellCounts(
             Counter({Form[name]: count for name, count in forms.items()}),
-            {Form[name]: Oddity(*first) for name, first in firsts.items()},
+            {Form[name]: first for name, first in firsts.items()},
         )
         for path, forms, firsts in columns
     }
