@@ -8,7 +8,8 @@ from shardwise.config.rewriting import NormalizeSettings
 TableFormat = Literal["parquet", "csv", "jsonl"]
 TableUse = Literal["written", "compared", "read"]  # What becomes of its records. Only writing needs leave to round.
 ColumnKind = Literal["int64", "float", "bytes"]
-OddEffect = Literal["text", "absent", "unclear"]  # They make it text, they are left out, or it may be meant as text.
+# What odd cells do: make a column text or JSON text, or count as empty. It is unclear if it may be meant as text.
+OddEffect = Literal["text", "json", "absent", "unclear"]
 PartitionValues: TypeAlias = tuple[tuple[str, int | datetime.date | bytes | None], ...]
 FieldPath: TypeAlias = tuple[str | None, ...]  # The keys that lead to a value, with None for each list on the way.
 
@@ -30,6 +31,7 @@ class CsvDialect(NamedTuple):
     is_spaced: bool = False  # Whether a space follows each delimiter.
     has_mixed_line_ends: bool = False
     has_decimal_comma: bool = False
+    has_quoting: bool = True  # Without it, a quote is a character like any other, as in much TSV.
 
 
 class BadRows(NamedTuple):
@@ -39,7 +41,7 @@ class BadRows(NamedTuple):
 
 
 class OddCells(NamedTuple):
-    """The cells of one file that are no numbers, in a column that has numbers too."""
+    """The cells of one file that are unlike the rest of their column."""
 
     feature: tuple[str, bool]
     total: int

@@ -52,6 +52,7 @@ class Form(Enum):
     PLACEHOLDER = r'"?([-\x{2013}\x{2014}?.*]*|#.+[!?]|(?i:n[./]?a\.?|null|none|nil|unknown|missing))"?'
     IDENTIFIER = r"[A-Z][^a-z]*\d"  # Such as C536379, among invoices that are mostly plain numbers.
     TEXT = "anything else"
+    NESTED = "a list or an object among single values of JSON, which also counts as TEXT"
 
 
 _NUMBERS = {Form.INTEGER, Form.WHOLE, Form.LARGE_WHOLE, Form.DECIMAL, Form.LONG_INTEGER}
@@ -125,6 +126,12 @@ class CellCounts:
                 is_taken = has_form.to_numpy(zero_copy_only=False)
                 self.firsts.setdefault(form, int(records[is_taken.argmax()]))
                 rest, records = rest.filter(pc.invert(has_form)), records[~is_taken]
+
+    def add_json(self, values: pa.Array, records: NDArray[np.int64]) -> None:
+        """JSON's text of values that are not all strings."""
+        self.add(values, records)
+        if self.forms[Form.TEXT]:
+            self.forms += Counter({Form.NESTED: count_true(pc.match_substring_regex(values, r'^(\[|\{")'))})
 
     def add_strings(self, strings: pa.Array, records: NDArray[np.int64]) -> None:
         """JSON's strings, which are text whatever they look like."""

@@ -1,9 +1,14 @@
-"""CSV and TSV, as DuckDB reads them. Every cell comes as text, since its own types would round long ids."""
+"""CSV and TSV, as DuckDB reads them. Every cell comes as text, since its own types would round long ids.
+
+Left to itself, its sniffer skips first lines that do not fit, and names the columns of a file that has no header. Both
+would lose rows in silence, so here they are refused.
+"""
 
 import codecs
 import csv
 import io
 import itertools
+import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -76,7 +81,8 @@ def read_header(shard: Shard) -> CsvHeader:
 def _read_names(shard: Shard, lines: list[bytes]) -> CsvHeader:
     """The sniffer sees the header alone. Given rows too, it would prefer any delimiter that hides a bad one."""
     with _connected_to_lines(shard, lines) as connection:
-        delimiter, count = _sniffed(connection, "Delimiter, len(Columns)", "skip = 0") or (",", 1)
+        given = ["delim = '\t'"] if ".tsv" in posixpath.basename(shard.path).lower() and b"\t" in lines[0] else []
+        delimiter, count = _sniffed(connection, "Delimiter, len(Columns)", "skip = 0", *given) or (",", 1)
         cells = connection.execute(_scan(CsvDialect(delimiter), count)).fetchone()
     if not cells or (count == 1 and lines[0].count(b'"') % 2 and len(lines) == 1):
         raise UnreadableTable(f"its first line {_PROBLEMS['UNQUOTED VALUE']}")
@@ -97,9 +103,13 @@ def _sniffed(connection: duckdb.DuckDBPyConnection, selected: str, *options: str
         return None
 
 
+def is_number(name: str) -> bool:
+    return bool(re.fullmatch(r"-?[0-9]*\.?[0-9]+([eE][-+]?[0-9]+)?", name))
+
+
 def _are_values(names: tuple[str, ...]) -> bool:
     """Numbers can be names where they ascend, as years, wavelengths and pandas' 0, 1, 2 do."""
-    numbers = [float(name) for name in names if re.fullmatch(r"-?[0-9]*\.?[0-9]+([eE][-+]?[0-9]+)?", name)]
+    numbers = [float(name) for name in names if is_number(name)]
     if len(numbers) < 3:
         return bool(numbers) and numbers[-1] - numbers[0] != 1 and names not in (("0",), ("", "0"))
     return numbers != sorted(set(numbers))
@@ -115,9 +125,10 @@ def unnamed_column(number: int) -> UnreadableTable:
 
 def _scan(dialect: CsvDialect, count: int) -> str:
     columns = ", ".join(f"c{place}: 'VARCHAR'" for place in range(count))
+    quote, escape = ('"', dialect.escape) if dialect.has_quoting else ("", "")
     return (
         f"FROM read_csv('{SHARD_URL}', auto_detect = false, header = false, columns = {{{columns}}},"
-        f" delim = '{dialect.delimiter}', quote = '\"', escape = '{dialect.escape}', compression = 'none',"
+        f" delim = '{dialect.delimiter}', quote = '{quote}', escape = '{escape}', compression = 'none',"
         f" allow_quoted_nulls = {count > 1}, max_line_size = {_MAX_ROW_SIZE}, buffer_size = {_MAX_ROW_SIZE},"
         " store_rejects = true)"
     )
@@ -168,9 +179,13 @@ class CsvRows:
                 yield line.removeprefix("\ufeff" * is_first)
 
         with TextFile(self._shard, self._dialect.has_mixed_line_ends) as file:
-            delimiter, escape, is_spaced, *_ = self._dialect
-            escaped = None if escape == '"' else escape
-            rows = csv.reader(lines(file), delimiter=delimiter, escapechar=escaped, skipinitialspace=is_spaced)
+            rows = csv.reader(
+                lines(file),
+                delimiter=self._dialect.delimiter,
+                escapechar=None if self._dialect.escape == '"' else self._dialect.escape,
+                quoting=csv.QUOTE_MINIMAL if self._dialect.has_quoting else csv.QUOTE_NONE,
+                skipinitialspace=self._dialect.is_spaced,
+            )
             place = 0, 1
             for row in rows:
                 is_sound = len(row) >= self._columns and not any(row[self._columns :]) and _is_utf8("".join(row))

@@ -10,6 +10,7 @@ from shardwise.inputs import Listing, Shard
 from shardwise.inputs.table_file import FieldPath, OddCells, OddEffect, TableFile, TableUse, TextLayout
 from shardwise.records.cells import ABSENT_FORMS, ODD_FORMS, CellCounts, Form
 from shardwise.records.columns import FeatureId, Kind
+from shardwise.records.csv_file import is_number
 from shardwise.records.table_rules import TableRules
 from shardwise.records.text_survey import Survey, locate, survey_all
 from shardwise.records.text_tables import feature_at
@@ -56,27 +57,37 @@ class _Schema:
         for _, found in surveys:
             for path, counts in found.columns.items():
                 if (read := self._cut[path]) is not None:
-                    self._counts[feature_at(read)].forms.update(counts.forms if read == path else [Form.TEXT])
+                    self._counts[feature_at(read)].forms.update(
+                        counts.forms if read == path else [Form.TEXT, Form.NESTED]
+                    )
         self._located: dict[FeatureId, tuple[Shard, OddCells]] = {}
         self._odd = {shard.number: self._odd_cells(shard, found) for shard, found in surveys}
 
     def _odd_cells(self, shard: Shard, found: Survey) -> tuple[OddCells, ...]:
-        odd, firsts = [], {}
-        for path, counts in found.columns.items() if not shard.manifest_entry else ():
-            feature = feature_at(path)
-            if self._cut[path] != path or not self._counts[feature].numbers:
+        odd, firsts = {}, {}
+        for path, counts in found.columns.items():
+            if (
+                shard.manifest_entry
+                or (read := self._cut[path]) is None
+                or self._is_decided(feature := feature_at(read))
+            ):
                 continue
-            whole, rule, is_text = self._counts[feature], self._rules[feature].rule, self._kind(feature) == "bytes"
-            forms = [form for form in (ODD_FORMS if is_text else [Form.NOT_AVAILABLE]) if counts.forms[form]]
-            if forms and not rule.cast and not rule.drop:
+            whole, is_text = self._counts[feature], self._kind(feature) == "bytes"
+            if whole.forms[Form.NESTED]:
+                odd[feature] = OddCells(feature, 0, "json", "bytes")
+            elif whole.numbers and (forms := (+counts.forms).keys() & (ODD_FORMS if is_text else [Form.NOT_AVAILABLE])):
                 effect: OddEffect = "absent" if not is_text else "text" if whole.seems_numeric else "unclear"
-                odd.append(OddCells(feature, counts.count(forms), effect, whole.kind_of_numbers))
+                odd[feature] = OddCells(feature, counts.count(forms), effect, whole.kind_of_numbers)
                 if effect != "unclear" and feature not in self._located:
                     firsts[feature] = min(counts.firsts[form] for form in forms)
         places = locate(shard, found, set(firsts.values())) if firsts else {}
-        odd = [each._replace(first=places.get(firsts.get(FeatureId(*each.feature), -1))) for each in odd]
-        self._located |= {FeatureId(*each.feature): (shard, each) for each in odd if each.first}
-        return tuple(odd)
+        for feature, record in firsts.items():
+            odd[feature] = odd[feature]._replace(first=places.get(record))
+            self._located[feature] = shard, odd[feature]
+        return tuple(odd.values())
+
+    def _is_decided(self, feature: FeatureId) -> bool:
+        return bool(self._rules[feature].rule.cast or self._rules[feature].rule.drop)
 
     def _kind(self, feature: FeatureId) -> Kind:
         return self._rules[feature].rule.cast or self._counts[feature].kind(self._earlier.get(feature))
@@ -96,10 +107,14 @@ class _Schema:
             yield f"Left out {rows} with nothing in any cell, in {listed(files)}."
         if files := [shard.path for shard, found in inferred if found.layout.dialect.has_decimal_comma]:
             yield f"Numbers are read with a decimal comma in {listed(files)}."
+        if files := [shard.path for shard, found in inferred if found.layout.dialect.escape == "\\"]:
+            yield f"A backslash between quotes is read as an escape, as Spark writes it, in {listed(files)}."
+        if files := [shard.path for shard, found in inferred if _is_headed_by_numbers(shard, found)]:
+            yield f"The first line of {listed(files)} has only numbers, which are read as the columns' names."
         marked = [each for each, counts in self._counts.items() if inferred and counts.count(ABSENT_FORMS)]
         if absent := [each for each in marked if self._kind(each) != "bytes" and not self._rules[each].rule.drop]:
             yield f"Cells such as NA and NULL are read as empty in {listed(list(map(str, absent)))}."
-        if mixed := sorted({str(feature_at(read)) for path, read in self._cut.items() if read and read != path}):
+        if mixed := sorted(str(each) for each, counts in self._counts.items() if counts.forms[Form.NESTED]):
             yield f"Objects, lists and single values are mixed in {listed(mixed)}, which are read as JSON text."
         for feature, (shard, odd) in self._located.items():
             if odd.first and odd.effect == "text":
@@ -107,6 +122,12 @@ class _Schema:
                     f"{feature} is read as text, since its cell on line {odd.first[2]:,} of {printable(shard.path)}"
                     " is not a plain number. Mend such cells, or give its kind with --schema or a `cast` rule."
                 )
+
+
+def _is_headed_by_numbers(shard: Shard, found: Survey) -> bool:
+    return bool(shard.table and shard.table.format == "csv" and found.columns) and all(
+        is_number(feature_at(path).name) for path in found.columns
+    )
 
 
 def _conflicts(columns: Sequence[tuple[FieldPath, CellCounts]]) -> dict[FieldPath, FieldPath | None]:

@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 
 from shardwise.cores import available_cores
 from shardwise.inputs import Shard
-from shardwise.inputs.table_file import FieldPath, TextLayout
-from shardwise.records.cells import CellCounts, settle_decimal_mark
-from shardwise.records.csv_file import CsvHeader, CsvRows, MixedLineEnds, read_header, unnamed_column
+from shardwise.inputs.table_file import CsvDialect, FieldPath, TextLayout
+from shardwise.records.cells import CellCounts, count_true, settle_decimal_mark
+from shardwise.records.csv_file import CsvRows, MixedLineEnds, read_header, unnamed_column
 from shardwise.records.json_lines import MAX_FIELDS, JsonRows, too_many_fields
 from shardwise.records.text_file import UnreadableTable
 
@@ -32,6 +32,7 @@ class Survey:
     layout: TextLayout
     columns: dict[FieldPath, CellCounts] = field(default_factory=dict)  # Of a CSV, in their order.
     empty_rows: int = 0
+    has_line_breaks: bool = False  # In the cells of a TSV.
 
 
 def survey_all(shards: Sequence[Shard]) -> list[Survey]:
@@ -64,30 +65,48 @@ def locate(shard: Shard, found: Survey, records: Collection[int]) -> dict[int, t
 
 
 def _survey_csv(shard: Shard) -> Survey:
-    header = read_header(shard)
+    """Where the header's dialect gives bad rows, another is taken if it gives fewer."""
+    dialect, names = read_header(shard)
+    if not names:
+        return Survey(TextLayout())
+    unified = dialect._replace(has_mixed_line_ends=True)
     try:
-        return _count_cells(shard, header) if header.names else Survey(TextLayout())
+        found = _count_cells(shard, dialect, names)
     except MixedLineEnds:
-        return _count_cells(shard, header._replace(dialect=header.dialect._replace(has_mixed_line_ends=True)))
+        found = _count_cells(shard, unified, names)
+    if found.layout.bad_rows.total and not found.layout.dialect.has_mixed_line_ends:
+        found = min(found, _count_cells(shard, unified, names), key=_bad_rows)
+    # Much TSV has no quoting. Two stray quotes then make one cell of all the lines between them, with no bad row.
+    if dialect.delimiter == "\t" and (found.layout.bad_rows.total or found.has_line_breaks):
+        with suppress(MixedLineEnds):
+            unquoted = _count_cells(shard, found.layout.dialect._replace(has_quoting=False), names)
+            found = min(found, unquoted, key=lambda each: (_bad_rows(each), -each.layout.rows))
+    return found
 
 
-def _count_cells(shard: Shard, header: CsvHeader) -> Survey:
-    rows, count = CsvRows(shard, header.dialect, len(header.names)), 0
-    columns = [CellCounts(has_semicolons=header.dialect.delimiter == ";") for _ in header.names]
+def _bad_rows(found: Survey) -> int:
+    return found.layout.bad_rows.total
+
+
+def _count_cells(shard: Shard, dialect: CsvDialect, names: Sequence[str]) -> Survey:
+    rows, count, has_line_breaks = CsvRows(shard, dialect, len(names)), 0, False
+    columns = [CellCounts(has_semicolons=dialect.delimiter == ";") for _ in names]
     for batch in rows.batches(_BATCH_SIZE):
+        if dialect.delimiter == "\t" and not has_line_breaks:
+            has_line_breaks = any(count_true(pc.match_substring(cells, "\n")) for cells in batch.columns)
         records = np.arange(count, count := count + len(batch))
         for column, cells in zip(columns, batch.columns, strict=True):
             column.add(cells, records)
     paths: list[FieldPath] = []
-    for place, (name, column) in enumerate(zip(header.names, columns, strict=True)):
+    for place, (name, column) in enumerate(zip(names, columns, strict=True)):
         if not name and not place:  # pandas and R leave their index unnamed.
-            name = next((each for each in ("index", "level_0") if each not in header.names), "")
+            name = next((each for each in ("index", "level_0") if each not in names), "")
         if not name and column.forms:
             raise unnamed_column(place + 1)
         paths.append((name or f" {place}",))  # No name starts with a space, and the column gives no feature.
-    dialect = header.dialect._replace(has_decimal_comma=settle_decimal_mark(columns))
+    dialect = dialect._replace(has_decimal_comma=settle_decimal_mark(columns))
     layout = TextLayout(rows=count, bad_rows=rows.bad_rows, dialect=dialect)
-    return Survey(layout, dict(zip(paths, columns, strict=True)), rows.empty_rows)
+    return Survey(layout, dict(zip(paths, columns, strict=True)), rows.empty_rows, has_line_breaks)
 
 
 def _survey_json(shard: Shard) -> Survey:
@@ -100,7 +119,7 @@ def _survey_json(shard: Shard) -> Survey:
                 if fields[path] == "VARCHAR":
                     columns[path].add_strings(cells, records)
                 else:
-                    columns[path].add(cells, records)
+                    columns[path].add_json(cells, records)
         if len(columns) > MAX_FIELDS:
             raise too_many_fields()
     return Survey(TextLayout(rows=count, bad_rows=rows.bad_rows), dict(columns))

@@ -48,6 +48,15 @@ def test_a_repeated_header_is_one_finding(tmp_path):
     assert (list(finding.features), "line 5" in finding.message) == (["id", "weight"], True)
 
 
+@pytest.mark.parametrize("second", ["a.jsonl", "b.jsonl"])
+def test_lists_among_single_values_are_reported(tmp_path, second):
+    for name, value in [("a.jsonl", "x"), (second, ["x", "y"])]:
+        with (tmp_path / name).open("a") as file:
+            print(json.dumps({"tags": value}), file=file)
+    [finding] = findings(tmp_path, CODE)
+    assert "JSON text" in finding.message
+
+
 def test_a_typed_null_is_a_note(tmp_path):
     path = write(tmp_path, [1, "NA", "n/a", 4])
     [finding] = findings(path, CODE)
@@ -69,6 +78,7 @@ def test_a_kind_that_the_user_gave_is_not_questioned(tmp_path):
     assert findings(path, CODE, normalize={"rules": {"weight": {"cast": "bytes"}}}) == []
 
 
+@pytest.mark.slow
 def test_an_audit_reports_it_from_its_state_too(tmp_path):
     (tmp_path / "t.jsonl").write_text("".join(json.dumps({"weight": each}) + "\n" for each in [1, 2, "12 kg"]))
     for _ in range(2):

@@ -85,6 +85,25 @@ def test_any_text_comes_back_as_it_was_written(tmp_path):
     assert [[record[name][0].decode() for name in "xyz"] for record in found] == rows
 
 
+@pytest.mark.parametrize(
+    ("content", "texts"),
+    [
+        ('text\tn, in all, so far\n"Hello" she said\t1\nplain\t2\n', [b'"Hello" she said', b"plain"]),
+        ('text\tn\n"open\t1\nlost\t2\nshut"\t3\n', [b'"open', b"lost", b'shut"']),
+        ('text\tn\n"two\nlines"\t1\n"a ""b"""\t2\n', [b"two\nlines", b'a "b"']),
+        ('n\ttext\r\n1\t"a\tb"\n2\tc\r\n', [b"a\tb", b"c"]),
+    ],
+    ids=["stray quotes", "quotes that pair up", "quoted", "mixed line ends"],
+)
+def test_tsv_keeps_every_row_with_or_without_quoting(tmp_path, content, texts):
+    assert [record["text"][0] for record in read(put(tmp_path / "t.tsv", content))] == texts
+
+
+def test_a_header_that_may_be_a_row_is_named(tmp_path, capsys):
+    assert read(put(tmp_path / "t.csv", "0,1\n1,0\n")) == [{"0": [1], "1": [0]}]
+    assert "has only numbers" in capsys.readouterr().err
+
+
 def test_one_schema_serves_every_file_and_every_row(tmp_path):
     put(tmp_path / "day=1/t.csv", "price,code,note\n" + "1,7,\n" * 25_000 + "2,007,\n")
     put(tmp_path / "day=2/t.csv", "note,code,price\nx,8,0.5\n")

@@ -14,10 +14,11 @@ _Label = tuple[str, str]  # What the cells do to the column, and the kind that i
 
 
 class StrayText(Check[FeatureId, _Label]):
-    """A column of numbers in CSV or JSON lines has cells that are not plain numbers.
+    """A column of CSV or JSON lines has cells that make text of its numbers or lists.
 
     One such cell, such as `12 kg`, `1,200`, `?` or a repeated header, makes the whole feature text, since that loses no
     value. The message gives the line of the first. In CSV, `n/a`, `N/A` and `#N/A` are read as empty, which is a note.
+    A field of JSON that mixes objects, lists and single values is read as JSON text.
 
     A column is not judged if most of it is words, if it has several ids such as `C536379`, or if a cell has a leading
     zero. To say that it is meant as text, give it the rule `{cast: bytes}`, or that kind in a schema.
@@ -40,7 +41,15 @@ class StrayText(Check[FeatureId, _Label]):
             [((effect, kind), group)] = groups.items()
             if effect == "unclear":
                 unclear.append((feature, "it has numbers, but may be meant as text"))
-            elif not self.is_ignored(feature):
+            elif self.is_ignored(feature):
+                continue
+            elif effect == "json":
+                message = (
+                    f"It is read as JSON text, since objects, lists or single values are mixed in {self.name(group)}."
+                )
+                advice = "Give it one shape on every line. If it is meant as text, give it the rule `{cast: bytes}`."
+                yield self.problem(message, group, [feature], fix=advice)
+            else:
                 yield self._judge(feature, effect == "text", kind, group)
         yield from self.skipping(unclear)
 
