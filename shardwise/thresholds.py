@@ -300,7 +300,7 @@ LOST_SOURCE = 0.05  # A category of this share that has gone explains a change o
 CELLS_OF_PLAIN_TEXT = (
     200  # After so many texts, a sample of this size says whether a batch is worth a look at each cell.
 )
-IDS_AMONG_NUMBERS = 3  # One or two cells such as C536379 may be slips. More show a column of ids.
+SLIPS_AMONG_NUMBERS = 2  # So many cells such as C536379 or 5+ may be slips. More show a column of ids or bands.
 
 # Near copies
 

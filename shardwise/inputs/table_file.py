@@ -69,3 +69,7 @@ class TableFile(NamedTuple):
     kinds: tuple[tuple[tuple[str, bool], ColumnKind], ...] = ()  # The schema's, by feature.
     layout: TextLayout | None = None
     max_size: int | None = None  # Of the text, if only the lines at its start are to be read.
+
+    def __hash__(self) -> int:
+        """A shard can be a key, although the rules have dicts in them."""
+        return hash((self.format, self.partition))

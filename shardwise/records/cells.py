@@ -50,7 +50,7 @@ class Form(Enum):
         rf"[-+(]?({_CURRENCY} ?)?\d+([,.'{_SPACES}]\d{{3}})*([,.]\d+)?([{_SPACES}]?({_CURRENCY}|%)|\)| {_UNIT})?"
     )
     PLACEHOLDER = r'"?([-\x{2013}\x{2014}?.*]*|#.+[!?]|(?i:n[./]?a\.?|null|none|nil|unknown|missing))"?'
-    IDENTIFIER = r"[A-Z][^a-z]*\d"  # Such as C536379, among invoices that are mostly plain numbers.
+    IDENTIFIER = r"[A-Z][^a-z]*\d|\d+(\+|-\d+)"  # An id such as C536379, or a band such as 5+ or 18-24.
     TEXT = "anything else"
     NESTED = "a list or an object among single values of JSON, which also counts as TEXT"
 
@@ -83,7 +83,10 @@ class CellCounts:
     @property
     def seems_numeric(self) -> bool:
         """Whether a column with text in it was likely meant as numbers."""
-        return 0 < self.numbers >= self.count(_WORDS) and self.forms[Form.IDENTIFIER] < thresholds.IDS_AMONG_NUMBERS
+        words = self.count(_WORDS)
+        # Beside more words than plain numbers, 12 OZ is likely a description too.
+        signs_of_text = words if words > self.count(_NUMBERS) else self.forms[Form.IDENTIFIER]
+        return 0 < self.numbers >= words and signs_of_text <= thresholds.SLIPS_AMONG_NUMBERS
 
     @property
     def kind_of_numbers(self) -> Kind:

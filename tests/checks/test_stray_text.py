@@ -66,8 +66,15 @@ def test_a_typed_null_is_a_note(tmp_path):
 
 @pytest.mark.parametrize(
     "cells",
-    [["Dune", "1984", "Emma"], [*range(90), "C1", "C2", "C3"], ["02134", "98765", "unknown"], ["+14155550132", ""]],
-    ids=["titles", "invoices", "postcodes", "phones"],
+    [
+        ["Dune", "1984", "Emma"],
+        [*range(90), "C1", "C2", "C3"],
+        ["02134", "98765", "unknown"],
+        ["+14155550132", ""],
+        [0, 1, 2, "3+"] * 3,
+        ["12 OZ", "2 LB", "large"] * 3,
+    ],
+    ids=["titles", "invoices", "postcodes", "phones", "bands", "sizes"],
 )
 def test_text_with_some_numbers_is_sound(tmp_path, cells):
     assert findings(write(tmp_path, cells), CODE) == []

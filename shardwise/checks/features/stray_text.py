@@ -20,8 +20,8 @@ class StrayText(Check[FeatureId, _Label]):
     value. The message gives the line of the first. In CSV, `n/a`, `N/A` and `#N/A` are read as empty, which is a note.
     A field of JSON that mixes objects, lists and single values is read as JSON text.
 
-    A column is not judged if most of it is words, if it has several ids such as `C536379`, or if a cell has a leading
-    zero. To say that it is meant as text, give it the rule `{cast: bytes}`, or that kind in a schema.
+    A column is not judged if most of it is words, if it has several ids or bands such as `C536379` or `5+`, or if a
+    cell has a leading zero.
     """
 
     code = "stray-text"
