@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 
 from shardwise import storage
 from shardwise.inputs import Shard
-from shardwise.records.parquet_batches import BUFFER_SIZE, read_columns, read_group
+from shardwise.records.parquet_batches import BUFFER_SIZE, DELTA_ENCODINGS, read_columns, read_group
 from shardwise.records.table_columns import leaves
 from shardwise.records.table_rows import NamedArray, TableRows
 
@@ -26,6 +26,8 @@ NULL_MEANS, NO_KIND = b"shardwise.null", b"no_kind"
 RECORD_TYPE, RANKING_LIST = b"shardwise.record_type", b"example_list"
 
 _TIMES_A_READ = 2048
+_LARGE_ROW = 32 << 10  # DuckDB holds 2,048 of them, twice over.
+_DECODED_DELTAS = DELTA_ENCODINGS if int(pa.__version__.partition(".")[0]) >= 14 else {"DELTA_BYTE_ARRAY"}
 _UNNAMED_INDEX = re.compile(r"__index_level_(\d+)__|__null_dask_index__")
 
 
@@ -104,7 +106,11 @@ def _storage(kind: pa.DataType) -> pa.DataType:
 
 
 def _new_columns(file: pq.ParquetFile) -> set[int]:
-    """Those of Parquet's columns that pyarrow 10 cannot decode, or would give as raw bytes."""
+    """Those of Parquet's columns that are left to DuckDB.
+
+    Version 2's strings do not state their size, so pyarrow could be asked for too many. It takes only the large ones.
+    """
+    large, undecodable = set(), set()
     found = {number for number, column in enumerate(file.schema) if column.converted_type == "INTERVAL"}
     for group in map(file.metadata.row_group, range(file.num_row_groups)):
         for number in range(group.num_columns):
@@ -115,9 +121,13 @@ def _new_columns(file: pq.ParquetFile) -> set[int]:
                     f"its column {column.path_in_schema} has the encoding BYTE_STREAM_SPLIT, which is read only for"
                     " floats. Write it again with Parquet's default encodings",
                 )
-            if {"DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"}.intersection(column.encodings):
+            if encodings := DELTA_ENCODINGS.intersection(column.encodings):
                 found.add(number)
-    return found
+                if column.total_uncompressed_size > _LARGE_ROW * group.num_rows:
+                    large.add(number)
+                if not encodings <= _DECODED_DELTAS or column.physical_type != "BYTE_ARRAY":
+                    undecodable.add(number)
+    return found - (large - undecodable)
 
 
 def _all_by_duckdb(shard: Shard, chunk_size: int) -> Iterator[TableRows]:

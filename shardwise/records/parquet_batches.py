@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 from shardwise.records.table_rows import resized
 
 BUFFER_SIZE = 1 << 20
+DELTA_ENCODINGS = {"DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"}  # pyarrow cannot read these as a dictionary.
 
 _MAX_ROWS = 20_000
 _WORST_CASE_CHUNKS = 4  # What a batch may come to if every value in it is the longest of its column.
@@ -31,7 +32,10 @@ def read_group(
     columns = list(itertools.compress(columns, map(set(places).__contains__, owners)))
     # Large rows may lie together, where no average shows them. So such a group is read in small steps.
     may_be_uneven = any(_size_if_variable(column, count) > _WORST_CASE_CHUNKS * chunk_size for column in columns)
-    paths = [column.path_in_schema for column in columns if column.physical_type == "BYTE_ARRAY"]
+    strings = [column for column in columns if column.physical_type == "BYTE_ARRAY"]
+    paths = [column.path_in_schema for column in strings if DELTA_ENCODINGS.isdisjoint(column.encodings)]
+    if len(paths) < len(strings):
+        rows = min(rows, _FEW_ROWS)
     if paths and not (may_be_uneven and step <= _FEW_ROWS):
         # The stated size is that of the encoding, in which a value that repeats takes up next to nothing.
         coded = pq.ParquetFile(opened, metadata=file.metadata, read_dictionary=paths, buffer_size=BUFFER_SIZE)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import duckdb
 import fsspec
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -14,6 +15,7 @@ import pytest
 
 from shardwise import Config, ShardwiseError
 from shardwise.pipelines import diff
+from tests.support.media import image
 from tests.support.records import example, write_shards
 from tests.support.running import shardwise
 from tests.support.tables import read
@@ -108,8 +110,9 @@ def test_a_file_whose_only_column_has_a_new_encoding(tmp_path):
     assert read(tmp_path, chunk_size=10_000) == [{"x": [b"n%d" % i]} for i in range(3000)]
 
 
-@pytest.mark.parametrize("is_remote", [False, True])
-def test_version_2_as_spark_encodes_it(is_remote):
+@pytest.mark.parametrize(("is_remote", "large_row"), [(False, 1 << 15), (True, 1 << 15), (False, 0)])
+def test_version_2_as_spark_encodes_it(is_remote, large_row, monkeypatch):
+    monkeypatch.setattr("shardwise.records.parquet._LARGE_ROW", large_row)
     path = STORED / "version-2.parquet"
     if is_remote:
         fsspec.filesystem("memory").pipe("/tables/v2/t.parquet", path.read_bytes())
@@ -119,6 +122,14 @@ def test_version_2_as_spark_encodes_it(is_remote):
         | ({"name": [b"name %d" % i]} if i % 7 else {})
         for i in range(300)
     ]
+
+
+@pytest.mark.slow
+def test_pictures_in_a_table_are_shown(tmp_path):
+    pixels = np.random.default_rng(0)
+    put(tmp_path / "t.parquet", image=[{"bytes": image(pixels)} for _ in range(9)])
+    assert shardwise("audit", tmp_path / "t.parquet", "--out", tmp_path / "out").status == 0
+    assert "data:image/jpeg" in (tmp_path / "out/report.html").read_text()
 
 
 def test_damage_that_duckdb_meets_stops_the_run(tmp_path):
