@@ -86,6 +86,8 @@ class Cluster:
             self.mend()
 
     def _is_ready(self):
+        for host in self.hosts.values():
+            host.assert_running()
         overview = self.flink("overview") or {}
         return (overview.get("taskmanagers"), overview.get("slots-available")) == (2, 2)
 
@@ -128,6 +130,8 @@ class Cluster:
             "taskmanager.numberOfTaskSlots": 1,  # So that a job needs both.
             "taskmanager.cpu.cores": 1,
         }
+        # On a busy machine, Flink's ten seconds end its programs as they start.
+        settings |= {f"pekko.{name}timeout": "120 s" for name in ("startup-", "ask.", "lookup.", "tcp.")}
         # Flink's own start-up scripts would work these out.
         sizes = "task.heap task.off-heap framework.heap framework.off-heap managed jvm-metaspace"
         settings |= {f"taskmanager.memory.{name}.size": "256m" for name in sizes.split()}

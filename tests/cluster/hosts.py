@@ -84,6 +84,9 @@ class Host:
     def is_up(self):
         return self._parent.poll() is None
 
+    def assert_running(self):
+        assert all(process.poll() is None for process in self._started), f"a program has ended: see {self._log}"
+
     def kill(self):
         """Every process ends with the first of its namespace, and the host's files go with them."""
         if self.is_up:
