@@ -25,6 +25,7 @@ MAX_RANK = 8
 
 # How the features start that hold one dimension each, before their number: `shape/dim0`, `dim_1`, `shape_2`.
 _AXES = [f"{stem}{gap}" for stem in ("shape/dim", "shape_dim", "dim", "dims", "shape") for gap in ("", "_", "/")]
+_WORD = re.compile(f"({'|'.join(('format', *HEIGHT, *WIDTH, *CHANNELS, *SHAPE, *DTYPE))}|({'|'.join(_AXES)})[0-9])$")
 
 _ENCODING = re.compile(r"(^|[/_.])(encoded|raw|bytes|data|values?|buffer|string|jpe?g|png)$")
 _IMAGE = re.compile(r"(|image|img|picture|photo)")
@@ -51,6 +52,13 @@ def scopes(name: str) -> tuple[Scope, ...]:
     return tuple(Scope(prefix, prefix in own) for prefix in dict.fromkeys(own + shared))
 
 
+def declaring_prefixes(batch: Batch) -> set[str]:
+    """The scopes in which the batch may declare anything."""
+    keys = batch.table.keys()
+    names = (FeatureId.from_wire(*key).name for key in keys)
+    return {name[:at] for name in filter(_WORD.search, names) for at in range(len(name)) if _WORD.match(name, at)}
+
+
 def is_the_image(feature: FeatureId) -> bool:
     """Whether it is named as a record's one image is: `image`, `image_raw`, `img_bytes`."""
     return bool(_IMAGE.fullmatch(_ENCODING.sub("", feature.name)))
@@ -68,9 +76,9 @@ class Declarations:
 
     def __init__(self, batch: Batch, blobs: Blobs) -> None:
         self._batch, self._blobs = batch, blobs
-        counts = np.bincount(blobs.rows, minlength=len(batch))
-        self.siblings = counts[blobs.rows]  # The number of blobs in each one's record.
-        self._places = np.arange(len(blobs)) - (np.cumsum(counts) - counts)[blobs.rows]
+        starts, ends = (blobs.rows.searchsorted(blobs.rows, side) for side in ("left", "right"))
+        self.siblings = ends - starts  # The number of blobs in each one's record.
+        self._places = np.arange(len(blobs)) - starts
 
     def columns(self, scope: Scope, *words: str) -> Iterator[Column]:
         """A feature list may be declared by the context too."""

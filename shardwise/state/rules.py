@@ -6,6 +6,7 @@ three cannot disagree.
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from typing import Any, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
@@ -15,7 +16,7 @@ from shardwise.personal import masked
 from shardwise.records.batch import Batch
 from shardwise.records.chunks import locate
 from shardwise.records.columns import FeatureId
-from shardwise.records.tally import Tally, merge_by_key
+from shardwise.records.tally import MAX_LOCATIONS, Tally, merge_by_key
 
 Label: TypeAlias = tuple[str | int, ...]
 Rows: TypeAlias = NDArray[np.integer[Any]]  # Of a batch, ascending, and each once.
@@ -86,19 +87,27 @@ def _apply(rule: RecordRule, batch: Batch) -> Iterable[tuple[RuleKey, Rows]]:
 def tally_rules(rules: Iterable[RecordRule], batch: Batch) -> RuleTallies:
     found = list(apply_rules(rules, batch))
     frames = batch.frames if found else batch.chunk.frames
-    return capped({key: locate(batch.shard.path, frames[rows]) for key, rows in found})
+    shared: dict[tuple[int, bytes], Tally] = {}  # Thousands of keys may have the same rows, and then travel as one.
+    tallies = {}
+    for key, rows in found:
+        if (alike := (len(rows), rows[:MAX_LOCATIONS].astype(np.int64).tobytes())) not in shared:
+            shared[alike] = locate(batch.shard.path, frames[rows])
+        tallies[key] = shared[alike]
+    return capped(tallies)
 
 
 def merge_rule_tallies(parts: Iterable[RuleTallies]) -> RuleTallies:
-    return capped(merge_by_key(parts, Tally.merge))
+    merge = cache(Tally.merge)
+    return capped(merge_by_key(parts, lambda tallies: merge(tuple(tallies))))
 
 
 def capped(tallies: dict[RuleKey, Tally]) -> RuleTallies:
     """With TOO_MANY_LABELS in place of the labels of any code and features that have more than MAX_LABELS."""
-    labels: dict[RuleKey, list[RuleKey]] = defaultdict(list)
+    labels: dict[tuple[str, tuple[FeatureId, ...]], list[RuleKey]] = defaultdict(list)
     for key in tallies:
-        labels[key._replace(label=TOO_MANY_LABELS)].append(key)
-    for overflow, keys in labels.items():
+        labels[key.code, key.features].append(key)
+    for subject, keys in labels.items():
+        overflow = RuleKey(*subject, TOO_MANY_LABELS)
         if len(keys) > MAX_LABELS or overflow in tallies:
             for key in keys:
                 del tallies[key]

@@ -1,7 +1,7 @@
 """The one rule that the content checks share, so that each value is looked into once."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
@@ -12,13 +12,14 @@ from packaging.version import Version
 
 from shardwise.checks.evidence import Group
 from shardwise.checks.rule_check import RuleCheck, Subject
-from shardwise.checks.values.content import damage, declared, dtypes, variety
+from shardwise.checks.values.content import damage, declared, dtypes, joining, variety
 from shardwise.checks.values.content.damage import DecodingFault
 from shardwise.checks.verdicts import Records
 from shardwise.config import Config
 from shardwise.records.batch import Batch
-from shardwise.records.columns import FeatureId
+from shardwise.records.columns import Column, FeatureId
 from shardwise.records.tally import Tally
+from shardwise.state.declarations import declaring_prefixes, scopes
 from shardwise.state.decoded import CONFLICT, MISMATCH, OUTLIER, UNDECODABLE, DecodedContents
 from shardwise.state.media import MEDIA_FORMATS, Blobs
 from shardwise.state.rules import Label, RecordRule, Rows, RuleKey
@@ -46,16 +47,33 @@ class ContentRule:
 
     def covers(self, feature: FeatureId) -> bool:
         """Whether all the feature's values are labelled."""
-        return feature.wire_name.endswith(_BLOB_NAMES) or feature in dict(self.expected)
+        return feature.wire_name.endswith(_BLOB_NAMES) or feature in self._plans
+
+    @cached_property
+    def _plans(self) -> dict[FeatureId, variety.ExpectedContent]:
+        return dict(self.expected)
 
     def __call__(self, batch: Batch) -> Iterator[tuple[RuleKey, Rows]]:
-        expected, keys = dict(self.expected), batch.table.keys()
+        keys = batch.table.keys()
         named = (FeatureId.from_wire(*key) for key in keys if key[0].endswith(_BLOB_NAMES))
-        covered = {*expected, *named}
-        for feature in sorted(covered.union(FeatureId.from_wire(*key) for key in batch.table.media_keys())):
+        covered = {*self._plans, *named}
+        features = sorted(covered.union(FeatureId.from_wire(*key) for key in batch.table.media_keys()))
+        for columns in self._alike(batch, features, covered):
+            blobs = Blobs(joining.joined(columns, len(batch)))
+            plan = self._plans.get(blobs.feature, variety.ExpectedContent())
+            for key, rows in self._label(batch, blobs, plan, blobs.feature in covered):
+                yield from joining.separated(key, rows, columns, len(batch))
+
+    def _alike(self, batch: Batch, features: list[FeatureId], covered: set[FeatureId]) -> Iterable[list[Column]]:
+        """The columns that have bytes, in groups whose labels depend on nothing but their values."""
+        groups: dict[Hashable, list[Column]] = defaultdict(list)
+        prefixes = declaring_prefixes(batch) if features else set()
+        for feature in features:
             if (column := batch.column(feature)) and len(column.data_offsets) > 1:
-                plan = expected.get(feature, variety.ExpectedContent())
-                yield from self._label(batch, Blobs(column), plan, feature in covered)
+                is_declared = prefixes and any(scope.prefix in prefixes for scope in scopes(feature.name))
+                plan = self._plans.get(feature), feature in covered, feature.is_list, variety.is_named_as_mask(feature)
+                groups[feature if is_declared or len(column.data) > joining.MAX_BYTES else plan].append(column)
+        return groups.values()
 
     def _label(
         self, batch: Batch, blobs: Blobs, expected: variety.ExpectedContent, is_covered: bool
