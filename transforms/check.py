@@ -19,7 +19,7 @@ from shardwise.outputs.statistics.exports import Exports, FinishedSplit
 from shardwise.state.dataset import DatasetProfile
 from shardwise.state.plan import ProfilePlan
 from shardwise.state.row_sample import RowSample
-from shardwise.state.spooling import AnyProfile, AnyProfiles, load_profiles
+from shardwise.state.spooling import AnyProfiles, load_profiles
 from shardwise.summary.feature import Summaries
 from shardwise.transforms.merging import Merge
 from shardwise.transforms.night import NightParts
@@ -69,7 +69,7 @@ class CheckShards(beam.PTransform):
         self._dataset = dataset
         self._statistics = statistics
 
-    def expand(self, shards: beam.PCollection[AnyProfile]) -> beam.PCollection[AuditResult]:
+    def expand(self, shards: beam.PCollection[AnyProfiles]) -> beam.PCollection[AuditResult]:
         dataset = beam.pvalue.AsSingleton(self._dataset)
         paths = None if self._duplicates is None else shards | "Number" >> beam.FlatMap(_numbered_paths)
         optional = map(optional_side_input, (self._statistics, self._pooled, self._duplicates, paths, *self._night))
@@ -94,7 +94,7 @@ class ObserveShards(beam.PTransform):
         self._partition = partition
         self._dataset = dataset
 
-    def expand(self, shards: beam.PCollection[AnyProfile]) -> beam.PCollection[Evidence]:
+    def expand(self, shards: beam.PCollection[AnyProfiles]) -> beam.PCollection[Evidence]:
         dataset = self._dataset | "Trim" >> beam.Map(DatasetProfile.without_identities)
         known = as_argument(self._context), beam.pvalue.AsSingleton(dataset), optional_side_input(self._partition)
         return (

@@ -18,7 +18,7 @@ from shardwise.state.dataset import DatasetProfile
 from shardwise.state.lifting import profile_part, profile_whole_shards
 from shardwise.state.plan import ProfilePlan
 from shardwise.state.shard import ShardProfile
-from shardwise.state.spooling import AnyProfile, ProfileSpiller, load_profile, load_profiles
+from shardwise.state.spooling import AnyProfile, ProfileSpiller, SpooledGroup, as_group, load_profile
 from shardwise.transforms.merging import BundleMerger, Merge
 from shardwise.transforms.side_inputs import Given, derived, given
 from shardwise.transforms.spilling import Spill
@@ -82,7 +82,7 @@ class ProfileAndMerge(ProfileShards):
             joined | "Lift" >> beam.Map(_lift, self._max_names),
         )
         # Flink refuses a graph in which one output of a step goes both to a Flatten and to another step.
-        shards = self._spooled(profiled.whole, Any), joined | "AsGroup" >> beam.Map(load_profiles)
+        shards = self._spooled(profiled.whole, SpooledGroup), joined | "AsGroup" >> beam.Map(_alone)
         dataset = lifted | "AllLifted" >> beam.Flatten() | "Merge" >> merge_datasets().without_defaults()
         return shards | "AllShards" >> beam.Flatten(), dataset
 
@@ -102,11 +102,15 @@ def _profile_and_lift(planned: _Planned, batch: Batch) -> Iterator[Any]:
     plan, _ = planned
     if batch.chunk.is_whole_shard:
         shards, dataset = profile_whole_shards(batch, plan)
-        yield shards
+        yield as_group(shards)
     else:
         part, dataset = profile_part(batch, plan)
         yield TaggedOutput("parts", (batch.shard.number, part))
     yield TaggedOutput("lifted", dataset)
+
+
+def _alone(shard: ShardProfile) -> SpooledGroup:
+    return as_group([shard])
 
 
 def _settled(joined: tuple[int, ShardProfile]) -> ShardProfile:

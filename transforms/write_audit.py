@@ -15,7 +15,7 @@ from shardwise.outputs.report.html.map_plan import MapPlan
 from shardwise.outputs.report.result import AuditResult
 from shardwise.outputs.report.writing import Line, Page, page_line, write_outputs, write_page
 from shardwise.state.dataset import DatasetProfile
-from shardwise.state.spooling import AnyProfile, AnyProfiles, load_profiles
+from shardwise.state.spooling import AnyProfiles, load_profiles
 from shardwise.wording import storable
 
 
@@ -25,7 +25,7 @@ class WriteAudit(beam.PTransform):
     def __init__(
         self,
         out: str | os.PathLike[str] | AuditFolder,
-        shards: beam.PCollection[AnyProfile],
+        shards: beam.PCollection[AnyProfiles],
         dataset: beam.PCollection[DatasetProfile],
         schema: beam.PCollection[schema_pb2.Schema],
     ) -> None:

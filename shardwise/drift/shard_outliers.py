@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import compress
 from typing import Any, Literal
 
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from shardwise import thresholds
 from shardwise.records.columns import FeatureId
-from shardwise.state.dataset import MIN_PEER_RECORDS
+from shardwise.state.dataset import MIN_PEER_RECORDS, Peers
 from shardwise.state.histograms import FINE_BUCKETS, Histograms, aligned
 
 # "unjudged" is for a shard that has other values where all the peers have the same single value.
@@ -35,6 +36,10 @@ class PeerNorm:
         self._surprise = math.log(max(shards * len(self._names), 1) / thresholds.ODD_SHARD_FALSE_ALARMS)
         # The mean and the tail of the distance that a sample of one record gives. Its values may all move together.
         self._chance = _half_sum(np.sqrt(self._usual * (1 - self._usual))) + math.sqrt(self._surprise / 2)
+        self._least_far = np.maximum(thresholds.ODD_SHARD_DISTANCE, thresholds.ODD_SHARD_SCATTER * self._scatter)
+        self._least_stuck = np.maximum(
+            thresholds.CONSTANT_SHARD_DISTANCE, thresholds.CONSTANT_SHARD_SCATTER * self._scatter
+        )
 
     def features(self) -> Iterator[tuple[FeatureId, NormState]]:
         """Those that enough peers hold, each with whether a shard can be judged by it."""
@@ -53,22 +58,18 @@ class PeerNorm:
         _, counts, bounds, records = shard
         sample = np.maximum(records, 1)
         distance = _distance(_shares(counts), self._usual)
-        chance = self._chance / np.sqrt(sample)
-        is_far = distance > np.maximum(
-            np.maximum(thresholds.ODD_SHARD_DISTANCE, chance), thresholds.ODD_SHARD_SCATTER * self._scatter
-        )
-        is_constant = bounds[:, 0] == bounds[:, 1]
-        least_stuck = np.maximum(thresholds.CONSTANT_SHARD_DISTANCE, thresholds.CONSTANT_SHARD_SCATTER * self._scatter)
+        is_far = distance > np.maximum(self._least_far, self._chance / np.sqrt(sample))
         is_stuck = (
-            is_constant
-            & (distance > least_stuck)
+            (bounds[:, 0] == bounds[:, 1])
+            & (distance > self._least_stuck)
             & (sample * distance > thresholds.CONSTANT_SHARD_EVIDENCE * self._surprise)
         )
-        is_judged = self._is_comparable & (records >= MIN_PEER_RECORDS) & (counts.sum(-1) > 0)
-        for row in np.flatnonzero(is_judged & (is_far | is_stuck)):
+        has_values = counts.any(-1)
+        is_judged = self._is_comparable & (records >= MIN_PEER_RECORDS) & has_values
+        for row in (is_judged & (is_far | is_stuck)).nonzero()[0]:
             yield FeatureId.from_wire(*self._names[row]), self._describe(row, *bounds[row])
-        departs = (bounds != self._low[:, None]).any(-1) & (counts.sum(-1) > 0)
-        for row in np.flatnonzero(self._is_uniform & departs):
+        departs = (bounds != self._low[:, None]).any(-1) & has_values
+        for row in (self._is_uniform & departs).nonzero()[0]:
             yield FeatureId.from_wire(*self._names[row]), "unjudged"
 
     def _describe(self, row: int, low: float, high: float) -> Oddity:
@@ -77,6 +78,12 @@ class PeerNorm:
         size, usual = max(abs(low), abs(high)), max(abs(self._low[row]), abs(self._high[row]))
         factor = thresholds.MUCH_LARGER
         return "larger" if size > factor * usual else "smaller" if factor * size < usual else "different"
+
+
+@lru_cache(maxsize=8)
+def norm_of(peers: Peers, shards: int) -> PeerNorm:
+    """Each step that runs the checks asks for it, and on wide data it takes half a second."""
+    return PeerNorm([histograms.unpack() for histograms in peers], shards)
 
 
 def _usual(peers: Histograms) -> tuple[NDArray[Any], ...]:

@@ -17,7 +17,8 @@ from shardwise.storage.packing import Packing
 FINE_BUCKETS, BUCKETS = native.FINE_BUCKETS, native.BUCKETS  # Each value is in one of the fine ones.
 MAX_FEATURES = 10_000  # Of a whole shard.
 
-_PACKING = Packing("histograms", 1)
+_PACKING = Packing("histograms", 2)
+_NO_HISTOGRAMS = _PACKING.pack([[], ["u1"] * 3], [b""] * 4)
 
 
 class Histograms(NamedTuple):
@@ -82,9 +83,9 @@ class PackedHistograms:
         return Histograms(sparse.names, counts.reshape(-1, BUCKETS), sparse.bounds, sparse.records)
 
     def _sparse(self) -> _Sparse:
-        names, (*arrays, bounds) = _PACKING.unpack(self.packed) if self.packed else ([], [memoryview(b"")] * 4)
-        cells, counts, records = (np.frombuffer(array, np.int64) for array in arrays)
-        return _Sparse(keys_from_text(names), np.cumsum(cells), counts, np.frombuffer(bounds).reshape(-1, 2), records)
+        (names, types), (*arrays, bounds) = _PACKING.unpack(self.packed or _NO_HISTOGRAMS)
+        gaps, counts, records = (np.frombuffer(*each).astype(np.int64) for each in zip(arrays, types, strict=True))
+        return _Sparse(keys_from_text(names), gaps.cumsum(), counts, np.frombuffer(bounds).reshape(-1, 2), records)
 
 
 def aligned(parts: Sequence[Histograms], names: list[tuple[bytes, bool]]) -> Histograms:
@@ -126,6 +127,10 @@ def _pack(sparse: _Sparse) -> PackedHistograms:
     """The names must be in order, so that equal histograms are equal bytes."""
     gaps = sparse.cells.copy()  # They compress better than cells.
     gaps[1:] -= sparse.cells[:-1]
-    buffers = [array.tobytes() for array in (gaps, sparse.counts, sparse.records, sparse.bounds)]
-    digest = xxhash.xxh3_64_intdigest(b"".join(buffers))
-    return PackedHistograms(_PACKING.pack(keys_as_text(sparse.names), buffers), len(sparse.names), digest)
+    numbers = gaps, sparse.counts, sparse.records
+    digest = xxhash.xxh3_64_intdigest(b"".join(array.tobytes() for array in (*numbers, sparse.bounds)))
+    # Most need one byte, and compressing takes time for each.
+    narrow = [array.astype(np.min_scalar_type(array.max(initial=0))) for array in numbers]
+    fields = keys_as_text(sparse.names), [array.dtype.str for array in narrow]
+    packed = _PACKING.pack(fields, [array.tobytes() for array in (*narrow, sparse.bounds)])
+    return PackedHistograms(packed, len(sparse.names), digest)

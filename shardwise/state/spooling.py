@@ -28,7 +28,7 @@ class SpooledProfile(SpooledGroup):
 
 
 AnyProfile = ShardProfile | SpooledProfile
-AnyProfiles = ShardProfile | list[ShardProfile] | SpooledGroup
+AnyProfiles = ShardProfile | SpooledGroup
 
 
 class ProfileSpiller:
@@ -38,28 +38,31 @@ class ProfileSpiller:
         self._spool = Spool(scratch, _write)
         self._held = 0
 
-    def add(self, given: ShardProfile | list[ShardProfile]) -> list[SpooledGroup]:
-        held = SpooledGroup(pickled := pickle.dumps(load_profiles(given)))
+    def add(self, given: AnyProfiles) -> list[SpooledGroup]:
         if isinstance(given, ShardProfile):
-            held = SpooledProfile(pickled, given.shard, given.compression, given.records)
-        self._held += len(pickled)
-        return [held] if self._held <= MAX_HELD else self._spool.add((held, pickled))
+            given = SpooledProfile(as_group([given]).pickled, given.shard, given.compression, given.records)
+        self._held += len(pickled := _pickle_of(given))
+        return [given] if self._held <= MAX_HELD else self._spool.add((given, pickled))
 
     def close(self) -> list[SpooledGroup]:
         return self._spool.close()
 
 
+def as_group(profiles: list[ShardProfile]) -> SpooledGroup:
+    return SpooledGroup(pickle.dumps(profiles))
+
+
 def load_profiles(given: AnyProfiles) -> list[ShardProfile]:
     """Call it in the step that uses the profiles, so that the runner never holds the result."""
-    if not isinstance(given, SpooledGroup):
-        return [given] if isinstance(given, ShardProfile) else given
-    (pickled,) = [given.pickled] if isinstance(given.pickled, bytes) else read_extents([given.pickled])
-    loaded: list[ShardProfile] = pickle.loads(pickled)
-    return loaded
+    return [given] if isinstance(given, ShardProfile) else list(pickle.loads(_pickle_of(given)))
 
 
 def load_profile(profile: AnyProfile) -> ShardProfile:
     return load_profiles(profile)[0]
+
+
+def _pickle_of(group: SpooledGroup) -> bytes:
+    return group.pickled if isinstance(group.pickled, bytes) else b"".join(read_extents([group.pickled]))
 
 
 def _write(item: tuple[SpooledGroup, bytes], file: SpillFile) -> list[SpooledGroup]:

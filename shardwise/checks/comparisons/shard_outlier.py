@@ -8,7 +8,7 @@ from shardwise.checks.evidence import Group
 from shardwise.checks.fixes import Fix
 from shardwise.checks.selectors import HasKey
 from shardwise.checks.verdicts import Skip, Verdict, in_shards
-from shardwise.drift.shard_outliers import Oddity, PeerNorm
+from shardwise.drift.shard_outliers import Oddity, PeerNorm, norm_of
 from shardwise.records.columns import FeatureId
 from shardwise.state.dataset import MIN_PEER_RECORDS
 from shardwise.state.histograms import MAX_FEATURES
@@ -48,7 +48,7 @@ class ShardOutlier(Check[FeatureId | str, _Label]):
     def _norms(self) -> dict[str, PeerNorm]:
         dataset = self.context.dataset
         return {
-            split: PeerNorm([histograms.unpack() for histograms in peers], dataset.shards[split])
+            split: norm_of(peers, dataset.shards[split])
             for split, peers in dataset.peers.items()
             if len(peers) >= MIN_PEERS
         }

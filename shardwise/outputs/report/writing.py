@@ -1,11 +1,11 @@
 """Writes an audit's files. shards.jsonl is put together from pages, so that no step holds all of it."""
 
-import zlib
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
+import zstandard
 from tensorflow_metadata.proto.v0 import schema_pb2
 
 from shardwise import storage
@@ -51,14 +51,14 @@ def page_line(shard: ShardProfile, dataset: DatasetProfile, plan: MapPlan) -> tu
     shards_a_page = 1 + _FEATURES_A_PAGE // (len(dataset.whole.features) + 10)
     return shard.shard.number // shards_a_page, (
         ShardEntry.of(shard),
-        zlib.compress(shard_line(shard, dataset.whole).encode(), 1),
+        zstandard.compress(shard_line(shard, dataset.whole).encode(), 1),
         plan.row(shard),
     )
 
 
 def write_page(folder: AuditFolder, number: int, lines: Iterable[Line]) -> Page:
     path, in_order = f"{folder.scratch}/shards-{number:09d}", sorted(lines)
-    storage.write(path, b"".join(zlib.decompress(line) for _, line, _ in in_order))
+    storage.write(path, b"".join(zstandard.decompress(line) for _, line, _ in in_order))
     return Page(path, [entry for entry, _, _ in in_order], [row for _, _, row in in_order if row])
 
 

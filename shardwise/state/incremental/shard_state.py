@@ -20,7 +20,7 @@ from shardwise.state.shard import ShardProfile
 from shardwise.state.sizes import PayloadSizes
 from shardwise.storage.packing import Packing
 
-_PACKING = Packing("shard profile", 3)
+_PACKING = Packing("shard profile", 4)
 
 
 def pack_shard(shard: ShardProfile) -> bytes:
