@@ -7,6 +7,7 @@
 #include "edits.h"
 #include "histogram.h"
 #include "unpacks.h"
+#include "values.h"
 
 namespace {
 
@@ -148,6 +149,7 @@ void check_decoding(const Bytes& stream, const std::vector<Frame>& frames, size_
   whole.decode(stream.data(), 0, frames.data(), frames.size(), max_nesting, results.data());
   HOLDS(whole.rows == std::count_if(results.begin(), results.end(), is_row) && whole.columns.size() <= max_names);
   for (const Column& column : whole.columns) check_column(column, whole.rows);
+  check_values(whole);
 
   // Decoding record by record must give the same, unless names were dropped.
   for (const Frame& frame : frames) {
@@ -174,6 +176,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     check_unpacking(rest, knobs & 1, knobs & 2 ? 300 : 1 << 18, window_size);
   } else if (mode == kValue) {
     check_content(rest);
+    check_value(rest);
   } else if (mode == kPayload) {
     Bytes stream;
     put_record(stream, rest);

@@ -41,6 +41,7 @@ def framed(payload: bytes) -> bytes:
 def values() -> Iterator[bytes]:
     """One bytes value of each format that the scanner recognises."""
     yield from (b"", "plain text, caf\u00e9 \u20ac \U0001f600".encode(), bytes(range(20)))
+    yield from (b"write to a.b@example.org", b"call +44 20 7946 0958", b"4111 1111 1111 1111", bytes(range(256)) * 5)
     for format_name in ("JPEG", "PNG", "GIF", "BMP", "WEBP"):
         for mode, lossless in (("RGB", False), ("RGB", True), ("L" if format_name == "JPEG" else "RGBA", False)):
             image = io.BytesIO()
@@ -66,7 +67,7 @@ def values() -> Iterator[bytes]:
 
 def payloads() -> Iterator[bytes]:
     """Examples, SequenceExamples and ranking lists in the usual encoding, and in the odd ones."""
-    ints = field(3, field(1, varint(1) + varint(2**64 - 1) + varint(2**24 + 1)))
+    ints = field(3, field(1, varint(1) + varint(2**64 - 1) + varint(2**24 + 1) + varint(2**63 - 1)))
     floats = field(2, field(1, struct.pack("<3f", 0.5, float("nan"), float("inf"))))
     unpacked = field(3, b"\x08\x01\x08\x02") + field(2, b"\x0d\0\0\x80\x3f")
     text = field(1, field(1, b"one") + field(1, b""))

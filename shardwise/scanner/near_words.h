@@ -54,7 +54,7 @@ inline void append_tokens(const int64_t* at, const int64_t* end, std::vector<uin
     for (const int64_t padding = *at; at != end && *at == padding;) ++at;
   }
   for (const int64_t* const start = at; at != end; ++at) {
-    if (*at >= 0 && (at == start || *at != at[-1])) words.push_back(uint32_t(scramble(*at + 1)));
+    if (*at >= 0 && (at == start || *at != at[-1])) words.push_back(uint32_t(scramble(uint64_t(*at) + 1)));
   }
 }
 
