@@ -23,6 +23,7 @@ _PREFERENCE = (
     "presence-conflict",
     "non-finite",
 )
+_MATCHES = ("duplicate-records", "split-leakage", "conflicting-labels")
 
 
 def by_cause(problems: Sequence[Problem]) -> list[Problem]:
@@ -30,6 +31,7 @@ def by_cause(problems: Sequence[Problem]) -> list[Problem]:
 
     A problem is covered only by one that is as grave and has the same topic, and it hands its repairs on to that one.
     """
+    problems = [each for each in problems if each.code not in _MATCHES or not _are_placeholders(each, problems)]
     kept = dict(enumerate(problems))
     by_feature: dict[tuple[FeatureId, Topic], list[int]] = defaultdict(list)
     for place in sorted(kept, key=lambda place: _rank(problems[place])):
@@ -46,6 +48,21 @@ def by_cause(problems: Sequence[Problem]) -> list[Problem]:
         else:
             kept[covering[0]] = _with_steps_of(kept[covering[0]], kept.pop(place))
     return list(_merge_alike(kept.values()))
+
+
+def _are_placeholders(matches: Problem, problems: Iterable[Problem]) -> bool:
+    """Whether records match only by a bad value that is already reported, such as one error page for many pictures."""
+    places, count = matches.where.first, matches.where.hits
+    for other in problems:
+        named = other.where.first
+        if not (places and named and other.is_at_least(matches.severity)) or other.code in _MATCHES:
+            continue
+        is_cut = other.where.hits > len(named)
+        is_within = set(places[:2]) <= set(named) and all(at in named or (is_cut and at > named[-1]) for at in places)
+        is_one_value = matches.code == "duplicate-records" and count + 1 == other.where.hits
+        if is_within and (is_one_value or (other.code == "undecodable-content" and count <= other.where.hits)):
+            return True
+    return False
 
 
 def _rank(problem: Problem) -> tuple[int, int]:

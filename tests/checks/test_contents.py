@@ -85,6 +85,14 @@ def test_a_fault_gives_one_located_finding_and_its_fix_removes_those_records(tmp
     assert (findings(out), load_manifest(out).records_written) == ([], 198)
 
 
+def test_one_error_page_in_many_records_is_one_finding_and_hides_no_real_copy(tmp_path):
+    records = with_changes(photos(), {"photo/encoded": "<html>404</html>"}, rows=range(3, 200, 8))
+    assert [found.code for found in findings(written(tmp_path / "pages", records))] == ["undecodable-content"]
+    records[5] = records[4]
+    codes = [found.code for found in findings(written(tmp_path / "copy", records))]
+    assert codes == ["undecodable-content", "duplicate-records"]
+
+
 def test_frames_in_a_feature_list_are_checked(tmp_path):
     records = [{"lists": {"frames": [image(RNG) for _ in range(3)]}} for _ in range(30)]
     records[11]["lists"]["frames"][2] = image(RNG)[:-90]

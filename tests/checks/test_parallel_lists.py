@@ -206,6 +206,6 @@ def test_healthy_boxes_and_episodes_of_any_size_have_no_finding_about_lengths(tm
 def test_healthy_tokens_of_any_size_have_no_warning(tmp_path, size):
     for seed in range(8):
         sizes = random.Random(seed).choices(range(3, 12), k=size)
-        records = [{"words": [f"w{n}"] * n, "tags": list(range(n))} for n in sizes]
+        records = [{"words": [f"w{row}"] * n, "tags": list(range(n))} for row, n in enumerate(sizes)]
         found = findings(written(tmp_path / str(seed), records, shards=min(size, 1 + seed % 4)))
         assert [each.code for each in found if each.severity != "info"] == []
