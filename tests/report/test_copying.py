@@ -7,8 +7,10 @@ import shutil
 import pytest
 from playwright.sync_api import expect
 
-from shardwise import load_report
+from shardwise import Config, load_report
+from shardwise.pipelines import audit
 from tests.report.pages import SPARK_SHARDS, found_shards, spark_name
+from tests.support.records import example, write_shards
 from tests.support.running import shardwise
 
 CLIPBOARD = {"permissions": ["clipboard-read", "clipboard-write"]}
@@ -93,6 +95,12 @@ def test_the_fix_command_works_from_any_folder_after_the_report_has_moved(visit,
     monkeypatch.chdir(rides.parent / "data")
     assert shardwise(*command[1:]).status == 0
     assert any((moved / "clean").rglob("*.tfrecord*"))
+
+
+def test_a_report_inside_its_data_has_the_copy_written_outside(visit, tmp_path):
+    data = write_shards(tmp_path / "data", [example(x=1)] * 2, [example(x=2.0)])
+    audit(data, data / "audit", Config(statistics={"enabled": False}))
+    assert visit(data / "audit").inner_text("#fix-command").endswith(f"{data}/audit/fix.yaml --out {data}-clean")
 
 
 @pytest.mark.parametrize("name", ["a\nb", os.fsdecode(b"a\xff")])

@@ -43,8 +43,8 @@ class Bands:
         usual = self._before(len(values), values)
         numbers = np.array([values[place] for place in usual], float)
         days = np.array([self.nights[place].date.toordinal() for place in usual], np.int64)
-        told = {place: band for place in self.failures if (band := self._told_band(name, values, place))}
-        is_weekly = any(band.is_weekly for band in told.values()) or (
+        told = {place: self._told_band(name, values, place) for place in self.failures}
+        is_weekly = any(each and each.is_weekly for each in told.values()) or (
             not self.subject.feature and rhythm_of(days, numbers).offsets.any()
         )
         only_rises = len(usual) >= WEEK and (np.diff(numbers) > 0).all()  # As a counter does, which has no range.

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -46,10 +47,13 @@ def chart_lines(subject: Monitored, nights: Sequence[Night], shows_values: bool)
         found = _candidates(subject, nights, bands.learnt[-1] if bands.learnt else -1, odd, shows_values)
         return [each for each in found if shows_values or each[1] != "value"]
 
+    def rank(place: int, candidate: _Candidate) -> tuple[bool, float]:
+        return bands.rank(*candidate, place)
+
     main, lines = line(*candidates(None)[0]), list[ChartLine]()
     for place in reversed(bands.failures[-_MAX_FAILURES:]):
         if not any(place in each.causes for each in [main, *lines]):
-            oddest = line(*max(candidates(place), key=lambda each: bands.rank(*each, place)))
+            oddest = line(*max(candidates(place), key=partial(rank, place)))
             lines += [oddest] * (place in oddest.causes)
     return sorted([*lines, main], key=lambda each: -max(each.causes, default=-1))
 

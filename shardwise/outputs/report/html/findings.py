@@ -37,8 +37,7 @@ class Card(NamedTuple):
     fix: list[FixPart]
     shard_count: int
     named_shards: int
-    count: int
-    matches: int  # If it is about copies: how many pairs it has at least.
+    cases: int  # Its records or, if it is about copies, the fewest pairs that they make.
     damage: str | None  # Where it is, if its record cannot be printed. The command then prints the one before.
     command: str | None
 
@@ -91,7 +90,6 @@ def _card(number: int, finding: Finding, root: str, real_paths: dict[str, str], 
         list(_fix_parts(finding.fix)),
         finding.shard_count,
         len(finding.shards),
-        finding.count,
         finding.count // 2 if finding.code == ConflictingLabels.code else finding.count,
         damage,
         command,

@@ -34,8 +34,11 @@ function ownFolder() {
 function placeFixCommand(code, folder) {
   if (!code || !folder || /\p{C}/u.test(folder)) return;
   const [, start, out] = code.textContent.match(/^(.*?) --config fix\.yaml --out (.*)$/);
-  const isBeside = !out.includes("/") && folder.startsWith("/");
-  code.textContent = `${start} --config ${shellWord(`${folder}/fix.yaml`)} --out ${isBeside ? shellWord(`${folder}/${out}`) : out}`;
+  // The copy goes beside the page, or if the page is inside an input, beside that.
+  const inputs = code.closest(".remedy").dataset.inputs.split("\n").map((input) => input.replace(/\/$/, ""));
+  const around = inputs.find((input) => input && `${folder}/`.startsWith(`${input}/`));
+  const target = !out.includes("/") && folder.startsWith("/") ? shellWord(around ? `${around}-${out}` : `${folder}/${out}`) : out;
+  code.textContent = `${start} --config ${shellWord(`${folder}/fix.yaml`)} --out ${target}`;
   document.getElementById("fix-folder").remove();
 }
 

@@ -27,10 +27,11 @@ from shardwise.outputs.report.terminal import conclusion, headline
 from shardwise.outputs.stored.report import Report
 from shardwise.state.profiling import ProfiledDataset
 from shardwise.withholding import Withheld
-from shardwise.wording import counted, listed
+from shardwise.wording import counted, listed, printable
 
 MAX_SPEC_BYTES = 1_000_000
 MAX_NOTES = 30
+MAX_INPUTS = 20  # That the fix command is kept from writing into.
 
 _STYLES = ("page.css", "nights.css", "classes.css", "pictures.css", "pairs.css", "narrow.css")
 _SCRIPTS = ("charts.js", "table.js", "shards.js", "nights.js", "pictures.js", "page.js")
@@ -70,6 +71,7 @@ def html_report(
         report=report,
         name=shown(report.root.rstrip("/").rpartition("/")[2], 80),
         root=shown(report.root, 400),
+        inputs="\n".join(printable(path) for _, path in context.commands.inputs[:MAX_INPUTS]),
         baseline=context.baseline and shown(context.baseline.folder, 400),
         splits=listed([f"{name} ({split.records:,})" for name, split in report.splits.items()], most=12),
         headline=headline(report),

@@ -118,7 +118,7 @@ class BoxLayout(NamedTuple):
             names = [bytes(name[: 4 * MAX_NAME_SIZE]) for name in _at(record.blobs(of_names), step)]
             if ids or names:
                 texts = (name.decode(errors="surrogateescape")[:MAX_NAME_SIZE] for name in names)
-                labels = [_Class(*pair) for _, *pair in islice(zip_longest(range(count), ids, texts), count)]
+                labels = [_Class(id, name) for _, id, name in islice(zip_longest(range(count), ids, texts), count)]
                 sizes = {"id": len(ids), "name": len(names)}
                 odd = [counted(size, f"class {noun}") for noun, size in sizes.items() if size not in (0, count)]
                 return labels, [f"{count:,} {'box' if count == 1 else 'boxes'}, but {' and '.join(odd)}"] * bool(odd)

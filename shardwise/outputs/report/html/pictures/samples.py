@@ -53,7 +53,7 @@ class Sampler:
 
     def _shards(self, feature: FeatureId) -> list[ShardEntry]:
         """A split's first shard with such an image, and others evenly spread, since data may be sorted by class."""
-        by_split = defaultdict(list)
+        by_split: dict[str, list[ShardEntry]] = defaultdict(list)
         for entry in self._inventory:
             by_split[entry.split] += [entry] * bool(entry.examples)
         chosen = []
@@ -65,7 +65,7 @@ class Sampler:
             holding = {at.shard for at in firsts if at.offset < MAX_START}
             if known := [entry for entry in by_split[split] if entry.path in holding]:
                 chosen.append((known[0], by_split[split]))
-        room = MAX_SHARDS // len(chosen[:MAX_SPLITS] or [None])
+        room = MAX_SHARDS // max(len(chosen[:MAX_SPLITS]), 1)
         spread = [
             dict.fromkeys([first, *(entries[place * len(entries) // room] for place in range(1, room))])
             for first, entries in chosen[:MAX_SPLITS]
