@@ -92,7 +92,7 @@ def test_markup_in_names_values_and_paths_stays_text(visit, rides):
     assert MARKUP in page.locator("#map thead th").all_text_contents()
     assert page.text_content("#map tbody th") == "Split-train/it's <b>$(odd)"
     assert open_row(page, "rider").locator(".top th[scope=row]").all_text_contents() == [SECRET_TEXT, MARKUP]
-    assert page.locator("img:not(.gallery img), b, [onerror]").count() == 0
+    assert page.locator("img:not(.frame img), b, [onerror]").count() == 0
     assert page.locator("script").count() == 3
 
 
