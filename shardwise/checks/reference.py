@@ -21,7 +21,8 @@ def paragraphs(check: type[Check[Any, Any]]) -> list[str]:
 def _severity(check: type[Check[Any, Any]]) -> str:
     if not check.grading:
         return check.severity
-    return f"up to {next(level for level in SEVERITIES if level in check.grading)}"
+    named = f"{check.severity} {check.grading.lower()}"
+    return f"up to {next(level for level in SEVERITIES if level in named)}"
 
 
 def markdown() -> str:
