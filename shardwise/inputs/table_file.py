@@ -8,8 +8,8 @@ from shardwise.config.rewriting import NormalizeSettings
 TableFormat = Literal["parquet", "csv", "jsonl"]
 TableUse = Literal["written", "compared", "read"]  # What becomes of its records. Only writing needs leave to round.
 ColumnKind = Literal["int64", "float", "bytes"]
-# What odd cells do: make a column text or JSON text, or count as empty. It is unclear if it may be meant as text.
-OddEffect = Literal["text", "json", "absent", "unclear"]
+# Odd cells make a column text or JSON text, count as empty, or misfit a given kind. "unclear" may be meant as text.
+OddEffect = Literal["text", "json", "absent", "misfit", "unclear"]
 PartitionValues: TypeAlias = tuple[tuple[str, int | datetime.date | bytes | None], ...]
 FieldPath: TypeAlias = tuple[str | None, ...]  # The keys that lead to a value, with None for each list on the way.
 

@@ -13,7 +13,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple, cast
 
 import duckdb
 import pyarrow as pa
@@ -174,7 +174,7 @@ class CsvRows:
 
         def lines(file: TextFile) -> Iterator[str]:
             nonlocal offset
-            for line in io.TextIOWrapper(file, "utf-8", "surrogateescape", newline=""):
+            for line in io.TextIOWrapper(cast(IO[bytes], file), "utf-8", "surrogateescape", newline=""):
                 is_first, offset = not offset, offset + len(line.encode(errors="surrogateescape"))
                 yield line.removeprefix("\ufeff" * is_first)
 

@@ -4,6 +4,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 
 from shardwise.config import Config
 from shardwise.inputs import Listing, Shard
@@ -60,34 +61,39 @@ class _Schema:
                     self._counts[feature_at(read)].forms.update(
                         counts.forms if read == path else [Form.TEXT, Form.NESTED]
                     )
+        self._oddness = cache(self._judge)
         self._located: dict[FeatureId, tuple[Shard, OddCells]] = {}
         self._odd = {shard.number: self._odd_cells(shard, found) for shard, found in surveys}
 
     def _odd_cells(self, shard: Shard, found: Survey) -> tuple[OddCells, ...]:
         odd, firsts = {}, {}
         for path, counts in found.columns.items():
-            if (
-                shard.manifest_entry
-                or (read := self._cut[path]) is None
-                or self._is_decided(feature := feature_at(read))
-            ):
+            if shard.manifest_entry or (read := self._cut[path]) is None:
                 continue
-            whole, is_text = self._counts[feature], self._kind(feature) == "bytes"
-            if whole.forms[Form.NESTED]:
-                odd[feature] = OddCells(feature, 0, "json", "bytes")
-            elif whole.numbers and (forms := (+counts.forms).keys() & (ODD_FORMS if is_text else [Form.NOT_AVAILABLE])):
-                effect: OddEffect = "absent" if not is_text else "text" if whole.seems_numeric else "unclear"
-                odd[feature] = OddCells(feature, counts.count(forms), effect, whole.kind_of_numbers)
-                if effect != "unclear" and feature not in self._located:
-                    firsts[feature] = min(counts.firsts[form] for form in forms)
+            feature = feature_at(read)
+            effect, kind, odd_forms = self._oddness(feature)
+            if (forms := [form for form in odd_forms if counts.forms[form]]) or effect == "json":
+                odd[feature] = OddCells(feature, counts.count(forms), effect, kind)
+            if forms and effect != "unclear" and feature not in self._located:
+                firsts[feature] = min(counts.firsts[form] for form in forms)
         places = locate(shard, found, set(firsts.values())) if firsts else {}
         for feature, record in firsts.items():
             odd[feature] = odd[feature]._replace(first=places.get(record))
             self._located[feature] = shard, odd[feature]
         return tuple(odd.values())
 
-    def _is_decided(self, feature: FeatureId) -> bool:
-        return bool(self._rules[feature].rule.cast or self._rules[feature].rule.drop)
+    def _judge(self, feature: FeatureId) -> tuple[OddEffect, Kind, Sequence[Form]]:
+        """What odd cells do to the column, the kind of its numbers, and the forms that are odd in it."""
+        counts, rule, kind = self._counts[feature], self._rules[feature].rule, self._kind(feature)
+        if rule.drop or rule.cast == "bytes":
+            return "unclear", kind, ()
+        if rule.cast:
+            return "misfit", kind, [form for form in ODD_FORMS if form is not Form.BOOLEAN]
+        if counts.forms[Form.NESTED]:
+            return "json", kind, ()
+        if kind != "bytes":
+            return "absent", kind, [Form.NOT_AVAILABLE]
+        return "text" if counts.seems_numeric else "unclear", counts.kind_of_numbers, ODD_FORMS * bool(counts.numbers)
 
     def _kind(self, feature: FeatureId) -> Kind:
         return self._rules[feature].rule.cast or self._counts[feature].kind(self._earlier.get(feature))
@@ -117,11 +123,14 @@ class _Schema:
         if mixed := sorted(str(each) for each, counts in self._counts.items() if counts.forms[Form.NESTED]):
             yield f"Objects, lists and single values are mixed in {listed(mixed)}, which are read as JSON text."
         for feature, (shard, odd) in self._located.items():
-            if odd.first and odd.effect == "text":
+            cell = f"its cell on line {odd.first[2]:,} of {printable(shard.path)}" if odd.first else "a cell"
+            if odd.effect == "text":
                 yield (
-                    f"{feature} is read as text, since its cell on line {odd.first[2]:,} of {printable(shard.path)}"
-                    " is not a plain number. Mend such cells, or give its kind with --schema or a `cast` rule."
+                    f"{feature} is read as text, since {cell} is not a plain number."
+                    " Mend such cells, or give its kind with --schema or a `cast` rule."
                 )
+            elif odd.effect == "misfit":
+                yield f"{feature} is to be {odd.kind}, but {cell} is not a plain number."
 
 
 def _is_headed_by_numbers(shard: Shard, found: Survey) -> bool:

@@ -80,9 +80,13 @@ def test_text_with_some_numbers_is_sound(tmp_path, cells):
     assert findings(write(tmp_path, cells), CODE) == []
 
 
-def test_a_kind_that_the_user_gave_is_not_questioned(tmp_path):
+def test_a_kind_that_the_user_gave_is_not_questioned(tmp_path, capsys):
     path = write(tmp_path, [1, 2, "3+"])
     assert findings(path, CODE, normalize={"rules": {"weight": {"cast": "bytes"}}}) == []
+    assert [each.code for each in findings(path, normalize={"rules": {"weight": {"cast": "int64"}}})] == [
+        "type-conflict"
+    ]
+    assert "weight is to be int64, but its cell on line 4" in capsys.readouterr().err
 
 
 @pytest.mark.slow

@@ -41,7 +41,7 @@ class StrayText(Check[FeatureId, _Label]):
             [((effect, kind), group)] = groups.items()
             if effect == "unclear":
                 unclear.append((feature, "it has numbers, but may be meant as text"))
-            elif self.is_ignored(feature):
+            elif self.is_ignored(feature) or effect == "misfit":  # A misfit is a type-conflict.
                 continue
             elif effect == "json":
                 message = (
