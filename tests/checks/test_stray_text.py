@@ -95,4 +95,5 @@ def test_an_audit_reports_it_from_its_state_too(tmp_path):
     for _ in range(2):
         ran = shardwise("audit", tmp_path / "t.jsonl", "--out", tmp_path / "out", "--state", tmp_path / "state")
         assert ("line 3 of t.jsonl" in ran.out, "nothing wrong" in ran.out) == (True, False)
+    assert "First at t.jsonl, record 2.\n" in ran.out
     assert CODE in [finding.code for finding in load_report(tmp_path / "out").findings]

@@ -9,6 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from shardwise.checks.registry import check_for
+from shardwise.inputs.side_files import format_by_name
 from shardwise.outputs.stored.finding import SEVERITIES, Finding
 from shardwise.outputs.stored.report import Report, ReportedFeature, ReportedFeatureList
 from shardwise.wording import counted, listed, number, printable, size, span
@@ -179,7 +180,8 @@ def _print_finding(console: Console, finding: Finding, root: str) -> None:
     lines = [finding.message]
     for example in finding.examples[:1]:
         shard = printable(example.shard.removeprefix(root))
-        lines.append(f"First at {shard}, record {example.record}, byte {example.offset}.")
+        byte = "" if format_by_name(example.shard) else f", byte {example.offset}"  # A table's is not in its file.
+        lines.append(f"First at {shard}, record {example.record}{byte}.")
     lines += f"Fix: {finding.fix}".split("\n")
     for line in lines:
         if line.startswith("  "):
