@@ -10,7 +10,6 @@ from shardwise.records.compression import Compression, Deflater
 from shardwise.records.frames import FramedRecords
 from shardwise.records.index_file import index_lines
 from shardwise.rewriting import layouts
-from shardwise.rewriting.array_record_sink import ArrayRecordSink
 from shardwise.rewriting.drafts import Draft, WrittenFile, write_draft
 from shardwise.rewriting.json_sink import JsonLinesSink
 from shardwise.rewriting.parquet_sink import ParquetSink
@@ -51,6 +50,8 @@ def _sink_for(sharding: Sharding, config: Config, scratch: str) -> Sink:
     if settings.to == "jsonl":
         return JsonLinesSink(sharding.columns, config.limits, sharding.compression == "gzip")
     if settings.to == "array-record":
+        from shardwise.rewriting.array_record_sink import ArrayRecordSink
+
         return ArrayRecordSink(settings.compression != "none", scratch)
     return TFRecordSink(sharding.compression)
 
