@@ -17,6 +17,7 @@ from tests.support.specs import run_module
 
 RNG = np.random.default_rng(0)
 ODD = (7, 133)
+NO_REPEATS = {"checks": {"duplicate-records": {"severity": "off"}}}  # The odd records are copies of each other.
 
 
 def photos(count=200, **options):
@@ -77,7 +78,7 @@ def test_a_fault_gives_one_located_finding_and_its_fix_removes_those_records(tmp
     monkeypatch.chdir(tmp_path)
     make, change, code, said = FAULTS[case]
     assert findings(written(tmp_path / "sound", make())) == []
-    [found] = findings(written(tmp_path / "data", with_changes(make(), change)))
+    [found] = findings(written(tmp_path / "data", with_changes(make(), change)), **NO_REPEATS)
     assert (found.code, places(found), said in found.message) == (code, list(ODD), True), found.message
     is_damaged = code == "undecodable-content" and case not in ("a TIFF", "24-bit sound")
     assert (write_fix(tmp_path / "data", tmp_path)[1] is not None) == is_damaged
@@ -133,7 +134,7 @@ def test_decoding_finds_damage_inside_compressed_data(tmp_path):
     data = written(
         tmp_path, with_changes(others("x", lambda: image(RNG, "PNG")), {"x": whole[:60] + bytes(9) + whole[69:]})
     )
-    assert findings(data) == []
+    assert findings(data, **NO_REPEATS) == []
     [found] = findings(data, decode=True)
     assert (found.code, places(found), "will drop" in found.fix) == ("undecodable-content", list(ODD), True)
 

@@ -8,8 +8,8 @@ from tests.support.records import NO_KIND, empty, example, write_shard, write_sh
 from tests.support.running import findings, names, report_of
 
 
-def rows(count, **features):
-    return [example(id=row, **features) for row in range(count)]
+def rows(count, first=0, **features):
+    return [example(id=first + row, **features) for row in range(count)]
 
 
 def codes(found):
@@ -92,8 +92,8 @@ def test_features_absent_from_the_same_shards_are_one_finding(tmp_path):
 
 def test_a_feature_in_train_and_never_in_eval_is_reported_by_split(tmp_path):
     write_shard(tmp_path / "Split-train/part-0", rows(30, label=1))
-    write_shard(tmp_path / "Split-eval/part-0", rows(30))
-    write_shard(tmp_path / "Split-eval/part-1", rows(30))
+    write_shard(tmp_path / "Split-eval/part-0", rows(30, 30))
+    write_shard(tmp_path / "Split-eval/part-1", rows(30, 60))
     (found,) = findings(tmp_path)
     assert (found.code, found.severity, found.splits) == ("presence-conflict", "error", ("eval",))
     assert "always in train" in found.message
@@ -156,7 +156,7 @@ def test_days_that_happen_to_have_no_nulls_are_no_conflict(tmp_path):
 
 def test_a_test_split_may_hold_its_labels_as_empty_lists(tmp_path):
     write_shard(tmp_path / "train/part-0", rows(90, label=1))
-    write_shard(tmp_path / "test/part-0", rows(30, label=empty("int64")))
+    write_shard(tmp_path / "test/part-0", rows(30, 90, label=empty("int64")))
     assert [found.code for found in findings(tmp_path) if found.is_at_least("warning")] == []
 
 

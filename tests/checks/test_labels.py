@@ -78,7 +78,7 @@ def test_records_are_held_to_a_map_as_users_save_it(tmp_path, file, text):
     label_map = saved(tmp_path / file, text)
     assert findings(written(tmp_path / "sound", detections()), label_map=label_map) == []
     records = with_class(with_class(with_class(detections(), 3, 2, "dOg"), 40, 9, "cat"), 41, 3, "cat")
-    [found] = findings(written(tmp_path / "broken", records), label_map=label_map)
+    [found] = findings(written(tmp_path / "broken", records), CODE, label_map=label_map)
     assert (found.code, found.severity, found.count, places(found)) == (CODE, "error", 3, [3, 40, 41])
     for said in ("'dOg', which the map lacks (it has 'dog')", "the id is 9", "'cat' has id 3, and in the map 1"):
         assert said in found.message
@@ -138,7 +138,7 @@ def test_a_map_beside_the_shards_is_pointed_out_unless_it_is_given(tmp_path):
 @pytest.mark.parametrize(("name", "is_refused"), [("owl", True), ("background", False)])
 def test_id_0_of_a_detection_map_is_for_the_background(tmp_path, name, is_refused):
     label_map = saved(tmp_path / "m.pbtxt", f"item {{ id: 0 name: '{name}' }}\n{PBTXT}")
-    found = findings(written(tmp_path / "data", detections()), label_map=label_map)
+    found = findings(written(tmp_path / "data", detections()), CODE, label_map=label_map)
     assert [(each.severity, each.count, "id 0" in each.message) for each in found] == [("error", 0, True)] * is_refused
 
 

@@ -25,7 +25,11 @@ from tests.support.running import ROOT, names, read_report, read_shard_lines, sh
 
 @pytest.fixture
 def conflicted(tmp_path):
-    return write_shards(tmp_path / "data", [example(x=row, y="a") for row in range(30)], [example(x=0.5, y="b")] * 20)
+    return write_shards(
+        tmp_path / "data",
+        [example(x=row, y="a") for row in range(30)],
+        [example(x=row + 0.5, y="b") for row in range(20)],
+    )
 
 
 def test_four_spellings_are_counted_apart_and_never_a_scalar(tmp_path):

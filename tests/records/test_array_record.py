@@ -123,7 +123,7 @@ def test_files_that_were_joined_are_reported_and_read_whole(tmp_path, content):
 def test_one_bad_read_is_not_damage(tmp_path, content, monkeypatch):
     reads = iter([flipped(content, 100_000)])
     monkeypatch.setattr(LocalFiles, "open", lambda self, path: io.BytesIO(next(reads, content)))
-    read = read_bytes(tmp_path, content)
+    read = read_bytes(tmp_path, content, name="shard.array_record")
     assert (read.payloads == RECORDS, list(read.faults)) == (True, [Fault.BAD_READ])
 
 

@@ -51,7 +51,7 @@ def test_one_finding_names_every_codec_and_its_fix_converts_them(tmp_path, monke
     write_shard(tmp_path / "data/plain", RECORDS)
     for codec in CODECS:
         (tmp_path / "data" / codec).write_bytes(encoded(PLAIN, codec))
-    [found] = findings("data", duplicates={"enabled": False})
+    [found] = findings("data", "foreign-compression")
     assert (found.code, found.severity, found.count) == ("foreign-compression", "error", 0)
     assert f"{4 * len(RECORDS):,} sound records" in found.message
     assert names(found.shards) == sorted(CODECS)

@@ -29,7 +29,7 @@ def records_in(path):
 def test_a_flipped_payload_byte_costs_one_record(tmp_path):
     write_shard(tmp_path / "a", RECORDS)
     (tmp_path / "b").write_bytes(flipped(WHOLE, 7 * SIZE + 20))
-    [found] = findings(tmp_path)
+    [found] = findings(tmp_path, "corrupt-record")
     assert (found.code, names(found.shards), places(found)) == ("corrupt-record", ["b"], [(7, 7 * SIZE)])
     assert records_in(tmp_path) == 199
 
