@@ -131,7 +131,7 @@ class Cluster:
             "taskmanager.cpu.cores": 1,
         }
         # On a busy machine, Flink's ten seconds end its programs as they start.
-        settings |= {f"pekko.{name}timeout": "120 s" for name in ("startup-", "ask.", "lookup.", "tcp.")}
+        settings |= {f"pekko.{name}timeout": "120 s" for name in ("ask.", "lookup.", "tcp.")}
         # Flink's own start-up scripts would work these out.
         sizes = "task.heap task.off-heap framework.heap framework.off-heap managed jvm-metaspace"
         settings |= {f"taskmanager.memory.{name}.size": "256m" for name in sizes.split()}
@@ -139,4 +139,5 @@ class Cluster:
         settings |= {f"taskmanager.memory.{name}": "512m" for name in ranges}
         host.write("flink-conf.yaml", "".join(f"{key}: {value}\n" for key, value in settings.items()))
         opens = [f"--add-opens=java.base/java.{name}=ALL-UNNAMED" for name in ("lang", "nio", "util")]
-        host.start("java", *opens, "-cp", self._jar, f"org.apache.flink.runtime.{main}", "-c", WORK)
+        patience = [f"-Dpekko.{name}-timeout=120s" for name in ("remote.classic.startup", "remote.startup")]
+        host.start("java", *opens, *patience, "-cp", self._jar, f"org.apache.flink.runtime.{main}", "-c", WORK)
