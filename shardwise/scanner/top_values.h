@@ -32,10 +32,11 @@ class TopValues {
   std::vector<std::pair<std::string_view, double>> ranked(size_t count) const {
     std::vector<std::pair<std::string_view, double>> ranks;
     for (const Entry& entry : entries_) ranks.emplace_back(text_of(entry), entry.weight);
-    std::sort(ranks.begin(), ranks.end(), [](const auto& a, const auto& b) {
+    count = std::min(count, ranks.size());
+    std::partial_sort(ranks.begin(), ranks.begin() + count, ranks.end(), [](const auto& a, const auto& b) {
       return a.second != b.second ? a.second > b.second : a.first > b.first;
     });
-    ranks.resize(std::min(count, ranks.size()));
+    ranks.resize(count);
     return ranks;
   }
 
