@@ -1,6 +1,5 @@
 """How the data was divided into splits, and the step that divides it again."""
 
-import itertools
 from collections.abc import Iterator
 
 from shardwise.checks.context import Context
@@ -55,9 +54,9 @@ def risk_of_mixing(context: Context) -> str:
         return f"the splits are divided by {time}, which that would undo"
     if DEFAULT_SPLIT in context.dataset.splits:
         return f"the files of the split {DEFAULT_SPLIT} may not be meant for any other"
-    for one, other in itertools.permutations(profiles, 2):
-        if any(not other.feature(feature).present for feature in one.features.present_in(one.records.total)):
-            return "a split lacks a feature that another always has"
+    complete = {feature for profile in profiles for feature in profile.features.present_in(profile.records.total)}
+    if any(not profile.feature(feature).present for profile in profiles for feature in complete):
+        return "a split lacks a feature that another always has"
     return ""
 
 

@@ -31,8 +31,8 @@ _MAX_CANDIDATES = 8
 _MAX_NAME_SIZE = 100
 
 
-def _classes(column: Column, records: int) -> Iterator[tuple[Rows, NDArray[np.int64], list[Label] | None]]:
-    """For each kind, the rows that have one value and a number for it. Strings come with the label of each number."""
+def _classes(column: Column, records: int) -> Iterator[tuple[Rows, NDArray[np.int64], pa.Array | None]]:
+    """For each kind, the rows that have one value and a number for it. Strings come with the one of each number."""
     is_single = value_counts(column, records) == 1
     if len(column.ints):
         rows = owners(value_counts(column, records, "int64"))
@@ -45,8 +45,7 @@ def _classes(column: Column, records: int) -> Iterator[tuple[Rows, NDArray[np.in
         rows = owners(value_counts(column, records, "bytes"))
         is_class = is_single[rows] & (np.diff(column.data_offsets) <= _MAX_NAME_SIZE)
         encoded = column.values("bytes").filter(pa.array(is_class)).dictionary_encode()
-        names: list[Label] = [(name.decode(errors="surrogateescape"),) for name in encoded.dictionary.to_pylist()]
-        yield rows[is_class], encoded.indices.to_numpy().astype(np.int64), names
+        yield rows[is_class], encoded.indices.to_numpy().astype(np.int64), encoded.dictionary
 
 
 @dataclass(frozen=True)
@@ -60,13 +59,15 @@ class Classes:
             found: dict[Label, Rows] = {}
             for rows, numbers, names in _classes(column, len(batch)):
                 for (number,), alike in rows_by_values(rows, [numbers]):
-                    label = names[number] if names else (number,)
+                    label = (names[number].as_py().decode(errors="surrogateescape") if names else number,)
                     found[label] = np.union1d(found[label], alike) if label in found else alike
             yield from ((RuleKey(Unshuffled.code, (column.feature,), label), rows) for label, rows in found.items())
 
 
 def _looks_grouped(column: Column, records: int, is_label: bool) -> bool:
     """Whether neighbours in the sample have the same class more often than they would in shuffled data."""
+    if len(column.rows) <= thresholds.MAJORITY * records:
+        return False
     numbers = max((numbers for _, numbers, _ in _classes(column, records)), key=len, default=np.empty(0, np.int64))
     if len(numbers) <= thresholds.MAJORITY * records:
         return False

@@ -1,6 +1,7 @@
 """A schema as TF Metadata's proto, which TFDV, TFX and Transform read."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 
 from google.protobuf import text_format
 from tensorflow_metadata.proto.v0 import schema_pb2
@@ -55,7 +56,14 @@ def schema_of(dataset: DatasetProfile, summaries: Summaries, as_ragged: bool) ->
 
 def to_text(proto: schema_pb2.Schema, left_out: Mapping[FeatureId, str]) -> str:
     notes = [f"# Left out: {feature}, because {reason}.\n" for feature, reason in left_out.items()]
-    return "".join(notes) + text_format.MessageToString(proto, as_utf8=False)
+    return "".join(notes) + _as_text(proto.SerializeToString())
+
+
+@lru_cache(maxsize=1)
+def _as_text(serialized: bytes) -> str:
+    """Protobuf writes text in Python, and an audit's normalized schema is mostly the same as its schema."""
+    text: str = text_format.MessageToString(schema_pb2.Schema.FromString(serialized), as_utf8=False)
+    return text
 
 
 def describe_feature(described: schema_pb2.Feature, inferred: FeatureSchema) -> None:
