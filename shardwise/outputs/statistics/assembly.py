@@ -1,7 +1,8 @@
 """Describes the features in each piece of a state, and puts the pieces of a split together."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from shardwise.config import StatisticsSettings
@@ -24,7 +25,7 @@ class SlicePart(NamedTuple):
     records: int
     weight: float
     features: DescribedFeatures
-    summaries: Mapping[FeatureId, FeatureSummary]  # Only for the whole split.
+    summaries: Parcel[FeatureId, FeatureSummary]  # Only for the whole split.
 
 
 def to_statistics(
@@ -48,7 +49,7 @@ def describe_state(
         for feature, kind, sketch in sketches_of(dataset, split, part, covered):
             summary = summaries[feature] = of_sketch(feature, kind, sketch)
             features[feature] = describe(feature, summary, sketch, settings.weight is not None).SerializeToString()
-        yield SlicePart(name, part.records, part.weight, Parcel(features), summaries if name == WHOLE else {})
+        yield SlicePart(name, part.records, part.weight, Parcel(features), Parcel(summaries if name == WHOLE else {}))
 
 
 def assemble(
@@ -59,7 +60,7 @@ def assemble(
     by_slice: dict[str, list[SlicePart]] = defaultdict(list)
     for part in parts:
         by_slice[part.name].append(part)
-    sketched = {feature: each for part in by_slice[WHOLE] for feature, each in part.summaries.items()}
+    sketched = {feature: each for part in by_slice[WHOLE] for feature, each in part.summaries.open().items()}
     slices = sorted(by_slice.keys() - {WHOLE})
     summary = completed(dataset, split, sketched, covered_features(dataset, settings), slices)
     finished, is_weighted = [], settings.weight is not None
@@ -70,4 +71,4 @@ def assemble(
             records, weight = profile.records.total, weight + profile.records.total - records
         features = [part.features for part in by_slice[name]]
         finished.append(FinishedSlice(name if settings.slices else "", records, weight if is_weighted else 0, features))
-    return FinishedSplit(summary, finished, is_weighted)
+    return FinishedSplit(replace(summary, features=Parcel(summary.features)), finished, is_weighted)

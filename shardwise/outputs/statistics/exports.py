@@ -18,7 +18,7 @@ from shardwise.summary.feature import SplitSummary
 from shardwise.summary.quantiles import Points
 
 _Dataset: TypeAlias = statistics_pb2.DatasetFeatureStatistics
-DescribedFeatures: TypeAlias = Parcel[dict[FeatureId, bytes]]  # Each a serialized FeatureNameStatistics.
+DescribedFeatures: TypeAlias = Parcel[FeatureId, bytes]  # Each a serialized FeatureNameStatistics.
 
 
 class FinishedSlice(NamedTuple):
