@@ -96,7 +96,7 @@ def head(
     # With --record the range is of indexes, so that a damaged record is reported and not replaced by the next.
     start, end = record or 0, math.inf if record is None or is_filtered else record + left
     printed, is_damaged, numbering = 0, False, SplitNumbering()
-    for chunk in _chunks(listing, config, where, codes, numbering):
+    for chunk in _chunks(listing, config, where, codes, numbering, left if record is None else math.inf):
         first = 0 if record is None else numbering.first_of(chunk.shard)
         indexes = chunk.frames["index"].astype(int) + first
         frames = chunk.frames[(indexes >= start) & (indexes < end)][: min(left - printed, len(indexes))]
@@ -153,6 +153,7 @@ def _chunks(
     where: str | None,
     codes: Sequence[str],
     numbering: "SplitNumbering | None" = None,
+    most: float = math.inf,
 ) -> Iterator["Chunk"]:
     """The chunks, cut down to the records that were asked for."""
     from shardwise.records.source import read_chunks
@@ -171,7 +172,7 @@ def _chunks(
         from shardwise.pipelines.cli.console import progress_bar
 
         with progress_bar("Checking") as on_progress:
-            chunks = named_by(chunks, codes, listing, config, on_progress, with_partners=True)
+            chunks = named_by(chunks, codes, listing, config, on_progress, partners=most)
     return chunks
 
 

@@ -40,11 +40,11 @@ def named_by(
     listing: Listing,
     config: Config,
     on_progress: OnProgress | None,
-    with_partners: bool = False,
+    partners: float = 0,
 ) -> Iterator[Chunk]:
     """The records that these findings or rules name. The whole input is checked first, and before this returns.
 
-    With `with_partners`, the records of repeats, leaks and conflicts come last, each with its partners.
+    With `partners`, at least so many records of repeats, leaks and conflicts come last, each with its partners.
     """
     context = context_for_selecting(listing, names, config)
     shards = list(profile_shards(listing, context.plan, config.workers, on_progress=on_progress))
@@ -54,13 +54,13 @@ def named_by(
     if needs_matches(names, config):
         context = replace(context, all_matches=find_all(listing, context.plan.identity, config, lists_all=True))
     selection = select_records(merge_evidence(map(Inspection(context).observe, shards)), context, names)
-    if with_partners and any(isinstance(selector, Matching) for _, selector in selection.selectors):
-        return _with_partners((Batch(chunk, config.limits) for chunk in chunks), selection)
+    if partners and any(isinstance(selector, Matching) for _, selector in selection.selectors):
+        return _with_partners((Batch(chunk, config.limits) for chunk in chunks), selection, partners)
     return (_selected(Batch(chunk, config.limits), selection) for chunk in (chunks if selection.selectors else ()))
 
 
-def _with_partners(batches: Iterable[Batch], selection: Selection) -> Iterator[Chunk]:
-    partners = Partners(selector for _, selector in selection.selectors if isinstance(selector, Matching))
+def _with_partners(batches: Iterable[Batch], selection: Selection, most: float) -> Iterator[Chunk]:
+    partners = Partners((selector for _, selector in selection.selectors if isinstance(selector, Matching)), most)
     others = Selection(tuple(each for each in selection.selectors if not isinstance(each[1], Matching)))
     for batch in batches:
         partners.add(batch)

@@ -17,7 +17,7 @@ from shardwise.state.occurrences import joined
 
 
 def find_all(listing: Listing, identity: Identity | None, config: Config, lists_all: bool = False) -> Matches:
-    """It holds 56 bytes for each record."""
+    """It holds 60 bytes for each record."""
 
     def batches() -> Iterator[Batch]:
         return (batch for shard in listing.shards for batch in read_batches(shard, config.limits))

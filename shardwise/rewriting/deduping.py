@@ -56,7 +56,7 @@ class CopyFinder:
         return Fingerprinted(list(scatter(rows[is_new], self.buckets)), list(copies))
 
     def _occurrences(self, block: Block) -> Occurrences:
-        """Both words of the hash are 0 for a record that lacks a key."""
+        """Both words of the hash are 0 for a record that lacks a key, and for an empty one that has no id."""
         records, decoded = block.records, DecodedRecords(block.records, self.limits)
         words = fingerprints(records, (), self.limits.nesting)[0] if block.keys is None else block.keys
         rows = occurrences_at(records.frames, words[:, 0], block.run)
@@ -70,6 +70,8 @@ class CopyFinder:
             is_near = block.leaders != 0
             rows["high"][is_near], rows["low"][is_near] = block.leaders[is_near], 0
         rows["high"][places] += found.context
+        idle = places[found.is_empty & (found.others == 0)]
+        rows["high"][idle] = rows["low"][idle] = 0
         return rows
 
     def match(self, bucket: tuple[int, Iterable[bytes]]) -> Iterator[tuple[RunKey, Copies]]:

@@ -24,6 +24,7 @@ class RecordHashes(NamedTuple):
     context: NDArray[np.uint32]  # What `inputs` lacks.
     labels: Hashes
     others: Hashes  # Of what is neither: ids, or under `duplicates.keys` the other inputs.
+    is_empty: NDArray[np.bool_]  # Whether it has inputs, and they are only padding, zeros or blanks.
     is_compared: NDArray[np.bool_]  # False for an empty record, and for one that lacks a key.
     is_telling: NDArray[np.bool_]  # Whether it is compared, and so detailed that no match is due to chance.
 
@@ -62,16 +63,17 @@ class Identity:
             beside = row_hashes.hash_rows(records.table, uses, row_hashes.NONE, seed)
             inputs, context = inputs + beside["inputs"] * ~is_telling, beside["inputs"].astype(np.uint32) * is_telling
             held, filled = held + beside["held"], filled + beside["filled"]
+        is_empty = ((held > 0) & (filled == 0) & self.skips_zeros) | self.empty.mask(records)
         if self.keys:
             is_compared = is_telling = held == len(self.keys)
         else:
-            is_compared = ((filled if self.skips_zeros else held) > 0) & ~self.empty.mask(records)
+            is_compared = (np.maximum(held, filled) > 0) & ~is_empty
             if self.is_telling:  # A row that is mostly zeros, as a cancelled order is, has less to tell than the rest.
                 is_telling |= filled > np.minimum(held // 2, row_hashes.MAX_FILLED - 1)
             is_telling &= is_compared
         if (first_cut := records.table.first_row_over_limit) is not None and not self.keys:
             is_compared[first_cut:] = is_telling[first_cut:] = False  # They may differ in a name that was dropped.
-        return RecordHashes(inputs, context, rows["labels"], rows["others"], is_compared, is_telling)
+        return RecordHashes(inputs, context, rows["labels"], rows["others"], is_empty, is_compared, is_telling)
 
     @cached_property
     def _uses(self) -> list[tuple[bytes, bool, int]]:

@@ -36,6 +36,14 @@ def test_head_prints_each_match_beside_its_partner(data, code, order):
     assert printed == order
 
 
+def test_head_finds_a_late_partner_although_it_holds_only_what_it_prints(tmp_path):
+    rng = random.Random(0)
+    texts = [INPUTS["text"](rng) for _ in range(30)]
+    data = write(tmp_path, train=[each | {"id": row} for row, each in enumerate(texts * 2)])
+    ran = shardwise("head", data, "--finding", "duplicate-records", "-n", 3)
+    assert [json.loads(line)["features"]["id"][0] for line in ran.out.splitlines()] == [0, 30, 1]
+
+
 def test_dedupe_keeps_both_labels_and_says_so(data, tmp_path):
     ran = shardwise("reshard", data, "--out", tmp_path / "out", "--dedupe")
     assert ids(tmp_path / "out", "train") == set(range(90)) - {70}

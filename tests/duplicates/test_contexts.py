@@ -48,7 +48,7 @@ def test_a_picture_with_several_captions_leaks_and_a_new_split_keeps_it_together
     records = [pictures[row // 5] | {"caption": " ".join(rng.choices(WORDS, k=10))} for row in range(200)]
     data = write(tmp_path, train=records[:153], val=records[153:])
     (found,) = findings(data, "split-leakage", duplicates={"enabled": True})
-    assert (found.count, found.severity, "difference in caption" in found.message) == (2, "warning", True)
+    assert (found.count, found.severity, "another value of caption" in found.message) == (2, "warning", True)
     config = Config(rewrite={"split": {"train": 0.5, "val": 0.5}})
     serial.rewrite_shards(find_shards(data), str(tmp_path / "out"), None, config)
     assert loud(tmp_path / "out") == {}
@@ -68,6 +68,8 @@ SOUND = {
         "id": row,
         "load": [rng.random() if row % 20 else 0.3 / (1 + n % 3) for n in range(9)],
     },
+    "closed days": lambda rng, row: {name: rng.random() * (row % 7 > 0) for name in "abcde"},
+    "fillers": lambda rng, row: INPUTS["tokens"](rng) if row % 9 else {"input_ids": [0] * 22},
     "raters": lambda rng, row: _rated(rng, "rater_id"),
     "uids": lambda rng, row: _rated(rng, "uid"),
     "users": lambda rng, row: _rated(rng, "user_id"),

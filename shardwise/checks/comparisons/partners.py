@@ -1,6 +1,6 @@
 """Puts each record of a repeat, a leak or a conflict beside its partners, for `head --finding`."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -11,10 +11,11 @@ from shardwise.records.frames import FRAMING_SIZE
 
 
 class Partners:
-    """Holds the records that match, since the last shard may have the partner of the first record."""
+    """Holds the first `most` matches, since the last shard may have the partner of the first record."""
 
-    def __init__(self, selectors: Iterable[Matching]) -> None:
-        self._selectors = list(selectors)
+    def __init__(self, selectors: Iterable[Matching], most: float) -> None:
+        self._selectors, self._most = list(selectors), most
+        self._held: Counter[tuple[int, str]] = Counter()
         self._kept_whole = {each.partners for each in self._selectors}
         self._matches: dict[int, dict[tuple[int, int], Chunk]] = defaultdict(dict)
 
@@ -22,6 +23,10 @@ class Partners:
         chunk, frames = batch.chunk, batch.frames
         for selector in self._selectors:
             for row, key in zip(*(each.tolist() for each in selector.members(batch)), strict=True):
+                is_wanted = key in self._matches or len(self._matches) < self._most
+                if not is_wanted or self._held[key, batch.shard.split] >= self._most:
+                    continue
+                self._held[key, batch.shard.split] += 1
                 index, offset, length = frames[row].tolist()
                 window = chunk.window[offset - chunk.offset :][: length + FRAMING_SIZE].copy()
                 alone = replace(chunk, window=window, offset=offset, frames=frames[[row]], faults={}, source_values={})

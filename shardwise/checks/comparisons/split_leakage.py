@@ -51,9 +51,9 @@ class SplitLeakage(RepeatCheck):
             is_sure = self.context.config.duplicates.enabled and whole.records > whole.near
             what = f"{printable(other)} also holds {self.amount(found, self.size(split))} of {printable(split)}."
             if partial := self.scaled(found.records - whole.records):
-                beside = listed([str(each) for each in self.identity.context], most=4)
-                which = "one of " * (len(self.identity.context) > 1)
-                what += f" It has {partial:,} of them with a difference in {which}{beside}."
+                names = [str(each) for each in self.identity.context]
+                beside = " or ".join(names) if len(names) < 3 else "other features"
+                what += f" For {partial:,} of them, it has another value of {beside}."
             yield self.report(
                 what,
                 judged,

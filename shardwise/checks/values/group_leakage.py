@@ -136,6 +136,8 @@ class GroupLeakage(Check[FeatureId, None]):
         fix = Fix(
             "To keep the held-out records instead, drop those groups from training with `--reject group-leakage`."
             * is_exact
+            + " Audit the output too: a new split can part copies that are in different groups."
+            * self._has_shared_copies
             + " If the splits may share it, give it another role in the config." * (not self._is_given(overlap)),
             steps=(split_again(context, feature, self._classes(), self._risk(overlap, design, other_key)),),
         )
@@ -147,6 +149,13 @@ class GroupLeakage(Check[FeatureId, None]):
             severity="error" if self._is_given(overlap) else "info" if design else "warning",
             is_usage=not is_exact and context.is_selecting,
         )
+
+    @cached_property
+    def _has_shared_copies(self) -> bool:
+        """Whether a picture or a text comes twice in some split, beside different inputs."""
+        found = self.context.matches.found if self.context.matches else {}
+        within = [(key.kind, each.records) for key, each in found.items() if key.split == key.other]
+        return sum(count * ((kind == "shared") - (kind == "repeat")) for kind, count in within) > 0
 
     def _classes(self) -> FeatureId | None:
         """The label to stratify by."""
