@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import apache_beam as beam
 from apache_beam.transforms.window import GlobalWindows
@@ -119,7 +119,7 @@ class MergeStatistics(beam.PTransform):
         super().__init__()
         self._scratch = scratch
 
-    def expand(self, pieces: beam.PCollection | tuple[beam.PCollection, ...]) -> beam.PCollection:
+    def expand(self, pieces: Any) -> beam.PCollection:
         sources = pieces if isinstance(pieces, tuple) else (pieces,)
         # Each is spooled apart, because the local runner holds what it flattens.
         spooled = [source | f"Spool{number}" >> self._spool() for number, source in enumerate(sources)]
