@@ -252,7 +252,7 @@ class _Planner:
 
     def _contents(self, inputs: Sequence[FeatureId]) -> list[FeatureId]:
         """The largest first. A text or a vector that many different records share describes something else."""
-        lists = (each for each in inputs if each.is_list and self._roles[each] == "quantity")
+        lists = (each for each in inputs if self._roles[each] == "quantity" and self._is_series(each))
         features = [*(each for each in inputs if self._roles[each] in _CONTENTS), *lists]
         columns = filter(None, map(self._sample.column, features))
         largest = sorted(columns, key=lambda each: -(len(each.data) + 4 * (len(each.ints) + len(each.floats))))
@@ -263,6 +263,11 @@ class _Planner:
             if self._roles[column.feature] == "media"
             or self._distinct([column.feature]) >= thresholds.CONTENT_VARIETY * min(records, len(column.rows))
         ]
+
+    def _is_series(self, feature: FeatureId) -> bool:
+        """It goes by the longest, since the usual length, which decides the role, changes from sample to sample."""
+        column = self._sample.column(feature)
+        return feature.is_list or bool(column and len(column.floats) and column.lengths.max() >= thresholds.MIN_TOKENS)
 
     def _is_detailed(self, feature: FeatureId) -> bool:
         detail = self._hashes([feature], row_hashes.MEASURED)["detail"]
