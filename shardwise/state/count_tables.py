@@ -120,7 +120,7 @@ def _widest(bounds: NDArray[np.float64]) -> NDArray[np.float64]:
     bounds = bounds[bounds[:, FEATURE] != NOWHERE]
     bounds = bounds[np.lexsort(bounds[:, 2::-1].T)]
     starts = np.flatnonzero(np.diff(bounds[:, :3], axis=0, prepend=-2).any(1))
-    widest = bounds[starts]
+    widest: NDArray[np.float64] = bounds[starts]
     widest[:, _LOW] = np.minimum.reduceat(bounds[:, _LOW], starts)
     widest[:, _HIGH] = np.maximum.reduceat(bounds[:, _HIGH], starts)
     return widest

@@ -22,9 +22,8 @@ def joined(columns: Sequence[Column], records: int) -> Column:
 
     rows = each("rows") + np.repeat(np.arange(len(columns)) * records, [len(column.rows) for column in columns])
     sizes = np.concatenate([column.data_offsets[1:] - column.data_offsets[:-1] for column in columns])
-    return Column(
-        columns[0].feature, rows, *map(each, ("steps", "kinds", "lengths", "ints", "floats", "data")), offsets_of(sizes)
-    )
+    cells = {field: each(field) for field in ("steps", "kinds", "lengths", "ints", "floats", "data")}
+    return Column(columns[0].feature, rows, data_offsets=offsets_of(sizes), **cells)
 
 
 def separated(key: RuleKey, rows: Rows, columns: Sequence[Column], records: int) -> Iterator[tuple[RuleKey, Rows]]:
