@@ -82,9 +82,8 @@ class _Planner:
         elif inputs:
             ids -= self._needed(ids, inputs)
         else:  # The inputs are elsewhere, and a file's name says where.
-            ids -= {each for each in ids if not _FILES.isdisjoint(words_of(each.name))} or set(
-                filter(self._is_step, ids)
-            )
+            files = {each for each in ids if not _FILES.isdisjoint(words_of(each.name))}
+            ids -= files or {each for each in ids if self._is_step(each)}
         left_out |= ids
         if not (inputs := [each for each in rest if each not in left_out]):
             if rest and not (inputs := [each for each in rest if not self._restarts(each)]):
