@@ -91,7 +91,7 @@ def _rewrite(
     folders = [out, *([storage.absolute(config.rewrite.rejects)] if config.rewrite.rejects else [])]
     runner.preflight([*folders, *(shard.path for shard in listing.shards)])
     passes = 1 + normalizes * (1 + config.normalize.needs_checks) + (config.rewrite.shuffle and not is_dry_run)
-    passes += config.rewrite.stratify is not None
+    passes += config.rewrite.stratify is not None or bool(config.rewrite.split and config.rewrite.split_key is None)
     local = [Path(folder) for folder in folders if not storage.is_remote(folder)]
     new_folders = {path for folder in local for path in (folder, *folder.parents) if not path.exists()}
     with running(passes * listing.size, on_progress):

@@ -23,6 +23,7 @@ from shardwise.state.dataset import DatasetProfile
 from shardwise.state.plan import ProfilePlan
 from shardwise.transforms import counters
 from shardwise.transforms.dedupe import DropCopies, FindCopies
+from shardwise.transforms.join_copies import JoinCopies
 from shardwise.transforms.merging import Merge
 from shardwise.transforms.profile import merge_datasets
 from shardwise.transforms.progress import Progress
@@ -61,9 +62,11 @@ class RewriteShards(beam.PTransform):
         plan = None if self._plan is None else AsSingleton(self._plan)
         read = ReadBatches(self._listing.shards, config.limits, 1 if job.reads_shards_whole else execution.workers)
         moves = None
+        first_read = "ReadFirst" >> ReadBatches(self._listing.shards, config.limits, execution.workers)
         if stratifier := job.stratifier:
-            first_read = begin | "ReadClasses" >> ReadBatches(self._listing.shards, config.limits, execution.workers)
-            moves = AsSingleton(first_read | Stratify(stratifier, plan, execution))
+            moves = AsSingleton(begin | first_read | Stratify(stratifier, plan, execution))
+        elif joiner := job.copy_joiner:
+            moves = AsSingleton(begin | first_read | JoinCopies(joiner, plan, execution))
         routed = begin | "ReadShards" >> read | "Route" >> beam.Map(route, job, plan, moves)
         blocks, counts = routed | "Blocks" >> beam.FlatMap(_blocks), [routed | "Counts" >> beam.Map(_counts)]
         if config.rewrite.dedupe:

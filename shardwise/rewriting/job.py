@@ -16,6 +16,7 @@ from shardwise.rewriting.block import Block
 from shardwise.rewriting.damage import check_listing
 from shardwise.rewriting.deduping import CopyFinder, identity_of_copies
 from shardwise.rewriting.folder import RejectsFolder, RewriteFolder
+from shardwise.rewriting.joining import CopyJoiner
 from shardwise.rewriting.notes import listing_notes, unused_checks
 from shardwise.rewriting.provenance import inputs_of
 from shardwise.rewriting.splitting import Splitter
@@ -119,6 +120,14 @@ class RewriteJob:
             return None
         counts_copies = not settings.dedupe or settings.split_key is not None
         return Stratifier(self.splitter, bucket_count(self.input_size), counts_copies)
+
+    @property
+    def copy_joiner(self) -> CopyJoiner | None:
+        splitter = self.splitter
+        if not splitter or splitter.key is not None or self.stratifier:
+            return None
+        may_differ = splitter.identity or self.config.duplicates.near
+        return CopyJoiner(splitter, bucket_count(self.input_size)) if may_differ else None
 
     @property
     def copy_finder(self) -> CopyFinder:

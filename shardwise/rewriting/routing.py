@@ -113,9 +113,8 @@ def _split(
     batch: Batch, block: Block, outcomes: RecordOutcomes, splitter: Splitter, plan: NormalizePlan, moves: Moves | None
 ) -> Iterator[Block]:
     kept = np.flatnonzero(outcomes.is_kept)
-    units, has_key = splitter.units(batch, kept, block, plan)
+    chosen, has_key = splitter.assign(batch, kept, block, plan, moves)
     if splitter.key is not None:
         outcomes.reject(kept[~has_key], no_split_key(splitter.key))
-    chosen = splitter.choose(units, moves)
     for number, name in enumerate(splitter.shares):
         yield replace(block.take(has_key & (chosen == number)), split=name)

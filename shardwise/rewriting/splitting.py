@@ -1,18 +1,19 @@
 """Chooses each record's new split. Records that must stay together have one hash, and are called a unit."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from shardwise import thresholds
-from shardwise.config import Config
+from shardwise.config import Config, Limits
 from shardwise.inputs import Listing
 from shardwise.records.batch import Batch
 from shardwise.records.columns import FeatureId
 from shardwise.records.decoder import DecodedRecords
 from shardwise.records.fingerprints import fingerprints
+from shardwise.records.frames import FramedRecords
 from shardwise.records.values import Hashes, Integers
 from shardwise.rewriting import keys
 from shardwise.rewriting.block import Block
@@ -27,10 +28,22 @@ from shardwise.summary.labels import class_feature
 
 @dataclass(frozen=True, eq=False)
 class Moves:
-    """The units that `--stratify` takes out of the split that their hash gives, in order, and where they go."""
+    """The units that do not simply go where a hash sends them, in order, and where they go."""
 
     units: Hashes
     splits: NDArray[np.intp]
+
+    @staticmethod
+    def merge(parts: Sequence["Moves"]) -> "Moves":
+        """Of parts that share no unit."""
+        units = np.concatenate([np.zeros(0, np.uint64), *(part.units for part in parts)])
+        splits, order = np.concatenate([np.zeros(0, np.intp), *(part.splits for part in parts)]), np.argsort(units)
+        return Moves(units[order], splits[order])
+
+    def applied(self, units: Hashes, chosen: NDArray[np.intp]) -> NDArray[np.intp]:
+        is_moved, moved = is_among(units, self.units), chosen.copy()
+        moved[is_moved] = self.splits[self.units.searchsorted(units[is_moved])]
+        return moved
 
 
 @dataclass(frozen=True)
@@ -74,8 +87,7 @@ class Splitter:
         if plan.clusters:
             leaders = plan.clusters.leaders(batch)[kept]
             units[leaders != 0], is_plain[leaders != 0] = leaders[leaders != 0], False
-        plain = block.records._replace(frames=block.records.frames[is_plain])
-        units[is_plain] = fingerprints(plain, (), batch.limits.nesting, for_splitting=True)[0][:, 0]
+        units[is_plain] = _whole(block.records._replace(frames=block.records.frames[is_plain]), batch.limits)
         return units, np.ones(len(block), bool)
 
     def classes_of(self, batch: Batch, kept: Integers, block: Block, plan: NormalizePlan) -> tuple[Integers, Hashes]:
@@ -90,13 +102,28 @@ class Splitter:
         rows, classes = self.classes._replace(feature=feature).hashed(records)
         return np.flatnonzero(records.is_decoded)[rows], classes
 
-    def choose(self, units: Hashes, moves: Moves | None = None) -> NDArray[np.intp]:
+    def choose(self, units: Hashes) -> NDArray[np.intp]:
         """Each unit's split, as its place among `shares`."""
-        chosen = np.searchsorted(np.cumsum(list(self.shares.values())[:-1]), (units >> np.uint64(11)) / 2**53, "right")
-        if moves:
-            is_moved = is_among(units, moves.units)
-            chosen[is_moved] = moves.splits[moves.units.searchsorted(units[is_moved])]
-        return chosen
+        return np.searchsorted(np.cumsum(list(self.shares.values())[:-1]), (units >> np.uint64(11)) / 2**53, "right")
+
+    def own_splits(self, block: Block, limits: Limits) -> NDArray[np.intp]:
+        """Where each record goes if it has no key, no class to balance and no earlier copy."""
+        return self.choose(_whole(block.records, limits))
+
+    def assign(
+        self, batch: Batch, kept: Integers, block: Block, plan: NormalizePlan, moves: Moves | None
+    ) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+        """For each record of the block: its split, and whether it has the key."""
+        is_by_unit = self.key is not None or self.classes is not None
+        if not is_by_unit and not (moves and len(moves.units)):
+            return self.own_splits(block, batch.limits), np.ones(len(block), bool)
+        units, has_key = self.units(batch, kept, block, plan)
+        chosen = self.choose(units) if is_by_unit else self.own_splits(block, batch.limits)
+        return moves.applied(units, chosen) if moves else chosen, has_key
+
+
+def _whole(records: FramedRecords, limits: Limits) -> Hashes:
+    return fingerprints(records, (), limits.nesting, for_splitting=True)[0][:, 0]
 
 
 def _decoded(batch: Batch, kept: Integers, block: Block, plan: NormalizePlan) -> DecodedRecords:

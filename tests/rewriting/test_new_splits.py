@@ -27,7 +27,7 @@ def dealt(units, classes, shares=SHARES, buckets=1, rows=None):
         units, np.arange(len(units)) if rows is None else rows, hash_numbers(np.array(classes))
     )
     moves = stratifier.settle([], [stratifier.sift((bucket, [packed])) for bucket, packed in scattered])
-    return np.array(list(shares))[stratifier.splitter.choose(units, moves)].tolist()
+    return np.array(list(shares))[moves.applied(units, stratifier.splitter.choose(units))].tolist()
 
 
 def assert_exact(classes, splits, shares=SHARES):
@@ -114,10 +114,17 @@ def test_copies_under_other_ids_and_labels_stay_together(tmp_path, stratify):
     assert sum(len({tuple(each["pixels"]) for each in split}) for split in found.values()) == 150
 
 
-def test_the_upgrade_step_hashes_whole_records(tmp_path):
-    listing = find_shards(written(tmp_path, photos(30)))
-    assert Splitter.of(listing, Config(rewrite={"split": SHARES})).identity
-    assert Splitter.of(listing, Config(rewrite={"split": SHARES}, roles={"*": "category"})) == Splitter(SHARES)
+def test_a_record_keeps_the_split_of_its_own_hash_unless_it_is_a_later_copy(tmp_path):
+    records = photos(150)
+    copies = [each | {"id": 1000 + each["id"]} for each in records[:60]]
+    config = Config(rewrite={"split": SHARES}, roles={"*": "category"})  # So nothing is taken for an id.
+    serial.rewrite_shards(find_shards(written(tmp_path / "whole", records)), str(tmp_path / "before"), None, config)
+    before = {decoded(each)["id"][0]: split for split in SHARES for each in payloads(tmp_path / "before", split)}
+    grown = written(tmp_path / "grown", records + copies, 3)
+    shares = ",".join(f"{split}={share}" for split, share in SHARES.items())
+    assert shardwise("reshard", grown, "--out", tmp_path / "after", "--split", shares).status == 0
+    after = {decoded(each)["id"][0]: split for split in SHARES for each in payloads(tmp_path / "after", split)}
+    assert after == before | {1000 + row: before[row] for row in range(60)}
 
 
 def test_rows_that_are_alike_by_chance_do_not_fall_into_lumps(tmp_path):

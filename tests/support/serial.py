@@ -20,12 +20,14 @@ from shardwise.rewriting.commit import CheckedRewrite, check_rewrite, commit, de
 from shardwise.rewriting.counts import RewriteCounts
 from shardwise.rewriting.deduping import Copies, CopyFinder, count_copies, without_copies
 from shardwise.rewriting.job import RewriteJob, profile_block
+from shardwise.rewriting.joining import moves_of
 from shardwise.rewriting.normalizing import planning
 from shardwise.rewriting.normalizing.plan import NormalizePlan
 from shardwise.rewriting.normalizing.shard_facts import ShardFacts
 from shardwise.rewriting.routing import route, survey
 from shardwise.rewriting.sharding import Sharding, assign_run, total_run
 from shardwise.rewriting.sinks import WrittenShard, write_shard
+from shardwise.rewriting.splitting import Moves
 from shardwise.rewriting.staging import stage_block
 from shardwise.state.dataset import DatasetProfile
 from shardwise.state.profiling import merge_profiles, profile_shards
@@ -55,6 +57,7 @@ def rewrite_shards(listing: Listing, out: str, plan: NormalizePlan | None, confi
     job = RewriteJob.prepare(listing, out, config, normalizes=plan is not None)
     batches = [batch for shard in listing.shards for batch in read_batches(shard, config.limits)]
     moves = job.stratifier and stratify(batches, job.stratifier, plan)
+    moves = moves or (job.copy_joiner and join_copies(batches, job.copy_joiner, plan))
     routed = [route(batch, job, plan, moves) for batch in batches]
     blocks, counts = [block for each in routed for block in each.blocks], [each.counts for each in routed]
     if config.rewrite.dedupe:
@@ -69,6 +72,14 @@ def rewrite_shards(listing: Listing, out: str, plan: NormalizePlan | None, confi
         blocks = shuffle_blocks(blocks, listing, job)
     rejected = write_rejects([each.rejects for each in routed if each.rejects], job)
     return commit(checked, write_shards(blocks, checked), rejected)
+
+
+def join_copies(batches, joiner, plan):
+    buckets = defaultdict(list)
+    for batch in batches:
+        for number, packed in joiner.scatter(batch, plan):
+            buckets[number].append(packed)
+    return Moves.merge(list(map(moves_of, buckets.items())))
 
 
 def stratify(batches, stratifier, plan):
