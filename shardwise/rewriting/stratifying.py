@@ -6,7 +6,7 @@ enough of each class to undo the hash's error go on to be balanced. Nothing depe
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,7 +30,7 @@ _ALL, _UNLABELLED = np.uint64(0), np.uint64(1)  # In place of a class: every rec
 _SPREADS = 8  # Standard deviations of the hash's error that the movable units of a class can undo.
 _FEWEST = 4
 
-Entries = NDArray[np.void]
+Entries = NDArray[Any]  # Of _ENTRY.
 
 
 class Strata(NamedTuple):

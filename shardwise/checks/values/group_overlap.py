@@ -46,7 +46,8 @@ class Overlap:
 
     @cached_property
     def shared(self) -> Hashes:
-        return np.unique(np.concatenate([np.zeros(0, np.uint64), *self.leaking.values()]))
+        shared: Hashes = np.unique(np.concatenate([np.zeros(0, np.uint64), *self.leaking.values()]))
+        return shared
 
     @property
     def groups(self) -> int:
@@ -73,4 +74,5 @@ class InGroups:
 
     def __call__(self, batch: Batch) -> Rows:
         rows, hashes = groups_of(batch, self.feature)
-        return np.unique(rows[is_among(hashes, self.groups.get(batch.shard.split, hashes[:0]))])
+        leaking: Rows = np.unique(rows[is_among(hashes, self.groups.get(batch.shard.split, hashes[:0]))])
+        return leaking
