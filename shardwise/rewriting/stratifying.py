@@ -49,7 +49,7 @@ class Stratifier:
     def scatter(self, units: Hashes, rows: Integers, classes: Hashes) -> Iterator[tuple[int, bytes]]:
         """By bucket, given each record's unit, and each class of each record."""
         bare = units[np.bincount(rows, minlength=len(units)) == 0]
-        entries = np.ones(len(rows) + len(bare) + len(units), _ENTRY)
+        entries: Entries = np.ones(len(rows) + len(bare) + len(units), _ENTRY)
         entries["unit"] = np.concatenate([units[rows], bare, units])
         entries["class"] = np.concatenate([classes, np.full(len(bare), _UNLABELLED), np.full(len(units), _ALL)])
         entries = _summed(entries)

@@ -95,7 +95,8 @@ def _by_bucket(hashes: Hashes, plan: NearPlan) -> Iterator[tuple[int, NDArray[np
 def _distinct(pairs: Hashes) -> Hashes:
     """In the order of their second records, and then of their first."""
     pairs = pairs[np.lexsort(pairs.T)]
-    return pairs.compress(is_first(*pairs.T), axis=0)
+    distinct: Hashes = pairs[is_first(*pairs.T)]
+    return distinct
 
 
 def _schema(plan: NearPlan) -> pa.Schema:
