@@ -86,8 +86,14 @@ def _label_map(
     rule = next((rule for rule in context.plan.rules if isinstance(rule, MappedClasses)), None)
     if rule and any(feature in pair for pair in rule.subjects(list(context.dataset.whole.features))[:1]):
         options = (_spelt(rule.label_map.classes, shift, totals) for shift in rule.shifts(feature))
-        return max(options, key=lambda mapped: sum(totals.get(each, 0) for each in mapped)), "the label map"
+        return max(options, key=lambda mapped: _fit(mapped, totals)), "the label map"
     return _spelt(context.plan.values.names.get(feature, ()), 0, totals), "TFDS's class names"
+
+
+def _fit(mapped: Mapping[ClassValue, str], totals: Mapping[ClassValue, int]) -> tuple[int, int]:
+    """The records that the map covers, and for a tie, those that it does not take for the background."""
+    classes = (each for each, name in mapped.items() if name.casefold() not in _NO_CLASS)
+    return sum(totals.get(each, 0) for each in mapped), sum(totals.get(each, 0) for each in classes)
 
 
 def _spelt(classes: ClassNames, shift: int, totals: Mapping[ClassValue, int]) -> dict[ClassValue, str]:
