@@ -81,8 +81,8 @@ def test_a_fault_gives_one_located_finding_and_its_fix_removes_those_records(tmp
     [found] = findings(written(tmp_path / "data", with_changes(make(), change)), **NO_REPEATS)
     assert (found.code, places(found), said in found.message) == (code, list(ODD), True), found.message
     is_damaged = code == "undecodable-content" and case not in ("a TIFF", "24-bit sound")
-    assert (write_fix(tmp_path / "data", tmp_path)[1] is not None) == is_damaged
-    out = run_fix(tmp_path / "data", tmp_path, uncomment=not is_damaged)
+    assert (write_fix(tmp_path / "data", tmp_path, **NO_REPEATS)[1] is not None) == is_damaged
+    out = run_fix(tmp_path / "data", tmp_path, uncomment=not is_damaged, **NO_REPEATS)
     assert (findings(out), load_manifest(out).records_written) == ([], 198)
 
 

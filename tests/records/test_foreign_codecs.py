@@ -55,7 +55,8 @@ def test_one_finding_names_every_codec_and_its_fix_converts_them(tmp_path, monke
     assert (found.code, found.severity, found.count) == ("foreign-compression", "error", 0)
     assert f"{4 * len(RECORDS):,} sound records" in found.message
     assert names(found.shards) == sorted(CODECS)
-    assert rewrites.payloads(run_fix("data", tmp_path)) == RECORDS * 5
+    no_repeats = {"duplicate-records": {"severity": "off"}}
+    assert rewrites.payloads(run_fix("data", tmp_path, checks=no_repeats)) == RECORDS * 5
     assert "skip_damaged" not in (tmp_path / "fix.yaml").read_text()
 
 
