@@ -77,7 +77,7 @@ def test_a_feature_that_the_sample_lacks_gets_a_role_from_its_counts(tmp_path):
     assert roles == {"x": "quantity", "label": "label", "seen": "time", "embedding": "vector", "blob": "media"}
 
 
-def test_given_roles_overrule_guesses_and_keep_the_stored_state(tmp_path):
+def test_given_roles_overrule_guesses_and_change_what_is_counted(tmp_path):
     data = written(
         tmp_path, [{"label": row % 3, "won": row % 2, "c1": 0.5, "c2": 0.5, "site": "a"} for row in range(90)]
     )
@@ -91,7 +91,7 @@ def test_given_roles_overrule_guesses_and_keep_the_stored_state(tmp_path):
         "c2": ("time", True),
     }
     listing = find_shards(data)
-    assert plan_profiles(listing, Config(**given)).fingerprint == plan_profiles(listing, Config()).fingerprint
+    assert plan_profiles(listing, Config(**given)).fingerprint != plan_profiles(listing, Config()).fingerprint
 
 
 def test_names_that_match_nothing_are_reported(tmp_path):

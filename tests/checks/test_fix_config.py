@@ -180,7 +180,7 @@ def test_a_few_lists_of_words_get_no_fix(tmp_path):
 
 
 def test_the_few_whole_vectors_among_cut_ones_are_not_dropped_unread(tmp_path):
-    records = [example(vector=[0.5 * i] * (6 if i % 20 else 8)) for i in range(300)]
+    records = [example(vector=[0.5 * i + 1] * (6 if i % 20 else 8)) for i in range(300)]
     path, command = write_fix(write_shards(tmp_path / "data", records), tmp_path)
     assert command is None
     assert "# - length-outlier:vector" in path.read_text()

@@ -40,9 +40,9 @@ def test_a_features_own_threshold_decides_alone(tmp_path, monday):
     assert blamed(monday, halved, features={"fraud": {"values": 0.1}}) == set()
 
 
-def test_a_split_without_the_rare_label_is_skewed(tmp_path):
+def test_a_split_without_the_rare_label_lacks_a_class(tmp_path):
     train = write_shards(tmp_path / "train", [example(label=int(row % 50 == 0)) for row in range(3000)])
     held_out = write_shards(tmp_path / "eval", [example(label=0)] * 2000)
     report = audit({"train": train, "eval": held_out}, tmp_path / "out")
-    assert alarms(report) == [("split-skew", "label")]
-    assert "label is 1 in 0% of records; in train, 2.0%." in report.findings[0].message
+    assert alarms(report) == [("missing-class", "label")]
+    assert "The split eval lacks 1 of the 2 classes (1), with 60 records in" in report.findings[0].message
