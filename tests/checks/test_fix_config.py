@@ -97,6 +97,7 @@ def test_a_misspelt_name_is_one_finding_whatever_the_flags(tmp_path):
         pytest.param({"weight": None, "height": 1}, id="another word"),
     ],
 )
+@pytest.mark.slow
 def test_a_fix_that_could_lose_sound_data_is_commented_out_with_its_reason(tmp_path, odd):
     usual = {"x": 0.5, "weight": 1, "y": 0.5}
     changed = {name: value for name, value in (usual | odd).items() if value is not None}

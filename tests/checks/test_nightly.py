@@ -46,6 +46,7 @@ PLANTED = {
 
 
 @pytest.mark.parametrize("name", PLANTED)
+@pytest.mark.slow
 def test_planted_drift_is_blamed_on_the_right_feature(tmp_path, baseline, name):
     change, expected = PLANTED[name]
     report = audit(write_night(tmp_path / "data", 1, change), tmp_path / "out", Config(baseline=baseline))

@@ -37,6 +37,7 @@ def test_every_check_of_records_has_a_planted_fault():
 
 
 @pytest.mark.parametrize("name", FAULTS)
+@pytest.mark.slow
 def test_exactly_the_planted_records_go_and_more_of_a_fault_is_never_quieter(tmp_path, name):
     fault, rng = FAULTS[name], random.Random(name)
     data, settings = write_planted(tmp_path / "sound", fault, set())

@@ -76,6 +76,7 @@ def reasons(anomalies):
 
 
 @pytest.mark.parametrize(("kind", "code"), [("drift_comparator", "drift"), ("skew_comparator", "split-skew")])
+@pytest.mark.slow
 def test_verdicts_and_distances_are_those_of_tfdv(folder, stock, tmp_path, kind, code):
     report, ours = run(folder, tmp_path, kind)
     schema = text_format.Parse(SCHEMA.replace("KIND", kind), schema_pb2.Schema())

@@ -20,6 +20,7 @@ def night(tmp_path, number, *flags, data=None, **how):
     return ran, load_report(out) if ran.status < 2 else None
 
 
+@pytest.mark.slow
 def test_a_failed_night_is_not_learnt_from_until_the_printed_command_accepts_it(tmp_path):
     ran, report = night(tmp_path, 1)
     assert (ran.status, report.history.nights, report.history.is_learning) == (0, 0, True)

@@ -107,6 +107,7 @@ def test_a_fault_is_one_finding_on_every_night_until_it_is_repaired(folder, name
     assert alarms(recorded(orders(99) | {"placed": orders(17)["placed"]}, folder, day(17))) == []
 
 
+@pytest.mark.slow
 def test_a_lasting_fault_never_becomes_normal_and_hides_no_other(folder):
     for number in range(NIGHTS, NIGHTS + 45):
         assert alarms(recorded(times("minutes", 2)(orders(number)), folder, day(number))) == [("drift", "minutes")]
@@ -232,6 +233,7 @@ def test_row_samples_merge_to_the_sample_of_the_whole(tmp_path, monkeypatch, see
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.slow
 def test_odd_columns_never_end_an_audit(tmp_path):
     rng = np.random.default_rng(0)
     odd = [

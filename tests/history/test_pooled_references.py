@@ -33,6 +33,7 @@ def scaled(features):
 
 
 @pytest.mark.parametrize("has_state", [False, True])
+@pytest.mark.slow
 def test_a_pooled_history_passes_sound_nights_and_finds_faults(tmp_path, has_state):
     settings = {"history": tmp_path / "history", "state": tmp_path / "state" if has_state else None}
     run(tmp_path, 1, find_splits=False, **settings)
@@ -42,6 +43,7 @@ def test_a_pooled_history_passes_sound_nights_and_finds_faults(tmp_path, has_sta
     assert (list(sound.splits), alarms(sound), sound.history.nights) == (["test", "train"], [], 1)
 
 
+@pytest.mark.slow
 def test_the_history_changes_over_to_splits_and_keeps_what_was_accepted(tmp_path, monkeypatch):
     monkeypatch.setattr(pooling, "NIGHTS_BY_SPLIT", 2)
     history = tmp_path / "history"

@@ -109,6 +109,7 @@ def test_the_exported_distances_are_the_true_ones(tmp_path):
     assert sorted(diff.anomaly_info) == ["label", "text"]
 
 
+@pytest.mark.slow
 def test_comparing_splits_a_baseline_and_a_history_does_not_import_tensorflow(tmp_path):
     write_night(tmp_path / "data/Split-train", 0, records=200)
     write_night(tmp_path / "data/Split-eval", 1, lambda row, _: row | {"normal": row["normal"] + 9}, records=100)

@@ -19,6 +19,7 @@ def table(path, seed):
 
 
 @pytest.mark.parametrize("has_same_features", [False, True])
+@pytest.mark.slow
 def test_another_table_is_refused_unless_forced(tmp_path, has_same_features):
     run(tmp_path, table(tmp_path / "region1", 1))
     night = tmp_path / "history/nights/2026-03-01.night"

@@ -177,6 +177,7 @@ main()
 @pytest.mark.parametrize(
     ("sent", "workers", "step"), [(signal.SIGINT, 2, "job"), (signal.SIGTERM, 1, "job"), (signal.SIGINT, 1, "plan")]
 )
+@pytest.mark.slow
 def test_an_interrupt_leaves_the_earlier_audit_and_no_process(tmp_path, monkeypatch, sent, workers, step):
     monkeypatch.setenv("STALL", step)
     data, out = write_shards(tmp_path / "data", RECORDS, RECORDS), tmp_path / "out"

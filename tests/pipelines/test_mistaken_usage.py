@@ -90,6 +90,7 @@ def test_beams_aliases_and_a_runners_own_flags_get_no_warning(data):
 @pytest.mark.parametrize(
     ("command", "status"), [("audit --no-statistics data/part-0", 0), ("reshard --skip-damaged data", 1)]
 )
+@pytest.mark.slow
 def test_a_closed_pipe_does_not_change_the_exit_status(data, command, status):
     with (data / "part-1").open("ab") as shard:
         shard.write(b"cut")

@@ -16,6 +16,7 @@ def run(tmp_path, arguments, redirection):
 
 @pytest.mark.parametrize("redirection", ["> /dev/full", ">&-"])
 @pytest.mark.parametrize("arguments", ["head data", "spec data", "explain drift", "--help"])
+@pytest.mark.slow
 def test_a_command_whose_output_is_lost_fails_plainly(tmp_path, arguments, redirection):
     ran = run(tmp_path, arguments, redirection)
     assert (ran.returncode, "Traceback" in ran.stderr) == (2, False)

@@ -34,6 +34,7 @@ NOTES = {
 
 
 @pytest.mark.parametrize("key", NOTES)
+@pytest.mark.slow
 def test_a_setting_that_cannot_pass_a_gate_gets_a_note(tmp_path, data, key):
     settings, words = NOTES[key]
     report = audit(data, tmp_path, Config(**settings))
@@ -61,6 +62,7 @@ ERRORS = {
 
 
 @pytest.mark.parametrize("key", ERRORS)
+@pytest.mark.slow
 def test_a_setting_that_would_turn_a_check_off_is_an_error(tmp_path, data, key):
     settings, expected = ERRORS[key]
     report = audit(data, tmp_path, Config(**settings))

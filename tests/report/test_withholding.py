@@ -107,6 +107,7 @@ def test_no_output_holds_a_value(tmp_path, earlier):
     assert {found["code"] for found in read_report(tmp_path / "out")["findings"]} == codes
 
 
+@pytest.mark.slow
 def test_nor_under_stock_tfdv(tmp_path):
     options = "stock_tfdv: true, tfdv_options: {enable_semantic_domain_stats: true}, weight: retyped"
     assert leaks(run(tmp_path, "--no-samples", statistics=options)) == set()

@@ -16,6 +16,7 @@ RECORDS = [example(id=row, email=f"u{row}@x.org", **({"x": row / 2} if row % 3 e
 RULES = "normalize: {rules: {x: {fill: .nan}, '*': {drop: true}, id: {drop: false}}}"
 
 
+@pytest.mark.slow
 def test_a_colleague_repeats_the_run_from_the_manifest_in_another_folder(tmp_path, monkeypatch):
     write_shards(tmp_path / "a", RECORDS[:25])
     write_shards(tmp_path / "b", RECORDS[25:])

@@ -100,6 +100,7 @@ def test_it_is_guarded_like_the_output(data, tmp_path, place, said):
     assert (ran.status, said in ran.err, files(tmp_path)) == (2, True, before), ran.err
 
 
+@pytest.mark.slow
 def test_a_failure_to_commit_the_rejects_leaves_both_folders_as_they_were(data, tmp_path, monkeypatch):
     def run(rule):
         rewrite = {"rejects": tmp_path / "apart", "overwrite": True}

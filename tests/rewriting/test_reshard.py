@@ -82,6 +82,7 @@ def test_shard_size_is_on_disk_and_even_when_record_sizes_are_not(tmp_path, comp
     assert all(70_000 < shard["bytes"] < 110_000 for shard in manifest(tmp_path / "out")["shards"])
 
 
+@pytest.mark.slow
 def test_a_shuffle_through_small_buffers_is_balanced_global_and_repeatable(tmp_path, monkeypatch, data):
     def run(name, *flags):
         assert shardwise("reshard", data, "--out", tmp_path / name, "--shards", 8, "--shuffle", *flags).status == 0

@@ -62,6 +62,7 @@ def test_state_of_other_code_is_rebuilt(tmp_path, monkeypatch):
         ),
     ],
 )
+@pytest.mark.slow
 def test_an_edit_to_the_users_own_file_is_applied(tmp_path, key, name, text, edit, found):
     write_shard(tmp_path / "data/a", [example(label=row % 3) for row in range(30)])
     (path := tmp_path / name).write_text(text)

@@ -81,6 +81,7 @@ def test_only_new_shards_and_the_group_of_a_changed_one_are_read(tmp_path, table
 
 
 @pytest.mark.parametrize(("pattern", "kept"), [("*.state", 400), ("*.json", 30)])
+@pytest.mark.slow
 def test_damaged_state_is_rebuilt_with_a_note(tmp_path, table, pattern, kept):
     first = run(table)
     path = min((tmp_path / "state").glob(pattern))
@@ -94,6 +95,7 @@ def test_damaged_state_is_rebuilt_with_a_note(tmp_path, table, pattern, kept):
     ("settings", "said"),
     [({"rules": {"cheap": "fare < 9"}}, "other settings"), ({"duplicates": {"enabled": True}}, "--duplicates")],
 )
+@pytest.mark.slow
 def test_a_full_read_says_why(table, settings, said):
     run(table, statistics={"enabled": False})
     report = run(table, statistics={"enabled": False}, **settings)

@@ -80,6 +80,7 @@ def test_the_engines_agree_on_real_files(tmp_path, name):
         assert_statistics_agree(own, stock)
 
 
+@pytest.mark.slow
 def test_options_from_the_config_reach_tfdv_and_drift_is_still_found(tmp_path):
     for night, shift in (("old", 0), ("new", 50)):
         records = [example(x=row % 100 + shift, word="ab"[row % 2], label=row % 2) for row in range(2000)]
@@ -145,6 +146,7 @@ def test_a_users_own_generator_runs(tmp_path, with_defaults):
         ({"enabled": False}, "--no-statistics"),
     ],
 )
+@pytest.mark.slow
 def test_options_that_cannot_work_are_refused_before_the_earlier_audit_is_removed(tmp_path, settings, complaint):
     data = write_shard(tmp_path / "data", [example(x=1)])
     audit(data, tmp_path / "out", Config(statistics={"enabled": False}))

@@ -39,6 +39,7 @@ def out(tmp_path, data):
 
 
 @pytest.mark.parametrize("trouble", TROUBLES)
+@pytest.mark.slow
 def test_trouble_at_any_storage_call_leaves_a_whole_output(tmp_path, monkeypatch, trouble):
     out = str(tmp_path / "out")
     assert assert_every_failure_leaves_a_whole_output(monkeypatch, tmp_path, out, trouble, is_replayed=True) > 40
@@ -65,6 +66,7 @@ def signalled(sent, data, out, workers):
 
 
 @pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.slow
 def test_sigterm_in_mid_commit_leaves_one_whole_output(data, out, workers):
     ran = signalled(signal.SIGTERM, data, out, workers)
     assert (ran.returncode, ran.stderr) == (2, "Interrupted.\n")
@@ -86,6 +88,7 @@ def test_a_folder_killed_in_mid_commit_is_refused_by_every_reader_until_the_next
 
 
 @pytest.mark.parametrize("journal", ["", "{", "[]", '{"paths": ["../data/part-0"]}'])
+@pytest.mark.slow
 def test_a_damaged_journal_is_refused_until_the_folder_is_overwritten(data, out, journal):
     (out / "manifest.json").unlink()
     (out / ".shardwise").mkdir()
@@ -129,6 +132,7 @@ def held(folder, is_detached=False, goes_on=False):
 @pytest.mark.parametrize(
     "command", [["reshard", "--overwrite"], ["audit", "--no-statistics"]], ids=lambda words: words[0]
 )
+@pytest.mark.slow
 def test_a_second_run_is_refused_and_touches_nothing(tmp_path, data, command):
     arguments = [*command, data, "--out", tmp_path / "out"]
     assert shardwise(*arguments).status == 0
@@ -168,6 +172,7 @@ def test_of_runs_that_start_together_one_gets_the_folder(tmp_path):
         ("", 130, True),
     ],
 )
+@pytest.mark.slow
 def test_a_dead_run_does_not_keep_the_folder(data, out, holder, age, is_free):
     (lock := out / ".shardwise/other/folder.run-lock").parent.mkdir(parents=True)
     for path, content in {lock: holder, lock.with_name("draft"): "records"}.items():
