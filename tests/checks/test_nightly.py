@@ -27,6 +27,7 @@ def baseline(tmp_path_factory):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_twenty_pairs_of_nights_from_one_distribution_give_no_warning(tmp_path, baseline):
     for night in range(1, 21):
         report = audit(write_night(tmp_path / f"data{night}", night), tmp_path / str(night), Config(baseline=baseline))

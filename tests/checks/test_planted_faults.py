@@ -38,6 +38,7 @@ def test_every_check_of_records_has_a_planted_fault():
 
 @pytest.mark.parametrize("name", FAULTS)
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_exactly_the_planted_records_go_and_more_of_a_fault_is_never_quieter(tmp_path, name):
     fault, rng = FAULTS[name], random.Random(name)
     data, settings = write_planted(tmp_path / "sound", fault, set())
@@ -85,6 +86,7 @@ def flags(sound, audited):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", FAULTS)
+@pytest.mark.exhaustive
 def test_adding_a_flag_never_removes_a_fault(tmp_path, name):
     """Another check may then be the one to report it, but as gravely, about the same features and records."""
     fault, rng = FAULTS[name], random.Random(name)

@@ -12,6 +12,7 @@ from tests.support.running import shardwise
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_an_odd_partition_fails_until_it_is_accepted_and_excuses_no_other(tmp_path):
     def day(number):
         return datetime.date(2026, 3, 2) + datetime.timedelta(number)

@@ -54,6 +54,7 @@ def damaged(content, rng):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("faults", [0, 1, 8])
+@pytest.mark.exhaustive
 def test_spans_hold_the_records_and_faults_of_a_single_read(tmp_path, faults):
     cuts = 0
     for seed in range(100):

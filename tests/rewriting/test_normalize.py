@@ -227,6 +227,7 @@ def test_other_payloads_are_damage_and_are_kept_among_the_rejects(tmp_path):
 @pytest.mark.slow
 @needs_corpus
 @pytest.mark.parametrize("name", CORPUS_SETS)
+@pytest.mark.exhaustive
 def test_the_corpus_normalizes_parses_and_is_then_left_alone(tmp_path, name):
     truth, out = corpus_truth(name), tmp_path / "out"
     ran = normalize(CORPUS / name / "data", out)

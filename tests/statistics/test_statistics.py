@@ -124,6 +124,7 @@ CONSISTENT = st.builds(
 @pytest.mark.slow
 @settings(max_examples=25)
 @given(train=st.lists(CONSISTENT, min_size=1, max_size=8), test=st.lists(CONSISTENT, min_size=1, max_size=3))
+@pytest.mark.exhaustive
 def test_data_with_no_type_conflict_passes_its_own_schema(tmp_path, train, test):
     inputs = {"train": write_shard(tmp_path / "train", train), "test": write_shard(tmp_path / "test", test)}
     audit(inputs, tmp_path / "out", Config(workers=1))

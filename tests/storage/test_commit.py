@@ -40,6 +40,7 @@ def out(tmp_path, data):
 
 @pytest.mark.parametrize("trouble", TROUBLES)
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_trouble_at_any_storage_call_leaves_a_whole_output(tmp_path, monkeypatch, trouble):
     out = str(tmp_path / "out")
     assert assert_every_failure_leaves_a_whole_output(monkeypatch, tmp_path, out, trouble, is_replayed=True) > 40
