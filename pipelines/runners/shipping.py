@@ -39,6 +39,7 @@ setup(
     packages=find_namespace_packages(include=["shardwise*"]),
     package_data={{"": ["*"]}},
     ext_modules=cythonize(scanner, build_dir="build/cython"),
+    options={{"build_ext": {{"parallel": True}}}},
 )
 """
 
