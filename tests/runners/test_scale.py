@@ -41,6 +41,7 @@ def test_no_key_or_side_input_grows_with_the_records(job, tmp_path, monkeypatch)
     """A runner may hold all of one key's values, or all of a side input, on one machine."""
     monkeypatch.setattr("shardwise.rewriting.shuffling.BUCKET_SIZE", 1 << 19)
     monkeypatch.setattr("shardwise.duplicates.buckets._INPUT_A_BUCKET", 1 << 19)
+    monkeypatch.setattr("shardwise.thresholds.SAMPLED_IDENTITIES", 1 << 10)
     # As on a cluster, where shuffled records pass through the runner and not through files.
     monkeypatch.setattr("shardwise.transforms.exchange.Exchange.expand", lambda _, keyed: keyed | beam.GroupByKey())
     gathered = Counter()
