@@ -74,6 +74,7 @@ FAULTS = {
 
 
 @pytest.mark.parametrize("case", FAULTS)
+@pytest.mark.slow
 def test_a_fault_gives_one_located_finding_and_its_fix_removes_those_records(tmp_path, monkeypatch, case):
     monkeypatch.chdir(tmp_path)
     make, change, code, said = FAULTS[case]

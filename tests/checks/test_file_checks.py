@@ -77,6 +77,7 @@ def test_another_kind_of_file_named_like_a_shard(tmp_path, seems):
     assert [shard.records for shard in profiles(tmp_path)] == [20, 0]
 
 
+@pytest.mark.slow
 def test_empty_shards_that_sort_first_change_nothing_else(tmp_path):
     write_shards(tmp_path / "data", RECORDS[:10], RECORDS[10:])
     shardwise("audit", tmp_path / "data", "--out", tmp_path / "before", "--no-statistics")

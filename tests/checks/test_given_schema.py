@@ -37,6 +37,7 @@ def test_a_violation_is_located_and_offers_the_near_name(tmp_path):
     ],
     ids=["kind", "length", "presence", "steps", "unknown"],
 )
+@pytest.mark.slow
 def test_kind_length_and_presence_are_located(tmp_path, odd, words, flags):
     schema = """
         feature { name: "x" type: INT shape { dim { size: 2 } } presence { min_fraction: 1 } }

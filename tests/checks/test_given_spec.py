@@ -104,6 +104,7 @@ def ragged_record(rng, forms, is_list):
 
 
 @pytest.mark.parametrize("seed", range(18))
+@pytest.mark.slow
 def test_ragged_entries_fail_where_tensorflow_does(tmp_path, seed):
     rng, role = random.Random(seed), list(ROLES)[seed // 6 % 3]
     forms = [*rng.choices([*FORMS, "Uniform"], k=rng.randrange(2)), [*FORMS, "Uniform"][seed % 6]]

@@ -96,6 +96,7 @@ def folder(learnt, tmp_path):
 
 
 @pytest.mark.parametrize("name", FAULTS)
+@pytest.mark.slow
 def test_a_fault_is_one_finding_on_every_night_until_it_is_repaired(folder, name):
     plant, blamed, words = FAULTS[name]
     for number in range(NIGHTS, NIGHTS + 3):

@@ -146,6 +146,7 @@ def earlier(tmp_path_factory):
 
 @pytest.mark.parametrize("reference", ["baseline", "history"])
 @pytest.mark.parametrize(("new", "start"), [("Fare", 0), ("price", 0), ("price", 200), ("fares", 300)])
+@pytest.mark.slow
 def test_a_renamed_feature_is_one_finding(tmp_path, earlier, reference, new, start):
     def renamed(row, number):
         return {new if name == "fare" and number >= start else name: value for name, value in row.items()}

@@ -70,6 +70,7 @@ def test_a_fault_in_an_item_is_located(tmp_path):
 
 
 @pytest.mark.parametrize("is_own_shard", [False, True])
+@pytest.mark.slow
 def test_examples_among_lists_are_one_conflict_that_normalize_can_reject(tmp_path, is_own_shard):
     lists, strays = queries(400, (2, 3)), [example(price=1.5)] * 3
     data = write_shards(tmp_path / "data", *([lists, strays] if is_own_shard else [lists + strays]))

@@ -79,6 +79,7 @@ def test_only_the_features_that_match_are_kept(tmp_path, data):
         (["--sample", "10"], "less than or equal to 1"),
     ],
 )
+@pytest.mark.slow
 def test_a_choice_that_cannot_work_writes_nothing(tmp_path, data, flags, said):
     ran = normalize(data, tmp_path / "out", *flags)
     assert (ran.status, said in ran.err, (tmp_path / "out").exists()) == (2, True, False), ran.err

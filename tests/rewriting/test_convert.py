@@ -80,6 +80,7 @@ def test_filters_decide_the_columns(tmp_path, data):
 
 
 @pytest.mark.parametrize(("whole", "expected"), [(1, [1, 0.5]), (2**40 + 1, ["1099511627777", "0.5"])])
+@pytest.mark.slow
 def test_a_type_conflict_stops_a_table_with_the_rule_that_mends_it(tmp_path, whole, expected):
     data = write_shards(tmp_path / "data", [example(x=whole)], [example(x=0.5)])
     command = ["convert", data, "--to", "parquet", "--out", tmp_path / "table"]
@@ -120,6 +121,7 @@ def test_a_late_value_that_is_not_text_is_announced_with_its_base64(tmp_path, la
     ],
     ids=["keys with no kind", "ranking lists"],
 )
+@pytest.mark.slow
 def test_parquet_goes_back_to_the_same_records(tmp_path, records):
     data = write_shards(tmp_path / "data", records)
     assert convert(data, tmp_path / "table", to="parquet").notes == []

@@ -68,6 +68,7 @@ def test_by_default_every_value_is_kept_or_it_refuses(tmp_path_factory, records)
         ([7, 8.0, 0.1, -0.0, math.inf, "x"], [b"7", b"8", b"0.1", b"-0", b"inf", b"x"]),
     ],
 )
+@pytest.mark.slow
 def test_the_commonest_kind_that_loses_nothing_wins(tmp_path, given_values, expected):
     normalize(write_shards(tmp_path / "data", [example(x=value) for value in given_values]), tmp_path / "out")
     assert repr([decoded(payload)["x"][0] for payload in payloads(tmp_path / "out")]) == repr(expected)

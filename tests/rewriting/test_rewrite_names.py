@@ -195,6 +195,7 @@ def test_rejects_lack_what_is_dropped(run):
         example(n=1),
     ],
 )
+@pytest.mark.slow
 def test_a_length_is_never_kept_under_the_name_of_another_feature(run, record):
     with pytest.raises(ShardwiseError, match=r"not its length \(.*record 1\)"):
         run([example(x=1), record], "x: {length: 3, pad: 0, truncate: true, keep_length_as: n}")

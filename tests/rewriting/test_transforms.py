@@ -47,6 +47,7 @@ def test_counters_agree_with_the_manifest(tmp_path, data):
     "settings",
     [{"shards": 40}, {"dedupe": True, "shuffle": True, "seed": 3, "split": {"p": 0.5, "q": 0.5}, "shard_size": 300}],
 )
+@pytest.mark.slow
 def test_the_plain_functions_write_what_the_pipeline_writes(tmp_path, data, settings):
     config = Config(workers=2, rules={"small": "x < 75"}, normalize=RULES | {"reject": "small"}, rewrite=settings)
     plan = serial.plan_normalization(find_shards(data), config)

@@ -177,6 +177,7 @@ def test_a_column_with_an_infinity_has_no_deviation(tmp_path, infinity):
         ({"code": "7"}, {"code_7": 3}),
     ],
 )
+@pytest.mark.slow
 def test_a_slice_value_matches_a_number_however_it_is_written(tmp_path, slicer, expected):
     rates = [0.1, 0.001, 0.001, 2.0, 2.0, 2.0]
     records = [example(rate=rate, n=7 + row % 2, code=["7", "7.0"][row % 2]) for row, rate in enumerate(rates)]
