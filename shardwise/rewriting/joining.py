@@ -14,7 +14,7 @@ from shardwise.rewriting.block import Block
 from shardwise.rewriting.normalizing.editing import normalize_batch
 from shardwise.rewriting.normalizing.plan import NormalizePlan
 from shardwise.rewriting.outcomes import RecordOutcomes
-from shardwise.rewriting.splitting import Moves, Splitter
+from shardwise.rewriting.splitting import Moves, Splitter, by_bucket
 from shardwise.state.occurrences import is_first
 
 _ENTRY = np.dtype([("unit", "u8"), ("shard", "u4"), ("record", "i8"), ("split", "u4")])
@@ -35,10 +35,7 @@ class CopyJoiner:
         entries["split"] = self.splitter.own_splits(block, batch.limits)
         entries = entries[np.lexsort((entries["split"], entries["unit"]))]
         entries = entries[is_first(entries["unit"], entries["split"])]
-        numbers = entries["unit"] % np.uint64(self.buckets)
-        order = np.argsort(numbers, kind="stable")
-        distinct, starts = np.unique(numbers[order], return_index=True)
-        return zip(distinct.tolist(), (part.tobytes() for part in np.split(entries[order], starts[1:])), strict=False)
+        return by_bucket(entries, self.buckets)
 
 
 def moves_of(bucket: tuple[int, Iterable[bytes]]) -> Moves:

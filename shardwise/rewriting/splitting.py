@@ -1,7 +1,8 @@
 """Chooses each record's new split. Records that must stay together have one hash, and are called a unit."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -120,6 +121,14 @@ class Splitter:
         units, has_key = self.units(batch, kept, block, plan)
         chosen = self.choose(units) if is_by_unit else self.own_splits(block, batch.limits)
         return moves.applied(units, chosen) if moves else chosen, has_key
+
+
+def by_bucket(entries: NDArray[Any], buckets: int) -> Iterator[tuple[int, bytes]]:
+    """Deals entries that have a `unit` so that those of one unit meet."""
+    numbers = entries["unit"] % np.uint64(buckets)
+    order = np.argsort(numbers, kind="stable")
+    distinct, starts = np.unique(numbers[order], return_index=True)
+    return zip(distinct.tolist(), (part.tobytes() for part in np.split(entries[order], starts[1:])), strict=False)
 
 
 def _whole(records: FramedRecords, limits: Limits) -> Hashes:

@@ -18,7 +18,7 @@ from shardwise.records.values import Hashes, Integers, hash_numbers
 from shardwise.rewriting import keys
 from shardwise.rewriting.balancing import Members, balanced
 from shardwise.rewriting.counts import MAX_NAMES
-from shardwise.rewriting.splitting import Moves, Splitter
+from shardwise.rewriting.splitting import Moves, Splitter, by_bucket
 from shardwise.state.key_counts import KeyCounts
 from shardwise.state.occurrences import is_first
 from shardwise.wording import counted, listed
@@ -53,10 +53,7 @@ class Stratifier:
         entries["unit"] = np.concatenate([units[rows], bare, units])
         entries["class"] = np.concatenate([classes, np.full(len(bare), _UNLABELLED), np.full(len(units), _ALL)])
         entries = _summed(entries)
-        numbers = entries["unit"] % np.uint64(self.buckets)
-        order = np.argsort(numbers, kind="stable")
-        distinct, starts = np.unique(numbers[order], return_index=True)
-        return zip(distinct.tolist(), (part.tobytes() for part in np.split(entries[order], starts[1:])), strict=False)
+        return by_bucket(entries, self.buckets)
 
     def sift(self, bucket: tuple[int, Iterable[bytes]]) -> Strata:
         entries = _summed(np.frombuffer(b"".join(bucket[1]), _ENTRY))
