@@ -166,7 +166,7 @@ def _build(
         batches = read = state.read()
         profiled = batches | ProfileShards(config=config, scratch=folder.scratch, plan=plan)
         shards = state.with_stored(profiled)
-        merged = shards | MergeProfiles(config=config)
+        merged = shards | MergeProfiles(config=config, scratch=folder.scratch)
     else:
         read, batches = _read(pipeline, listing, config)
         shards, merged = read | ProfileAndMerge(config=config, scratch=folder.scratch, plan=plan)

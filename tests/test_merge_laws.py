@@ -1,5 +1,6 @@
 """One suite of laws, run over every mergeable value."""
 
+import pickle
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -36,6 +37,7 @@ from shardwise.state.rules import RuleKey, merge_rule_tallies, tally_rules
 from shardwise.state.shard import ShardProfile, profile_shard
 from shardwise.state.statistics.collector import collect
 from shardwise.state.statistics.state import StatisticsState
+from shardwise.storage.spill import MAX_CARRIED
 from shardwise.summary.summarizing import of_sketch
 from shardwise.transforms.merging import Merge
 from tests.support.oracles import Rounded
@@ -154,9 +156,22 @@ def test_identity_associativity_and_commutativity(tmp_path_factory, name, shards
     assert compared(merge([merge(values[:cut]), merge(values[cut:])])) == whole
     assert compared(merge(data.draw(st.permutations(values)))) == whole
 
-    combine = Merge(merge, capacity=2)
+    combine = Merge(merge, capacity=2, scratch=data.draw(st.sampled_from([None, str(tmp_path_factory.getbasetemp())])))
     halves = [combine.add_inputs(combine.create_accumulator(), half) for half in (values[:cut], values[cut:])]
     assert compared(combine.extract_output(combine.merge_accumulators(map(combine.compact, halves)))) == whole
+
+
+def test_a_large_merge_goes_round_the_shuffle_and_is_refused_if_its_file_changed(tmp_path):
+    combine = Merge(b"".join, scratch=str(tmp_path))
+    parts = [b"a" * MAX_CARRIED, b"b", b"c"]
+    halves = [combine.add_inputs(combine.create_accumulator(), half) for half in (parts[:2], parts[2:])]
+    large, small = map(combine.compact, halves)
+    (file,) = tmp_path.iterdir()
+    assert len(pickle.dumps(large)) < 1000
+    assert combine.extract_output(combine.merge_accumulators([large, small])) == b"".join(parts)
+    file.write_bytes(pickle.dumps(b"other"))
+    with pytest.raises(OSError, match="was changed while the job ran"):
+        combine.extract_output(large)
 
 
 @settings(max_examples=80)

@@ -77,7 +77,7 @@ class AuditRecords(beam.PTransform):
 
         batches = pipeline | ReadBatches((), config.limits, 1, listing | "Shards" >> beam.FlatMap(_shards))
         shards = batches | ProfileShards(config=config, scratch=scratch, plan=plan)
-        dataset = shards | MergeProfiles(config=config)
+        dataset = shards | MergeProfiles(config=config, scratch=scratch)
         statistics = duplicates = None
         if config.statistics.enabled and config.statistics.stock_tfdv:
             statistics = batches | ComputeStatistics(dataset, config=config, splits=splits, scratch=scratch)

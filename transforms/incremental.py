@@ -22,10 +22,13 @@ from shardwise.state.incremental.vocabularies import Strings, merge_strings, sel
 from shardwise.state.rules import VocabularyRule
 from shardwise.state.spooling import AnyProfile, ProfileSpiller, load_profile
 from shardwise.state.statistics.spooling import Spooled, load_state
+from shardwise.storage.spill import SpilledIfLarge
 from shardwise.transforms.merging import Merge
 from shardwise.transforms.read import CreateCompressed, ReadBatches
 from shardwise.transforms.spilling import Spill
 from shardwise.transforms.statistics import CollectStatistics, MergeStatistics, Piece
+
+_MOST_CARRIED = 16 << 10  # Of one profile, since Flink joins a group's, which may be a thousand, in one value.
 
 
 class IncrementalSteps:
@@ -75,9 +78,10 @@ class IncrementalSteps:
         unread = self._pipeline | "UnreadGroups" >> CreateCompressed(self._reuse.unread, ShardGroup)
         # Flink refuses a graph in which one output of a step goes both to a Flatten and to another step.
         rebuilt = self._loaded.unusable | "LabelRebuilt" >> beam.Map(_labelled)
+        scratch = self._execution.group_scratch
         parts = {
             "groups": (unread | "LabelUnread" >> beam.Map(_labelled), rebuilt) | "ReadGroups" >> beam.Flatten(),
-            "profiles": profiles | "PackProfiles" >> beam.Map(_packed_profile, self._labels),
+            "profiles": profiles | "PackProfiles" >> beam.Map(_packed_profile, self._labels, scratch),
             "strings": self._strings,
         }
         if pieces is not None:
@@ -119,10 +123,12 @@ def _labelled(group: ShardGroup) -> tuple[str, ShardGroup]:
     return group.label, group
 
 
-def _packed_profile(profile: AnyProfile, labels: dict[int, str]) -> tuple[str, tuple[int, bytes]]:
+def _packed_profile(
+    profile: AnyProfile, labels: dict[int, str], scratch: str | None
+) -> tuple[str, tuple[int, SpilledIfLarge]]:
     loaded = load_profile(profile)
     packed = b"" if gives_away_personal_data(loaded.profile) else pack_if_lasting(loaded)
-    return labels[profile.shard.number], (profile.shard.number, packed)
+    return labels[profile.shard.number], (profile.shard.number, SpilledIfLarge.of(packed, scratch, _MOST_CARRIED))
 
 
 def _by_group(piece: Piece) -> tuple[str, tuple[int, Spooled]]:
@@ -134,7 +140,7 @@ def _save(
     rules: Sequence[VocabularyRule], joined: tuple[str, dict[str, Iterable[Any]]], folder: StateFolder, fingerprint: str
 ) -> None:
     parts = joined[1]
-    (group,), profiles = parts["groups"], dict(parts["profiles"])
+    (group,), profiles = parts["groups"], {number: each.content() for number, each in parts["profiles"]}
     if all(profiles.values()):
         in_order = [profiles[shard.number] for shard in group.shards]
         strings = tuple(merge_strings(parts["strings"]))

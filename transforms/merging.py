@@ -1,47 +1,67 @@
 """Beam's side of Shardwise's mergeable values."""
 
+import pickle
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import apache_beam as beam
+
+from shardwise.storage.spill import SpilledIfLarge
+
+_Accumulator: TypeAlias = tuple[list[Any], int]  # The values that wait or their pickled merge, and their weight.
 
 
 class Merge(beam.CombineFn):
     """Combines with a function that merges many values at once, which costs much less than two at a time.
 
-    Up to `capacity` of them wait to be merged, each counting for its `weight`.
+    Up to `capacity` of them wait to be merged, each counting for its `weight`. With a `scratch` folder, a large merge
+    passes from one worker to the next through a file there.
     """
 
     def __init__(
-        self, merge: Callable[[Sequence[Any]], Any], capacity: int = 64, weight: Callable[[Any], int] = lambda _: 1
+        self,
+        merge: Callable[[Sequence[Any]], Any],
+        capacity: int = 64,
+        weight: Callable[[Any], int] = lambda _: 1,
+        scratch: str | None = None,
     ) -> None:
         self._merge = merge
         self._capacity = capacity
         self._weight = weight
+        self._scratch = scratch
 
-    def create_accumulator(self) -> tuple[list[Any], int]:
+    def create_accumulator(self) -> _Accumulator:
         return [], 0
 
-    def add_input(self, accumulator: tuple[list[Any], int], element: Any) -> tuple[list[Any], int]:
-        waiting, load = accumulator
+    def add_input(self, accumulator: _Accumulator, element: Any) -> _Accumulator:
+        waiting, load = _unpacked(accumulator), accumulator[1] + self._weight(element)
         waiting.append(element)
-        load += self._weight(element)
-        return self.compact(accumulator) if load >= self._capacity else (waiting, load)
+        return (self.merged((waiting, load)), 0) if load >= self._capacity else (waiting, load)
 
-    def merge_accumulators(self, accumulators: Iterable[tuple[list[Any], int]]) -> tuple[list[Any], int]:
+    def merge_accumulators(self, accumulators: Iterable[_Accumulator]) -> _Accumulator:
         merged = self.create_accumulator()
-        for waiting, _ in accumulators:
-            for element in waiting:
+        for accumulator in accumulators:
+            for element in _unpacked(accumulator):
                 merged = self.add_input(merged, element)
         return merged
 
-    def compact(self, accumulator: tuple[list[Any], int]) -> tuple[list[Any], int]:
-        waiting, _ = accumulator
-        return [self._merge(waiting)] if len(waiting) > 1 else waiting, 0
+    def compact(self, accumulator: _Accumulator) -> _Accumulator:
+        """Beam calls it before an accumulator is shuffled."""
+        merged = self.merged(accumulator)
+        return [SpilledIfLarge.of(pickle.dumps(each), self._scratch) for each in merged] if self._scratch else merged, 0
 
-    def extract_output(self, accumulator: tuple[list[Any], int]) -> Any:
-        waiting, _ = accumulator
-        return waiting[0] if len(waiting) == 1 else self._merge(waiting)
+    def merged(self, accumulator: _Accumulator) -> list[Any]:
+        """One value, or none if none was added."""
+        waiting = _unpacked(accumulator)
+        return [self._merge(waiting)] if len(waiting) > 1 else waiting
+
+    def extract_output(self, accumulator: _Accumulator) -> Any:
+        return (self.merged(accumulator) or [self._merge([])])[0]
+
+
+def _unpacked(accumulator: _Accumulator) -> list[Any]:
+    waiting, _ = accumulator
+    return [pickle.loads(waiting[0].content())] if waiting and isinstance(waiting[0], SpilledIfLarge) else waiting
 
 
 class BundleMerger:
@@ -56,4 +76,4 @@ class BundleMerger:
         return []
 
     def close(self) -> list[Any]:
-        return self._merge.compact(self._accumulator)[0]
+        return self._merge.merged(self._accumulator)

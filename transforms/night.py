@@ -25,18 +25,19 @@ def night_parts(
 ) -> NightParts:
     """`partition` has the numbers of the new shards, all of which must be among the batches."""
     profile = statistics = samples = None
+    group_scratch = Execution.of(config, scratch).group_scratch
     if partition is not None:
         batches |= "NewBatches" >> beam.Filter(_is_in, partition).with_output_types(Batch)
         new = shards | "NewShards" >> beam.Filter(_is_in, partition).with_output_types(AnyProfile)
-        profile = new | "MergeNewProfiles" >> MergeProfiles(config=config)
+        profile = new | "MergeNewProfiles" >> MergeProfiles(config=config, scratch=scratch)
     if config.statistics.enabled:
         sampled = batches | "SampleRows" >> beam.Map(_sampled)
-        samples = sampled | "MergeRowSamples" >> beam.CombinePerKey(Merge(RowSample.merge, capacity=8))
+        samples = sampled | "MergeRowSamples" >> beam.CombinePerKey(Merge(RowSample.merge, 8, scratch=group_scratch))
     if config.statistics.enabled and profile is not None:
         statistics = (
             batches
             | "CollectNew" >> CollectStatistics(config.statistics)
-            | "MergeNew" >> MergeStatistics(Execution.of(config, scratch).group_scratch)
+            | "MergeNew" >> MergeStatistics(group_scratch)
             | "FinishNew" >> FinishStatistics(profile, config.statistics)
         )
     return NightParts(samples, profile, statistics)

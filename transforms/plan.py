@@ -10,6 +10,7 @@ from shardwise.checks.context import Context
 from shardwise.checks.evidence import Evidence
 from shardwise.checks.selection import context_for_selecting, needs_matches
 from shardwise.config import Config
+from shardwise.config.execution import Execution
 from shardwise.duplicates.aliases import Aliases
 from shardwise.duplicates.repeats import Matches
 from shardwise.errors import ShardwiseError
@@ -89,8 +90,9 @@ class ReadToPlan(_Planning):
     def expand(self, begin: beam.pvalue.PBegin) -> beam.PCollection[NormalizePlan]:
         config, context = self._config, self._context
         batches = begin | ReadShards(self._listing, config=config)
-        shards = batches | ProfileShards(config=config, plan=context.plan if context else ProfilePlan(config.limits))
-        dataset = shards | MergeProfiles(config=config)
+        counted = context.plan if context else ProfilePlan(config.limits)
+        shards = batches | ProfileShards(config=config, scratch=self._scratch, plan=counted)
+        dataset = shards | MergeProfiles(config=config, scratch=self._scratch)
         choice, chosen, matches, first_read = self._choice, None, None, batches
         if context:
             evidence = shards | ObserveShards(context, dataset)
@@ -103,7 +105,7 @@ class ReadToPlan(_Planning):
             batches = begin | "ReadAgain" >> ReadShards(self._listing, config=config)
         if context or self._choice.where:
             profiles = batches | "ProfileChosen" >> beam.Map(profile_chosen, choice)
-            chosen = AsSingleton(profiles | "MergeChosen" >> merge_datasets())
+            chosen = AsSingleton(profiles | "MergeChosen" >> merge_datasets(Execution.of(config, self._scratch)))
         plan = self._plan(shards, dataset, chosen, choice)
         deals_copies = config.rewrite.split and config.rewrite.split_key is None
         if not (config.duplicates.near and (config.rewrite.dedupe or deals_copies)):

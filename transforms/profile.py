@@ -33,8 +33,8 @@ class ProfileShards(beam.PTransform):
 
     Given the `listing` that is read, it makes a plan now from the start of a few shards, such as which features may
     form ragged or sparse tensors, and then applies it to every record. A job that already has a `plan` passes that
-    instead. On the local runner, a local `scratch` folder keeps the profiles of many small shards out of memory. Its
-    files are the caller's to remove.
+    instead. A `scratch` folder keeps the profiles of many small shards out of the local runner's memory, and large ones
+    out of Flink's sort buffers. Its files are the caller's to remove.
     """
 
     def __init__(
@@ -49,7 +49,7 @@ class ProfileShards(beam.PTransform):
         config = config or Config()
         self._max_names = config.limits.feature_names
         self._plan = plan or plan_profiles(listing or Listing(()), config)
-        self._scratch = Execution.of(config, scratch).collection_scratch
+        self._execution = Execution.of(config, scratch)
 
     def expand(self, batches: beam.PCollection[Batch]) -> beam.PCollection[AnyProfile]:
         profiled = batches | "Profile" >> self._step(_profile).with_outputs("parts", main="whole")
@@ -59,13 +59,13 @@ class ProfileShards(beam.PTransform):
         return given(beam.FlatMap, profile, derived("NumberRules", _with_rule_ids, self._plan))
 
     def _joined(self, parts: beam.PCollection) -> beam.PCollection[ShardProfile]:
-        join = Merge(partial(ShardProfile.merge, max_names=self._max_names), 8)
+        join = Merge(partial(ShardProfile.merge, max_names=self._max_names), 8, scratch=self._execution.group_scratch)
         return parts | "JoinParts" >> beam.CombinePerKey(join) | "Settle" >> beam.Map(_settled)
 
     def _spooled(self, whole: beam.PCollection, kind: object) -> beam.PCollection:
-        if not self._scratch:
+        if not (scratch := self._execution.collection_scratch):
             return whole
-        return whole | "Spool" >> beam.ParDo(Spill(partial(ProfileSpiller, self._scratch))).with_output_types(kind)
+        return whole | "Spool" >> beam.ParDo(Spill(partial(ProfileSpiller, scratch))).with_output_types(kind)
 
 
 class ProfileAndMerge(ProfileShards):
@@ -83,7 +83,8 @@ class ProfileAndMerge(ProfileShards):
         )
         # Flink refuses a graph in which one output of a step goes both to a Flatten and to another step.
         shards = self._spooled(profiled.whole, SpooledGroup), joined | "AsGroup" >> beam.Map(_alone)
-        dataset = lifted | "AllLifted" >> beam.Flatten() | "Merge" >> merge_datasets().without_defaults()
+        merge = merge_datasets(self._execution).without_defaults()
+        dataset = lifted | "AllLifted" >> beam.Flatten() | "Merge" >> merge
         return shards | "AllShards" >> beam.Flatten(), dataset
 
 
@@ -118,26 +119,31 @@ def _settled(joined: tuple[int, ShardProfile]) -> ShardProfile:
 
 
 class MergeProfiles(beam.PTransform):
-    """From `ShardProfile`s to one `DatasetProfile`, which has each split's profile and their merge."""
+    """From `ShardProfile`s to one `DatasetProfile`, which has each split's profile and their merge.
 
-    def __init__(self, *, config: Config | None = None) -> None:
+    A `scratch` folder keeps a large profile out of Flink's sort buffers. Its files are the caller's to remove.
+    """
+
+    def __init__(self, *, config: Config | None = None, scratch: str | None = None) -> None:
         super().__init__()
-        self._max_names = (config or Config()).limits.feature_names
+        config = config or Config()
+        self._max_names = config.limits.feature_names
+        self._execution = Execution.of(config, scratch)
 
     def expand(self, shards: beam.PCollection[AnyProfile]) -> beam.PCollection[DatasetProfile]:
-        return shards | "Lift" >> beam.Map(_lift, self._max_names) | "Merge" >> merge_datasets()
+        return shards | "Lift" >> beam.Map(_lift, self._max_names) | "Merge" >> merge_datasets(self._execution)
 
 
 def _lift(shard: AnyProfile, max_names: int) -> DatasetProfile:
     return DatasetProfile.of(load_profile(shard), max_names)
 
 
-def merge_datasets() -> beam.CombineGlobally:
-    return beam.CombineGlobally(_merge_of_datasets())
+def merge_datasets(execution: Execution) -> beam.CombineGlobally:
+    return beam.CombineGlobally(_merge_of_datasets(execution.group_scratch))
 
 
-def _merge_of_datasets() -> Merge:
-    return Merge(DatasetProfile.merge, _FEATURES_WAITING, _weight)
+def _merge_of_datasets(scratch: str | None = None) -> Merge:
+    return Merge(DatasetProfile.merge, _FEATURES_WAITING, _weight, scratch)
 
 
 def _weight(dataset: DatasetProfile) -> int:

@@ -77,7 +77,7 @@ class RewriteShards(beam.PTransform):
         output = None
         if job.output_profile:
             profiles = blocks | "ProfileOutput" >> beam.Map(partial(_profile_block, job.output_profile))
-            output = AsSingleton(profiles | "MergeProfiles" >> merge_datasets())
+            output = AsSingleton(profiles | "MergeProfiles" >> merge_datasets(execution))
         checked = (
             counts
             | "FlattenCounts" >> beam.Flatten()

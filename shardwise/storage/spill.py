@@ -1,5 +1,6 @@
 """Scratch files that hold bulk data between two steps, so that only small references pass through the runner."""
 
+import hashlib
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
@@ -12,12 +13,35 @@ T_contra = TypeVar("T_contra", contravariant=True)
 R = TypeVar("R")
 
 FILE_SIZE = 256 << 20
+MAX_CARRIED = 1 << 20  # Of one value in a shuffle. Flink needs all of a key's values to fit a sort buffer.
 
 
 class SpilledRange(NamedTuple):
     path: str
     offset: int
     size: int
+
+
+class SpilledIfLarge(NamedTuple):
+    """Some bytes, or their digest and the scratch file that holds them."""
+
+    carried: bytes
+    path: str | None = None
+
+    @staticmethod
+    def of(content: bytes, scratch: str | None, most_carried: int = MAX_CARRIED) -> "SpilledIfLarge":
+        if scratch is None or len(content) <= most_carried:
+            return SpilledIfLarge(content)
+        storage.write(path := f"{scratch}/{uuid.uuid4().hex}", content, durable=False)
+        return SpilledIfLarge(hashlib.sha256(content).digest(), path)
+
+    def content(self) -> bytes:
+        """It may be a pickle, and others may be able to write to the store, so the file must be as it was written."""
+        if self.path is None:
+            return self.carried
+        if hashlib.sha256(content := storage.read(self.path)).digest() != self.carried:
+            raise OSError(f"The scratch file {self.path} was changed while the job ran")
+        return content
 
 
 class SpillFile:

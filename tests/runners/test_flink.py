@@ -131,6 +131,23 @@ def test_records_larger_than_a_sort_buffer_are_shuffled_rejected_and_audited(job
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("keeps_state", [False, True])
+def test_samples_of_hashes_larger_than_a_sort_buffer_are_merged(keeps_state, tmp_path):
+    """Each split's sample is megabytes, and their merge is one value."""
+    for number, split in enumerate(["train", "val", "test"]):
+        texts = (f"what was said in line {row + number * 159_990} of it".encode() for row in range(160_000))
+        write_shard(tmp_path / "data" / split / "part-0", (example(text=text) for text in texts))
+    found = {}
+    for runner in ("direct", "flink"):
+        flags = ["--out", tmp_path / runner, "--runner", runner, "--workers", 2, "--no-statistics"]
+        flags += ["--state", tmp_path / f"{runner}-state"] if keeps_state else []
+        assert shardwise_process("audit", tmp_path / "data", *flags).err == ""
+        found[runner] = load_report(tmp_path / runner).findings
+    assert found["flink"] == found["direct"]
+    assert "split-leakage" in {finding.code for finding in found["flink"]}
+
+
+@pytest.mark.slow
 def test_the_example_config_runs_on_many_more_workers_than_shards(data, locally, tmp_path):
     config = ROOT / "configs/flink.yaml"
     ran = shardwise_process(*JOBS["audit"], data, "--config", config, "--workers", 32, cwd=tmp_path)
