@@ -21,6 +21,9 @@ constexpr size_t kShortestAddress = 6, kLongestBinary = 1024;  // No state keeps
 // pass. With fewer failures than this, it is withheld to be safe.
 constexpr size_t kFewestFailures = 3;
 
+// About one hexadecimal id in a thousand has no letter. So among this many for each number, the numbers are ids too.
+constexpr size_t kHexIdsForEach = 10;
+
 // All that is kept of a value's hash. A tag is the last 16 of these bits, which 150,000 numbers of ten digits share.
 constexpr int kKeptHashBits = 24;
 
@@ -38,6 +41,27 @@ inline bool may_hold_any(const Column& column, size_t shortest_number) {
   int64_t is_any_long = 0;  // In its sign, so that the loop is vectorised.
   for (size_t i = 1; i < offsets.size(); ++i) is_any_long |= offsets[i - 1] + int64_t(shortest_number) - 1 - offsets[i];
   return is_any_long < 0 || (!column.bytes.empty() && std::memchr(column.bytes.data(), '@', column.bytes.size()));
+}
+
+inline Mark as_look_alike(Mark mark, size_t form) { return mark >> form & 1 ? (mark ^ 1 << form) | 1 << (form + kForms) : mark; }
+
+inline bool is_hex_id(std::string_view text) {
+  const auto is_hex = [](char c) { return is_digit(c) || uint8_t((c | 32) - 'a') < 6; };
+  return std::all_of(text.begin(), text.end(), is_hex) && std::any_of(text.begin(), text.end(), is_letter);
+}
+
+// Unmarks the strings that are just a card number of this size, if the column's other strings of the size are such ids.
+inline void spare_hex_ids(const Column& column, size_t size, size_t form, std::vector<Mark>& marks) {
+  std::vector<size_t> numbers;
+  size_t ids = 0;
+  for (size_t value = 0; value < marks.size(); ++value) {
+    const auto text = string_at(column, value);
+    if (text.size() != size) continue;
+    if (marks[value] >> form & 1) numbers.push_back(value);
+    ids += is_hex_id(text);
+  }
+  if (ids < kHexIdsForEach * numbers.size()) return;
+  for (const size_t value : numbers) marks[value] = as_look_alike(marks[value], form);
 }
 
 inline std::vector<Mark> marks_of(const Column& column) {
@@ -64,8 +88,11 @@ inline std::vector<Mark> marks_of(const Column& column) {
     for (auto each = numbers[form + kForms].begin(); each != numbers[form + kForms].end() && failing.size() < enough;) {
       failing.insert(*each++);
     }
-    if (failing.size() < enough) continue;
-    for (Mark& mark : marks) mark = mark >> form & 1 ? (mark ^ 1 << form) | 1 << (form + kForms) : mark;
+    if (failing.size() >= enough) {
+      for (Mark& mark : marks) mark = as_look_alike(mark, form);
+    } else if (form >= kCardOf14) {
+      spare_hex_ids(column, 14 + form - kCardOf14, form, marks);
+    }
   }
   return marks;
 }

@@ -96,6 +96,22 @@ def test_ids_that_pass_the_check_digit_by_chance_are_no_cards(tmp_path, size):
     assert not findings(_shards(tmp_path, ids, size), "personal-data")
 
 
+@pytest.mark.parametrize(
+    ("card", "others", "is_found"),
+    [
+        ("4111111111111111", "{:016x}", False),
+        ("4111111111111111", "{:016X}", False),
+        ("4111111111111111", "{:020x}", True),
+        ("paid by 4111111111111111", "{:016x}", True),
+        ("4111111111111111", "trace {:016x}", True),
+    ],
+)
+def test_a_hexadecimal_id_that_happens_to_have_no_letter_is_no_card(tmp_path, card, others, is_found):
+    rng = random.Random(0)
+    values = [card, *(others.format(rng.getrandbits(64)) for _ in range(99))]
+    assert bool(findings(_shards(tmp_path, values, 100), "personal-data")) == is_found
+
+
 def test_a_card_that_is_called_one_is_found_among_ids(tmp_path):
     values = [f"order {4_000_000_000_000_000 + 7 * row}" for row in range(300)]
     values[17] = "card number 4111111111111111"

@@ -47,8 +47,9 @@ class PersonalData(RuleCheck):
 
     Every string of every record is searched. Such a string is shown and stored only as a stand-in, such as
     `<e-mail 3fa2>`, even if this check is off. A card number needs an issuer's prefix and a right check digit, and is
-    taken for an id if most numbers like it in the feature have none. Bare digits are a phone number only after a word
-    such as "phone", or in a feature that is so named. Names and street addresses are not looked for.
+    taken for an id if most numbers like it in the feature have none, or if it is among hexadecimal ids of its length.
+    Bare digits are a phone number only after a word such as "phone", or in a feature that is so named. Names and street
+    addresses are not looked for.
     """
 
     code = CODE
