@@ -193,9 +193,8 @@ class _Groups:
             is_later = np.ones(len(rows), bool)
             is_later[places[is_there][np.unique(self._variants[is_there], return_index=True)[1]]] = False
             yield "repeat", other, other, self._of(is_there & (firsts != places), firsts, is_later, firsts)
-            for split, is_here in masks.items():
-                if split != other:
-                    yield "leak", split, other, self._of(is_here & (firsts >= 0), firsts, has_twin, places)
+            for split in np.unique(rows["split"][is_chosen & ~is_there & (firsts >= 0)]).tolist():
+                yield "leak", split, other, self._of(masks[split] & (firsts >= 0), firsts, has_twin, places)
             yield "conflict", other, other, self._conflicts(is_there)
 
     def _conflicts(self, is_there: NDArray[np.bool_]) -> Repeats:

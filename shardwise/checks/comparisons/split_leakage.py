@@ -1,4 +1,3 @@
-import itertools
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 
@@ -43,7 +42,7 @@ class SplitLeakage(RepeatCheck):
         if self.context.config.checks.get("duplicate-records", CheckSettings()).severity == "off":
             yield from self.absent_keys()
             yield from self.unsampled()
-        for other, split in itertools.combinations(by_use(self.context), 2):
+        for other, split in self._sharing():
             if not (judged := self.judged([(split, other)], self.size(split))):
                 continue
             found, theirs = judged.found, self.found([(other, split)], judged.levels)
@@ -63,6 +62,13 @@ class SplitLeakage(RepeatCheck):
                 "error" if is_sure else "warning",
                 partners=split,
             )
+
+    def _sharing(self) -> list[tuple[str, str]]:
+        """The pairs of splits that have any match, each and all in the order of their use."""
+        splits = by_use(self.context)
+        places = {split: place for place, split in enumerate(splits)}
+        pairs = {(places[key.other], places[key.split]) for key in self.matches.found}
+        return [(splits[other], splits[split]) for other, split in sorted(pairs) if other < split]
 
     def is_beyond_chance(self, plain: Repeats, splits: tuple[str, str]) -> bool:
         matches = self.matches
