@@ -22,10 +22,12 @@ test: $(READY)
 test-slow: $(READY)
 	$(BIN)/pytest -n 2 --dist loadfile -m slow $(ARGS)
 
-# TFX 1.16 declares an older Python than it works on, so uv installs it, and in an environment of its own.
+# The TFX that goes with the installed TFDV. 1.16 declares an older Python than it works on, so uv installs it.
 .venv-tfx/.ready: | $(READY)
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-tfx
-	$(BIN)/uv pip install --quiet --python .venv-tfx/bin/python tfx==1.16.0 'apache-beam>=2.72,<2.73' dill 'setuptools<80'
+	if $(BIN)/uv pip show --python $(BIN)/python tensorflow-data-validation | grep -q '^Version: 1.16'; \
+	then set -- tfx==1.16.0 'apache-beam>=2.72,<2.73'; else set -- 'tfx==1.21.*'; fi; \
+	$(BIN)/uv pip install --quiet --python .venv-tfx/bin/python "$$@" dill 'setuptools<80'
 	@touch $@
 
 test-tfx: $(READY) .venv-tfx/.ready

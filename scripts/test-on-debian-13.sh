@@ -1,6 +1,6 @@
 #!/bin/sh
 # Runs `make test` on Python 3.13 and TFDV 1.21, in a Debian 13 root that is kept in the folder $1. Needs root.
-# Further arguments go to make, such as ARGS=tests/pipelines/test_audit.py.
+# Further arguments go to make, such as the target test-tfx, or ARGS=tests/pipelines/test_audit.py.
 set -eu
 cd "$(dirname "$0")/.."
 root=$(realpath -m "${1:-build/debian-13}")
@@ -25,7 +25,7 @@ for file in /etc/hosts /etc/resolv.conf /etc/pip.conf /etc/ssl/certs/ca-certific
 done
 
 mkdir -p "$root/src/shardwise"
-find "$root/src/shardwise" -mindepth 1 -maxdepth 1 ! -name .venv -exec rm -rf {} +
+find "$root/src/shardwise" -mindepth 1 -maxdepth 1 ! -name '.venv*' -exec rm -rf {} +
 git ls-files -z | tar --null --files-from - --create | tar --extract --touch --directory "$root/src/shardwise"
 if [ -d ../shared/corpus ]; then
     mkdir -p "$root/src/shared"
