@@ -122,7 +122,7 @@ def _failure(text: str) -> ShardwiseError:
     if lost := _LOST_TASK_MANAGER.search(text):
         return ShardwiseError(
             f"The Flink job lost a task manager ({lost[0]}). Run it again."
-            " To have Flink retry by itself, add `-- --number_of_execution_retries=3`."
+            " To have Flink retry by itself, set `restart-strategy.type: fixed-delay` on the cluster."
         )
     return failure("The Flink job", text)
 

@@ -37,8 +37,18 @@ class Cluster:
     def start(self):
         self._start_store()
         self._boot("launcher").write("flink.yaml", _CONFIG)
-        self._start_flink(self._boot("jobmanager"), "entrypoint.StandaloneSessionClusterEntrypoint")
+        self._start_job_manager()
         self.mend()
+
+    @contextmanager
+    def retrying(self):
+        """With a job manager that runs a failed job again. The task managers find it by themselves."""
+        retries = {"type": "fixed-delay", "fixed-delay.attempts": 3, "fixed-delay.delay": "10 s"}
+        self._start_job_manager({f"restart-strategy.{key}": value for key, value in retries.items()})
+        try:
+            yield
+        finally:
+            self._start_job_manager()
 
     def mend(self):
         """Connect the store, and put a new host in the place of each worker that was killed."""
@@ -67,9 +77,9 @@ class Cluster:
             print(time.strftime("%X"), *arguments, f"-> {done.returncode}\n{done.stderr}", file=log)
         return Ran(done.returncode, done.stdout, done.stderr)
 
-    def on_flink(self, *arguments, beam=()):
+    def on_flink(self, *arguments):
         wait_for(self._is_ready, "two task managers", seconds=300)
-        return self.locally(*arguments, "--config", "flink.yaml", "--", _KEEP_WORKERS, *beam)
+        return self.locally(*arguments, "--config", "flink.yaml", "--", _KEEP_WORKERS)
 
     @contextmanager
     def at(self, request, fault):
@@ -120,7 +130,12 @@ class Cluster:
                 answer = "drop"
             print(answer, file=gate.stdin, flush=True)
 
-    def _start_flink(self, host, main):
+    def _start_job_manager(self, more=None):
+        if "jobmanager" in self.hosts:
+            self.hosts["jobmanager"].kill()
+        self._start_flink(self._boot("jobmanager"), "entrypoint.StandaloneSessionClusterEntrypoint", more)
+
+    def _start_flink(self, host, main, more=None):
         settings = {
             "rest.address": "jobmanager",
             "jobmanager.rpc.address": "jobmanager",
@@ -129,6 +144,8 @@ class Cluster:
             "taskmanager.host": host.name,
             "taskmanager.numberOfTaskSlots": 1,  # So that a job needs both.
             "taskmanager.cpu.cores": 1,
+            "heartbeat.timeout": 20_000,
+            **(more or {}),
         }
         # On a busy machine, Flink's ten seconds end its programs as they start.
         settings |= {f"pekko.{name}timeout": "120 s" for name in ("ask.", "lookup.", "tcp.")}

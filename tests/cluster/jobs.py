@@ -53,9 +53,10 @@ class Job:
         """A failed job may leave hidden scratch files, and may bring the cache of `--state` up to date."""
         found = files_in(self.folder)
         added = {name for name in found.keys() - self.old.keys() if not name.startswith(("out/.shardwise/", "state/"))}
-        assert not added
-        needed = [name for name in self.old if name in self.new or not name.startswith("state/")]
-        assert not [name for name in needed if found.get(name) != self.old[name]]
+        assert not added, added
+        needed = [name for name in self.old if not name.startswith("state/")]
+        changed = [name for name in needed if found.get(name) != self.old[name]]
+        assert not changed, changed
 
 
 def _exact(name, content):

@@ -58,8 +58,8 @@ def test_a_job_with_a_retry_outlasts_a_task_manager_and_then_a_brief_outage(clus
         cluster.hosts[worker].kill()
         cluster.mend()
 
-    with cluster.at(job.midway, replace), cluster.at(job.committing, cut_off):
-        ran = cluster.on_flink(*job.arguments, beam=["--number_of_execution_retries=1"])
+    with cluster.retrying(), cluster.at(job.midway, replace), cluster.at(job.committing, cut_off):
+        ran = cluster.on_flink(*job.arguments)
     job.assert_done_as_locally(ran)
 
 
