@@ -60,7 +60,7 @@ class FindDuplicates(beam.PTransform):
         matches = (
             buckets
             | "Match" >> beam.Map(_match, splits, self._lists_all)
-            | "MergeMatches" >> beam.CombineGlobally(Merge(Matches.merge, scratch=execution.group_scratch))
+            | "MergeMatches" >> beam.CombineGlobally(Merge(Matches.merge, scratch=execution.value_scratch))
         )
         if aliases is None or not self._lists_all:
             return matches

@@ -78,7 +78,7 @@ class IncrementalSteps:
         unread = self._pipeline | "UnreadGroups" >> CreateCompressed(self._reuse.unread, ShardGroup)
         # Flink refuses a graph in which one output of a step goes both to a Flatten and to another step.
         rebuilt = self._loaded.unusable | "LabelRebuilt" >> beam.Map(_labelled)
-        scratch = self._execution.group_scratch
+        scratch = self._execution.value_scratch
         parts = {
             "groups": (unread | "LabelUnread" >> beam.Map(_labelled), rebuilt) | "ReadGroups" >> beam.Flatten(),
             "profiles": profiles | "PackProfiles" >> beam.Map(_packed_profile, self._labels, scratch),

@@ -26,5 +26,5 @@ class JoinCopies(beam.PTransform):
             | "Scatter" >> beam.FlatMap(self._joiner.scatter, self._plan)
             | Exchange(self._execution)
             | "FindParted" >> beam.Map(moves_of)
-            | "MergeMoves" >> beam.CombineGlobally(Merge(Moves.merge, scratch=self._execution.group_scratch))
+            | "MergeMoves" >> beam.CombineGlobally(Merge(Moves.merge, scratch=self._execution.value_scratch))
         )

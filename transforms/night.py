@@ -25,19 +25,21 @@ def night_parts(
 ) -> NightParts:
     """`partition` has the numbers of the new shards, all of which must be among the batches."""
     profile = statistics = samples = None
-    group_scratch = Execution.of(config, scratch).group_scratch
+    execution = Execution.of(config, scratch)
     if partition is not None:
         batches |= "NewBatches" >> beam.Filter(_is_in, partition).with_output_types(Batch)
         new = shards | "NewShards" >> beam.Filter(_is_in, partition).with_output_types(AnyProfile)
         profile = new | "MergeNewProfiles" >> MergeProfiles(config=config, scratch=scratch)
     if config.statistics.enabled:
         sampled = batches | "SampleRows" >> beam.Map(_sampled)
-        samples = sampled | "MergeRowSamples" >> beam.CombinePerKey(Merge(RowSample.merge, 8, scratch=group_scratch))
+        samples = sampled | "MergeRowSamples" >> beam.CombinePerKey(
+            Merge(RowSample.merge, 8, scratch=execution.value_scratch)
+        )
     if config.statistics.enabled and profile is not None:
         statistics = (
             batches
             | "CollectNew" >> CollectStatistics(config.statistics)
-            | "MergeNew" >> MergeStatistics(group_scratch)
+            | "MergeNew" >> MergeStatistics(execution.group_scratch)
             | "FinishNew" >> FinishStatistics(profile, config.statistics)
         )
     return NightParts(samples, profile, statistics)

@@ -1,6 +1,6 @@
 """Profiles shards, and merges their profiles."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeAlias
@@ -59,7 +59,7 @@ class ProfileShards(beam.PTransform):
         return given(beam.FlatMap, profile, derived("NumberRules", _with_rule_ids, self._plan))
 
     def _joined(self, parts: beam.PCollection) -> beam.PCollection[ShardProfile]:
-        join = Merge(partial(ShardProfile.merge, max_names=self._max_names), 8, scratch=self._execution.group_scratch)
+        join = Merge(partial(ShardProfile.merge, max_names=self._max_names), 8, scratch=self._execution.value_scratch)
         return parts | "JoinParts" >> beam.CombinePerKey(join) | "Settle" >> beam.Map(_settled)
 
     def _spooled(self, whole: beam.PCollection, kind: object) -> beam.PCollection:
@@ -139,11 +139,15 @@ def _lift(shard: AnyProfile, max_names: int) -> DatasetProfile:
 
 
 def merge_datasets(execution: Execution) -> beam.CombineGlobally:
-    return beam.CombineGlobally(_merge_of_datasets(execution.group_scratch))
+    return beam.CombineGlobally(_merge_of_datasets(execution.value_scratch))
 
 
 def _merge_of_datasets(scratch: str | None = None) -> Merge:
-    return Merge(DatasetProfile.merge, _FEATURES_WAITING, _weight, scratch)
+    return Merge(_merged, _FEATURES_WAITING, _weight, scratch)
+
+
+def _merged(datasets: Sequence[DatasetProfile]) -> DatasetProfile:
+    return DatasetProfile.merge(datasets).trimmed()
 
 
 def _weight(dataset: DatasetProfile) -> int:

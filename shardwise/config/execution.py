@@ -16,6 +16,7 @@ class Execution:
     workers: int
     group_scratch: str | None = None  # For the bulk of a GroupByKey.
     collection_scratch: str | None = None  # For the bulk of a collection that several steps read.
+    value_scratch: str | None = None  # For one shuffled value of megabytes, such as a merged profile.
 
     @staticmethod
     def of(config: Config, scratch: str | None = None) -> "Execution":
@@ -24,4 +25,5 @@ class Execution:
             return Execution(config.workers or _CLOUD_WORKERS)
         # A collection is read back a value at a time, which would be too slow from an object store.
         is_local = config.runner == "direct" and scratch and not storage.is_remote(scratch)
-        return Execution(config.workers or available_cores(), scratch, scratch if is_local else None)
+        workers = config.workers or available_cores()
+        return Execution(workers, scratch, scratch if is_local else None, scratch if config.runner == "flink" else None)

@@ -78,6 +78,14 @@ class DatasetProfile:
             peers=merge_by_key(renamed(self.peers), _merge_peers),
         )
 
+    def trimmed(self) -> "DatasetProfile":
+        """With no more identities than its samples are meant to hold, which a merge leaves until they are large."""
+        splits = {
+            split: replace(each, identities=each.identities.trimmed()) if each.identities else each
+            for split, each in self.splits.items()
+        }
+        return replace(self, splits=splits)
+
     def without_identities(self) -> "DatasetProfile":
         """Their samples take megabytes, which a runner would copy at every later step."""
         return replace(self, splits={split: replace(each, identities=None) for split, each in self.splits.items()})
