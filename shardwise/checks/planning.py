@@ -13,6 +13,7 @@ from shardwise.inputs import Listing
 from shardwise.state.candidates import PAIR_LIMITS, propose_pairs
 from shardwise.state.plan import ProfilePlan
 from shardwise.state.sampling import Sample
+from shardwise.storage.parcel import Parcel
 from shardwise.summary.identity_plan import plan_identity
 from shardwise.summary.roles import sampled_roles
 from shardwise.summary.sequence_plan import plan_sequences
@@ -46,6 +47,6 @@ def plan_profiles(listing: Listing, config: Config) -> ProfilePlan:
             for check in CHECKS
         ),
         values=plan_values(listing, masked, config),
-        roles=sampled_roles(sample, config),
+        roles=Parcel(sampled_roles(sample, config)),
         sequences=plan_sequences(sample, config),
     )

@@ -22,6 +22,7 @@ from shardwise.records.tally import Tally
 from shardwise.scanner import text_values
 from shardwise.state.rules import Label, RecordRule, Rows, RuleKey
 from shardwise.state.sampling import Sample
+from shardwise.storage.parcel import Parcel
 from shardwise.withholding import Withheld
 from shardwise.wording import counted, listed, printable, share, spelling_of
 
@@ -63,11 +64,15 @@ class _Vocabulary(NamedTuple):
 class OtherSpellings:
     """Labels a record with each of its strings that may be another spelling, which mostly leaves none."""
 
-    vocabularies: tuple[_Vocabulary, ...]
+    by_feature: Parcel[FeatureId, _Vocabulary]  # Beam pickles the plan for several steps, and few look in here.
+
+    @property
+    def vocabularies(self) -> list[_Vocabulary]:
+        return list(self.by_feature.values())
 
     def __repr__(self) -> str:
         """The vocabularies change with most new shards, so stored state is held to them as a `VocabularyRule`'s."""
-        return f"OtherSpellings({[each.feature for each in self.vocabularies]})"
+        return f"OtherSpellings({list(self.by_feature)})"
 
     def strings(self, batch: Batch) -> Sequence[Iterable[bytes]]:
         keys = [(each.feature.wire_name, each.feature.is_list, False) for each in self.vocabularies]
@@ -183,7 +188,7 @@ class RareSpelling(RuleCheck):
         if unknown := tuple(each.feature for each in candidates if not each.counts_all and not each.spellings):
             yield LeftOut(cls.code, unknown, "the sample has too few records to show their categories")
         room = int(np.sum(np.cumsum([1 + len(vocabulary.spellings) for vocabulary in found]) <= _MAX_KNOWN))
-        yield OtherSpellings(tuple(found[:room]))
+        yield OtherSpellings(Parcel({each.feature: each for each in found[:room]}))
         if beyond := tuple(vocabulary.feature for vocabulary in found[room:]):
             yield LeftOut(cls.code, beyond, f"only {_MAX_KNOWN:,} categories are watched")
 
