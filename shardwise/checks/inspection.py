@@ -5,6 +5,7 @@ from collections.abc import Collection, Hashable, Iterable
 from dataclasses import replace
 
 from shardwise.checks.causes import by_cause
+from shardwise.checks.check import Check
 from shardwise.checks.commands import Commands
 from shardwise.checks.context import Context
 from shardwise.checks.evidence import Evidence, Group
@@ -51,6 +52,7 @@ class Inspection:
         self._context = context
         self.skipped = {check.code: skip for check in checks if (skip := check.skip())}
         self._checks = [check for check in checks if check.code not in self.skipped]
+        self._observers = [check for check in self._checks if type(check).observe is not Check.observe]
 
     def observe(self, shard: ShardProfile) -> Evidence:
         pooled = shard
@@ -61,7 +63,7 @@ class Inspection:
         is_old = is_partition and history and shard.shard.number not in (history.partition or ())
         return {
             (check.code, subject, label): group
-            for check in self._checks
+            for check in self._observers
             if check.context is self._context or not is_old
             for subject, label, group in check.observe(shard if check.context is self._context else pooled)
         }

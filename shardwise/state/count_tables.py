@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
+from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -20,11 +21,21 @@ _Renumbered: TypeAlias = tuple[NDArray[np.int64], Iterable[int], Iterable[int]] 
 
 def keys_as_text(keys: Iterable[WireKey]) -> list[str]:
     """For JSON. Latin-1 holds any bytes."""
-    return [f"{is_list:d}{name.decode('latin-1')}" for name, is_list in keys]
+    return list(map(_key_as_text, keys))
 
 
 def keys_from_text(texts: Iterable[str]) -> list[WireKey]:
-    return [(text[1:].encode("latin-1"), text[0] == "1") for text in texts]
+    return list(map(_key_from_text, texts))
+
+
+@lru_cache(maxsize=1 << 14)  # Every shard has much the same keys.
+def _key_as_text(key: WireKey) -> str:
+    return f"{key[1]:d}{key[0].decode('latin-1')}"
+
+
+@lru_cache(maxsize=1 << 14)
+def _key_from_text(text: str) -> WireKey:
+    return text[1:].encode("latin-1"), text[0] == "1"
 
 
 class Field(IntEnum):

@@ -43,7 +43,10 @@ class FeatureMap(Mapping[FeatureId, FeatureProfile]):
 
     @cached_property
     def _numbers(self) -> dict[FeatureId, int]:
-        return dict(zip(itertools.starmap(FeatureId.from_wire, self.tables.keys), itertools.count()))
+        return dict(zip(self._features(), itertools.count()))
+
+    def _features(self) -> Iterator[FeatureId]:
+        return itertools.starmap(FeatureId.from_wire, self.tables.keys)
 
     @cached_property
     def _starts(self) -> tuple[list[int], list[int]]:
@@ -95,7 +98,7 @@ class FeatureMap(Mapping[FeatureId, FeatureProfile]):
 
     def present_in(self, records: int) -> Iterator[FeatureId]:
         """The features whose `present` is this number."""
-        return itertools.compress(self, self._present() == records)
+        return itertools.compress(self._features(), (self._present() == records).tolist())
 
     def presence(self) -> Iterator[tuple[FeatureId, int]]:
         """Each feature's `present`, without building its profile."""
@@ -110,8 +113,8 @@ class FeatureMap(Mapping[FeatureId, FeatureProfile]):
     def outlines(self) -> Iterator[tuple[FeatureId, bytes]]:
         """Each feature's totals alone, which many features of many shards have in common. See `from_outline`."""
         totals, row_size = self.tables.tallies[:, FIELD:FIRST].tobytes(), 8 * (FIRST - FIELD)
-        spans = itertools.pairwise(self._starts[0])
-        return zip(self, (totals[start * row_size : end * row_size] for start, end in spans), strict=True)
+        starts = (np.searchsorted(self.tables.tallies[:, FEATURE], np.arange(len(self) + 1)) * row_size).tolist()
+        return zip(self._features(), [totals[start:end] for start, end in itertools.pairwise(starts)], strict=True)
 
     def cast(self, kinds: Mapping[FeatureId, Kind]) -> "FeatureMap":
         """As they would be if these features were cast to these kinds."""
