@@ -1,4 +1,10 @@
-"""The default number of workers."""
+"""The default number of workers, and how their threads share one interpreter."""
+
+import threading
+
+# Held for work that is nearly all Python. Two threads that do such work at once hand the GIL to and fro at every small
+# call into NumPy or zlib, and together take twice as long as they would in turn. Do not wait for a store under it.
+PYTHON_TURN = threading.RLock()
 
 
 def available_cores() -> int:

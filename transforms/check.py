@@ -11,6 +11,7 @@ from shardwise.checks.evidence import Evidence
 from shardwise.checks.inspection import Inspection, context_for, merge_evidence
 from shardwise.checks.planning import plan_profiles
 from shardwise.config import Config
+from shardwise.cores import PYTHON_TURN
 from shardwise.duplicates.repeats import Matches
 from shardwise.errors import ShardwiseError
 from shardwise.inputs import Listing
@@ -112,13 +113,16 @@ class _Observe(beam.DoFn):
     def process(
         self, shards: AnyProfiles, context: Context, dataset: DatasetProfile, partition: Iterable[DatasetProfile]
     ) -> Iterator[Evidence]:
-        if self._inspection is None:
-            self._rule_ids = rule_ids(context.plan)
-            self._inspection = Inspection(replace(context, dataset=dataset, partition=next(iter(partition), None)))
-        profiles = load_profiles(shards)
-        for profile in profiles:
-            check_applied(self._rule_ids, profile)
-        if evidence := merge_evidence(map(self._inspection.observe, profiles)):
+        with PYTHON_TURN:
+            if self._inspection is None:
+                self._rule_ids = rule_ids(context.plan)
+                known = replace(context, dataset=dataset, partition=next(iter(partition), None))
+                self._inspection = Inspection(known)
+            profiles = load_profiles(shards)
+            for profile in profiles:
+                check_applied(self._rule_ids, profile)
+            evidence = merge_evidence(map(self._inspection.observe, profiles))
+        if evidence:
             yield evidence
 
 

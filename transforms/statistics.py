@@ -10,6 +10,7 @@ from apache_beam.utils.windowed_value import WindowedValue
 
 from shardwise.config import Config, StatisticsSettings
 from shardwise.config.execution import Execution
+from shardwise.cores import PYTHON_TURN
 from shardwise.inputs import Shard
 from shardwise.inputs.splits import SplitHints
 from shardwise.outputs.statistics.assembly import SlicePart, assemble, describe_state
@@ -183,10 +184,12 @@ class _Describe(beam.DoFn):
 
     def process(self, piece: Piece, dataset: DatasetProfile) -> Iterator[tuple[str, SlicePart]]:
         (split, _), spooled = piece
-        if self._covered is None:
-            self._covered = covered_features(dataset, self._settings)
         state = StatisticsState.unpack(load_state(spooled))
-        for part in describe_state(dataset, split, state, self._covered, self._settings):
+        with PYTHON_TURN:
+            if self._covered is None:
+                self._covered = covered_features(dataset, self._settings)
+            parts = list(describe_state(dataset, split, state, self._covered, self._settings))
+        for part in parts:
             yield split, part
 
 

@@ -1,8 +1,6 @@
 """Writes an audit's folder, from inside the pipeline, so that a cloud job can outlive its launcher."""
 
-import itertools
 import os
-from collections import defaultdict
 from collections.abc import Iterable
 
 import apache_beam as beam
@@ -10,10 +8,11 @@ from apache_beam.pvalue import AsList, AsSingleton
 from tensorflow_metadata.proto.v0 import schema_pb2
 
 from shardwise import storage
+from shardwise.cores import PYTHON_TURN
 from shardwise.outputs.report.folder import AuditFolder
 from shardwise.outputs.report.html.map_plan import MapPlan
 from shardwise.outputs.report.result import AuditResult
-from shardwise.outputs.report.writing import Line, Page, page_line, write_outputs, write_page
+from shardwise.outputs.report.writing import Lines, Page, page_lines, write_outputs, write_page
 from shardwise.state.dataset import DatasetProfile
 from shardwise.state.spooling import AnyProfiles, load_profiles
 from shardwise.wording import storable
@@ -50,16 +49,13 @@ def _plan_map(result: AuditResult) -> MapPlan:
     return result.map_plan()
 
 
-def _describe(shards: AnyProfiles, dataset: DatasetProfile, plan: MapPlan) -> list[tuple[int, list[Line]]]:
-    pages = defaultdict(list)
-    for shard in load_profiles(shards):
-        number, line = page_line(shard, dataset, plan)
-        pages[number].append(line)
-    return list(pages.items())
+def _describe(shards: AnyProfiles, dataset: DatasetProfile, plan: MapPlan) -> list[tuple[int, Lines]]:
+    with PYTHON_TURN:
+        return page_lines(load_profiles(shards), dataset, plan)
 
 
-def _write_page(page: tuple[int, Iterable[list[Line]]], folder: AuditFolder) -> Page:
-    return write_page(folder, page[0], itertools.chain.from_iterable(page[1]))
+def _write_page(page: tuple[int, Iterable[Lines]], folder: AuditFolder) -> Page:
+    return write_page(folder, *page)
 
 
 def _write(result: AuditResult, folder: AuditFolder, schema: schema_pb2.Schema, pages: list[Page]) -> str:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from shardwise.cores import PYTHON_TURN
 from shardwise.records.batch import Batch
 from shardwise.records.chunks import locate
 from shardwise.records.joining import JoinedBatch
@@ -36,11 +37,12 @@ def profile_whole_shards(batch: Batch, plan: ProfilePlan) -> tuple[list[ShardPro
 
 def _profile_together(batch: JoinedBatch, plan: ProfilePlan) -> tuple[list[ShardProfile], DatasetProfile]:
     own = replace(plan, rules=(), samples_identities=False, values=ValuePlan(groups=plan.values.groups))
-    shards = []
-    for part, rules in zip(batch.parts, _tally_rules(plan.rules, batch), strict=True):
-        shard = ShardProfile.of(part, own)
-        shards.append((replace(shard, profile=replace(shard.profile, rules=rules)) if rules else shard).settled())
-    dataset = DatasetProfile.merge([DatasetProfile.of(shard, batch.limits.feature_names) for shard in shards])
+    shards, tallies = [], _tally_rules(plan.rules, batch)
+    with PYTHON_TURN:
+        for part, rules in zip(batch.parts, tallies, strict=True):
+            shard = ShardProfile.of(part, own)
+            shards.append((replace(shard, profile=replace(shard.profile, rules=rules)) if rules else shard).settled())
+        dataset = DatasetProfile.merge([DatasetProfile.of(shard, batch.limits.feature_names) for shard in shards])
     ((split, merged),) = dataset.splits.items()
     values = replace(ValueCounts.of(batch, replace(plan.values, groups=())), groups=merged.values.groups, shard="")
     identities = IdentitySample.of(batch, plan.identity) if plan.identity and plan.samples_identities else None

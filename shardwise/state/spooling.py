@@ -3,6 +3,7 @@
 import pickle
 from dataclasses import dataclass, replace
 
+from shardwise.cores import PYTHON_TURN
 from shardwise.inputs import Shard
 from shardwise.records.compression import Compression
 from shardwise.state.shard import ShardProfile
@@ -49,7 +50,8 @@ class ProfileSpiller:
 
 
 def as_group(profiles: list[ShardProfile]) -> SpooledGroup:
-    return SpooledGroup(pickle.dumps(profiles))
+    with PYTHON_TURN:
+        return SpooledGroup(pickle.dumps(profiles))
 
 
 def load_profiles(given: AnyProfiles) -> list[ShardProfile]:

@@ -1,11 +1,11 @@
 """Writes an audit's files. shards.jsonl is put together from pages, so that no step holds all of it."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
-import zstandard
 from tensorflow_metadata.proto.v0 import schema_pb2
 
 from shardwise import storage
@@ -27,6 +27,7 @@ from shardwise.state.dataset import DatasetProfile
 from shardwise.state.inventory import ShardEntry
 from shardwise.state.profiling import ProfiledDataset
 from shardwise.state.shard import ShardProfile
+from shardwise.storage.parcel import Parcel
 from shardwise.summary.schemas.domains import infer_domains
 from shardwise.summary.schemas.inference import infer_schema
 from shardwise.summary.schemas.proto import to_text
@@ -43,23 +44,23 @@ class Page(NamedTuple):
     map_rows: list[MapRow]
 
 
-Line: TypeAlias = tuple[ShardEntry, bytes, MapRow | None]
+Lines: TypeAlias = Parcel[ShardEntry, tuple[str, MapRow | None]]  # Each shard's line, and its row of the map.
 
 
-def page_line(shard: ShardProfile, dataset: DatasetProfile, plan: MapPlan) -> tuple[int, Line]:
-    """The page of shards.jsonl that the shard belongs on, and its entry in the inventory, its line and its map row."""
+def page_lines(shards: Iterable[ShardProfile], dataset: DatasetProfile, plan: MapPlan) -> list[tuple[int, Lines]]:
+    """The shards' lines, by the page of shards.jsonl that they belong on."""
     shards_a_page = 1 + _FEATURES_A_PAGE // (len(dataset.whole.features) + 10)
-    return shard.shard.number // shards_a_page, (
-        ShardEntry.of(shard),
-        zstandard.compress(shard_line(shard, dataset.whole).encode(), 1),
-        plan.row(shard),
-    )
+    pages: dict[int, dict[ShardEntry, tuple[str, MapRow | None]]] = defaultdict(dict)
+    for shard in shards:
+        page = pages[shard.shard.number // shards_a_page]
+        page[ShardEntry.of(shard)] = shard_line(shard, dataset.whole), plan.row(shard)
+    return [(number, Parcel(page)) for number, page in pages.items()]
 
 
-def write_page(folder: AuditFolder, number: int, lines: Iterable[Line]) -> Page:
-    path, in_order = f"{folder.scratch}/shards-{number:09d}", sorted(lines)
-    storage.write(path, b"".join(zstandard.decompress(line) for _, line, _ in in_order))
-    return Page(path, [entry for entry, _, _ in in_order], [row for _, _, row in in_order if row])
+def write_page(folder: AuditFolder, number: int, parts: Iterable[Lines]) -> Page:
+    path, in_order = f"{folder.scratch}/shards-{number:09d}", sorted(each for part in parts for each in part.items())
+    storage.write(path, "".join(line for _, (line, _) in in_order).encode(), durable=False)
+    return Page(path, [entry for entry, _ in in_order], [row for _, (_, row) in in_order if row])
 
 
 def write_outputs(folder: AuditFolder, result: AuditResult, schema: schema_pb2.Schema, pages: Iterable[Page]) -> None:
