@@ -90,7 +90,7 @@ inline Guess guess_buffer(Span value) {
   if (starts_as_tiff(value)) return kTiff;
   if (starts_as_heif(value)) return kHeif;
   if (starts_as_jpeg2000(value)) return kJpeg2000;
-  if (has(value, 0, "\0\0\0\x0cJXL "sv) || (value.size() >= 12 && has(value, 0, "\xff\x0a"sv))) return kJpegXl;
+  if (starts_as_jpeg_xl(value)) return kJpegXl;
   if (damage::may_parse_as_tensor(value)) return kLooseTensor;
   return is_packed(value) ? kPacked : guess_dtype(value);
 }

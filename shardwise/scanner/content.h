@@ -193,6 +193,9 @@ inline bool starts_as_heif(Span value) {
   return has(value, 4, "ftypavif"sv) || has(value, 4, "ftypheic"sv) || has(value, 4, "ftypmif1"sv);
 }
 inline bool starts_as_jpeg2000(Span value) { return has(value, 0, "\0\0\0\x0cjP  "sv); }
+inline bool starts_as_jpeg_xl(Span value) {
+  return has(value, 0, "\0\0\0\x0cJXL "sv) || (value.size() >= 12 && has(value, 0, "\xff\x0a"sv));
+}
 
 // Where the printable ASCII at the start of `value` ends, give or take a word.
 inline const uint8_t* skip_ascii(Span value) {
@@ -223,13 +226,13 @@ inline bool starts_as_media(Span value) {
   using namespace content;
   if (value.size() < 3) return false;
   switch (value.begin[0]) {
-    case 0xff: return has(value, 1, "\xd8\xff"sv);
+    case 0xff: return has(value, 1, "\xd8\xff"sv) || starts_as_jpeg_xl(value);
     case 0x89: return has(value, 1, "PNG"sv);
     case 'G': return has(value, 1, "IF8"sv);
     case 'B': return value.begin[1] == 'M' && value.size() >= 32 && !is_text(value);
     case 'R': return has(value, 1, "IFF"sv);
     case 'I': case 'M': return starts_as_tiff(value);
-    case 0: return starts_as_heif(value) || starts_as_jpeg2000(value);
+    case 0: return starts_as_heif(value) || starts_as_jpeg2000(value) || starts_as_jpeg_xl(value);
     default: return starts_as_tensor(value);
   }
 }

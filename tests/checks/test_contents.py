@@ -9,6 +9,9 @@ from PIL import Image
 
 from shardwise import load_manifest
 from shardwise.checks.values.content import rule
+from shardwise.config import Limits
+from shardwise.inputs import find_shards
+from shardwise.records.batch import read_batches
 from tests.support.datasets import places, written
 from tests.support.fixes import run_fix, write_fix
 from tests.support.media import encoded, exif, image, sound, tensor
@@ -240,6 +243,12 @@ def test_newer_formats_follow_the_installed_tensorflow(tmp_path, monkeypatch, re
     data = written(tmp_path, [{"x": value} for value in (image(RNG), webp, webp[:-9], *jpeg_xl)])
     assert {row for _, row in selected(data, "undecodable-content")} == refused
     assert ("JPEG XL" in reasons(data)) == (release == "2.21.0")
+
+
+@pytest.mark.parametrize("start", [b"\xff\x0a", b"\0\0\0\x0cJXL \r\n\x87\n", b"\0\0\0\x0cjP  \r\n\x87\n", b"II*\0"])
+def test_a_foreign_image_is_found_in_a_feature_that_the_plan_did_not_see(tmp_path, start):
+    (batch,) = read_batches(find_shards(written(tmp_path, [{"x": start + RNG.bytes(90)}])).shards[0], Limits())
+    assert [key.label[1] for key, _ in rule.ContentRule()(batch)] == ["FOREIGN"]
 
 
 @pytest.mark.parametrize(
