@@ -3,9 +3,8 @@
 #include <numeric>
 
 #include "buffers.h"
-#include "counts.h"
 #include "edits.h"
-#include "histogram.h"
+#include "parts.h"
 #include "unpacks.h"
 #include "values.h"
 
@@ -143,6 +142,29 @@ void check_column(const Column& column, int32_t rows) {
   HOLDS(std::accumulate(buckets, buckets + kFineBuckets, size_t{0}) == values[kInt64] + values[kFloat] + values[kBytes]);
 }
 
+// A column that is cut into parts must be as if each part were decoded alone. Here a part is two records.
+void check_parts(const Bytes& stream, const std::vector<Frame>& frames, const Table& whole, size_t max_nesting) {
+  std::deque<Table> apart;
+  Starts starts{0};
+  size_t columns = 0;
+  for (size_t first = 0; first < frames.size(); first += 2) {
+    uint8_t results[2];
+    Table& part = apart.emplace_back(whole.columns.size());
+    part.decode(stream.data(), 0, &frames[first], std::min<size_t>(2, frames.size() - first), max_nesting, results);
+    starts.push_back(starts.back() + part.rows);
+    columns += part.columns.size();
+  }
+  Cutter cutter(starts);
+  for (const Column& column : whole.columns) {
+    cutter.cut(column, [&](size_t part, const Column& piece) {
+      HOLDS(has_column(apart[part], piece));
+      --columns;
+    });
+  }
+  HOLDS(columns == 0);
+  HOLDS(count_parts(whole, starts, frames.data()).size() == histogram_parts(whole, starts).size());
+}
+
 void check_decoding(const Bytes& stream, const std::vector<Frame>& frames, size_t max_names, size_t max_nesting) {
   Table whole(max_names), by_record(max_names);
   Bytes results(frames.size());
@@ -161,6 +183,7 @@ void check_decoding(const Bytes& stream, const std::vector<Frame>& frames, size_
   if (whole.first_row_over_limit >= 0) return;
   HOLDS(by_record.columns.size() == whole.columns.size());
   for (const Column& column : whole.columns) HOLDS(has_column(by_record, column));
+  check_parts(stream, frames, whole, max_nesting);
 }
 
 }  // namespace

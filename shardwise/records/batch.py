@@ -69,7 +69,7 @@ class Batch(DecodedRecords):
         for fault, frames in self.frames_by_fault().items():
             skipped = int(frames["length"].sum()) + FRAMING_SIZE * len(frames) if fault in UNDECODED else 0
             found[fault] = Incidents(locate(self.shard.path, frames), skipped)
-        if (row := self.table.first_row_over_limit) is not None:
+        if (row := self.first_row_over_limit) is not None:
             found[Fault.TOO_MANY_NAMES] = Incidents.at(self.location(row))
         return merge_faults([self.chunk.faults, found])
 

@@ -1,7 +1,7 @@
 """Decodes records in memory into columns. It knows nothing of files."""
 
 from collections.abc import Iterator
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +15,10 @@ from shardwise.scanner import native
 from shardwise.wording import storable
 
 RecordType = Literal["example", "sequence_example", "example_list", "other"]
+
+# Each is some features' keys and packed arrays, as `native.Table` gives them.
+RawCounts: TypeAlias = tuple[list[tuple[bytes, bool]], bytes, bytes]
+RawHistograms: TypeAlias = tuple[list[tuple[bytes, bool]], bytes, bytes, bytes, bytes]
 
 _FAULTS = [None if name == "SOUND" else Fault[name] for name in native.PARSE_RESULTS]
 
@@ -58,6 +62,21 @@ class DecodedRecords:
     def __len__(self) -> int:
         return self.table.rows
 
+    @property
+    def first_row_over_limit(self) -> int | None:
+        """The first row with a name that `limits.feature_names` left no room for."""
+        return self.table.first_row_over_limit
+
+    @property
+    def type_codes(self) -> bytes:
+        return self.table.types
+
+    def raw_counts(self) -> RawCounts:
+        return self.table.counts([0, len(self)], np.ascontiguousarray(self.frames).view(np.uint8))[0]
+
+    def raw_histograms(self) -> RawHistograms:
+        return self.table.histograms([0, len(self)])[0]
+
     def column(self, feature: FeatureId) -> Column | None:
         return Column.of(self.table, feature)
 
@@ -73,7 +92,7 @@ class DecodedRecords:
 
     def rows_by_type(self) -> dict[RecordType, NDArray[np.int64]]:
         """The rows of each type that occurs. A row with no keys could be of any, and is left out."""
-        packed = self.table.types
+        packed = self.type_codes
         types = np.frombuffer(packed, np.uint8)
         named = enumerate(native.RECORD_TYPES)
         return {name: np.flatnonzero(types == code) for code, name in named if name != "other" and code in packed}
@@ -81,8 +100,8 @@ class DecodedRecords:
     def item_counts(self) -> NDArray[np.int64]:
         """For each row, the number of its items if it is a ranking list, or else 0."""
         counts = np.zeros(len(self), np.int64)
-        if packed := self.table.item_counts:
-            counts[self.rows_by_type()["example_list"]] = np.frombuffer(packed, np.uint32)
+        if native.RECORD_TYPES.index("example_list") in self.type_codes:
+            counts[self.rows_by_type()["example_list"]] = np.frombuffer(self.table.item_counts, np.uint32)
         return counts
 
     def has_fault(self, fault: Fault) -> NDArray[np.bool_]:

@@ -61,7 +61,7 @@ def _without_dropped(
         splicer.remove(feature.wire_name, feature.is_list, columns[feature].rows.astype(np.int64))
         for place in places[columns[feature].rows].tolist():
             dropped[place].append(storable(feature.name))
-    over_limit = records.table.first_row_over_limit
+    over_limit = records.first_row_over_limit
     is_known = np.arange(len(records)) < (len(records) if over_limit is None else over_limit)
     window, offset, _ = records.records
     frames = records.frames.view(np.uint8)

@@ -91,9 +91,21 @@ cdef extern from "counts.h" namespace "shardwise" nogil:
     void identify(Span value, Content& out)
 
     cdef cppclass CountRows:
+        vector[size_t] columns
         vector[int64_t] tallies
         vector[double] bounds
-        void add(const Table& table, const Frame* frames) except +
+
+
+cdef extern from "parts.h" namespace "shardwise" nogil:
+    const size_t kFineBuckets, kBuckets
+
+    cdef cppclass HistogramRows:
+        vector[size_t] columns
+        vector[int64_t] cells, counts, records
+        vector[double] bounds
+
+    vector[CountRows] count_parts(const Table&, const vector[int32_t]& starts, const Frame*) except +
+    vector[HistogramRows] histogram_parts(const Table&, const vector[int32_t]& starts) except +
 
 
 cdef extern from "rewriting.h" namespace "shardwise" nogil:
@@ -133,8 +145,3 @@ cdef inline const Frame* checked_frames(const uint8_t[::1] packed, int64_t offse
         if not (offset <= frames[i].offset and 0 <= frames[i].length <= size - <int64_t> kFramingBytes - (frames[i].offset - offset)):
             raise ValueError("a frame lies outside its window")
     return frames
-
-
-cdef extern from "histogram.h" namespace "shardwise" nogil:
-    const size_t kFineBuckets, kBuckets
-    void histogram_of(const Column& column, int64_t* counts, double* bounds)

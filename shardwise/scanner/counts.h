@@ -171,18 +171,18 @@ class ColumnCounts {
 
 enum CountField : int64_t { kFieldKind, kFieldLength, kFieldSteps, kFieldMark, kFieldContent, kCountFields };
 
-// The counts of a table's columns, as the rows that state/count_tables.py describes. `frames` are those of the table's rows.
+// The counts of some columns, as the rows that state/count_tables.py describes.
 class CountRows {
  public:
+  std::vector<size_t> columns;  // Their numbers in the table.
   std::vector<int64_t> tallies;
   std::vector<double> bounds;
 
-  void add(const Table& table, const Frame* frames) {
-    frames_ = frames;
-    for (const Column& column : table.columns) {
-      add(ColumnCounts(column, table.rows));
-      ++feature_;
-    }
+  // `frames` are those of the rows that were counted.
+  void add(size_t number, const ColumnCounts& counts, const Frame* frames) {
+    frames_ = frames, feature_ = columns.size();
+    columns.push_back(number);
+    add(counts);
   }
 
  private:

@@ -79,4 +79,22 @@ inline void histogram_of(const Column& column, int64_t* counts, double* bounds) 
   bounds[1] = high + 0.0;
 }
 
+// The histograms of some columns, as the filled buckets that state/histograms.py describes.
+struct HistogramRows {
+  std::vector<size_t> columns;  // Their numbers in the table.
+  std::vector<int64_t> cells, counts, records;
+  std::vector<double> bounds;
+
+  void add(size_t number, const Column& column) {
+    int64_t buckets[kBuckets] = {};
+    bounds.resize(bounds.size() + 2);
+    histogram_of(column, buckets, &bounds[bounds.size() - 2]);
+    for (size_t i = 0; i < kBuckets; ++i) {
+      if (buckets[i]) cells.push_back(columns.size() * kBuckets + i), counts.push_back(buckets[i]);
+    }
+    records.push_back(column.rows.size());
+    columns.push_back(number);
+  }
+};
+
 }  // namespace shardwise

@@ -11,8 +11,8 @@ KIND_CODES: dict[Any, int]  # By the Kind of records/columns.py.
 PARSE_RESULTS: tuple[str, ...]  # SOUND, and then names of Faults.
 RECORD_TYPES: tuple[Any, ...]  # Each is a RecordType of records/decoder.py.
 GAP_CAUSES: tuple[str, ...]  # Names of Faults.
-FORMATS: tuple[Any, ...]  # Each is a Format of profiles/content.py.
-MARKS: tuple[Any, ...]  # Each is a Mark of profiles/feature.py.
+FORMATS: tuple[Any, ...]  # Each is a Format of state/content.py.
+MARKS: tuple[Any, ...]  # Each is a Mark of state/feature.py.
 COUNT_FIELDS: tuple[str, ...]
 
 FRAME: np.dtype[np.void]  # A record's index, offset and length.
@@ -72,8 +72,14 @@ class Table:
     def buffers(self, name: bytes, is_list: bool) -> tuple[_Bytes, ...] | None:
         """One column's memory, without a copy. The table cannot grow afterwards."""
 
-    def histograms(self) -> tuple[bytearray, bytearray, bytearray]:
-        """Each column's histogram, bounds and number of records, as packed arrays; see histogram.h."""
+    def histograms(self, starts: list[int]) -> list[tuple[list[_Key], bytes, bytes, bytes, bytes]]:
+        """For each run of rows: its keys in order, and the packed arrays of a `_Sparse` of state/histograms.py.
 
-    def counts(self, frames: _Bytes) -> tuple[bytes, bytes]:
-        """Given the frames of the rows, the packed tallies and bounds that profiles/count_tables.py describes."""
+        `starts` has each run's first row, and then the number of rows.
+        """
+
+    def counts(self, starts: list[int], frames: _Bytes) -> list[tuple[list[_Key], bytes, bytes]]:
+        """For each run of rows: its keys, and the packed tallies and bounds of state/count_tables.py.
+
+        `frames` has one for each row, from which its location is taken.
+        """

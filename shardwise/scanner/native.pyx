@@ -6,7 +6,7 @@ from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.pycapsule cimport PyCapsule_New
 from cython.operator cimport dereference
 from libcpp.vector cimport vector
-from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 from shardwise.scanner cimport core
 from shardwise.scanner.core cimport checked_frames, start_of
@@ -196,28 +196,48 @@ cdef class Table:
             self.lend(column.byte_offsets.data(), column.byte_offsets.size() * 8),
         )
 
-    def histograms(self):
-        cdef size_t i, count = self.table.columns.size()
-        packed = bytearray(count * core.kBuckets * 8), bytearray(count * 2 * 8), bytearray(count * 8)
-        cdef int64_t* counts = <int64_t*> <char*> packed[0]
-        cdef double* bounds = <double*> <char*> packed[1]
-        cdef int64_t* records = <int64_t*> <char*> packed[2]
+    def histograms(self, starts):
+        cdef vector[int32_t] checked = self.checked_starts(starts)
+        cdef vector[core.HistogramRows] parts
         with nogil:
-            for i in range(count):
-                core.histogram_of(self.table.columns[i], counts + i * core.kBuckets, bounds + i * 2)
-                records[i] = self.table.columns[i].rows.size()
-        return packed
+            parts = core.histogram_parts(dereference(self.table), checked)
+        keys = self.keys()
+        return [
+            (
+                [keys[number] for number in parts[i].columns],
+                words(parts[i].cells.data(), parts[i].cells.size()),
+                words(parts[i].counts.data(), parts[i].counts.size()),
+                words(parts[i].bounds.data(), parts[i].bounds.size()),
+                words(parts[i].records.data(), parts[i].records.size()),
+            )
+            for i in range(parts.size())
+        ]
 
-    def counts(self, const uint8_t[::1] frames):
+    def counts(self, starts, const uint8_t[::1] frames):
         if frames.shape[0] != self.table.rows * sizeof(core.Frame):
             raise ValueError("each row needs a frame")
-        cdef core.CountRows rows
+        cdef vector[int32_t] checked = self.checked_starts(starts)
+        cdef vector[core.CountRows] parts
         with nogil:
-            rows.add(dereference(self.table), <const core.Frame*> start_of(frames))
-        return (
-            PyBytes_FromStringAndSize(<char*> rows.tallies.data(), rows.tallies.size() * 8),
-            PyBytes_FromStringAndSize(<char*> rows.bounds.data(), rows.bounds.size() * 8),
-        )
+            parts = core.count_parts(dereference(self.table), checked, <const core.Frame*> start_of(frames))
+        keys = self.keys()
+        return [
+            (
+                [keys[number] for number in parts[i].columns],
+                words(parts[i].tallies.data(), parts[i].tallies.size()),
+                words(parts[i].bounds.data(), parts[i].bounds.size()),
+            )
+            for i in range(parts.size())
+        ]
+
+    cdef list checked_starts(self, list starts):
+        if len(starts) < 2 or starts != sorted(starts) or (starts[0], max(starts)) != (0, self.table.rows):
+            raise ValueError("the parts must cover the rows, in order")
+        return starts
+
+
+cdef bytes words(const void* start, size_t count):
+    return PyBytes_FromStringAndSize(<const char*> start, count * 8)
 
 
 cdef tuple key_of(core.Column& column):

@@ -55,7 +55,7 @@ NO_KEY = MARKS.index("no_key")
 
 _TALLY_WIDTH = FIRST + 3 * MAX_LOCATIONS
 _LOW, _HIGH, _BOUND_WIDTH = 3, 4, 5
-_PACKING = Packing("count tables", 2)
+_PACKING = Packing("count tables", 2, level=1)
 
 
 class CountTables(NamedTuple):
@@ -72,8 +72,8 @@ class CountTables(NamedTuple):
 
     @staticmethod
     def of(batch: DecodedRecords) -> "CountTables":
-        tallies, bounds = batch.table.counts(np.ascontiguousarray(batch.frames).view(np.uint8))
-        return CountTables(batch.table.keys(), [batch.origin], *_as_tables(tallies, bounds))
+        keys, tallies, bounds = batch.raw_counts()
+        return CountTables(keys, [batch.origin], *_as_tables(tallies, bounds))
 
     def pack(self) -> bytes:
         """Pack everything but the paths, so that a shard's tables stay valid if the shard is moved."""

@@ -17,7 +17,7 @@ from shardwise.storage.packing import Packing
 FINE_BUCKETS, BUCKETS = native.FINE_BUCKETS, native.BUCKETS  # Each value is in one of the fine ones.
 MAX_FEATURES = 10_000  # Of a whole shard.
 
-_PACKING = Packing("histograms", 2)
+_PACKING = Packing("histograms", 2, level=1)
 _NO_HISTOGRAMS = _PACKING.pack([[], ["u1"] * 3], [b""] * 4)
 
 
@@ -50,15 +50,12 @@ class PackedHistograms:
 
     @staticmethod
     def of(batch: Batch) -> "PackedHistograms":
-        if batch.table.first_row_over_limit is not None:
+        if batch.first_row_over_limit is not None:
             return PackedHistograms(None)
-        buckets, bounds, records = batch.table.histograms()
-        names = batch.table.keys()
-        rows = np.array(sorted(range(len(names)), key=names.__getitem__), np.int64)
-        counts = np.frombuffer(buckets, np.int64).reshape(-1, BUCKETS)[rows].ravel()
-        cells = counts.nonzero()[0]
-        ends, holders = np.frombuffer(bounds).reshape(-1, 2)[rows], np.frombuffer(records, np.int64)[rows]
-        return _pack(_Sparse(sorted(names), cells, counts[cells], ends, holders))
+        names, cells, counts, bounds, records = batch.raw_histograms()
+        cells_and_counts = np.frombuffer(cells, np.int64), np.frombuffer(counts, np.int64)
+        ends, holders = np.frombuffer(bounds).reshape(-1, 2), np.frombuffer(records, np.int64)
+        return _pack(_Sparse(names, *cells_and_counts, ends, holders))
 
     @staticmethod
     def merge(parts: Sequence["PackedHistograms"], max_names: float = math.inf) -> "PackedHistograms":

@@ -71,7 +71,7 @@ class Identity:
             if self.is_telling:  # A row that is mostly zeros, as a cancelled order is, has less to tell than the rest.
                 is_telling |= filled > np.minimum(held // 2, row_hashes.MAX_FILLED - 1)
             is_telling &= is_compared
-        if (first_cut := records.table.first_row_over_limit) is not None and not self.keys:
+        if (first_cut := records.first_row_over_limit) is not None and not self.keys:
             is_compared[first_cut:] = is_telling[first_cut:] = False  # They may differ in a name that was dropped.
         return RecordHashes(inputs, context, rows["labels"], rows["others"], is_empty, is_compared, is_telling)
 

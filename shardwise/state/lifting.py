@@ -37,9 +37,9 @@ def profile_whole_shards(batch: Batch, plan: ProfilePlan) -> tuple[list[ShardPro
 
 def _profile_together(batch: JoinedBatch, plan: ProfilePlan) -> tuple[list[ShardProfile], DatasetProfile]:
     own = replace(plan, rules=(), samples_identities=False, values=ValuePlan(groups=plan.values.groups))
-    shards, tallies = [], _tally_rules(plan.rules, batch)
+    shards, parts, tallies = [], batch.counted_parts(), _tally_rules(plan.rules, batch)
     with PYTHON_TURN:
-        for part, rules in zip(batch.parts, tallies, strict=True):
+        for part, rules in zip(parts, tallies, strict=True):
             shard = ShardProfile.of(part, own)
             shards.append((replace(shard, profile=replace(shard.profile, rules=rules)) if rules else shard).settled())
         dataset = DatasetProfile.merge([DatasetProfile.of(shard, batch.limits.feature_names) for shard in shards])
@@ -51,12 +51,11 @@ def _profile_together(batch: JoinedBatch, plan: ProfilePlan) -> tuple[list[Shard
 
 def _tally_rules(rules: Sequence[RecordRule], batch: JoinedBatch) -> list[RuleTallies]:
     """For each of the parts."""
-    parts = batch.parts
-    starts = np.cumsum([0, *map(len, parts)])
+    parts, starts = batch.parts, batch.starts
     found: list[dict[RuleKey, Tally]] = [{} for _ in parts]
     for key, rows in apply_rules(rules, batch):
         cuts = rows.searchsorted(starts)
         for place in np.flatnonzero(np.diff(cuts)).tolist():
             part, own = parts[place], rows[cuts[place] : cuts[place + 1]] - starts[place]
-            found[place][key] = locate(part.shard.path, part.frames[own])
+            found[place][key] = locate(part.shard.path, part.chunk.frames[own])
     return list(map(capped, found))

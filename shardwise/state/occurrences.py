@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from shardwise import thresholds
 from shardwise.inputs import Shard
 from shardwise.records.batch import Batch
-from shardwise.records.joining import parts_of
+from shardwise.records.joining import frames_by_shard
 from shardwise.state.identity import Identity, RecordHashes
 
 # One record, which stands for `count` with its hash in its split. `source` numbers a shard, or a run of blocks.
@@ -45,9 +45,9 @@ def occurrences_at(frames: NDArray[np.void], high: NDArray[np.uint64], source: i
 
 def occurrences_of(batch: Batch, found: RecordHashes, is_wanted: NDArray[np.bool_]) -> Occurrences:
     chosen = slice(None) if is_wanted.all() else np.flatnonzero(is_wanted)
-    parts = parts_of(batch)
-    frames = np.concatenate([part.frames for part in parts])
-    sources = np.repeat([part.shard.number for part in parts], list(map(len, parts)))
+    shards, own_frames = zip(*frames_by_shard(batch), strict=True)
+    frames = np.concatenate(own_frames)
+    sources = np.repeat([shard.number for shard in shards], list(map(len, own_frames)))
     rows = occurrences_at(frames[chosen], found.inputs[chosen], sources[chosen])
     rows["label"], rows["variant"] = found.labels[chosen], found.others[chosen]
     rows["context"], rows["is_telling"] = found.context[chosen], found.is_telling[chosen]
@@ -122,7 +122,7 @@ class IdentitySample:
     def of(batch: Batch, identity: Identity) -> "IdentitySample":
         found, ceiling = identity.hashes(batch), min(int(identity.share * 2**64), MAX_HASH)
         rows = occurrences_of(batch, found, found.is_compared & (found.inputs <= np.uint64(ceiling)))
-        return IdentitySample(rows.tobytes(), ceiling, {part.shard.number: part.shard.path for part in parts_of(batch)})
+        return IdentitySample(rows.tobytes(), ceiling, {shard.number: shard.path for shard, _ in frames_by_shard(batch)})
 
     @staticmethod
     def merge(parts: Iterable["IdentitySample | None"]) -> "IdentitySample | None":

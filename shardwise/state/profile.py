@@ -57,12 +57,16 @@ class Profile:
     @staticmethod
     def of_records(records: DecodedRecords, pairs: Sequence[Pair]) -> "Profile":
         """Without rules, so the records need not come from a shard."""
+        located = locate(records.origin, records.frames)
         profile = Profile(
-            locate(records.origin, records.frames),
+            located,
             FeatureMap(CountTables.of(records)),
-            records.table.first_row_over_limit is not None,
+            records.first_row_over_limit is not None,
             {pair: PairCounts.of(pair, records) for pair in pairs if len(records)},
-            types={name: _locate_rows(records, rows) for name, rows in records.rows_by_type().items()},
+            types={
+                name: located if len(rows) == located.total else _locate_rows(records, rows)
+                for name, rows in records.rows_by_type().items()
+            },
             items=int(records.item_counts().sum()),
         )
         return Profile.merge([profile], records.limits.feature_names) if profile.is_capped else profile

@@ -19,12 +19,13 @@ class Packing(NamedTuple):
 
     name: str
     format_version: int
+    level: int = 2  # Of compression. 1 takes a third of the time, for a quarter more bytes.
 
     def pack(self, fields: Any, buffers: Sequence[bytes] = ()) -> bytes:
         """`fields` is anything that JSON holds. Bulk, such as an array's bytes, goes in `buffers`."""
         parts = [json.dumps(fields, separators=(",", ":")).encode(), *buffers]
         content = b"".join(piece for part in parts for piece in (_SIZE.pack(len(part)), part))
-        return self._heading + bytes(zlib_ng.compress(content, 2))
+        return self._heading + bytes(zlib_ng.compress(content, self.level))
 
     def is_of(self, packed: bytes) -> bool:
         return packed.startswith(self._heading)
