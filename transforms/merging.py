@@ -8,7 +8,7 @@ import apache_beam as beam
 
 from shardwise.storage.spill import SpilledIfLarge
 
-_Accumulator: TypeAlias = tuple[list[Any], int]  # The values that wait or their pickled merge, and their weight.
+_Accumulator: TypeAlias = tuple[list[Any], int]  # The values that wait, some perhaps pickled, and their weight.
 
 
 class Merge(beam.CombineFn):
@@ -34,34 +34,39 @@ class Merge(beam.CombineFn):
         return [], 0
 
     def add_input(self, accumulator: _Accumulator, element: Any) -> _Accumulator:
-        waiting, load = _unpacked(accumulator), accumulator[1] + self._weight(element)
-        waiting.append(element)
-        return (self.merged((waiting, load)), 0) if load >= self._capacity else (waiting, load)
+        waiting, load = accumulator
+        if isinstance(element, SpilledIfLarge) and not waiting:
+            return [element], 0  # It may never need to be opened here.
+        waiting.append(element := _opened(element))
+        load += self._weight(element)
+        return (self._merged(waiting), 0) if load >= self._capacity else (waiting, load)
 
     def merge_accumulators(self, accumulators: Iterable[_Accumulator]) -> _Accumulator:
         merged = self.create_accumulator()
-        for accumulator in accumulators:
-            for element in _unpacked(accumulator):
+        for waiting, _ in accumulators:
+            for element in waiting:
                 merged = self.add_input(merged, element)
         return merged
 
     def compact(self, accumulator: _Accumulator) -> _Accumulator:
-        """Beam calls it before an accumulator is shuffled."""
-        merged = self.merged(accumulator)
-        return [SpilledIfLarge.of(pickle.dumps(each), self._scratch) for each in merged] if self._scratch else merged, 0
-
-    def merged(self, accumulator: _Accumulator) -> list[Any]:
-        """One value, or none if none was added."""
-        waiting = _unpacked(accumulator)
-        return [self._merge(waiting)] if len(waiting) > 1 else waiting
+        """Beam calls it before an accumulator is shuffled. What is left in it can be the input of another merge."""
+        return list(map(self._packed, self._merged(accumulator[0]))), 0
 
     def extract_output(self, accumulator: _Accumulator) -> Any:
-        return (self.merged(accumulator) or [self._merge([])])[0]
+        return _opened((self._merged(accumulator[0]) or [self._merge([])])[0])
+
+    def _merged(self, waiting: list[Any]) -> list[Any]:
+        """One value, or none if none was added."""
+        return [self._merge(list(map(_opened, waiting)))] if len(waiting) > 1 else waiting
+
+    def _packed(self, value: Any) -> Any:
+        if not self._scratch or isinstance(value, SpilledIfLarge):
+            return value
+        return SpilledIfLarge.of(pickle.dumps(value), self._scratch)
 
 
-def _unpacked(accumulator: _Accumulator) -> list[Any]:
-    waiting, _ = accumulator
-    return [pickle.loads(waiting[0].content())] if waiting and isinstance(waiting[0], SpilledIfLarge) else waiting
+def _opened(value: Any) -> Any:
+    return pickle.loads(value.content()) if isinstance(value, SpilledIfLarge) else value
 
 
 class BundleMerger:
@@ -76,4 +81,4 @@ class BundleMerger:
         return []
 
     def close(self) -> list[Any]:
-        return self._merge.merged(self._accumulator)
+        return self._merge.compact(self._accumulator)[0]

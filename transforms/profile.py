@@ -77,14 +77,15 @@ class ProfileAndMerge(ProfileShards):
     def expand(self, batches: beam.PCollection[Batch]) -> Any:
         profiled = batches | "Profile" >> self._step(_profile_and_lift).with_outputs("parts", "lifted", main="whole")
         joined = self._joined(profiled.parts)
+        # The sample of identities takes megabytes, which the local runner would copy some twenty times on its way.
+        merge = _merge_of_datasets(self._execution.value_scratch or self._execution.collection_scratch)
         lifted = (
-            profiled.lifted | "MergeBundle" >> beam.ParDo(Spill(partial(BundleMerger, _merge_of_datasets()))),
+            profiled.lifted | "MergeBundle" >> beam.ParDo(Spill(partial(BundleMerger, merge))),
             joined | "Lift" >> beam.Map(_lift, self._max_names),
         )
         # Flink refuses a graph in which one output of a step goes both to a Flatten and to another step.
         shards = self._spooled(profiled.whole, SpooledGroup), joined | "AsGroup" >> beam.Map(_alone)
-        merge = merge_datasets(self._execution).without_defaults()
-        dataset = lifted | "AllLifted" >> beam.Flatten() | "Merge" >> merge
+        dataset = lifted | "AllLifted" >> beam.Flatten() | "Merge" >> beam.CombineGlobally(merge).without_defaults()
         return shards | "AllShards" >> beam.Flatten(), dataset
 
 
@@ -142,7 +143,7 @@ def merge_datasets(execution: Execution) -> beam.CombineGlobally:
     return beam.CombineGlobally(_merge_of_datasets(execution.value_scratch))
 
 
-def _merge_of_datasets(scratch: str | None = None) -> Merge:
+def _merge_of_datasets(scratch: str | None) -> Merge:
     return Merge(_merged, _FEATURES_WAITING, _weight, scratch)
 
 
