@@ -29,7 +29,9 @@ class JoinedBatch(Batch):
         frames = np.concatenate([chunk.frames for chunk in chunks])
         starts = np.cumsum([0, *(len(chunk.window) for chunk in chunks[:-1])])
         shifts = starts - [chunk.offset for chunk in chunks]
-        frames["offset"] = frames["offset"].astype(np.int64) + np.repeat(shifts, [len(chunk.frames) for chunk in chunks])
+        frames["offset"] = frames["offset"].astype(np.int64) + np.repeat(
+            shifts, [len(chunk.frames) for chunk in chunks]
+        )
         window = np.concatenate([chunk.window for chunk in chunks])
         super().__init__(replace(chunks[0], window=window, offset=0, frames=frames), parts[0].limits)
         self.parts = parts
@@ -46,7 +48,7 @@ class JoinedBatch(Batch):
         return list(map(_CountedPart, self.parts, own_types, counts, self.table.histograms(starts)))
 
     def unfit_parts(self) -> set[int]:
-        """The places of parts that have a faulty payload, or if there are none, of those with no feature of any kind."""
+        """The places of the parts that have a faulty payload, or if none has, of those with no feature of any kind."""
         if self.fault_codes.any():
             return self._holding(np.flatnonzero(self.fault_codes))
         lacking, columns = set(range(len(self.parts))), self.columns()

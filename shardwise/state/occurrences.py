@@ -122,7 +122,9 @@ class IdentitySample:
     def of(batch: Batch, identity: Identity) -> "IdentitySample":
         found, ceiling = identity.hashes(batch), min(int(identity.share * 2**64), MAX_HASH)
         rows = occurrences_of(batch, found, found.is_compared & (found.inputs <= np.uint64(ceiling)))
-        return IdentitySample(rows.tobytes(), ceiling, {shard.number: shard.path for shard, _ in frames_by_shard(batch)})
+        return IdentitySample(
+            rows.tobytes(), ceiling, {shard.number: shard.path for shard, _ in frames_by_shard(batch)}
+        )
 
     @staticmethod
     def merge(parts: Iterable["IdentitySample | None"]) -> "IdentitySample | None":

@@ -14,14 +14,20 @@ from shardwise.records.batch import read_batches
 from shardwise.records.joining import JoinedBatch, joined, parts_of, reading_groups
 from shardwise.state.dataset import DatasetProfile
 from shardwise.state.lifting import profile_whole_shards
+from shardwise.state.plan import ProfilePlan
 from shardwise.state.shard import ShardProfile
 from tests.support.faults import FAULTS, planted_rows, write_planted
-from tests.support.records import example, framed, write_shard, write_shards
+from tests.support.records import NO_KIND, example, framed, write_shard, write_shards
 from tests.support.running import read_report, shardwise
 
 
 def batches_of(data, limits=None):
     return [batch for shard in find_shards(data).shards for batch in read_batches(shard, limits or Limits())]
+
+
+def own_counts(shard):
+    profile = shard.profile
+    return shard.shard, shard.faults, shard.histograms, profile.rules, profile.features, profile.types, profile.items
 
 
 @pytest.mark.parametrize("name", [name for name, fault in FAULTS.items() if not fault.settings and not fault.files])
@@ -31,12 +37,31 @@ def test_joined_shards_have_the_profiles_that_they_have_apart(tmp_path, name):
     apart = [ShardProfile.of(batch, plan).settled() for batch in batches_of(data)]
     together = [profile_whole_shards(pickle.loads(pickle.dumps(batch)), plan) for batch in joined(batches_of(data))]
     shards = sorted((shard for some, _ in together for shard in some), key=lambda shard: shard.shard.number)
-    assert [(each.shard, each.faults, each.profile.rules) for each in shards] == [
-        (each.shard, each.faults, each.profile.rules) for each in apart
-    ]
+    assert list(map(own_counts, shards)) == list(map(own_counts, apart))
     assert DatasetProfile.merge([dataset for _, dataset in together]) == DatasetProfile.merge(
         [DatasetProfile.of(shard, plan.limits.feature_names) for shard in apart]
     )
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_each_part_is_counted_as_it_would_be_alone_without_being_decoded(tmp_path, seed):
+    rng = random.Random(seed)
+
+    def values():
+        return rng.choice([[rng.randrange(9)], [rng.random()] * 2, [b"", rng.randbytes(rng.randrange(90))], NO_KIND])
+
+    def record():
+        context = {name: values() for name in rng.sample("abcdefg", 2)} | {"kept": 1}
+        steps = {name: [values() for _ in range(rng.randrange(3))] for name in rng.sample("axyz", 2)}
+        return rng.choice([example(**context), example(context, steps)])
+
+    data = write_shards(tmp_path, *([record() for _ in range(rng.randint(1, 4))] for _ in range(12)))
+    (whole,) = joined(batches_of(data))
+    parts = whole.counted_parts()
+    assert [own_counts(ShardProfile.of(part, ProfilePlan())) for part in parts] == [
+        own_counts(ShardProfile.of(batch, ProfilePlan())) for batch in batches_of(data)
+    ]
+    assert not any(part._decoded for part in [*parts, *whole.parts])
 
 
 def test_only_sound_shards_of_examples_are_joined(tmp_path):
