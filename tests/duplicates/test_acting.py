@@ -2,6 +2,7 @@
 
 import json
 import random
+import shlex
 
 import pytest
 
@@ -34,6 +35,15 @@ def test_head_prints_each_match_beside_its_partner(data, code, order):
     ran = shardwise("head", data, "--finding", code)
     printed = [json.loads(line)["features"]["id"][0] for line in ran.out.splitlines()]
     assert printed == order
+
+
+def test_the_printed_command_shows_the_conflicts_of_the_label_that_was_given(tmp_path):
+    rng = random.Random(0)
+    rows = [INPUTS["text"](rng) | {"tone": rng.randrange(3), "id": row} for row in range(90)]
+    rows[71] = rows[4] | {"tone": (rows[4]["tone"] + 1) % 3, "id": 71}
+    (found,) = findings(write(tmp_path / "it's here", train=rows), "conflicting-labels", label="tone")
+    ran = shardwise(*shlex.split(found.fix.splitlines()[-1])[1:])
+    assert [json.loads(line)["features"]["id"][0] for line in ran.out.splitlines()] == [4, 71]
 
 
 def test_head_finds_a_late_partner_although_it_holds_only_what_it_prints(tmp_path):

@@ -62,4 +62,4 @@ class ConflictingLabels(RepeatCheck):
         elif self.scaled(found.records) > thresholds.SAFE_REJECT_SHARE * self.whole.records.total:
             risk = "so many may be meant, as one record for each annotator or class"
         step = Reject(action="drop them all", risk=risk, name=self.code)
-        return Fix(f"Or correct them: {self.head_command()} prints them.", steps=(step,))
+        return self.showing("Or correct them. To see them, run this", step)

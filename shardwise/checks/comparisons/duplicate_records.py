@@ -52,7 +52,7 @@ class DuplicateRecords(RepeatCheck):
             return self._fix_by_keys()
         if found.near:
             step = Reject(action="keep only the first of each", risk="near copies may be meant", name=self.code)
-            return Fix(f"See them side by side with {self.head_command()}.", steps=(step,))
+            return self.showing("To see them side by side, run this", step)
         telling = self.found([(split, split)], [True])
         if found.altered > telling.altered and not telling.records:
             return Fix(f"Their ids differ, so they may be separate events. If they are not: {_CAUSE.lower()}")

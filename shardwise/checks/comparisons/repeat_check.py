@@ -7,7 +7,7 @@ from shardwise import thresholds
 from shardwise.checks.check import Check
 from shardwise.checks.comparisons.matching import Matching
 from shardwise.checks.evidence import Group
-from shardwise.checks.fixes import Fix
+from shardwise.checks.fixes import Fix, Step
 from shardwise.checks.verdicts import Problem, Records, Skip, Verdict
 from shardwise.config import Severity
 from shardwise.duplicates.repeats import Kind, Level, Matches, MatchKey, RecordPlace, Repeats
@@ -87,9 +87,13 @@ class RepeatCheck(Check[None, None]):
             return True
         return any(form.format in IMAGE_FORMATS for form in self.whole.feature(feature).contents)
 
-    def head_command(self) -> str:
-        near = " --near-duplicates" * self.context.config.duplicates.near
-        return f"`shardwise head INPUT --finding {self.code}{near}`"
+    def showing(self, advice: str, step: Step) -> Fix:
+        """The advice is a clause that leads to the command that prints the matches."""
+        config = self.context.config
+        flags = [*(f"--label={name}" for name in config.label), *(f"--group={name}" for name in config.group)]
+        flags += ["--near-duplicates"] * config.duplicates.near
+        also = ", with the audit's --config added" * bool(config.roles or config.duplicates.keys)
+        return Fix(f"{advice}{also}:", (self.context.commands.line("head", "--finding", self.code, *flags),), (step,))
 
     @cached_property
     def _lacking(self) -> dict[str, frozenset[str]]:
