@@ -76,6 +76,16 @@ def test_the_page_says_that_the_gate_failed_and_each_command_can_be_copied(visit
     assert ["shardwise", "accept", f"{failed.parent}/history", "--as-of", "2025-11-19"] in map(shlex.split, commands)
 
 
+def test_a_fall_from_a_wide_range_is_marked_as_the_cause(visit, tmp_path):
+    for number in range(TONIGHT):
+        columns, date = night(number, factor=(1, 3, 2, 4, 1.5)[number % 5])
+        judged = audited(columns, tmp_path, date).context.tonight
+        judged.history.record(judged.night)
+    page = visit(write_page(tmp_path, "fallen", night(TONIGHT, factor=0.001)))
+    assert page.inner_text("#verdict").endswith("in amount.")
+    assert chart(page, "amount median").locator("circle").last.get_attribute("class") == "failed-here"
+
+
 def test_the_page_says_that_the_gate_passed(visit, history):
     page = visit(write_page(history, "passed", night(TONIGHT)))
     assert page.inner_text("#verdict") == "The night of Wed 2025-11-19 passed the gate, against 16 earlier nights."

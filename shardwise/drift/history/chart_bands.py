@@ -71,7 +71,10 @@ class Bands:
         if (value := values[place]) is None or not band:
             return False, 0.0
         width = max(band.high - band.low, abs(band.high) / 100, 1e-2 * (unit == "share"), 1e-30)
-        return bool(self._told(name, values, place)), band.distance(value) / width
+        widths = band.distance(value) / width
+        if unit != "share" and 0 < value < band.low:  # However far it falls, it stays within a wide range's width.
+            widths = max(widths, math.log(band.low / value) / math.log1p(width / band.low))
+        return bool(self._told(name, values, place)), widths
 
     def _before(self, place: int, values: Values) -> list[int]:
         return [each for each in self.learnt if each < place and values[each] is not None][-4 * WEEK :]
