@@ -81,5 +81,7 @@ def _lengths(batch: Batch, feature: FeatureId) -> NDArray[np.int64]:
     """Each record's values, or steps for a feature list, and -1 where it is absent."""
     lengths = np.full(len(batch), -1, np.int64)
     if column := batch.column(feature):
-        lengths[column.rows] = column.steps if feature.is_list else np.where(column.kinds != 0, column.lengths, -1)
+        lengths[column.rows] = column.steps if feature.is_list else column.lengths
+        if not feature.is_list:
+            lengths[column.rows[column.untyped_rows()]] = -1
     return lengths
