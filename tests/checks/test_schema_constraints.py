@@ -95,6 +95,11 @@ NEVER_APPLIED = """
     sparse_feature { name: "s" value_feature { name: "url" } index_feature { name: "mid" }
         dense_shape { dim { size: 1 } } is_sorted: true presence { min_count: 9 } type: INT }
 """
+NEWER_DOMAINS = {"audio_domain", "video_domain", "content_chunk_domain"}  # TFDV 1.16's proto lacks them.
+NEVER_APPLIED += "".join(
+    f'feature {{ name: "{name}" type: BYTES {name} {{}} }}'
+    for name in sorted(NEWER_DOMAINS.intersection(schema_pb2.Feature.DESCRIPTOR.fields_by_name))
+)
 # tests/checks/test_schema_comparators.py holds these to TFDV.
 COMPARATORS = {
     *("Feature.skew_comparator", "Feature.drift_comparator"),
@@ -209,7 +214,8 @@ def test_each_constraint_that_is_not_applied_is_named(tmp_path):
     report = report_of(data, schema=schema)
     reasons = [each.reason for each in report.not_compared if each.code == CODE]
     named = [reason.replace(".", " ").split()[-1] for reason in reasons if "does not apply" in reason]
-    assert sorted(named) == sorted(field.partition(".")[2] for field in UNAPPLIED)
+    unknown = NEWER_DOMAINS.difference(schema_pb2.Feature.DESCRIPTOR.fields_by_name)
+    assert sorted([*named, *unknown]) == sorted(field.partition(".")[2] for field in UNAPPLIED)
     for field in ("unique_constraints", "min_examples_count", "url_domain"):
         assert field in " ".join(report.not_checked)
 

@@ -14,6 +14,7 @@ UNAPPLIED = frozenset(
     [
         *("Schema.int_domain", "Schema.float_domain", "Schema.tensor_representation_group"),
         *("Feature.mid_domain", "Feature.url_domain", "Feature.time_domain", "Feature.time_of_day_domain"),
+        *("Feature.audio_domain", "Feature.video_domain", "Feature.content_chunk_domain"),
         *("Feature.group_presence", "FloatDomain.embedding_dim", "ImageDomain.minimum_supported_image_fraction"),
         *("NaturalLanguageDomain.vocabulary", "NaturalLanguageDomain.coverage"),
         *("NaturalLanguageDomain.token_constraints", "NaturalLanguageDomain.sequence_length_constraints"),
