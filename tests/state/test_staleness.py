@@ -79,8 +79,8 @@ def test_a_link_that_moves_between_files_of_one_size_and_time(tmp_path, monkeypa
 
     def with_one_change_time(path, **options):
         status = real(path, **options)
-        fields = {name: getattr(status, name) for name in dir(status) if name.startswith("st_")}
-        return os.stat_result(status, fields | {"st_ctime_ns": 0})
+        numbers, named = status.__reduce__()[1]
+        return os.stat_result(numbers, named | {"st_ctime_ns": 0})
 
     monkeypatch.setattr(os, "stat", with_one_change_time)
     (link := Path(tmp_path / "data/a")).parent.mkdir()
