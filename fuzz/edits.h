@@ -46,7 +46,10 @@ inline void check_mending(const Decoded& before, bool drops_unknown) {
   HOLDS(after.after(splicer) == mended);
 
   const std::string form = before.canonical_form();
-  const bool is_taken_as_it_is = form[0] == '?';
+  // A record in which nothing has a kind is taken as it is. Mending can leave one, by dropping an overridden entry.
+  const auto has_kind = [](const Column& of) { return of.kinds != std::vector<uint8_t>(of.kinds.size(), kNoKind); };
+  const auto& columns = after.table.columns;
+  const bool is_taken_as_it_is = form[0] == '?' || std::none_of(columns.begin(), columns.end(), has_kind);
   HOLDS(drops_unknown || is_taken_as_it_is || after.canonical_form() == form);
 }
 
