@@ -46,10 +46,7 @@ inline void check_mending(const Decoded& before, bool drops_unknown) {
   HOLDS(after.after(splicer) == mended);
 
   const std::string form = before.canonical_form();
-  // A record in which nothing has a kind is taken as it is. Mending can leave one, by dropping an overridden entry.
-  const auto has_kind = [](const Column& of) { return of.kinds != std::vector<uint8_t>(of.kinds.size(), kNoKind); };
-  const auto& columns = after.table.columns;
-  const bool is_taken_as_it_is = form[0] == '?' || std::none_of(columns.begin(), columns.end(), has_kind);
+  const bool is_taken_as_it_is = form[0] == '?';
   HOLDS(drops_unknown || is_taken_as_it_is || after.canonical_form() == form);
 }
 
@@ -79,6 +76,14 @@ inline void check_list(const Decoded& list, Span payload) {
   HOLDS(example.parse(payload) != kSound && !example.has_kinds());
 }
 
+// Whether only entries that do not count have a kind. Mending drops those, and what is left may pass for another message.
+inline bool has_only_void_kinds(const Decoded& record, Span payload) {
+  const auto has_kind = [](const Column& of) { return of.kinds != std::vector<uint8_t>(of.kinds.size(), kNoKind); };
+  Example example(record.max_nesting);
+  example.parse(payload);
+  return example.has_kinds() && std::none_of(record.table.columns.begin(), record.table.columns.end(), has_kind);
+}
+
 inline void check_edits(Span payload, size_t max_nesting) {
   std::string framed;
   put_frame(framed, payload.view());
@@ -87,7 +92,7 @@ inline void check_edits(Span payload, size_t max_nesting) {
   if (!is_row(before.result)) return;
   if (before.table.types[0] == kExampleList) check_list(before, payload);
   for (const bool drops_unknown : {false, true}) {
-    check_mending(before, drops_unknown);
+    if (!has_only_void_kinds(before, payload)) check_mending(before, drops_unknown);
     if (!before.table.columns.empty()) check_replacing(before, before.table.columns.back(), drops_unknown);
   }
 }
