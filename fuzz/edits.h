@@ -52,6 +52,7 @@ inline void check_mending(const Decoded& before, bool drops_unknown) {
 
 inline void check_replacing(const Decoded& before, const Column& old, bool drops_unknown) {
   const bool is_list = before.table.types[0] == kExampleList;
+  if (is_list && before.result != kSound) return;  // A list is known by a well-formed item, which the edit may empty.
   const int64_t steps = is_list && old.is_list ? before.table.item_counts[0] : 1, values[] = {-1, 300};
   std::vector<int64_t> lengths(steps, -1);  // Only the last item gets a value.
   const int64_t length = lengths.back() = 2;
